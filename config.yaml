@@ -154,11 +154,10 @@ scales:
   # Real data on 2 cores: 5 models per size, and short training for all but one network.
   cpu:
     experiments:
-      mnist-printed: &five
+      certified: &five
         paper: {bootstraps: 1, seeds: 1, cells_per_job: null}
         halving: {replicates: 5, jobs: null}
       mnist: {<<: *five, override: {epochs: 10}}
-      certified: *five
       cifar10:
         override: &short {epochs: 10, lr: 0.1}
         protocols: [halving]

@@ -3,7 +3,9 @@ channels:
   - conda-forge
 dependencies:
   - python >=3.11
+  - filelock >=3.13
   - joblib >=1.4
+  - numba >=0.61
   - numpy >=2.0
   - openpyxl >=3.1
   - pandas >=2.2

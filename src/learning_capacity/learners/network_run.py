@@ -20,10 +20,12 @@ from .base import Batches, classified, regressed
 from .checkpoints import Checkpoints
 from .devices import device_name, resolve_device, training_context
 from .engines import Engine, Trainee
+from .kernels.choice import choose_kernel
 from .modules import check_output, fresh_module, predict
-from .stacked import choose_engine, halved_after, stack_limit, train_stack
+from .stacked import TorchTrainer, Trainer, choose_engine, halved_after, stack_limit, train_epochs
 
 if TYPE_CHECKING:
+    from .kernels.engine import Kernel
     from .torch_learner import NetworkLearner
 
 _ROWS_TO_JUDGE_THE_FIT = 256
@@ -42,10 +44,12 @@ class NetworkRun:
         self.device = resolve_device(learner.device)
         self.checkpoints = Checkpoints(checkpoints)
         self.engine: type[Engine] | None = None
-        self.limit = 1
+        self.kernel: Kernel | None = None
+        self.limit, self.steps = 1, 0
         self.shared: tuple[Tensor, Tensor] | None = None
 
     def outcomes(self, splits: Sequence[Split], threads: int | None) -> Batches:
+        self.steps = self.recipe.epochs * sum(len(self.recipe.batches(s.cell.n)) for s in splits)
         ordered = sorted(splits, key=lambda split: split.cell.n)
         for _, group in groupby(ordered, key=lambda split: split.cell.n):
             waiting = list(group)
@@ -91,7 +95,9 @@ class NetworkRun:
         check_output(predict(module.to(self.device), x, rows), self.data.classes)
         batch = torch.tensor(rows, device=self.device)
         self.engine = choose_engine(module, x[batch], y[batch])
-        self.limit = stack_limit(self.engine, module, x[batch])
+        self.kernel = choose_kernel(module, x, y, len(rows), self.steps)
+        threads = torch.get_num_threads()
+        self.limit = threads if self.kernel else stack_limit(self.engine, module, x[batch])
         if self.learner.prepare is not None:
             self.limit = max(1, min(self.limit, _PREPARED_BYTES // (x[0].nbytes * len(self.data))))
 
@@ -179,19 +185,28 @@ class NetworkRun:
     def _train_together(self, trainees: list[Trainee], x: Tensor, y: Tensor) -> None:
         saved_at = time.monotonic()
 
-        def after_epoch(engine: Engine) -> None:
+        def after_epoch(trainer: Trainer) -> None:
             nonlocal saved_at
             elapsed = time.monotonic() - saved_at
             if elapsed >= self.learner.checkpoint_seconds:
-                engine.write_back()
+                trainer.write_back()
                 for trainee in trainees:
                     trainee.seconds += elapsed / len(trainees)
                     self.checkpoints.save(trainee)
                 saved_at = time.monotonic()
             self.advance(sum(len(trainee.train) for trainee in trainees) / self.recipe.epochs)
 
-        assert self.engine is not None
-        train_stack(self.engine, trainees, x, y, self.recipe, after_epoch)
+        train_epochs(self._trainer(trainees, x, y), trainees, self.recipe, after_epoch)
+
+    def _trainer(self, trainees: list[Trainee], x: Tensor, y: Tensor) -> Trainer:
+        if self.kernel is None:
+            assert self.engine is not None
+            return TorchTrainer(self.engine, trainees, x, y, self.recipe)
+        from .kernels.engine import CompiledTrainer, Kernel
+
+        if self.kernel.x is not x:  # these features were prepared for this stack
+            self.kernel = Kernel(self.kernel.function, x, y)
+        return CompiledTrainer(self.kernel, trainees, self.recipe)
 
     def _score(self, split: Split, trainee: Trainee, x: Tensor, y: Tensor, test: Any) -> Outcome:
         output, truth = predict(trainee.module, x, test), self.data.y[split.test]

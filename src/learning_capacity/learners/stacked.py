@@ -6,6 +6,7 @@ so one that diverges cannot touch the others, and no step reads a value back fro
 
 import copy
 from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -58,33 +59,68 @@ def stack_limit(engine: type[Engine], module: nn.Module, x: Tensor) -> int:
     return max(limit, 1)
 
 
-def train_stack(
-    engine_type: type[Engine],
+class Trainer(Protocol):
+    def epoch(self, number: int, order: np.ndarray, rates: np.ndarray) -> None:
+        """One pass. `order` has each model's rows, and `rates` has each step's rate."""
+
+    def write_back(self) -> None:
+        """Bring the trainees' modules and velocities up to date."""
+
+
+def train_epochs(
+    trainer: Trainer,
     trainees: Sequence[Trainee],
-    x: Tensor,
-    y: Tensor,
     recipe: Recipe,
-    after_epoch: Callable[[Engine], None] = lambda engine: None,
+    after_epoch: Callable[[Trainer], None] = lambda trainer: None,
 ) -> None:
     """Train models that have equally many rows, and equally many epochs behind them."""
-    engine = engine_type(trainees, recipe)
-    batches = recipe.batches(len(trainees[0].train))
+    count = len(recipe.batches(len(trainees[0].train)))
     for epoch in range(trainees[0].epoch, recipe.epochs):
-        if engine_type is LoopEngine:
-            torch.manual_seed(epoch_seed(trainees[0].seed, epoch))
-        order = torch.from_numpy(np.stack([epoch_order(t.train, t.seed, epoch) for t in trainees]))
-        if x.is_cuda:
-            order = order.pin_memory()
-        order = order.to(x.device, non_blocking=True)
-        targets = y[order]
-        for step, batch in enumerate(batches, start=epoch * len(batches)):
-            rows = order[:, batch]
-            inputs = x.index_select(0, rows.flatten()).unflatten(0, rows.shape)
-            engine.step(inputs, targets[:, batch], recipe.rate(step, recipe.epochs * len(batches)))
+        order = np.stack([epoch_order(t.train, t.seed, epoch) for t in trainees])
+        steps = range(epoch * count, (epoch + 1) * count)
+        trainer.epoch(
+            epoch, order, np.array([recipe.rate(s, recipe.epochs * count) for s in steps])
+        )
         for trainee in trainees:
             trainee.epoch = epoch + 1
-        after_epoch(engine)
-    engine.write_back()
+        after_epoch(trainer)
+    trainer.write_back()
+
+
+class TorchTrainer:
+    """Feeds an engine its batches."""
+
+    def __init__(
+        self,
+        engine: type[Engine],
+        trainees: Sequence[Trainee],
+        x: Tensor,
+        y: Tensor,
+        recipe: Recipe,
+    ) -> None:
+        self.engine, self.x, self.y, self.seed = engine(trainees, recipe), x, y, trainees[0].seed
+        self.batches = recipe.batches(len(trainees[0].train))
+
+    def epoch(self, number: int, order: np.ndarray, rates: np.ndarray) -> None:
+        if isinstance(self.engine, LoopEngine):
+            torch.manual_seed(epoch_seed(self.seed, number))
+        on_device = torch.from_numpy(order)
+        if self.x.is_cuda:
+            on_device = on_device.pin_memory()
+        on_device = on_device.to(self.x.device, non_blocking=True)
+        for batch, rate in zip(self.batches, rates.tolist(), strict=True):
+            rows = on_device[:, batch]
+            inputs = self.x.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+            self.engine.step(inputs, self.y[rows], rate)
+
+    def write_back(self) -> None:
+        self.engine.write_back()
+
+
+def train_stack(
+    engine: type[Engine], trainees: Sequence[Trainee], x: Tensor, y: Tensor, recipe: Recipe
+) -> None:
+    train_epochs(TorchTrainer(engine, trainees, x, y, recipe), trainees, recipe)
 
 
 def halved_after(error: Exception, size: int) -> int:

@@ -1,0 +1,79 @@
+"""Recognising the modules that a kernel can train."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+_FILTER = (5, 5)
+
+
+class Chain(NamedTuple):
+    """Convolutions, each followed by tanh and a 2×2 average pool; then layers on flat rows."""
+
+    convolutions: list[nn.Conv2d]
+    layers: list[Any]
+
+
+def chain_of(module: nn.Module, x: Tensor) -> Chain | None:
+    """The module's layers, if it is such a chain for batches like `x`."""
+    if x.device.type != "cpu" or x.dtype != torch.float32 or any(map(_has_hooks, module.modules())):
+        return None
+    layers, sides = list(_in_order(module)), list(x.shape[2:])
+    convolutions: list[nn.Conv2d] = []
+    while x.ndim == 4 and len(layers) > 3 and _is_stage(*layers[:3]):
+        if any(side % 2 for side in sides):
+            return None
+        convolutions.append(layers[0])
+        layers, sides = layers[3:], [(side - 4) // 2 for side in sides]
+    if layers and _flattens(layers[0]):
+        layers = layers[1:]
+    elif x.ndim != 2:
+        return None
+    weights = [p for layer in (*convolutions, *layers) for p in layer.parameters()]
+    stateful = [layer for layer in layers if layer.state_dict()]
+    served = (
+        any(type(layer) is nn.Linear for layer in layers)
+        and all(_is_dense(layer, len(x)) for layer in layers)
+        and len(set(weights)) == len(weights)  # nothing is shared
+        and len(set(stateful)) == len(stateful)
+        and all(p.requires_grad and p.dtype == torch.float32 for p in weights)
+        and not any(p._backward_hooks for p in weights)
+    )
+    return Chain(convolutions, layers) if served else None
+
+
+def _in_order(module: nn.Module) -> Iterator[Any]:
+    if type(module) is nn.Sequential:
+        for part in module:
+            yield from _in_order(part)
+    elif type(module) is not nn.Identity:
+        yield module
+
+
+def _has_hooks(layer: nn.Module) -> bool:
+    hooks = (layer._forward_hooks, layer._forward_pre_hooks)
+    return any((*hooks, layer._backward_hooks, layer._backward_pre_hooks, "forward" in vars(layer)))
+
+
+def _flattens(layer: Any) -> bool:
+    return type(layer) is nn.Flatten and (layer.start_dim, layer.end_dim) == (1, -1)
+
+
+def _is_dense(layer: Any, rows: int) -> bool:
+    if type(layer) is nn.BatchNorm1d:  # torch refuses a batch of one row, and says why
+        return layer.track_running_stats and layer.momentum is not None and rows > 1
+    return type(layer) in (nn.Linear, nn.ReLU, nn.Tanh)
+
+
+def _is_stage(conv: Any, activation: Any, pool: Any) -> bool:
+    return (
+        type(conv) is nn.Conv2d
+        and (conv.kernel_size, conv.stride, conv.padding) == (_FILTER, (1, 1), (0, 0))
+        and (conv.dilation, conv.groups) == ((1, 1), 1)
+        and type(activation) is nn.Tanh
+        and type(pool) is nn.AvgPool2d
+        and {pool.kernel_size, pool.stride} <= {2, (2, 2)}
+        and (pool.padding, pool.divisor_override) == (0, None)
+    )
