@@ -11,24 +11,38 @@ from .images import normalised
 _SMALLEST_SCALE = 1e-12  # smaller inputs would lead to denormal floats, and carry no signal
 
 
-def teacher(kappa: float, rows: int, features: int, hidden: int, seed: int) -> Dataset:
-    """Gaussian inputs with covariance eigenvalues ∝ exp(-κ i), labelled by a random network.
+def teacher(
+    kappa: float,
+    rows: int,
+    features: int,
+    hidden: int,
+    seed: int,
+    spectrum: str = "printed",
+    scale: float = 1.0,
+) -> Dataset:
+    """Gaussian inputs with decaying variances, labelled by a random network.
 
-    The total variance is the number of features. The teacher is tanh with no biases, so it is odd
-    and the classes are balanced; one with ReLU and biases gives a single class at large κ.
+    The `printed` variances are ∝ exp(-κ i), and sum to the number of features d. The `relative`
+    ones are exp(-κ i / d). `scale` multiplies the inputs once they are labelled.
+
+    The teacher is tanh with no biases, so it is odd and the classes are balanced; one with ReLU
+    and biases gives a single class at large κ.
     """
     rng = np.random.RandomState(seed)
     first = rng.standard_normal((features, hidden)) / np.sqrt(features)
     second = rng.standard_normal((hidden, 2))
-    variances = np.exp(-kappa * np.arange(features))
-    scales = np.sqrt(features * variances / variances.sum())
+    if spectrum == "printed":
+        variances = np.exp(-kappa * np.arange(features))
+        scales = np.sqrt(features * variances / variances.sum())
+    else:
+        scales = np.sqrt(np.exp(-kappa * np.arange(features) / features))
     scales[scales < _SMALLEST_SCALE] = 0
     x = (rng.standard_normal((rows, features)) * scales + 0.0).astype(np.float32)
     parts = np.array_split(x, -(-rows // 2000))
     y = np.concatenate([(np.tanh(part @ first) @ second).argmax(1) for part in parts])
     if not 0.2 < y.mean() < 0.8:
         raise InputError(f"The teacher gave {y.mean():.0%} of the rows one class. Add rows.")
-    return Dataset(x, y.astype(np.int64), 2)
+    return Dataset(x * np.float32(scale), y.astype(np.int64), 2)
 
 
 def bundled(spec: dict[str, Any]) -> Dataset:

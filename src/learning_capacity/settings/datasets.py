@@ -35,6 +35,8 @@ class Teacher(_Source):
     features: PositiveInt = 200
     hidden: PositiveInt = 1000
     seed: NonNegativeInt = 0
+    spectrum: Literal["printed", "relative"] = "printed"
+    scale: Annotated[float, Field(ge=1e-6, le=1e6)] = 1.0
 
 
 class Bundled(_Source):

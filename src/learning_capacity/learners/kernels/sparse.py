@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .dense import TILE_REGISTERS, Sgd, column_sums, descend, descend_four
-from .tables import Layer, matrix, padded
+from .tables import Layer, padded
 from .vectors import at, compiled, copy_four, in_strips, inlined, length, load, prefetch, store
 
 BLOCK = 4
+_ENTRY = BLOCK + 1
 _MOST_FILLED = 0.5
 _SAMPLE_ROWS, _ROWS_AT_ONCE = 512, 4096
 
@@ -31,12 +32,13 @@ class SparseRows(NamedTuple):
 
 
 class Lists(NamedTuple):
-    """A batch by block. Block b has counts[0, b] entries, from b · capacity on in the others."""
+    """A batch by block. Row b of `entries` is filled up to the flat index ends[0, b].
 
-    capacity: int
-    counts: Any
-    rows: Any
-    values: Any
+    An entry is a block's values, then the bits of an integer: where its example starts in y and dy.
+    """
+
+    ends: Any
+    entries: Any
 
 
 def is_sparse(x: np.ndarray) -> bool:
@@ -77,33 +79,32 @@ def _filled(blocks: np.ndarray) -> np.ndarray:
 
 def empty_lists(features: int, rows: int) -> Lists:
     blocks = padded(features, BLOCK) // BLOCK
-    capacity = rows | 1  # an odd stride spreads the lists over the cache
-    counts, places = np.zeros((1, blocks), np.uint32), np.zeros((1, blocks * capacity), np.uint32)
-    return Lists(capacity, counts, places, matrix(1, blocks * capacity * BLOCK))
+    return Lists(np.zeros((1, blocks), np.int64), np.zeros((blocks, rows * _ENTRY), np.float32))
 
 
 @compiled
-def list_by_block(x: SparseRows, coming: Any, rows: int, lists: Lists) -> None:
-    lists.counts[0, :] = 0
+def list_by_block(x: SparseRows, coming: Any, rows: int, width: int, lists: Lists) -> None:
+    for block in range(len(lists.entries)):
+        store(lists.ends, 0, block, block * lists.entries.shape[1])
     for row in range(rows):
-        # Rows come in random order, which the processor cannot foresee.
-        prefetch(x.starts, 0, coming[min(row + 6, len(coming) - 1)])
+        start = np.uint32(row * width).view(np.float32)
         first, last = at(x.starts, 0, coming[row]), at(x.starts, 0, coming[row] + 1)
+        # Examples come in random order, which the processor cannot foresee.
+        prefetch(x.starts, 0, coming[min(row + 6, len(coming) - 1)])
         ahead = at(x.starts, 0, coming[min(row + 2, len(coming) - 1)]) - first
         for entry in range(first, last):
             prefetch(x.values, 0, (entry + ahead) * BLOCK)
             prefetch(x.blocks, 0, entry + ahead)
             block = at(x.blocks, 0, entry)
-            count = at(lists.counts, 0, block)
-            store(lists.counts, 0, block, count + 1)
-            place = block * lists.capacity + count
-            store(lists.rows, 0, place, row)
-            copy_four(x.values, entry * BLOCK, lists.values, place * BLOCK)
+            end = at(lists.ends, 0, block)
+            store(lists.ends, 0, block, end + _ENTRY)
+            copy_four(x.values, entry * BLOCK, lists.entries, end)
+            store(lists.entries, 0, end + BLOCK, start)
 
 
 @inlined
-def _entries(lists: Lists, block: int) -> range:
-    return range(block * lists.capacity, block * lists.capacity + at(lists.counts, 0, block))
+def _start(lists: Lists, entry: int) -> int:
+    return np.float32(at(lists.entries, 0, entry + BLOCK)).view(np.uint32)
 
 
 @inlined
@@ -114,17 +115,15 @@ def _fetch_block(matrix: Any, block: int, column: int, like: Any) -> None:
 
 
 @inlined
-def _add_product(y: Any, values: Any, index: int, w: Any) -> Any:
-    """y + Σ values[index, i] w[i], over a block."""
-    first = index * BLOCK
+def _add_product(y: Any, values: Any, first: int, w: Any) -> Any:
+    """y + Σ values.flat[first + i] w[i], over a block."""
     y = y + w[0] * at(values, 0, first) + w[1] * at(values, 0, first + 1)
     return y + w[2] * at(values, 0, first + 2) + w[3] * at(values, 0, first + 3)
 
 
 @inlined
-def _add_outer(dw: Any, values: Any, index: int, dy: Any) -> Any:
-    """dw[i] + values[index, i] dy, for each i of a block."""
-    first = index * BLOCK
+def _add_outer(dw: Any, values: Any, first: int, dy: Any) -> Any:
+    """dw[i] + values.flat[first + i] dy, for each i of a block."""
     return (
         dw[0] + dy * at(values, 0, first),
         dw[1] + dy * at(values, 0, first + 1),
@@ -148,10 +147,12 @@ def forward(zero: Any, column: int, layer: Layer, x: SparseRows, lists: Lists, r
             load(weights, first + 2, column, zero),
             load(weights, first + 3, column, zero),
         )
-        shared = _add_product(shared, x.constant, block, w)
-        for entry in _entries(lists, block):
-            row = at(lists.rows, 0, entry)
-            store(y, row, column, _add_product(load(y, row, column, zero), lists.values, entry, w))
+        shared = _add_product(shared, x.constant, first, w)
+        entry, end = block * lists.entries.shape[1], at(lists.ends, 0, block)
+        while entry < end:
+            place = _start(lists, entry) + column
+            store(y, 0, place, _add_product(load(y, 0, place, zero), lists.entries, entry, w))
+            entry += _ENTRY
     for row in range(rows):
         store(y, row, column, load(y, row, column, zero) + shared)
 
@@ -164,10 +165,12 @@ def update(
     for block in range(len(x.constant)):
         _fetch_block(layer.weights, block, column, zero)
         _fetch_block(layer.velocity, block, column, zero)
-        dw = _add_outer((zero, zero, zero, zero), x.constant, block, db)
-        for entry in _entries(lists, block):
-            row = at(lists.rows, 0, entry)
-            dw = _add_outer(dw, lists.values, entry, load(layer.dy, row, column, zero))
+        dw = _add_outer((zero, zero, zero, zero), x.constant, block * BLOCK, db)
+        entry, end = block * lists.entries.shape[1], at(lists.ends, 0, block)
+        while entry < end:
+            dy = load(layer.dy, 0, _start(lists, entry) + column, zero)
+            dw = _add_outer(dw, lists.entries, entry, dy)
+            entry += _ENTRY
         descend_four(layer, block * BLOCK, column, dw, sgd)
     if layer.about.has_bias:
         descend(layer, len(layer.weights) - 1, column, db, sgd)

@@ -54,7 +54,7 @@ def sparse_steps(table: Any, run: Run, x: sparse.SparseRows, lists: sparse.Lists
     width = first.y.shape[1]
     for step in range(len(run.rates)):
         batch, coming, sgd = _step(run, step)
-        sparse.list_by_block(x, coming, len(batch), lists)
+        sparse.list_by_block(x, coming, len(batch), width, lists)
         sparse.forward(width, first, x, lists, len(batch))
         train_layers(table, 1, run.targets, batch, run.classifies, sgd)
         sparse.update(width, first, x, lists, len(batch), sgd)
