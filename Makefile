@@ -24,11 +24,12 @@ lint: $(INSTALLED)
 figures: $(INSTALLED)
 	$(BIN)/python scripts/redraw.py figures
 
-# The equivalence tests and the speed benchmark on a CUDA device.
-gpu-check: $(INSTALLED)
-	$(BIN)/python -c "import torch; torch.ones(1, device='cuda')"
-	$(BIN)/pytest tests/learners/test_stacked.py -k cuda
-	$(BIN)/python benchmarks/training_speed.py --device cuda
+# Installs nothing: it runs on a bare GPU node, with .venv if there is one and else with $(PYTHON).
+gpu-check: RUN = PYTHONPATH=src $(firstword $(wildcard $(BIN)/python) $(PYTHON))
+gpu-check:
+	$(RUN) -c "from learning_capacity.learners.devices import resolve_device; resolve_device('cuda')"
+	$(RUN) -m pytest tests/gpu tests/learners/test_stacked.py -k "test_on_gpu or cuda"
+	$(RUN) benchmarks/training_speed.py --device cuda
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Python 3.11 or later is needed: make PYTHON=python3.11')"

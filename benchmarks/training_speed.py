@@ -1,6 +1,9 @@
-"""Throughput of the stacked trainer against a usual PyTorch loop, on the same threads.
+"""Time per model and step, against a usual PyTorch loop in the same run, on one thread.
 
-python benchmarks/training_speed.py [--device cuda] [--threads 1]
+python benchmarks/training_speed.py [--device cuda]
+
+On a CPU it reads MNIST as the workflow does. A GPU's speed does not depend on the values, so there
+the inputs are noise of the same shape.
 """
 
 import argparse
@@ -8,95 +11,146 @@ import time
 
 import numpy as np
 import torch
+from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
+from learning_capacity.data.images import load_mnist
+from learning_capacity.data.locations import data_folder
 from learning_capacity.learners.devices import device_name, resolve_device, training_context
 from learning_capacity.learners.engines import Trainee
-from learning_capacity.learners.networks import fully_connected, lenet
+from learning_capacity.learners.kernels.choice import choose_kernel
+from learning_capacity.learners.networks import allcnn, fully_connected, lenet
 from learning_capacity.learners.recipe import Recipe
-from learning_capacity.learners.stacked import choose_engine, stack_limit, train_stack
+from learning_capacity.learners.stacked import (
+    TorchTrainer,
+    choose_engine,
+    stack_limit,
+    train_epochs,
+)
 
-ROWS, TRAIN_ROWS, ROUNDS = 50_000, 3_200, 5
+ROWS, PAPER_STACK, ROUNDS = 60_000, 100, 7
 RECIPE = Recipe(epochs=2, lr=0.01)
-NETWORKS = {
-    "FC 784-100-2": (lambda: fully_connected(784, [100], 2), (784,)),
-    "FC 784-10-2": (lambda: fully_connected(784, [10], 2), (784,)),
-    "FC 200-100-2": (lambda: fully_connected(200, [100], 2), (200,)),
-    "LeNet": (lambda: lenet((1, 28, 28), 2), (1, 28, 28)),
-}
+SHAPES = {"MNIST": (1, 28, 28), "dense": (200,), "CIFAR-10": (3, 32, 32)}
+NETWORKS = [
+    ("784-100-2", "MNIST", lambda: fully_connected(784, [100], 2)),
+    ("784-10-2", "MNIST", lambda: fully_connected(784, [10], 2)),
+    ("784-100-100-2", "MNIST", lambda: fully_connected(784, [100, 100], 2)),
+    ("200-100-2", "dense", lambda: fully_connected(200, [100], 2)),
+    ("LeNet", "MNIST", lambda: lenet(SHAPES["MNIST"], 2)),
+]
+ON_A_GPU = [*NETWORKS, ("ALLCNN", "CIFAR-10", lambda: allcnn(3, 2))]
 
 
-def seconds(work, device):
-    started = time.perf_counter()
-    work()
-    if device.type == "cuda":
-        torch.cuda.synchronize()
-    return time.perf_counter() - started
+def now(device):
+    if device.type != "cuda":
+        return time.process_time()
+    torch.cuda.synchronize()
+    return time.perf_counter()
 
 
-def usual_loop(module, x, y, device):
-    loader = DataLoader(TensorDataset(x, y), batch_size=RECIPE.batch_size, shuffle=True)
+def usual_step(module, x, y, device, steps):
+    """`DataLoader` over tensors in memory, and `torch.optim.SGD`."""
+    rows = steps * RECIPE.batch_size
+    loader = DataLoader(TensorDataset(x[:rows], y[:rows]), RECIPE.batch_size, shuffle=True)
     optimiser = torch.optim.SGD(module.parameters(), RECIPE.lr, momentum=0.9, nesterov=True)
-    for _ in range(RECIPE.epochs):
-        for inputs, targets in loader:
-            optimiser.zero_grad()
-            output = module(inputs.to(device))
-            torch.nn.functional.cross_entropy(output, targets.to(device)).backward()
-            optimiser.step()
+    started = now(device)
+    for inputs, targets in loader:
+        optimiser.zero_grad()
+        nn.functional.cross_entropy(module(inputs.to(device)), targets.to(device)).backward()
+        optimiser.step()
+    return (now(device) - started) / steps
 
 
-def matrix_product_rate(device):
-    side = 4096 if device.type == "cuda" else 1024
-    a = torch.randn(side, side, device=device)
-    return 2 * side**3 / min(seconds(lambda: a @ a, device) for _ in range(20))
+def our_step(start, factory, stack, device, steps):
+    """The second epoch, with its shuffle. The first holds the costs that a model pays once."""
+    rng, ends = np.random.default_rng(), []
+    rows = steps * RECIPE.batch_size
+    with training_context(device, 1):
+        trainees = [Trainee(factory().to(device), rng.choice(ROWS, rows), s) for s in range(stack)]
+        train_epochs(start(trainees), trainees, RECIPE, lambda _: ends.append(now(device)))
+    return (ends[1] - ends[0]) / (steps * stack)
 
 
-def compare(factory, shape, device, threads):
-    """The stack's size, and the best seconds per model and step of the loop and of the stack."""
-    x, y = torch.randn(ROWS, *shape), torch.randint(2, (ROWS,))
-    x_device, y_device = x.to(device), y.to(device)
-    engine = choose_engine(factory().to(device), x_device[:64], y_device[:64])
-    size = stack_limit(engine, factory().to(device), x_device[:64])
-    rng = np.random.default_rng(0)
+def compare(factory, x, y, device):
+    """Median seconds per model and step: the loop, the torch engine, and on a CPU the kernel."""
+    module, x_device, y_device = factory().to(device), x.to(device), y.to(device)
+    engine = choose_engine(module, x_device[:64], y_device[:64])
+    stack = min(stack_limit(engine, module, x_device[:64]), PAPER_STACK)
+    steps = 20 if any(isinstance(layer, nn.Conv2d) for layer in module) else 60
 
-    def loop():
-        usual_loop(factory().to(device), x[:TRAIN_ROWS], y[:TRAIN_ROWS], device)
+    def in_torch(trainees):
+        return TorchTrainer(engine, trainees, x_device, y_device, RECIPE)
 
-    def stacked():
-        with training_context(device, threads):
-            trainees = [
-                Trainee(factory().to(device), rng.permutation(ROWS)[:TRAIN_ROWS], seed)
-                for seed in range(size)
-            ]
-            train_stack(engine, trainees, x_device, y_device, RECIPE)
+    timers = [
+        lambda: usual_step(factory().to(device), x, y, device, steps),
+        lambda: our_step(in_torch, factory, stack, device, steps if stack == 1 else 20),
+    ]
+    if kernel := choose_kernel(module, x_device, y_device, RECIPE.batch_size, 10**9):
+        timers.append(
+            lambda: our_step(lambda t: kernel.trainer(t, RECIPE), factory, 1, device, 10 * steps)
+        )
+    # Taking turns, so that all meet the same load.
+    return np.median([[timer() for timer in timers] for _ in range(ROUNDS)], axis=0)
 
-    # Taking turns, so that both meet the same load.
-    times = [(seconds(loop, device), seconds(stacked, device) / size) for _ in range(ROUNDS)]
-    return size, *np.min(times, axis=0) / (RECIPE.epochs * TRAIN_ROWS / RECIPE.batch_size)
+
+def useful_operations(module, x):
+    """Per step: three products per layer, and for the first two, over the non-blank inputs of a
+    dense one. Padding, BatchNorm, tanh and the update do not count."""
+    products, h = [], x[:2]
+    for layer in module:
+        h = layer(h)
+        if isinstance(layer, nn.Linear | nn.Conv2d):
+            products.append(h[0].numel() * layer.weight[0].numel())
+    filled = 1 if isinstance(module[0], nn.Conv2d) else (x != x.min()).float().mean().item()
+    return 2 * RECIPE.batch_size * (2 * filled * products[0] + 3 * sum(products[1:]))
+
+
+def peak_rate():
+    """Operations per second of a loop of independent multiply-adds, all in registers."""
+    from numba import njit
+
+    from learning_capacity.learners.kernels.vectors import LANES, OPTIONS, load, store, zeros
+
+    @njit(**OPTIONS)
+    def spin(memory, turns):
+        sums, factor = load(memory, 0, 0, zeros(12)), load(memory, 1, 0, zeros(1))
+        for _ in range(turns):
+            sums = sums * factor + factor
+        store(memory, 0, 0, sums)
+
+    memory, turns, times = np.full((2, 12 * LANES), 0.5, np.float32), 10**7, []
+    for _ in range(20):
+        started = time.process_time()
+        spin(memory, turns)
+        times.append(time.process_time() - started)
+    return 2 * 12 * LANES * turns / min(times)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--threads", type=int, default=1)
-    options = parser.parse_args()
-    device = resolve_device(options.device)
-    torch.set_num_threads(options.threads)
-    rate = matrix_product_rate(device)
-    print(f"{device_name(device)}, {options.threads} thread(s): {rate / 1e9:.0f} GFLOP/s\n")
-    print("| Network | Stack | Loop, ms | Ours, ms | Speed-up | Share of the product rate |")
-    print("|---|---|---|---|---|---|")
-    for name, (factory, shape) in NETWORKS.items():
-        size, loop, ours = compare(factory, shape, device, options.threads)
-        share = "-"
-        if name.startswith("FC"):
-            first, last = (p.numel() for p in factory().parameters() if p.ndim == 2)
-            # Two products for the first layer, whose input needs no gradient; three for the last.
-            share = f"{2 * RECIPE.batch_size * (2 * first + 3 * last) / ours / rate:.0%}"
-        print(
-            f"| {name} | {size} | {loop * 1e3:.3f} | {ours * 1e3:.3f} | {loop / ours:.1f}× "
-            f"| {share} |"
-        )
+    device = resolve_device(parser.parse_args().device)
+    torch.set_num_threads(1)
+    on_cpu, y = device.type == "cpu", torch.randint(2, (ROWS,))
+    peak = peak_rate() if on_cpu else None
+    print(device_name(device) + (f", peak {peak / 1e9:.0f} GFLOP/s" if on_cpu else ""), end="\n\n")
+    ours = (
+        "Torch engine, ms | Kernel, ms | Speed-up | Share of the peak"
+        if on_cpu
+        else "Ours, ms | Speed-up"
+    )
+    print(f"| Network | Inputs | Loop, ms | {ours} |\n|---|---|---|---|{'---|' * ours.count('|')}")
+    for name, inputs, factory in NETWORKS if on_cpu else ON_A_GPU:
+        if on_cpu and inputs == "MNIST":
+            mnist = load_mnist(data_folder(None), download=True)
+            x, y = torch.from_numpy(mnist.x), torch.from_numpy(mnist.y)
+        else:
+            x = torch.randn(ROWS, *SHAPES[inputs])
+        times = compare(factory, x, y, device)
+        cells = [name, inputs, *(f"{1e3 * t:.3g}" for t in times), f"{times[0] / times[-1]:.1f}×"]
+        if on_cpu:
+            cells.append(f"{useful_operations(factory(), x) / times[-1] / peak:.0%}")
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

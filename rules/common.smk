@@ -11,6 +11,7 @@ from learning_capacity.settings.load import read_yaml, resolve
 from learning_capacity.workflow.captions import caption_file
 from learning_capacity.workflow.isolation import assume_cuda_driver, package_only_folder
 from learning_capacity.workflow.resources import light_resources, training_resources, wants_gpu
+from learning_capacity.workflow.slurm_status import watch_every_end
 from learning_capacity.workflow.study import Study, as_argument
 
 HOME = Path(workflow.basedir)
@@ -33,6 +34,9 @@ if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
         assume_cuda_driver()
 else:
     PYTHON = shlex.quote(sys.executable)
+
+if workflow.is_main_process:
+    watch_every_end()
 
 
 def untracked(value):

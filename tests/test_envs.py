@@ -16,6 +16,7 @@ ENVIRONMENTS = ("analysis", "train-cpu", "train-cuda")
 CONDA_TO_PYPI = {"matplotlib-base": "matplotlib", "pytorch-cpu": "torch", "pytorch-gpu": "torch"}
 MODULE_TO_PYPI = {
     "curvlinops": "curvlinops-for-pytorch",
+    "llvmlite": "numba",  # which pins it
     "sklearn": "scikit-learn",
     "yaml": "pyyaml",
 }

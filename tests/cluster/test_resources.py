@@ -1,5 +1,6 @@
 """What jobs would ask of a cluster, and what is taken up from an earlier run. No SLURM needed."""
 
+import asyncio
 import json
 import os
 from base64 import urlsafe_b64encode
@@ -12,6 +13,7 @@ from learning_capacity.files import digest, write_json
 from learning_capacity.settings.load import read_yaml, resolve, workflow_folder
 from learning_capacity.workflow.isolation import assume_cuda_driver, package_only_folder
 from learning_capacity.workflow.resources import megabytes, minutes, site_resources
+from learning_capacity.workflow.slurm_status import EveryEnd
 from learning_capacity.workflow.study import Study
 
 SITE = {"account": "lab", "cpu_partition": "plain", "gpu_partition": "graphics"}
@@ -57,6 +59,21 @@ def test_the_account_goes_with_every_job_and_device_cpu_keeps_off_the_gpus():
     }
 
 
+def test_a_job_that_stays_preempted_or_is_forgotten_ends_and_a_requeued_one_does_not(tmp_path):
+    from snakemake_executor_plugin_slurm.job_status_query import query_job_status
+
+    query, answer = EveryEnd(query_job_status), tmp_path / "answer"
+
+    def poll(*states):
+        answer.write_text("".join(f"{job}|{s}\n" for job, s in enumerate(states) if s))
+        found, _ = asyncio.run(query(f"cat {answer}", None))
+        return [found.get(str(job)) for job in range(3)]
+
+    assert poll("PREEMPTED", "PREEMPTED", "RUNNING") == ["PREEMPTED", "PREEMPTED", "RUNNING"]
+    assert poll("PREEMPTED", "PENDING", "") == ["CANCELLED", "PENDING", None]
+    assert poll("PREEMPTED", "RUNNING", "") == ["CANCELLED", "RUNNING", "UNKNOWN"]
+
+
 def test_partition_limits_are_read_in_all_their_forms():
     limits = {"30:00": 30, "1:00:00": 60, "2-03:04:00": 3064, "infinite": None}
     assert {text: cluster.limit_in_minutes(text) for text in limits} == limits
@@ -93,6 +110,9 @@ def test_an_environment_sees_our_package_alone(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("given", "used"), [({}, "12.9"), ({"CONDA_OVERRIDE_CUDA": "13"}, "13")])
 def test_a_login_node_without_a_driver_builds_for_cuda(tmp_path, monkeypatch, given, used):
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho NVIDIA-SMI has failed\nexit 9\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(os, "environ", {"PATH": str(tmp_path), **given})
     assume_cuda_driver()
     assert os.environ["CONDA_OVERRIDE_CUDA"] == used

@@ -62,9 +62,10 @@ def test_without_gpus_a_cancelled_job_is_retried_with_more_and_the_losses_are_lo
     assert_same_losses(folder, local)
 
 
-def test_only_networks_ask_for_a_gpu_and_fail_at_once_if_it_does_not_work(cluster, tmp_path):
+@pytest.mark.parametrize("model", ["a100", "a100-80gb"])
+def test_only_networks_ask_for_a_gpu_and_fail_at_once_if_it_does_not_work(cluster, tmp_path, model):
     pytest.importorskip("torch")
-    site = SITE | {"gpu_partition": "graphics", "gpu_model": "a100"}
+    site = SITE | {"gpu_partition": "graphics", "gpu_model": model}
     folder = write_study(tmp_path / "cluster", ["net", "knn"], slurm=site)
     cluster.let_run(plain=False, graphics=True)
     with running(folder, *EAGER, cluster=cluster) as run:
@@ -72,12 +73,24 @@ def test_only_networks_ask_for_a_gpu_and_fail_at_once_if_it_does_not_work(cluste
     cluster.call("scancel", jobs["train_estimators"].id)
     wait_until(lambda: not any(job.alive for job in cluster.jobs(folder)), pause=0.5)
 
-    assert request(jobs["train_networks"]) == ("graphics", "a100:1", 11, 4001)
+    assert request(jobs["train_networks"]) == ("graphics", f"{model}:1", 11, 4001)
     assert request(jobs["train_estimators"]) == ("plain", "", 11, 2001)
     assert jobs["train_networks"].id in [j.id for j in cluster.jobs(folder) if j.state == "FAILED"]
     (log,) = (folder / "results/quick/logs/train/mine/t/net").rglob("*.log")
     assert "A GPU was asked for, but PyTorch" in log.read_text()
     assert stored_cells(folder) == []
+
+
+def test_a_preempted_job_on_a_hidden_partition_is_retried_and_the_run_ends(cluster, tmp_path):
+    folder = write_study(tmp_path / "cluster", ["knn"], slurm=SITE | {"cpu_partition": "spare"})
+    cluster.let_run(plain=True)
+    with running(folder, *EAGER, "--until", "train_estimators", cluster=cluster) as run:
+        run.reach(lambda: [j for j in cluster.jobs(folder) if j.state == "RUNNING"], pause=0.2)
+        assert cluster.call("squeue", "--noheader") == ""  # hidden indeed
+        cluster.call("sbatch", "-pplain", "-c8", "--mem=10", "-D/", "-o/dev/null", "--wrap=true")
+        run.finish()
+    assert [job.state for job in cluster.jobs(folder)] == ["PREEMPTED", "COMPLETED"]
+    assert stored_cells(folder)
 
 
 def test_a_rerun_after_ctrl_c_or_a_kill_submits_no_job_twice(cluster, tmp_path):

@@ -39,11 +39,15 @@ MessageTimeout=60
 MinJobAge=3600
 ReturnToService=2
 GresTypes=gpu
-NodeName=node NodeHostname={host} NodeAddr=127.0.0.1 CPUs=8 RealMemory=32000 Gres=gpu:a100:1
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
+NodeName=node NodeHostname={host} NodeAddr=127.0.0.1 CPUs=8 RealMemory=32000 \
+  Gres=gpu:a100:1,gpu:a100-80gb:1
 PartitionName=plain Nodes=node MaxTime=60
 PartitionName=graphics Nodes=node MaxTime=60
+PartitionName=spare Nodes=node MaxTime=60 Hidden=YES PreemptMode=CANCEL PriorityTier=0
 """
-_ENDED = ("COMPLETED", "CANCELLED", "FAILED", "TIMEOUT")
+_ENDED = ("COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "PREEMPTED")
 
 
 class Job(NamedTuple):
@@ -104,7 +108,7 @@ def _job(record):
         record["Comment"].removeprefix("rule_").partition("_wildcards")[0],
         record["JobState"],
         record["Partition"],
-        record.get("TresPerJob", "").partition("gpu:")[2],
+        record.get("TresPerJob", record.get("TresPerNode", "")).partition("gpu:")[2],
         int(record["CPUs/Task"]),
         60 * hours + minutes,
         int(memory[:-1]) * {"M": 1, "G": 1024}[memory[-1]],
@@ -116,9 +120,20 @@ def _configure(folder):
         (folder / name).mkdir()
     host = socket.gethostname().partition(".")[0]
     (folder / "slurm.conf").write_text(CONFIG.format(host=host, folder=folder))
-    # The GPU is a second /dev/null. SLURM hands it out, but does not show it to CUDA.
-    os.mknod(folder / "gpu0", stat.S_IFCHR | 0o666, Path("/dev/null").stat().st_rdev)
-    (folder / "gres.conf").write_text(f"Name=gpu Type=a100 File={folder}/gpu0 Flags=no_gpu_env\n")
+    # A GPU is another /dev/null. SLURM hands it out, but does not show it to CUDA.
+    models = ("a100", "a100-80gb")
+    for model in models:
+        os.mknod(folder / model, stat.S_IFCHR | 0o666, Path("/dev/null").stat().st_rdev)
+    gpus = (f"Name=gpu Type={model} File={folder}/{model} Flags=no_gpu_env\n" for model in models)
+    (folder / "gres.conf").write_text("".join(gpus))
+    # Nothing is hidden from root, so the queue is read as an ordinary user would read it.
+    folder.chmod(0o755)
+    squeue, real = folder / "bin" / "squeue", shutil.which("squeue", path=PATH)
+    squeue.write_text(
+        f'#!/bin/sh\ncase "$*" in *--me*) exec {real} "$@";; esac\n'
+        f'exec setpriv --reuid=nobody --regid=nogroup --clear-groups {real} "$@"\n'
+    )
+    squeue.chmod(0o755)
     # Snakemake calls srun without the SLURM_ variables, and a real site needs none.
     srun = folder / "bin" / "srun"
     real = shutil.which("srun", path=PATH)

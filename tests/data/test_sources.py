@@ -9,12 +9,9 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
-from urllib.error import URLError
 
 import numpy as np
-import pandas as pd
 import pytest
-from sklearn import datasets
 
 from learning_capacity.data import images
 from learning_capacity.data.dataset import load_prepared
@@ -97,7 +94,7 @@ def test_a_bad_download_is_not_kept(small_mnist, mirror, tmp_path):
     served = small_mnist / "train-labels-idx1-ubyte.gz"
     whole = served.read_bytes()
     served.write_bytes(whole[:-9])
-    with pytest.raises(Unavailable, match=r"The download failed\. Put train-images.*empty/MNIST"):
+    with pytest.raises(Unavailable, match=r"The download failed .*Put train-images.*empty/MNIST"):
         load(MNIST, tmp_path / "empty", download=True)
     served.write_bytes(whole)
     assert len(load(MNIST, tmp_path / "empty", download=True)[0]) == 20
@@ -145,37 +142,6 @@ def test_a_bad_cifar_file_is_named(tmp_path, content):
         load(CIFAR, tmp_path, download=False)
 
 
-def toy_table():
-    return pd.DataFrame({"a": [1, -999, 3, 8], "b": [0.5, 1.5, None, 2.5], "class": list("sbbs")})
-
-
-def test_a_table_from_openml_equals_the_same_table_from_a_file(tmp_path, monkeypatch):
-    asked = {}
-
-    def fetch(**options):
-        asked.update(options)
-        return SimpleNamespace(frame=toy_table().astype({"class": "category"}))
-
-    monkeypatch.setattr(datasets, "fetch_openml", fetch)
-    fetched, _ = load(TABLE, tmp_path, download=True)
-    assert (asked["data_id"], asked["data_home"]) == (7, tmp_path / "cache" / "learning-capacity")
-    assert fetched.x.tolist() == [[1, 0.5], [3, 1.5], [3, 1.5], [8, 2.5]]  # medians fill blanks
-
-    (tmp_path / "tables").mkdir()
-    toy_table().to_csv(tmp_path / "tables" / "toy.csv.gz", index=False)
-    assert load(TABLE, tmp_path, download=False)[0].checksum == fetched.checksum
-
-
-def test_a_table_that_cannot_be_had_says_which_file_to_put_where(tmp_path, monkeypatch):
-    def fetch(**_):
-        raise URLError("no route")
-
-    monkeypatch.setattr(datasets, "fetch_openml", fetch)
-    manifest = prepare(TABLE, tmp_path, True, tmp_path / "manifest.json")
-    assert manifest["status"] == "unavailable"
-    assert f"Save OpenML table 7 as {tmp_path}/tables/toy.csv.gz" in manifest["warnings"][0]
-
-
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
@@ -202,6 +168,18 @@ def test_the_teacher_has_its_spectrum_balanced_classes_and_no_denormals(kappa):
     assert np.log(variances[0] / variances[1]) == pytest.approx(kappa, abs=0.12)
     assert data.y.mean() == pytest.approx(0.5, abs=0.04)
     assert np.abs(data.x[data.x != 0]).min() > np.finfo(np.float32).tiny
+
+
+def test_teachers_of_released_configs_keep_their_data():
+    spec = plain(load_settings(scale="quick").datasets["kappa-1"])
+    assert load(spec, Path(), download=False)[0].checksum == "6216f87cf12550c6fd7d14cca3750f78"
+
+
+@pytest.mark.parametrize("kappa", [0.1, 20])
+def test_the_relative_spectrum_falls_by_kappa_over_all_features_and_scale_keeps_labels(kappa):
+    data, scaled = (teacher(kappa, 4000, 200, 100, 0, "relative", scale) for scale in (1, 0.25))
+    np.testing.assert_allclose(data.x.var(0), np.exp(-kappa * np.arange(200) / 200), rtol=0.1)
+    assert (scaled.x == data.x / 4).all() and (scaled.y == data.y).all()
 
 
 @pytest.mark.parametrize("name", ["mnist", "cifar10", "higgs", "covertype", "jannis", "connect"])

@@ -47,10 +47,10 @@ def wait_until(condition, explain=str, pause=0.1):
 class Run(subprocess.Popen):
     """`learning-capacity run` with a process group of its own, as in a terminal."""
 
-    def __init__(self, folder, arguments, cluster):
+    def __init__(self, folder, arguments, cluster, gpus):
         self.log = folder / f"run-{uuid.uuid4().hex}.log"
         command = [sys.executable, "-m", "learning_capacity", "run", "--config", "mine.yaml"]
-        variables = os.environ | {"OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
+        variables = os.environ | {"OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": gpus}
         if cluster:
             command = [*cluster.prefix, *command, "--profile", "slurm"]
             variables |= cluster.variables
@@ -89,8 +89,8 @@ class Run(subprocess.Popen):
 
 
 @contextmanager
-def running(folder, *arguments, cluster=None):
-    run = Run(folder, arguments, cluster)
+def running(folder, *arguments, cluster=None, gpus=""):
+    run = Run(folder, arguments, cluster, gpus)
     try:
         yield run
     finally:
@@ -98,8 +98,8 @@ def running(folder, *arguments, cluster=None):
         run.wait()
 
 
-def run_to_end(folder, *arguments, status=0, cluster=None):
-    with running(folder, *arguments, cluster=cluster) as run:
+def run_to_end(folder, *arguments, status=0, cluster=None, gpus=""):
+    with running(folder, *arguments, cluster=cluster, gpus=gpus) as run:
         return run.finish(status)
 
 

@@ -60,7 +60,7 @@ def test_out_of_memory_halves_the_stack_and_changes_nothing(monkeypatch):
     def in_double():
         return network().double()
 
-    whole, train, sizes = estimate(in_double), network_run.train_stack, []
+    whole, train, sizes = estimate(in_double), network_run.train_epochs, []
 
     def cramped(engine, trainees, *rest):
         sizes.append(len(trainees))
@@ -68,7 +68,7 @@ def test_out_of_memory_halves_the_stack_and_changes_nothing(monkeypatch):
             raise torch.OutOfMemoryError
         train(engine, trainees, *rest)
 
-    monkeypatch.setattr(network_run, "train_stack", cramped)
+    monkeypatch.setattr(network_run, "train_epochs", cramped)
     np.testing.assert_allclose(estimate(in_double).curve, whole.curve, rtol=1e-8)
     assert sizes[:3] == [16, 8, 4]
 

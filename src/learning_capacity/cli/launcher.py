@@ -14,8 +14,10 @@ import yaml
 
 from ..errors import InputError, plain_warnings, require_torch, suggest
 from ..files import atomic_path, digest
+from ..learners.hardware import visible_gpu_count
 from ..settings.load import read_yaml, resolve, workflow_folder
 from ..store import Store
+from ..workflow.resources import LOCAL_GPUS
 from ..workflow.step import ERROR_FILE_VARIABLE
 from ..workflow.study import Study
 from . import cluster
@@ -69,6 +71,8 @@ def launch(
         options.configfile, options.config, options.directory = [_frozen(own)], None, None
         options.rerun_incomplete = True
         _drop_default_rate_limit(options)
+        if study.settings.device != "cpu":
+            _one_network_job_per_gpu(options)
         error_file = (STATE / "error.txt").resolve()
         error_file.unlink(missing_ok=True)
         os.environ[ERROR_FILE_VARIABLE] = str(error_file)
@@ -130,6 +134,12 @@ def _drop_default_rate_limit(options: Namespace) -> None:
     limit = options.max_jobs_per_timespan
     if limit and (limit.max_jobs, limit.timespan) == (100, 1):
         options.max_jobs_per_timespan = None
+
+
+def _one_network_job_per_gpu(options: Namespace) -> None:
+    open_here = options.executor in (None, "local") and LOCAL_GPUS not in options.resources
+    if open_here and (count := visible_gpu_count()):
+        options.resources[LOCAL_GPUS] = count
 
 
 def _enter(folder: Path) -> None:

@@ -2,7 +2,6 @@
 
 import gzip
 import hashlib
-import socket
 import zipfile
 import zlib
 from pathlib import Path
@@ -12,6 +11,7 @@ import numpy as np
 
 from ..errors import InputError
 from .dataset import Dataset
+from .downloads import fetching
 from .locations import Unavailable, cache_folder, local_files, rows_in_name
 
 # The MD5 sums of the two files once unpacked.
@@ -19,7 +19,6 @@ MNIST_FILES = {
     "train-images-idx3-ubyte": "6bbc9ace898e44ae57da46a324031adb",
     "train-labels-idx1-ubyte": "a25bea736e30d166cdddb491f175f624",
 }
-_DOWNLOAD_TIMEOUT_SECONDS = 30
 
 
 def load_mnist(folder: Path, download: bool) -> Dataset:
@@ -115,14 +114,11 @@ def _torchvision() -> Any:
 
 def _from_torchvision(name: str, cache: Path, download: bool, wanted: str) -> Any:
     """torchvision checks the MD5 sum of every file that it fetches."""
-    before = socket.getdefaulttimeout()
-    socket.setdefaulttimeout(_DOWNLOAD_TIMEOUT_SECONDS)
+    loader = getattr(_torchvision().datasets, name)
     try:
-        return getattr(_torchvision().datasets, name)(cache, download=download)
-    except (OSError, RuntimeError) as error:
+        with fetching(download, wanted):
+            return loader(cache, download=download)
+    except Unavailable:
         for half_written in cache.glob("MNIST/raw/*") if name == "MNIST" else ():
             half_written.unlink()
-        reason = "The download failed" if download else "Downloads are off"
-        raise Unavailable(f"{reason}. {wanted}") from error
-    finally:
-        socket.setdefaulttimeout(before)
+        raise

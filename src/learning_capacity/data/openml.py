@@ -1,6 +1,5 @@
 """The paper's tables, from the data folder or from OpenML by id."""
 
-import warnings
 import zlib
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,10 @@ import pandas as pd
 
 from ..errors import InputError
 from .dataset import Dataset, codes
-from .locations import Unavailable, cache_folder, local_files, rows_in_name
+from .downloads import fetching
+from .locations import cache_folder, local_files, rows_in_name
+
+RETRY_SECONDS = 1.0
 
 
 def load_openml(spec: dict[str, Any], folder: Path, download: bool) -> Dataset:
@@ -20,19 +22,19 @@ def load_openml(spec: dict[str, Any], folder: Path, download: bool) -> Dataset:
         f"Save OpenML table {spec['id']} as {folder}/tables/{spec['file']}.csv.gz, with a header "
         f"and the target in the column {spec['target']!r}."
     )
-    if not download:
-        raise Unavailable(f"Downloads are off. {wanted}")
     from sklearn import datasets
 
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # one per retry
-            # scikit-learn checks the file against the MD5 sum that OpenML publishes.
-            fetched = datasets.fetch_openml(
-                data_id=spec["id"], data_home=cache_folder(), as_frame=True, n_retries=1
-            )
-    except (OSError, ValueError, EOFError) as error:
-        raise Unavailable(f"The download failed ({error}). {wanted}") from error
+    with fetching(download, wanted):
+        # scikit-learn checks the file against the MD5 sum that OpenML publishes.
+        fetched = datasets.fetch_openml(
+            data_id=spec["id"],
+            data_home=cache_folder(),
+            as_frame=True,
+            n_retries=1,
+            delay=RETRY_SECONDS if download else 0.001,
+            # With pandas 3.1, it fails on categories that are numbers or booleans.
+            read_csv_kwargs={"dtype": None, "low_memory": False},
+        )
     return _as_dataset(fetched.frame, spec, f"OpenML table {spec['id']}")
 
 

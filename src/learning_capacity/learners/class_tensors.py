@@ -1,8 +1,5 @@
 """What SGLD and the PAC-Bayes bound both need before they start."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -19,14 +16,3 @@ def class_tensors(data: Dataset, device: torch.device, purpose: str) -> tuple[Te
         raise InputError(f"{purpose} needs a numeric array. Use images or the synthetic data.")
     x = torch.from_numpy(np.require(data.x, np.float32, ["C", "W"]))
     return x.to(device), torch.tensor(data.y, dtype=torch.long, device=device)
-
-
-@contextmanager
-def repeatable_convolutions() -> Iterator[None]:
-    """cuDNN's fastest kernels sum in an order that changes from run to run."""
-    before = torch.backends.cudnn.deterministic
-    torch.backends.cudnn.deterministic = True
-    try:
-        yield
-    finally:
-        torch.backends.cudnn.deterministic = before

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .engines import Trainee, nesterov, unstack_into
+from .engines import Rate, Trainee, nesterov, unstack_into
 from .recipe import Recipe
 
 _ACTIVATIONS = (nn.ReLU, nn.Tanh)
@@ -48,7 +48,7 @@ def _is_supported(layer: Any) -> bool:
 
 class DenseEngine:
     def __init__(self, trainees: Sequence[Trainee], recipe: Recipe) -> None:
-        self.trainees, self.recipe, self.steps = trainees, recipe, 0
+        self.trainees, self.recipe = trainees, recipe
         states = [trainee.module.state_dict() for trainee in trainees]
         names = list(trainees[0].velocity)
 
@@ -61,6 +61,7 @@ class DenseEngine:
             return {n: part.view(s) for n, part, s in zip(names, parts, shapes, strict=True)}
 
         weights = packed(states)
+        self.steps = torch.zeros((), dtype=torch.long, device=weights.device)
         self.buffers = weights, torch.zeros_like(weights), packed([t.velocity for t in trainees])
         self.weights, self.grads, self.velocity = map(views, self.buffers)
         self.statistics = {
@@ -72,10 +73,15 @@ class DenseEngine:
         children = trainees[0].module._modules.items()
         self.layers: list[Any] = [item for item in children if type(item[1]) is not nn.Flatten]
 
-    def step(self, x: Tensor, y: Tensor, rate: float) -> None:
+    def step(self, x: Tensor, y: Tensor, rate: Rate) -> None:
         self.gradients(x, y)
         weights, grads, velocity = self.buffers
         nesterov([weights], [grads], [velocity], self.recipe, rate)
+        self.steps.add_(1)
+
+    def state(self) -> list[Tensor]:
+        weights, _, velocity = self.buffers
+        return [weights, velocity, self.steps, *self.statistics.values()]
 
     def gradients(self, x: Tensor, y: Tensor) -> None:
         """Fill `grads` with each model's gradient of its mean loss."""
@@ -94,7 +100,6 @@ class DenseEngine:
         for index in reversed(range(len(self.layers))):
             name, layer = self.layers[index]
             grad = self._backward(name, layer, saved[index], grad, index > 0)
-        self.steps += 1
 
     def _forward(self, name: str, layer: Any, h: Tensor) -> tuple[Tensor, Any]:
         if type(layer) in _ACTIVATIONS:
@@ -145,4 +150,4 @@ class DenseEngine:
             for name in state:
                 if name.endswith("num_batches_tracked"):
                     state[name] += self.steps
-        self.steps = 0
+        self.steps.zero_()

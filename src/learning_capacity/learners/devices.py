@@ -1,32 +1,50 @@
 """Choosing a device, and running on it without side effects on the caller's process."""
 
 import os
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import torch
 
-from ..errors import InputError
-from .hardware import cpu_name
+from ..errors import CapacityWarning, InputError
+from .hardware import cpu_name, nvidia_cards
+
+_OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "_status_alloc_failed")
+_WHICH_BUILD = "docs/gpu.md says which build of PyTorch fits which driver and card"
 
 
 def resolve_device(name: str) -> torch.device:
-    """`auto` is CUDA where there is one. Asking for CUDA without one fails at once."""
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name.partition(":")[0] not in ("cpu", "cuda"):
+    """`auto` is CUDA where it works. Asking for CUDA where it does not fails at once."""
+    if name != "auto" and name.partition(":")[0] not in ("cpu", "cuda"):
         raise InputError(f"device must be auto, cpu or cuda, not {name!r}.")
-    if name != "cpu":
-        try:
-            torch.ones(1, device=name).add_(1).item()
-        except (RuntimeError, AssertionError) as error:
+    if name.startswith("cpu"):
+        return torch.device(name)
+    if name == "auto" and not (torch.cuda.is_available() or nvidia_cards()):
+        return torch.device("cpu")
+    wanted = "cuda" if name == "auto" else name
+    try:
+        probe = torch.ones(1, device=wanted).add_(1)
+        probe.item()
+        return probe.device
+    except (RuntimeError, AssertionError) as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        if name != "auto":
             raise InputError(
                 f"A GPU was asked for, but PyTorch {torch.__version__} cannot use one here: "
-                f"{str(error).splitlines()[0]} Install a CUDA build that matches the driver, "
-                "or use the CPU (device: cpu; on a cluster, gpu_partition: null)."
+                f"{cause}. {_WHICH_BUILD}. Or use the CPU (device: cpu; on a cluster, "
+                "gpu_partition: null)."
             ) from error
-    return torch.device(name)
+    cards = ", ".join(dict.fromkeys(nvidia_cards())) or "the GPU"
+    warnings.warn(
+        f"Networks train on the CPU, as PyTorch {torch.__version__} cannot use {cards}: {cause}. "
+        f"{_WHICH_BUILD}. Set the device to cpu if this is what you want.",
+        CapacityWarning,
+        stacklevel=1,
+    )
+    return torch.device("cpu")
 
 
 def device_name(device: torch.device) -> str:
@@ -49,8 +67,19 @@ def free_bytes(device: torch.device) -> int:
 
 
 def is_out_of_memory(error: Exception) -> bool:
-    cpu_allocator = isinstance(error, RuntimeError) and "can't allocate memory" in str(error)
-    return cpu_allocator or isinstance(error, torch.OutOfMemoryError | MemoryError)
+    """Only torch's GPU allocator has a class for it. The driver, cuBLAS and cuDNN use words."""
+    worded = isinstance(error, RuntimeError) and any(
+        w in str(error).lower() for w in _OUT_OF_MEMORY
+    )
+    return worded or isinstance(error, torch.OutOfMemoryError | MemoryError)
+
+
+def seed_generators(seed: int, device: torch.device | None = None) -> None:
+    """Seed the CPU's and this device's. `torch.manual_seed` would reseed every GPU's."""
+    torch.default_generator.manual_seed(seed)
+    if device is not None and device.type == "cuda":
+        with torch.cuda.device(device):
+            torch.cuda.manual_seed(seed)
 
 
 @contextmanager
@@ -59,13 +88,35 @@ def training_context(device: torch.device, threads: int | None) -> Iterator[None
     # Freeing one large block makes glibc keep the later ones, instead of faulting in new pages
     # for every batch.
     torch.empty(30 * 2**20, dtype=torch.uint8)
-    threads_before = torch.get_num_threads()
-    flushed_before = (torch.tensor(1e-38) / 100).item() == 0
-    torch.set_num_threads(threads if threads and threads > 0 else threads_before)
-    torch.set_flush_denormal(True)
-    try:
-        with torch.random.fork_rng([device] if device.type == "cuda" else []):
-            yield
-    finally:
-        torch.set_flush_denormal(flushed_before)
-        torch.set_num_threads(threads_before)
+    with ExitStack() as undo:
+        undo.callback(torch.set_num_threads, torch.get_num_threads())
+        undo.callback(torch.set_flush_denormal, (torch.tensor(1e-38) / 100).item() == 0)
+        torch.set_num_threads(threads if threads and threads > 0 else torch.get_num_threads())
+        torch.set_flush_denormal(True)
+        undo.enter_context(torch.random.fork_rng([device] if device.type == "cuda" else []))
+        if device.type == "cuda":
+            undo.enter_context(torch.cuda.device(device))
+            undo.enter_context(exact_cuda())
+        yield
+
+
+@contextmanager
+def exact_cuda() -> Iterator[None]:
+    """Full single precision, summed in a fixed order, so that a GPU gives the CPU's results."""
+    cudnn, matmul = torch.backends.cudnn, torch.backends.cuda.matmul
+    settings: list[tuple[Any, str, Any]] = [
+        (cudnn, "deterministic", True),
+        (cudnn, "benchmark", False),
+    ]
+    if hasattr(cudnn, "conv"):  # from torch 2.9, which refuses a mix of the two spellings
+        settings += [(owner, "fp32_precision", "ieee") for owner in (cudnn.conv, cudnn.rnn, matmul)]
+    else:
+        settings += [(owner, "allow_tf32", False) for owner in (cudnn, matmul)]
+    with ExitStack() as undo:
+        for owner, name, value in settings:
+            undo.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
+        # torch would compile some products with Triton, which needs a C compiler on the node.
+        if triton := getattr(getattr(torch.backends, "python_native", None), "triton", None):
+            undo.enter_context(triton.disabled())
+        yield

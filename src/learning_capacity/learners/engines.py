@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -13,6 +13,9 @@ from torch.optim.sgd import sgd
 from .narrow_convolutions import narrow_forward
 from .objective import mean_loss
 from .recipe import Recipe
+
+# Off the CPU it is a tensor, so that a graph reads each step's own.
+Rate = float | Tensor
 
 
 @dataclass(eq=False)
@@ -36,25 +39,35 @@ class Trainee:
 class Engine(Protocol):
     def __init__(self, trainees: Sequence[Trainee], recipe: Recipe) -> None: ...
 
-    def step(self, x: Tensor, y: Tensor, rate: float) -> None:
+    def step(self, x: Tensor, y: Tensor, rate: Rate) -> None:
         """One update. The first axis of `x` and `y` runs over the models."""
+
+    def state(self) -> list[Tensor] | None:
+        """The tensors that a step changes in place, or None if a step does more than that."""
 
     def write_back(self) -> None:
         """Bring the trainees' modules and velocities up to date."""
 
 
 def nesterov(
-    weights: list[Tensor], grads: list[Tensor], velocity: list[Tensor], recipe: Recipe, rate: float
+    weights: list[Tensor], grads: list[Tensor], velocity: list[Tensor], recipe: Recipe, rate: Rate
 ) -> None:
-    """The update of `torch.optim.SGD`, in one fused pass where the device has that."""
-    fused = weights[0].device.type != "meta"
+    """The update of `torch.optim.SGD`. With a plain number for a rate, it is one fused pass."""
     with torch.no_grad():
+        if isinstance(rate, Tensor):
+            moves = torch._foreach_add(grads, weights, alpha=recipe.weight_decay)
+            torch._foreach_mul_(velocity, recipe.momentum)
+            torch._foreach_add_(velocity, moves)
+            torch._foreach_add_(moves, velocity, alpha=recipe.momentum)
+            torch._foreach_mul_(moves, rate)
+            torch._foreach_sub_(weights, moves)
+            return
         sgd(
             weights,
             grads,
             list(velocity) if recipe.momentum else [None] * len(weights),
-            fused=fused,
-            foreach=not fused,
+            fused=True,
+            foreach=False,
             weight_decay=recipe.weight_decay,
             momentum=recipe.momentum,
             lr=rate,
@@ -77,7 +90,7 @@ class LoopEngine:
         (self.trainee,), self.recipe = trainees, recipe
         self.forward = None
 
-    def step(self, x: Tensor, y: Tensor, rate: float) -> None:
+    def step(self, x: Tensor, y: Tensor, rate: Rate) -> None:
         if self.forward is None:
             self._prepare(x[0])
         assert self.forward is not None
@@ -102,6 +115,9 @@ class LoopEngine:
         self.velocity = [_like(p, self.trainee.velocity[name]) for name, p in trainable.items()]
         self.trainee.velocity = dict(zip(trainable, self.velocity, strict=True))
 
+    def state(self) -> None:
+        """Its modules draw random numbers, or branch on values."""
+
     def write_back(self) -> None:
         """The module and its velocity are updated in place."""
 
@@ -119,6 +135,16 @@ def _use_channels_last(module: nn.Module, x: Tensor) -> None:
     module.to(memory_format=torch.channels_last)
 
 
+def _attributes(module: nn.Module) -> list[Any]:
+    """What a module's layers hold beside tensors: numbers by value, and lists by length."""
+    return [
+        len(value) if isinstance(value, list | dict) else value
+        for layer in module.modules()
+        for value in vars(layer).values()
+        if isinstance(value, int | float | str | list | dict)
+    ]
+
+
 class VmapEngine:
     """Any module, stacked through `torch.func`, with its own BatchNorm statistics per model."""
 
@@ -126,30 +152,36 @@ class VmapEngine:
         self.trainees, self.recipe = trainees, recipe
         modules = [trainee.module.train() for trainee in trainees]
         weights, buffers = torch.func.stack_module_state(modules)
-        self.state = {name: t.detach().contiguous() for name, t in (weights | buffers).items()}
+        self.tensors = {name: t.detach().contiguous() for name, t in (weights | buffers).items()}
         self.velocity = {
             name: torch.stack([trainee.velocity[name] for trainee in trainees]).contiguous()
             for name in trainees[0].velocity
         }
-        self.weights = [self.state[name].requires_grad_() for name in self.velocity]
-        template = copy.deepcopy(modules[0])
+        self.weights = [self.tensors[name].requires_grad_() for name in self.velocity]
+        self.template = template = copy.deepcopy(modules[0])
+        self.at_start = _attributes(template)
         # Random layers raise here: their draws would depend on a model's place in the stack.
         self.forward = torch.vmap(
             lambda state, x: torch.func.functional_call(template, state, (x,)), randomness="error"
         )
 
-    def step(self, x: Tensor, y: Tensor, rate: float) -> None:
-        output = self.forward(self.state, x)
+    def step(self, x: Tensor, y: Tensor, rate: Rate) -> None:
+        output = self.forward(self.tensors, x)
         total = mean_loss(output.flatten(0, 1), y.flatten()) * len(y)
         grads = [grad.contiguous() for grad in torch.autograd.grad(total, self.weights)]
         nesterov(self.weights, grads, list(self.velocity.values()), self.recipe, rate)
+
+    def state(self) -> list[Tensor] | None:
+        if _attributes(self.template) != self.at_start:  # such as a count of its own steps
+            return None
+        return [*self.tensors.values(), *self.velocity.values()]
 
     def write_back(self) -> None:
         states = [
             dict(trainee.module.named_parameters()) | dict(trainee.module.named_buffers())
             for trainee in self.trainees
         ]
-        for name, stacked in self.state.items():
+        for name, stacked in self.tensors.items():
             unstack_into(stacked, (state[name] for state in states))
         for name, stacked in self.velocity.items():
             unstack_into(stacked, (trainee.velocity[name] for trainee in self.trainees))

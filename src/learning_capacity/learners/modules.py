@@ -8,11 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from ..errors import InputError
+from .devices import seed_generators
 from .narrow_convolutions import narrow_forward
 
 
-def fresh_module(factory: Any, seed: int) -> nn.Module:
-    torch.manual_seed(seed)
+def fresh_module(factory: Any, seed: int, device: torch.device | None = None) -> nn.Module:
+    seed_generators(seed, device)
     if not isinstance(factory, nn.Module):
         module = factory()
         if not isinstance(module, nn.Module):

@@ -82,7 +82,7 @@ class NetworkRun:
             return []
 
     def _set_up(self, split: Split) -> None:
-        module = fresh_module(self.learner.factory, split.model_seed)
+        module = fresh_module(self.learner.factory, split.model_seed, self.device)
         factory = self.learner.factory
         if not isinstance(factory, nn.Module) and factory() is factory():
             raise InputError("The factory returns the same module every time. Build a new one.")
@@ -95,7 +95,9 @@ class NetworkRun:
         check_output(predict(module.to(self.device), x, rows), self.data.classes)
         batch = torch.tensor(rows, device=self.device)
         self.engine = choose_engine(module, x[batch], y[batch])
-        self.kernel = choose_kernel(module, x, y, len(rows), self.steps)
+        self.kernel = choose_kernel(
+            module, x, y, len(rows), self.learner.planned_steps or self.steps
+        )
         threads = torch.get_num_threads()
         self.limit = threads if self.kernel else stack_limit(self.engine, module, x[batch])
         if self.learner.prepare is not None:
@@ -164,7 +166,9 @@ class NetworkRun:
         x, y, places = self._tensors(splits)
         trainees = []
         for split, (train, _) in zip(splits, places, strict=True):
-            module = fresh_module(self.learner.factory, split.model_seed).to(self.device)
+            module = fresh_module(self.learner.factory, split.model_seed, self.device).to(
+                self.device
+            )
             if any(map(nn.parameter.is_lazy, module.parameters())):
                 predict(module, x, train[:2])
                 module.train()
@@ -202,11 +206,8 @@ class NetworkRun:
         if self.kernel is None:
             assert self.engine is not None
             return TorchTrainer(self.engine, trainees, x, y, self.recipe)
-        from .kernels.engine import CompiledTrainer, Kernel
-
-        if self.kernel.x is not x:  # these features were prepared for this stack
-            self.kernel = Kernel(self.kernel.function, x, y)
-        return CompiledTrainer(self.kernel, trainees, self.recipe)
+        self.kernel = self.kernel.on(x, y)  # prepared features are new for each stack
+        return self.kernel.trainer(trainees, self.recipe)
 
     def _score(self, split: Split, trainee: Trainee, x: Tensor, y: Tensor, test: Any) -> Outcome:
         output, truth = predict(trainee.module, x, test), self.data.y[split.test]

@@ -12,8 +12,8 @@ from torch import Tensor
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..files import digest
-from .class_tensors import class_tensors, repeatable_convolutions
-from .devices import resolve_device, training_context
+from .class_tensors import class_tensors
+from .devices import resolve_device, seed_generators, training_context
 from .modules import predict
 from .networks import build_network
 from .recipe import epoch_order
@@ -44,8 +44,8 @@ def run_sgld(
     sizes = sgld_sizes(settings, len(data))
     order = np.random.default_rng(seed).permutation(len(data))
     key = digest([_VERSION, settings, learner, data.checksum, seed, where.type])
-    with training_context(where, None), repeatable_convolutions():
-        torch.manual_seed(seed)
+    with training_context(where, None):
+        seed_generators(seed)
         modules = [build_network(learner, x.shape[1:], data.classes) for _ in range(count)]
         chains = Chains(
             [m.to(where) for m in modules], x, settings["step_size"], settings["prior_std"]

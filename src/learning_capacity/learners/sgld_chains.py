@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from .dense_engine import DenseEngine, is_dense
 from .engines import Trainee
+from .graphs import Graphed
 from .narrow_convolutions import narrow_forward
 from .objective import mean_loss
 from .recipe import Recipe
@@ -37,10 +38,12 @@ class Chains:
             parameter.data = view.view_as(parameter)
         self.centre = self.weights.clone()
         self.forwards = [narrow_forward(module, x) or module for module in modules]
+        # BatchNorm's running statistics change too, but `calibrate` replaces them.
+        self.fill_gradients = Graphed(self._fill_gradients, lambda: [self.grads], x.device.type)
 
     def step(self, x: Tensor, y: Tensor, n: int, generator: torch.Generator) -> None:
         """w ← w - η (∇H + (w - w₀)/(n σ²)) + √(2η/n) ξ, with the chains on the first axis."""
-        self._fill_gradients(x, y)
+        self.fill_gradients(x, y)
         self.weights.lerp_(self.centre, self.step_size / (n * self.prior_std**2))
         self.weights.sub_(self.grads, alpha=self.step_size)
         noise = self.grads.normal_(generator=generator)  # the spent buffer is still in cache

@@ -6,15 +6,17 @@ so one that diverges cannot touch the others, and no step reads a value back fro
 
 import copy
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from .dense_engine import DenseEngine, is_dense
-from .devices import free_bytes, is_out_of_memory
-from .engines import Engine, LoopEngine, Trainee, VmapEngine
+from .devices import free_bytes, is_out_of_memory, seed_generators
+from .engines import Engine, LoopEngine, Rate, Trainee, VmapEngine
+from .graphs import Graphed
 from .recipe import Recipe, epoch_order, epoch_seed
 
 # A CPU stack is fastest while its working set stays in the last-level cache.
@@ -51,7 +53,7 @@ def stack_limit(engine: type[Engine], module: nn.Module, x: Tensor) -> int:
     with torch.autograd.graph.saved_tensors_hooks(count, lambda tensor: tensor):
         copy.deepcopy(module).train()(x)
     weights = sum(p.nbytes for p in module.parameters())
-    by_memory = free_bytes(x.device) // 2 // (6 * weights + 2 * sum(kept))
+    by_memory = free_bytes(x.device) // 2 // (10 * weights + 3 * sum(kept))
     limit = min(by_memory, _MAX_STACK[x.device.type])
     if x.device.type == "cpu":
         by_cache = _CPU_STACK_BYTES // (3 * weights + x.nbytes)
@@ -88,7 +90,7 @@ def train_epochs(
 
 
 class TorchTrainer:
-    """Feeds an engine its batches."""
+    """Feeds an engine its batches. On a GPU, fetching a batch and the step are one graph."""
 
     def __init__(
         self,
@@ -98,23 +100,32 @@ class TorchTrainer:
         y: Tensor,
         recipe: Recipe,
     ) -> None:
-        self.engine, self.x, self.y, self.seed = engine(trainees, recipe), x, y, trainees[0].seed
+        self.engine, self.x, self.seed = engine(trainees, recipe), x, trainees[0].seed
         self.batches = recipe.batches(len(trainees[0].train))
+        self.step = Graphed(partial(_step, self.engine, x, y), self.engine.state, x.device.type)
+        self.dtype = next(iter(trainees[0].velocity.values())).dtype
 
     def epoch(self, number: int, order: np.ndarray, rates: np.ndarray) -> None:
         if isinstance(self.engine, LoopEngine):
-            torch.manual_seed(epoch_seed(self.seed, number))
-        on_device = torch.from_numpy(order)
-        if self.x.is_cuda:
-            on_device = on_device.pin_memory()
-        on_device = on_device.to(self.x.device, non_blocking=True)
-        for batch, rate in zip(self.batches, rates.tolist(), strict=True):
-            rows = on_device[:, batch]
-            inputs = self.x.index_select(0, rows.flatten()).unflatten(0, rows.shape)
-            self.engine.step(inputs, self.y[rows], rate)
+            seed_generators(epoch_seed(self.seed, number), self.x.device)
+        each_rate: Any = rates.tolist()
+        if self.step.record or not self.x.is_cpu:
+            each_rate = self._on_device(torch.from_numpy(rates).to(self.dtype))
+        rows = self._on_device(torch.from_numpy(order))
+        for batch, rate in zip(self.batches, each_rate, strict=True):
+            self.step(rows[:, batch], rate)
+
+    def _on_device(self, tensor: Tensor) -> Tensor:
+        return (tensor.pin_memory() if self.x.is_cuda else tensor).to(
+            self.x.device, non_blocking=True
+        )
 
     def write_back(self) -> None:
         self.engine.write_back()
+
+
+def _step(engine: Engine, x: Tensor, y: Tensor, rows: Tensor, rate: Rate) -> None:
+    engine.step(x.index_select(0, rows.flatten()).unflatten(0, rows.shape), y[rows], rate)
 
 
 def train_stack(

@@ -54,6 +54,7 @@ class NetworkLearner:
     """`prepare` is an optional scikit-learn transformer, fitted inside each training set."""
 
     checkpoint_seconds = 120.0
+    planned_steps: int | None = None  # a timing run takes the engine that this many steps would
 
     def __init__(
         self,

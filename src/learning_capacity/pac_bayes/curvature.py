@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from curvlinops import KFACLinearOperator
 from torch import Tensor, nn
 
 _BATCH = 256
@@ -25,6 +24,8 @@ class Block:
 
 def kronecker_curvature(network: nn.Module, x: Tensor, y: Tensor) -> dict[str, Block]:
     """A block for each linear and convolution layer, by the layer's name."""
+    from curvlinops import KFACLinearOperator  # the posterior is checked on nodes that lack it
+
     operator = KFACLinearOperator(
         network.eval(),
         nn.CrossEntropyLoss(),

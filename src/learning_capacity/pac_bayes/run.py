@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 from torch import Tensor, nn
 
 from ..data.dataset import Dataset
 from ..errors import InputError
-from ..learners.class_tensors import class_tensors, repeatable_convolutions
-from ..learners.devices import resolve_device, training_context
+from ..learners.class_tensors import class_tensors
+from ..learners.devices import resolve_device, seed_generators, training_context
 from ..learners.engines import Trainee
 from ..learners.networks import build_network
 from ..learners.recipe import Recipe
@@ -41,13 +40,13 @@ def run_pac_bayes(
     x, y = class_tensors(data, where, "A PAC-Bayes bound")
     recipe = Recipe(**{f.name: learner[f.name] for f in fields(Recipe) if f.name in learner})
     rows = []
-    with training_context(where, None), repeatable_convolutions():
+    with training_context(where, None):
         for n, repeat in product(sorted(set(settings["sizes"])), range(settings["repeats"])):
             train, test = np.split(np.random.default_rng([seed, repeat]).permutation(len(y)), [n])
             model_seed, *seeds = (
                 np.random.SeedSequence([seed, repeat, n]).generate_state(4).tolist()
             )
-            torch.manual_seed(model_seed)
+            seed_generators(model_seed)
             network = build_network(learner, x.shape[1:], data.classes).to(where)
             distance = _train(Trainee(network, train, model_seed), x, y, recipe)
             weights = sum(p.numel() for p in network.parameters())

@@ -1,6 +1,7 @@
 """What a job should cost, from its settings alone. It sets priorities and cluster resources.
 
-The constants are those of one modest core; `plan` measures the machine at hand instead.
+The constants are those of one modest core without the compiled kernels, so time limits hold
+without them. `plan` measures the machine at hand instead.
 """
 
 import math

@@ -2,10 +2,10 @@
 
 import hashlib
 import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from ..learners.hardware import driven_gpus
 from .fingerprints import PACKAGE
 
 
@@ -20,5 +20,5 @@ def package_only_folder() -> Path:
 
 def assume_cuda_driver() -> None:
     """Conda installs CUDA builds only where it sees a driver, and a login node seldom has one."""
-    if shutil.which("nvidia-smi") is None:
+    if not driven_gpus():
         os.environ.setdefault("CONDA_OVERRIDE_CUDA", "12.9")

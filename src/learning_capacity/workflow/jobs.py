@@ -29,6 +29,7 @@ class Job:
     seconds: float
     uses_torch: bool
     extent: Extent | None
+    rows: int = 0  # the training rows of all its cells
 
 
 @dataclass(eq=False)
@@ -93,7 +94,8 @@ def _jobs(curve: Curve, options: Any, data_spec: dict[str, Any], uses_torch: boo
     def job(name: str, chunk: dict[str, int], own: list[Cell], **narrowed: Any) -> Job:
         told = {"learner": curve.learner_spec, "protocol": spec | narrowed, "chunk": chunk}
         seconds = cells_seconds(curve.learner_spec, size, own)
-        return Job(f"{curve.name}/{name}", curve.dataset, told, seconds, uses_torch, size)
+        rows = sum(cell.n for cell in own)
+        return Job(f"{curve.name}/{name}", curve.dataset, told, seconds, uses_torch, size, rows)
 
     if per_job := getattr(options, "cells_per_job", None):
         # Such a job is told its own size alone, so a new size leaves it untouched.

@@ -13,7 +13,7 @@ from ..learners.hardware import cpu_name
 
 _PACKAGES = (
     *("numpy", "scipy", "pandas", "pyarrow", "scikit-learn"),
-    *("torch", "curvlinops-for-pytorch", "lmfit", "matplotlib"),
+    *("torch", "numba", "curvlinops-for-pytorch", "lmfit", "matplotlib"),
 )
 
 

@@ -1,12 +1,16 @@
 """What each job asks of a cluster. Time and memory follow its cost, and double on each retry."""
 
 import math
+import re
+import shlex
 from collections.abc import Callable
 from typing import Any
 
 from ..settings.root import Settings
 from .jobs import Job
 
+# A resource that keeps one machine from running more networks at once than it has GPUs.
+LOCAL_GPUS = "local_cards"
 # Cautious: a GPU that falls short of this costs a retry, which resumes from a checkpoint.
 GPU_SPEED_UP = 20
 _START_MINUTES, _SAFETY = 10, 2
@@ -54,15 +58,22 @@ def site_resources(settings: Settings, *, gpu: bool = False) -> dict[str, Any]:
     site = settings.slurm
     asked: dict[str, Any] = {"slurm_account": site.account, "slurm_partition": site.cpu_partition}
     if gpu and wants_gpu(settings):
-        asked |= {"slurm_partition": site.gpu_partition, "gpu": 1, "gpu_model": site.gpu_model}
-        asked |= {"cpus_per_gpu": site.cpus}
+        asked |= {"slurm_partition": site.gpu_partition} | _one_gpu(site.gpu_model, site.cpus)
     return {name: value for name, value in asked.items() if value is not None}
+
+
+def _one_gpu(model: str | None, cpus: int) -> dict[str, Any]:
+    if model is None or re.fullmatch(r"[\w.]+", model, re.ASCII):
+        return {"gpu": 1, "gpu_model": model, "cpus_per_gpu": cpus}
+    # The plugin refuses a name such as a100-80gb, in `gpu_model` and in `gres` alike.
+    return {"slurm_extra": shlex.quote(f"--gpus-per-node={model}:1"), "cpus_per_task": cpus}
 
 
 def training_resources(
     settings: Settings, job_of: Callable[[Any], Job], *, gpu: bool
 ) -> dict[str, Any]:
     return site_resources(settings, gpu=gpu) | {
+        LOCAL_GPUS: int(gpu),
         "runtime": lambda wildcards, attempt: minutes(job_of(wildcards), settings, attempt),
         "mem_mb": lambda wildcards, attempt: megabytes(job_of(wildcards), settings, attempt),
     }

@@ -9,8 +9,8 @@ from ..data.dataset import Dataset, load_prepared
 from ..errors import require_torch
 from ..files import atomic_path, digest, read_json, write_json, write_summary
 from .labels import data_label
+from .local_gpus import device_for, own_gpu
 from .provenance import environment
-from .step import device_for
 
 _DECIDES_THE_RESULT = ("settings", "learner", "seed", "code")
 
@@ -46,9 +46,11 @@ def _run(job: dict[str, Any], manifest_path: str, device: str, table: Path, wher
     require_torch(f"The {job['kind']} experiment")
     from ..learners.devices import device_name, resolve_device
 
-    chosen, checkpoint = resolve_device(device_for(device)), Path(job["checkpoint"])
+    checkpoint = Path(job["checkpoint"])
     data = load_prepared(manifest_path) if manifest_path else None
-    write_summary(_compute(job, data, chosen.type, checkpoint), table)
+    with own_gpu(device):
+        chosen = resolve_device(device_for(device))
+        write_summary(_compute(job, data, str(chosen), checkpoint), table)
     write_json(where, environment() | {"device": device_name(chosen)})
     checkpoint.unlink(missing_ok=True)
 

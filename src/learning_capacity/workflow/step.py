@@ -53,12 +53,6 @@ def run_step(step: Callable[..., None]) -> None:
         raise
 
 
-def device_for(configured: str) -> str:
-    """A job that was given a GPU must use it: `auto` would fall back to the CPU and crawl."""
-    given = any(os.environ.get(name) for name in ("SLURM_JOB_GPUS", "SLURM_STEP_GPUS"))
-    return "cuda" if given and configured == "auto" else configured
-
-
 def duration(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 

@@ -14,6 +14,7 @@ from ..data.dataset import Dataset
 from ..data.locations import Unavailable, data_folder
 from ..data.prepare import load
 from ..learners.build import learner_from_spec
+from ..learners.torch_learner import NetworkLearner
 from ..protocols import FOLDS, Cell, Split
 from ..settings.learners import FullyConnected
 from .cost import held_out_rows, network_seconds
@@ -27,7 +28,7 @@ _DENSE_STAND_IN = Extent(_SAMPLE_ROWS, (784,), 2)
 
 class Stopwatch:
     def __init__(self, study: Study) -> None:
-        self.settings = study.settings
+        self.settings, self.jobs = study.settings, study.training.values()
         self.data = cache(self._load)
         self._rates: dict[str, Any] = {}
 
@@ -49,7 +50,7 @@ class Stopwatch:
         n = np.array([cell.n for cell in cells])
         test = np.array([held_out_rows(cell, extent) for cell in cells])
         if "epochs" in learner:
-            fixed, per_row, per_test_row = self._network_rates(job)
+            fixed, per_row, per_test_row = self._network_rates(job, self._most_steps(job))
             return float(np.sum(fixed + per_row * learner["epochs"] * n + per_test_row * test))
         sizes, fitting, scoring = self._estimator_rates(job)
         repeats = learner.get("trees", 1) / min(learner.get("trees", 1), _SAMPLE_TREES)
@@ -64,18 +65,28 @@ class Stopwatch:
             job = replace(job, dataset=None, spec={"learner": dense}, extent=_DENSE_STAND_IN)
         assert job.extent
         modelled = network_seconds(job.spec["learner"], job.extent, 1)
-        return job.seconds * self._network_rates(job)[1] / modelled
+        return job.seconds * self._network_rates(job, 1)[1] / modelled
+
+    def _most_steps(self, job: Job) -> int:
+        """Of the largest job like this one. It decides whether a kernel gets compiled."""
+        alike = (
+            j
+            for j in self.jobs
+            if (j.dataset, j.spec["learner"]) == (job.dataset, job.spec["learner"])
+        )
+        learner = job.spec["learner"]
+        return max(j.rows for j in alike) * learner["epochs"] // learner["batch_size"] + 1
 
     def _sample(self, job: Job) -> Dataset:
         assert job.extent
         return (self.data(job.dataset) if job.dataset else None) or _noise(job.extent)
 
-    def _network_rates(self, job: Job) -> tuple[float, float, float]:
+    def _network_rates(self, job: Job, planned_steps: int) -> tuple[float, float, float]:
         """Seconds per model, per training row and epoch, and per scored row."""
         assert job.extent
         learner = job.spec["learner"]
         layout = {key: learner.get(key) for key in ("kind", "hidden", "batch_norm", "batch_size")}
-        key = as_argument([layout, job.extent.shape])
+        key = as_argument([layout, job.dataset, planned_steps])
         if key not in self._rates:
             data, models = self._sample(job), FOLDS if learner["kind"] == "fc" else 1
             if isinstance(data.x, np.ndarray):
@@ -87,12 +98,17 @@ class Stopwatch:
             n, epochs = per_epoch * batch, math.ceil(steps / per_epoch)
 
             def seconds(epochs: int, n: int, test: int) -> float:
-                return self._seconds(learner | {"epochs": epochs}, data, n, test, models)
+                return self._seconds(
+                    learner | {"epochs": epochs}, data, n, test, models, planned_steps
+                )
 
             seconds(1, batch, 2)  # imports and first-call costs
             short, long = seconds(1, n, 2), seconds(1 + epochs, n, 2)
             per_row = max(long - short, long / (2 + epochs)) / (epochs * n)
-            self._rates[key] = max(short - per_row * n, 0), per_row, per_row / 3
+            fixed = max(short - per_row * n, 0)
+            scored = min(4 * n, len(data))
+            scoring = seconds(1, batch, scored) - fixed - per_row * batch
+            self._rates[key] = fixed, per_row, max(scoring / scored, per_row / 10)
         return self._rates[key]
 
     def _estimator_rates(self, job: Job) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -114,11 +130,19 @@ class Stopwatch:
         return self._rates[key]
 
     def _seconds(
-        self, spec: dict[str, Any], data: Dataset, n: int, test: int, models: int
+        self,
+        spec: dict[str, Any],
+        data: Dataset,
+        n: int,
+        test: int,
+        models: int,
+        planned_steps: int | None = None,
     ) -> float:
         order = np.random.default_rng(0).permutation(len(data))
         splits = [Split(Cell(n, n, 0, 0, 0, i), order[:n], order[-test:], i) for i in range(models)]
         learner = learner_from_spec(spec, data, self.settings.device)
+        if isinstance(learner, NetworkLearner):
+            learner.planned_steps = planned_steps
         with threadpool_limits(1):
             batches = learner.train(
                 data, splits, n_jobs=1, checkpoints=None, advance=lambda _: None

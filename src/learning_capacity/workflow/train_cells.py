@@ -1,6 +1,7 @@
 """The training job: fill the store with a chunk's cells, and leave a receipt."""
 
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,13 @@ from ..data.dataset import load_prepared
 from ..files import digest, read_json, write_json
 from ..learners import base
 from ..learners.build import learner_from_spec
+from ..learners.torch_learner import NetworkLearner
 from ..store import Store
 from .chunks import build_protocol, chunk_cells
+from .local_gpus import device_for, own_gpu
 from .provenance import environment
 from .receipts import stamp
-from .step import device_for, progress_lines
+from .step import progress_lines
 
 
 def train_cells(
@@ -37,10 +40,18 @@ def train_cells(
         print(f"{len(wanted)} cells: {len(stored)} stored, {len(missing)} to train", flush=True)
         started = time.perf_counter()
         progress = progress_lines("/".join(Path(receipt).with_suffix("").parts[-5:]))
-        for _ in base.train_cells(
-            learner, data, missing, store=store, study=study, n_jobs=int(threads), progress=progress
-        ):
-            pass
+        on_gpu = missing and isinstance(learner, NetworkLearner)
+        with own_gpu(device) if on_gpu else nullcontext():
+            for _ in base.train_cells(
+                learner,
+                data,
+                missing,
+                store=store,
+                study=study,
+                n_jobs=int(threads),
+                progress=progress,
+            ):
+                pass
         seconds = time.perf_counter() - started
         files = set((store.locate(study, wanted) if missing else stored).values())
         content |= {

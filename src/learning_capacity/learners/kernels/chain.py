@@ -1,10 +1,11 @@
 """Recognising the modules that a kernel can train."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+
+from .layer_list import layer_list
 
 _FILTER = (5, 5)
 
@@ -20,17 +21,16 @@ def chain_of(module: nn.Module, x: Tensor) -> Chain | None:
     """The module's layers, if it is such a chain for batches like `x`."""
     if x.device.type != "cpu" or x.dtype != torch.float32 or any(map(_has_hooks, module.modules())):
         return None
-    layers, sides = list(_in_order(module)), list(x.shape[2:])
+    layers, sides = layer_list(module), list(x.shape[2:])
     convolutions: list[nn.Conv2d] = []
     while x.ndim == 4 and len(layers) > 3 and _is_stage(*layers[:3]):
         if any(side % 2 for side in sides):
             return None
         convolutions.append(layers[0])
         layers, sides = layers[3:], [(side - 4) // 2 for side in sides]
-    if layers and _flattens(layers[0]):
-        layers = layers[1:]
-    elif x.ndim != 2:
+    if x.ndim != 2 and not (layers and _flattens(layers[0])):
         return None
+    layers = [layer for layer in layers if not _flattens(layer)]
     weights = [p for layer in (*convolutions, *layers) for p in layer.parameters()]
     stateful = [layer for layer in layers if layer.state_dict()]
     served = (
@@ -42,14 +42,6 @@ def chain_of(module: nn.Module, x: Tensor) -> Chain | None:
         and not any(p._backward_hooks for p in weights)
     )
     return Chain(convolutions, layers) if served else None
-
-
-def _in_order(module: nn.Module) -> Iterator[Any]:
-    if type(module) is nn.Sequential:
-        for part in module:
-            yield from _in_order(part)
-    elif type(module) is not nn.Identity:
-        yield module
 
 
 def _has_hooks(layer: nn.Module) -> bool:

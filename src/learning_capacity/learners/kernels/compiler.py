@@ -16,12 +16,11 @@ from typing import Any
 
 import numba
 from filelock import FileLock
-from llvmlite import binding
 
 from ...data.locations import cache_folder
 from ...errors import InputError
 from ...files import atomic_path, digest, file_digest
-from .vectors import FEATURES, OPTIONS
+from .vectors import OPTIONS, PROCESSOR
 
 _LONGEST_WAIT_SECONDS = 300
 _loaded: dict[Callable[..., None], Any] = {}
@@ -57,8 +56,7 @@ def compile_kernel(function: Callable[..., None], *example: Any) -> Callable[...
 def _archive(function: Callable[..., None]) -> Path:
     home = Path(__file__).parent
     sources = [file_digest(path) for path in sorted(home.glob("*.py"))]
-    machine = [numba.config.CPU_NAME or binding.get_host_cpu_name(), FEATURES]
-    name = digest([str(home), sources, numba.__version__, sys.version, machine])
+    name = digest([str(home), sources, numba.__version__, sys.version, PROCESSOR])
     return cache_folder() / "kernels" / f"{function.__name__}-{name}.zip"
 
 

@@ -127,7 +127,7 @@ def _add_input_gradient(zero: Any, column: int, layer: Layer, group: int) -> Non
 
 @compiled
 def stage_backward(layer: Layer, group: int, sums: Any, needs_dx: bool) -> None:
-    """Add a group's gradients to `sums`, which is like `weights` with a register for each weight."""
+    """Add a group's gradients to `sums`, which is `weights` with a register for each weight."""
     _through_pool_and_tanh(layer, group, sums)
     _add_weight_gradients(layer, group, sums)
     if needs_dx:

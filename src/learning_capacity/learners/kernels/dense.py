@@ -61,7 +61,7 @@ def descend_four(layer: Layer, row: int, column: int, gradients: Any, sgd: Sgd) 
 def _tile(
     start: Any, a: Any, first: int, down: int, along: int, b: Any, column: int, n: int
 ) -> Any:
-    """Four rows of start + A b, in a strip of b. A[i, k] lies at first + i·down + k·along in `a`."""
+    """Four rows of start + A b, in a strip of b. A[i, k] is a.flat[first + i·down + k·along]."""
     sum0 = sum1 = sum2 = sum3 = start
     for k in range(n):
         strip, place = load(b, k, column, start), first + k * along
@@ -210,7 +210,7 @@ def _activation_backward(layer: Layer, rows: int) -> None:
 
 @compiled
 def _loss_gradient(last: Layer, targets: Any, batch: Any, classifies: bool) -> None:
-    """Of the mean cross-entropy, (softmax - one-hot) / rows; of the squared error, residual / rows."""
+    """(softmax - one-hot) / rows for the cross-entropy; residual / rows for the squared error."""
     outputs, share = last.about.outputs, np.float32(1 / len(batch))
     for row in range(len(batch)):
         y, dy, target = last.y[row], last.dy[row], targets[batch[row]]

@@ -40,6 +40,12 @@ class Kernel:
         nothing = self.run(np.empty(0, np.int64), np.zeros(1, np.int64), np.empty(0), Recipe())
         self.call = compile_kernel(function, table_of([]), nothing, *self.arguments([], 1))
 
+    def trainer(self, trainees: Sequence[Trainee], recipe: Recipe) -> "CompiledTrainer":
+        return CompiledTrainer(self, trainees, recipe)
+
+    def on(self, x: Tensor, y: Tensor) -> "Kernel":
+        return self if x is self.x else Kernel(self.function, x, y)
+
     def run(self, order: Any, edges: Any, rates: Any, recipe: Recipe) -> steps.Run:
         sgd = rates.astype(np.float32), np.float32(recipe.momentum), np.float32(recipe.weight_decay)
         return steps.Run(order, edges, *sgd, self._targets, self._classifies)

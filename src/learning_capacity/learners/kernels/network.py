@@ -52,7 +52,7 @@ class Network:
         self._pairs.append((ours, tensor))
 
     def _trainable(self, module: Any, rows: int, columns: int, weight: Any, bias: Any) -> Any:
-        """Weights and velocity. `weight` and `bias` find that parameter's place in such a matrix."""
+        """Weights and velocity. `weight` and `bias` find that parameter's place in either."""
         weights, velocity = matrix(rows, columns), matrix(rows, columns)
         for parameter, place in ((module.weight, weight), (module.bias, bias)):
             if parameter is not None:

@@ -16,10 +16,11 @@ from numba import config, literal_unroll, njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-FEATURES = binding.get_host_cpu_features().flatten()
-FEATURES = (FEATURES if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
-LANES = 16 if "+avx512f" in FEATURES else 8 if "+avx" in FEATURES else 4
-REGISTERS = 32 if "+avx512f" in FEATURES or "+neon" in FEATURES else 16
+_FEATURES = binding.get_host_cpu_features().flatten()
+_FEATURES = (_FEATURES if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
+PROCESSOR = [config.CPU_NAME or binding.get_host_cpu_name(), _FEATURES]
+LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
+REGISTERS = 32 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 16
 
 # A kernel allocates nothing, so it needs no reference counts. Fused multiply-add is its only
 # liberty with floating point: NaN and infinity spread as they do in torch.
