@@ -21,6 +21,12 @@ slurm:
 datasets:
   mnist: {source: mnist}     # even digits against odd ones
   cifar10: {source: cifar10}
+  # The synthetic data as calibrated to the paper's Table 1; see docs/synthetic-data.md.
+  teacher-0.1: &teacher {source: teacher, kappa: 0.1, spectrum: relative, scale: 0.07, label: "teacher, κ = 0.1 (calibrated)"}
+  teacher-1: {<<: *teacher, kappa: 1, label: "teacher, κ = 1 (calibrated)"}
+  teacher-10: {<<: *teacher, kappa: 10, label: "teacher, κ = 10 (calibrated)"}
+  teacher-20: {<<: *teacher, kappa: 20, label: "teacher, κ = 20 (calibrated)"}
+  # The same with the eigenvalues as printed, which do not give that table.
   kappa-0.1: {source: teacher, kappa: 0.1}
   kappa-1: {source: teacher, kappa: 1}
   kappa-10: {source: teacher, kappa: 10}
@@ -97,7 +103,8 @@ experiments:
     learner: [allcnn, wide-resnet]
   synthetic:
     <<: *printed
-    dataset: [kappa-0.1, kappa-1, kappa-10, kappa-20]
+    dataset: [teacher-0.1, teacher-1, teacher-10, teacher-20]
+    override: {batch_norm: false, weight_decay: 0.0001}  # calibrated too
   widths:
     <<: *printed
     learner: [fc-1-10, fc-1-20, fc-1-30, fc-1-40, fc-1-50, fc-1-60, fc-1-70, fc-1-80, fc-1-90, fc-1-100,
@@ -151,7 +158,7 @@ scales:
         widths: [8, 32, 128, 512]
         training: {rate: 0.001, steps: 10000, batch_size: 512}
 
-  # Real data on 2 cores: 5 models per size, and short training for all but one network.
+  # Real data on 2 cores: FC-1-100 on MNIST in full; otherwise 5 models per size, and short training.
   cpu:
     experiments:
       certified: &five
@@ -162,7 +169,10 @@ scales:
         override: &short {epochs: 10, lr: 0.1}
         protocols: [halving]
         halving: {replicates: 3, max_rows: 2048, min_rows: 128, jobs: null}
-      synthetic: {<<: *five, override: *short}
+      synthetic:             # the calibrated settings are for 200 epochs
+        <<: *five
+        dataset: &as-printed [kappa-0.1, kappa-1, kappa-10, kappa-20]
+        override: &short-student {<<: *short, batch_norm: true, weight_decay: 0}
       widths:
         <<: *five
         learner: [fc-1-10, fc-1-20, fc-1-40, fc-1-70, fc-1-100, fc-2-10, fc-2-20, fc-2-40, fc-2-70, fc-2-100]
@@ -203,7 +213,7 @@ scales:
         override: {epochs: 6, lr: 0.1, batch_size: 16}
         paper: {sizes: [30, 50, 80, 120, 200], bootstraps: 1, seeds: 1, cells_per_job: null}
         halving: {replicates: 2, max_rows: 160, min_rows: 20, jobs: 1}
-      synthetic: {<<: *tiny, dataset: [kappa-0.1, kappa-1, kappa-10, kappa-20], override: *short}
+      synthetic: {<<: *tiny, dataset: *as-printed, override: *short-student}
       widths: {<<: *tiny, learner: [fc-1-10, fc-1-100, fc-2-10, fc-2-100], override: *short}
       forests: &bundled
         dataset: [breast-cancer, digits]

@@ -1,5 +1,6 @@
 """Choosing and sharing GPUs, on a machine where torch has none. nvidia-smi is a script."""
 
+import re
 import threading
 import warnings
 
@@ -80,7 +81,7 @@ def test_jobs_get_a_gpu_each_and_one_too_many_waits(tmp_path, monkeypatch):
 def test_a_run_starts_no_more_network_jobs_than_there_are_gpus(nvidia_smi, tmp_path):
     folder = write_study(tmp_path / "study", ["net", "knn"])
     said = run_to_end(folder, "--until", "train_networks", "train_estimators", gpus="0,1")
-    assert "Provided resources: local_cards=2" in said
+    assert re.search(r"Provided resources: local_cards=\D*2", said)
     assert (said.count("local_cards=1"), said.count("local_cards=0")) == (1, 1)
     assert said.count("cannot use Tesla V100") == 1
 

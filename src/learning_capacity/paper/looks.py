@@ -11,8 +11,9 @@ _DATASETS = {
     **{"miniboone": 4, "numerai": 5, "breast-cancer": 0, "digits": 1},
     # Not the networks' four colours, as every κ is the same network.
     **{
-        name: 4 + place
-        for place, name in enumerate(("kappa-0.1", "kappa-1", "kappa-10", "kappa-20"))
+        f"{reading}-{kappa}": 4 + place
+        for reading in ("kappa", "teacher")
+        for place, kappa in enumerate((0.1, 1, 10, 20))
     },
 }
 

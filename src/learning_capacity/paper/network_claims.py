@@ -19,7 +19,7 @@ from .evidence import (
 )
 from .numbers import TRAINING_SHARE, Curve, Numbers
 from .sweep import across, common_top, regress, six_sizes
-from .table1 import PAPER_SIZE, PUBLISHED, ranged
+from .table1 import PAPER_SIZE, PUBLISHED, published_key, ranged
 
 Curves = Sequence[Curve]
 SAME_ORDER, NEAR, SIMILAR = 10, 5, 2  # the factors that these words are taken to allow
@@ -48,7 +48,7 @@ def share_of_weights(curves: Curves, low: float, high: float) -> Evidence:
 
 def matches_table(curves: Curves, key: tuple[str, str]) -> Evidence:
     """The longest-trained run's three intervals must each overlap the paper's."""
-    own = [curve for curve in curves if (curve.dataset, curve.learner) == key]
+    own = [curve for curve in curves if published_key(curve) == key]
     if not own:
         return NOT_RUN
     curve, cases = max(own, key=lambda c: (c.spec["epochs"], c.spec["lr"])), []
@@ -60,7 +60,8 @@ def matches_table(curves: Curves, key: tuple[str, str]) -> Evidence:
     if not curve.reaches(PAPER_SIZE) or curve.spec["epochs"] < _PAPER_EPOCHS:
         text = every(cases).text.replace(" (differs)", "")
         return Evidence(f"{text} (N = {curve.top:,.0f} and {curve.spec['epochs']} epochs only)")
-    return every(cases)
+    calibrated = curve.about["settings"]["dataset"].get("spectrum") == "relative"
+    return only_if(not calibrated, every(cases), "calibrated to this row")
 
 
 def loss_falls(curves: Curves) -> Evidence:

@@ -47,6 +47,11 @@ PUBLISHED = {
 }
 
 
+def published_key(curve: Curve) -> tuple[str, str]:
+    """Both readings of the synthetic data stand beside the same rows."""
+    return curve.dataset.replace("teacher-", "kappa-"), curve.learner
+
+
 def ranged(interval: Interval, digits: str = ".3g") -> str:
     def number(value: float) -> str:
         return f"{value:,.0f}" if abs(value) >= 100 else f"{value:{digits}}"
@@ -57,7 +62,7 @@ def ranged(interval: Interval, digits: str = ".3g") -> str:
 def table1(numbers: Numbers) -> tuple[pd.DataFrame, pd.DataFrame, str]:
     groups: dict[tuple[str, str], list[Curve]] = {}
     for curve in numbers.all_curves:
-        groups.setdefault((curve.dataset, curve.learner), []).append(curve)
+        groups.setdefault(published_key(curve), []).append(curve)
     records = []
     for key, curves in groups.items():
         records += [_published(PUBLISHED[key])] if key in PUBLISHED else []
@@ -68,8 +73,8 @@ def table1(numbers: Numbers) -> tuple[pd.DataFrame, pd.DataFrame, str]:
     table = pd.DataFrame(records)
     note = (
         f"{numbers.footnote(*EXPERIMENTS)} The ± are the paper's own. As printed, C is the sigmoid "
-        "on the nominal N, which is 1.25 times the training rows. The synthetic network has 20,502 "
-        "weights; the paper repeats its MNIST count there."
+        "on the nominal N, which is 1.25 times the training rows. For the synthetic network, "
+        "the paper repeats its MNIST count of weights."
     )
     return pd.DataFrame(map(_shown, records)), table, note
 

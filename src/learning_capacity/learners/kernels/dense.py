@@ -47,11 +47,11 @@ def descend(layer: Layer, row: int, column: int, gradient: Any, sgd: Sgd) -> Non
 
 
 @inlined
-def descend_four(layer: Layer, row: int, column: int, gradients: Any, sgd: Sgd) -> None:
-    descend(layer, row, column, gradients[0], sgd)
-    descend(layer, row + 1, column, gradients[1], sgd)
-    descend(layer, row + 2, column, gradients[2], sgd)
-    descend(layer, row + 3, column, gradients[3], sgd)
+def descend_four(layer: Layer, rows: Any, column: int, gradients: Any, sgd: Sgd) -> None:
+    descend(layer, rows[0], column, gradients[0], sgd)
+    descend(layer, rows[1], column, gradients[1], sgd)
+    descend(layer, rows[2], column, gradients[2], sgd)
+    descend(layer, rows[3], column, gradients[3], sgd)
 
 
 # Linear: y = x W + b, with a row of W per input. `kept` holds Wᵀ.
@@ -97,7 +97,7 @@ def _update_linear(zero: Any, column: int, layer: Layer, rows: int, sgd: Sgd) ->
     """dW = xᵀ dy, and db is the sum of dy's rows."""
     for unit in range(0, layer.about.inputs, TILE_ROWS):
         gradients = _tile(zero, layer.x, unit, 1, layer.x.shape[1], layer.dy, column, rows)
-        descend_four(layer, unit, column, gradients, sgd)
+        descend_four(layer, (unit, unit + 1, unit + 2, unit + 3), column, gradients, sgd)
     if layer.about.has_bias:
         bias_gradient = column_sums(layer.dy, rows, column, zero)
         descend(layer, len(layer.weights) - 1, column, bias_gradient, sgd)

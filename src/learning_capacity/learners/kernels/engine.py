@@ -24,7 +24,7 @@ _STEPS_PER_CALL = 256
 def kernel_for(chain: Chain, x: Tensor) -> Callable[..., None]:
     if chain.convolutions:
         return steps.lenet_steps
-    if type(chain.layers[0]) is torch.nn.Linear and sparse.is_sparse(x.flatten(1).numpy()):
+    if type(chain.layers[0]) is torch.nn.Linear and sparse.is_sparse(x.numpy()):
         return steps.sparse_steps
     return steps.dense_steps
 
@@ -35,8 +35,8 @@ class Kernel:
     def __init__(self, function: Callable[..., None], x: Tensor, y: Tensor) -> None:
         self.function, self.x, self.is_sparse = function, x, function is steps.sparse_steps
         self._targets, self._classifies = y.float().numpy(), not y.is_floating_point()
-        rows = np.ascontiguousarray(x.flatten(1).numpy())
-        self._rows = sparse.sparse_rows(rows) if self.is_sparse else rows
+        rows = x.contiguous()
+        self._rows = sparse.sparse_rows(rows.numpy()) if self.is_sparse else rows.flatten(1).numpy()
         nothing = self.run(np.empty(0, np.int64), np.zeros(1, np.int64), np.empty(0), Recipe())
         self.call = compile_kernel(function, table_of([]), nothing, *self.arguments([], 1))
 

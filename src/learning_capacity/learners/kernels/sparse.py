@@ -2,11 +2,12 @@
 
     y = S W + (c W + b)        dW = Sᵀ dy + cᵀ db
 
-S is kept in blocks of four adjacent features, and the products visit only the blocks that hold
-something: 56 of the 196 in an image of MNIST. They go a block at a time through the rows that have
+S is kept in blocks of four neighbouring features, and the products visit only the blocks that hold
+something: 50 of the 196 in an image of MNIST. They go a block at a time through the rows that have
 it, so each weight is fetched once per pass and each fetch of y or dy serves four weights.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,11 +24,12 @@ _SAMPLE_ROWS, _ROWS_AT_ONCE = 512, 4096
 
 class SparseRows(NamedTuple):
     """Row i has the entries starts[0, i] to starts[0, i + 1]. Entry e is `values[e]`, in the block
-    `blocks[0, e]`. `constant` has a row per block."""
+    `blocks[0, e]`. `features` and `constant` have a row per block."""
 
     starts: Any
     blocks: Any
     values: Any
+    features: Any
     constant: Any
 
 
@@ -42,39 +44,54 @@ class Lists(NamedTuple):
 
 
 def is_sparse(x: np.ndarray) -> bool:
-    """Whether the matrix has few enough entries, in this form, to gain by it."""
-    return bool(_filled(_in_blocks(_sample(x) - _constant(x))).mean() <= _MOST_FILLED)
+    """Whether the rows have few enough entries, in this form, to gain by it."""
+    sample = _sample(x)
+    return bool(_filled(sample - _commonest(sample)).mean() <= _MOST_FILLED)
 
 
 def sparse_rows(x: np.ndarray) -> SparseRows:
-    constant = _constant(x)
+    constant = _commonest(_sample(x))
     counts, blocks, values = [np.zeros(1, np.int64)], [], []
     for start in range(0, len(x), _ROWS_AT_ONCE):
-        part = _in_blocks(x[start : start + _ROWS_AT_ONCE] - constant)
+        part = _in_blocks(x[start : start + _ROWS_AT_ONCE]) - constant
         filled = _filled(part)
         counts.append(filled.sum(1))
         blocks.append(filled.nonzero()[1].astype(np.uint32))
         values.append(part[filled])
     starts = np.concatenate(counts).cumsum()[None]
     entries = np.concatenate(blocks)[None], np.concatenate(values)
-    return SparseRows(starts, *entries, _in_blocks(constant[None])[0])
+    return SparseRows(starts, *entries, _features(x.shape[1:]), constant)
+
+
+def _features(shape: tuple[int, ...]) -> np.ndarray:
+    """Each block's features: 2×2 squares of an image, which fill together more than lines do."""
+    size = math.prod(shape)
+    numbers = np.arange(padded(size, BLOCK))
+    if len(shape) > 1 and shape[-2] % 2 == shape[-1] % 2 == 0:
+        numbers = numbers.reshape(-1, 2, shape[-1] // 2, 2).swapaxes(1, 2)
+    return numbers.reshape(-1, BLOCK)
+
+
+def _in_blocks(x: np.ndarray) -> np.ndarray:
+    rows = x.reshape(len(x), -1)
+    return np.pad(rows, ((0, 0), (0, -rows.shape[1] % BLOCK))).take(_features(x.shape[1:]), axis=1)
 
 
 def _sample(x: np.ndarray) -> np.ndarray:
-    return x[:: max(1, len(x) // _SAMPLE_ROWS)]
+    return _in_blocks(x[:: max(1, len(x) // _SAMPLE_ROWS)])
 
 
-def _constant(x: np.ndarray) -> np.ndarray:
-    """A value that most rows share is the median."""
-    return np.quantile(_sample(x), 0.5, axis=0, method="lower").astype(np.float32)
-
-
-def _in_blocks(rows: np.ndarray) -> np.ndarray:
-    return np.pad(rows, ((0, 0), (0, -rows.shape[1] % BLOCK))).reshape(len(rows), -1, BLOCK)
+def _commonest(sample: np.ndarray) -> np.ndarray:
+    """For each feature, a value that many rows share. If an eighth do, it is among the octiles."""
+    octiles = np.quantile(sample, np.linspace(0, 1, 9), axis=0, method="lower")
+    best = np.array([(sample == octile).sum(0) for octile in octiles]).argmax(0)
+    return np.ascontiguousarray(np.choose(best, octiles), np.float32)
 
 
 def _filled(blocks: np.ndarray) -> np.ndarray:
-    return (blocks != 0).view(np.uint32)[..., 0] != 0  # any of four booleans, at once
+    return (
+        np.not_equal(blocks, 0, order="C").view(np.uint32)[..., 0] != 0
+    )  # any of four booleans, at once
 
 
 def empty_lists(features: int, rows: int) -> Lists:
@@ -108,10 +125,19 @@ def _start(lists: Lists, entry: int) -> int:
 
 
 @inlined
-def _fetch_block(matrix: Any, block: int, column: int, like: Any) -> None:
-    for row in range(block * BLOCK, (block + 1) * BLOCK):
-        for offset in range(0, length(like), 16):
-            prefetch(matrix, row, column + offset)
+def _rows_of(x: SparseRows, block: int) -> tuple[int, int, int, int]:
+    """The rows of W that belong to a block."""
+    rows = x.features
+    return at(rows, block, 0), at(rows, block, 1), at(rows, block, 2), at(rows, block, 3)
+
+
+@inlined
+def _fetch(matrix: Any, rows: Any, column: int, like: Any) -> None:
+    for offset in range(column, column + length(like), 16):
+        prefetch(matrix, rows[0], offset)
+        prefetch(matrix, rows[1], offset)
+        prefetch(matrix, rows[2], offset)
+        prefetch(matrix, rows[3], offset)
 
 
 @inlined
@@ -139,15 +165,15 @@ def forward(zero: Any, column: int, layer: Layer, x: SparseRows, lists: Lists, r
     for row in range(rows):
         store(y, row, column, zero)
     for block in range(len(x.constant)):
-        _fetch_block(weights, block + 1, column, zero)
-        first = block * BLOCK
+        _fetch(weights, _rows_of(x, min(block + 1, len(x.constant) - 1)), column, zero)
+        own = _rows_of(x, block)
         w = (
-            load(weights, first, column, zero),
-            load(weights, first + 1, column, zero),
-            load(weights, first + 2, column, zero),
-            load(weights, first + 3, column, zero),
+            load(weights, own[0], column, zero),
+            load(weights, own[1], column, zero),
+            load(weights, own[2], column, zero),
+            load(weights, own[3], column, zero),
         )
-        shared = _add_product(shared, x.constant, first, w)
+        shared = _add_product(shared, x.constant, block * BLOCK, w)
         entry, end = block * lists.entries.shape[1], at(lists.ends, 0, block)
         while entry < end:
             place = _start(lists, entry) + column
@@ -163,14 +189,15 @@ def update(
 ) -> None:
     db = column_sums(layer.dy, rows, column, zero)
     for block in range(len(x.constant)):
-        _fetch_block(layer.weights, block, column, zero)
-        _fetch_block(layer.velocity, block, column, zero)
+        own = _rows_of(x, block)
+        _fetch(layer.weights, own, column, zero)
+        _fetch(layer.velocity, own, column, zero)
         dw = _add_outer((zero, zero, zero, zero), x.constant, block * BLOCK, db)
         entry, end = block * lists.entries.shape[1], at(lists.ends, 0, block)
         while entry < end:
             dy = load(layer.dy, 0, _start(lists, entry) + column, zero)
             dw = _add_outer(dw, lists.entries, entry, dy)
             entry += _ENTRY
-        descend_four(layer, block * BLOCK, column, dw, sgd)
+        descend_four(layer, own, column, dw, sgd)
     if layer.about.has_bias:
         descend(layer, len(layer.weights) - 1, column, db, sgd)
