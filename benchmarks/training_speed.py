@@ -49,7 +49,7 @@ def now(device):
 
 
 def usual_step(module, x, y, device, steps):
-    """`DataLoader` over tensors in memory, and `torch.optim.SGD`."""
+    """`DataLoader` over tensors in memory, `torch.optim.SGD`, and torch's defaults, TF32 too."""
     rows = steps * RECIPE.batch_size
     loader = DataLoader(TensorDataset(x[:rows], y[:rows]), RECIPE.batch_size, shuffle=True)
     optimiser = torch.optim.SGD(module.parameters(), RECIPE.lr, momentum=0.9, nesterov=True)
@@ -76,14 +76,17 @@ def compare(factory, x, y, device):
     module, x_device, y_device = factory().to(device), x.to(device), y.to(device)
     engine = choose_engine(module, x_device[:64], y_device[:64])
     stack = min(stack_limit(engine, module, x_device[:64]), PAPER_STACK)
-    steps = 20 if any(isinstance(layer, nn.Conv2d) for layer in module) else 60
+    convolves = any(isinstance(layer, nn.Conv2d) for layer in module)
+    steps = 20 if convolves else 60
+    # A shuffle has a fixed cost, which only a GPU's steps are short enough to feel.
+    torch_steps = 625 if device.type == "cuda" and not convolves else 20
 
     def in_torch(trainees):
         return TorchTrainer(engine, trainees, x_device, y_device, RECIPE)
 
     timers = [
         lambda: usual_step(factory().to(device), x, y, device, steps),
-        lambda: our_step(in_torch, factory, stack, device, steps if stack == 1 else 20),
+        lambda: our_step(in_torch, factory, stack, device, torch_steps),
     ]
     if kernel := choose_kernel(module, x_device, y_device, RECIPE.batch_size, 10**9):
         timers.append(

@@ -59,19 +59,26 @@ def test_the_account_goes_with_every_job_and_device_cpu_keeps_off_the_gpus():
     }
 
 
-def test_a_job_that_stays_preempted_or_is_forgotten_ends_and_a_requeued_one_does_not(tmp_path):
+def test_a_job_that_stays_preempted_or_is_forgotten_ends_and_a_requeued_one_does_not(
+    tmp_path, monkeypatch
+):
     from snakemake_executor_plugin_slurm.job_status_query import query_job_status
 
-    query, answer = EveryEnd(query_job_status), tmp_path / "answer"
+    query, squeue = EveryEnd(query_job_status), tmp_path / "squeue"
+    query.awaited = {"0", "1", "2", "3"}
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
 
     def poll(*states):
-        answer.write_text("".join(f"{job}|{s}\n" for job, s in enumerate(states) if s))
-        found, _ = asyncio.run(query(f"cat {answer}", None))
-        return [found.get(str(job)) for job in range(3)]
+        squeue.write_text(
+            "#!/bin/sh\n" + "".join(f"echo '{j}|{s}'\n" for j, s in enumerate(states))
+        )
+        squeue.chmod(0o755)
+        found, _ = asyncio.run(query("squeue", None))
+        return [found.get(str(job)) for job in range(4)]
 
-    assert poll("PREEMPTED", "PREEMPTED", "RUNNING") == ["PREEMPTED", "PREEMPTED", "RUNNING"]
-    assert poll("PREEMPTED", "PENDING", "") == ["CANCELLED", "PENDING", None]
-    assert poll("PREEMPTED", "RUNNING", "") == ["CANCELLED", "RUNNING", "UNKNOWN"]
+    assert poll("PREEMPTED", "PREEMPTED", "RUNNING") == ["PREEMPTED", "PREEMPTED", "RUNNING", None]
+    assert poll("PREEMPTED", "PENDING") == ["CANCELLED", "PENDING", None, "UNKNOWN"]
+    assert poll("PREEMPTED", "RUNNING") == ["CANCELLED", "RUNNING", "UNKNOWN", "UNKNOWN"]
 
 
 def test_partition_limits_are_read_in_all_their_forms():

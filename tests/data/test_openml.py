@@ -68,7 +68,7 @@ def toy():
         {"data_set_description": about},
         {"data_features": {"feature": features}},
         {"data_qualities": {"quality": [{"name": "NumberOfInstances", "value": "4.0"}]}},
-        f"{header}@data\n{ROWS}".encode(),
+        f"{header}@data\n{ROWS}".replace("8,2", "8,'2'").encode(),
     )
 
 

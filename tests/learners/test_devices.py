@@ -11,7 +11,7 @@ from faults.runs import run_to_end, write_study
 from learning_capacity.errors import CapacityWarning
 from learning_capacity.learners import hardware
 from learning_capacity.learners.devices import exact_cuda, is_out_of_memory, resolve_device
-from learning_capacity.workflow.local_gpus import claim
+from learning_capacity.workflow.local_gpus import claim, gpus_for_jobs
 
 without_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
 
@@ -79,11 +79,12 @@ def test_jobs_get_a_gpu_each_and_one_too_many_waits(tmp_path, monkeypatch):
 
 @without_gpu
 def test_a_run_starts_no_more_network_jobs_than_there_are_gpus(nvidia_smi, tmp_path):
-    folder = write_study(tmp_path / "study", ["net", "knn"])
-    said = run_to_end(folder, "--until", "train_networks", "train_estimators", gpus="0,1")
+    folder = write_study(tmp_path / "study", ["net"], device="cuda")
+    said = run_to_end(folder, status=2, gpus="0,1")
     assert re.search(r"Provided resources: local_cards=\D*2", said)
-    assert (said.count("local_cards=1"), said.count("local_cards=0")) == (1, 1)
-    assert said.count("cannot use Tesla V100") == 1
+    assert "local_cards=1" in said and "A GPU was asked for" in said
+    assert gpus_for_jobs("auto", same_torch=False) == 3
+    assert gpus_for_jobs("auto", same_torch=True) == gpus_for_jobs("cpu", same_torch=False) == 0
 
 
 @pytest.mark.parametrize(

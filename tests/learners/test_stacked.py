@@ -11,6 +11,7 @@ from torch.utils._pytree import tree_leaves
 
 from learning_capacity.learners import networks
 from learning_capacity.learners.dense_engine import DenseEngine
+from learning_capacity.learners.devices import exact_cuda
 from learning_capacity.learners.engines import LoopEngine, Trainee, VmapEngine
 from learning_capacity.learners.modules import fresh_module, predict
 from learning_capacity.learners.recipe import Recipe
@@ -20,6 +21,12 @@ from learning_capacity.learners.stacked import choose_engine, train_stack
 NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 DEVICES = ["cpu", pytest.param("cuda", marks=NO_GPU)]
 RECIPE = Recipe(epochs=2, lr=0.05, batch_size=16, weight_decay=1e-3, warmup=0.3)
+
+
+@pytest.fixture(autouse=True)
+def as_in_training():
+    with exact_cuda():
+        yield
 
 
 class Gated(nn.Module):

@@ -28,6 +28,20 @@ def curve(capacity, slope=0.0, floor=0.1, noise=1e-6, sizes=SIZES, kappa=0, epoc
     return Curve("mnist", about, {"sigmoid": {"plateau": None, "table": {}}})
 
 
+def test_a_row_that_the_data_was_calibrated_to_gets_no_verdict():
+    def judged(dataset, spectrum):
+        own = curve(112, sizes=SIZES, stretch=1.25)
+        own.about["settings"]["dataset"]["spectrum"] = spectrum
+        own.about["settings"]["learner"]["lr"] = 0.5
+        own.about["scores"] |= {f"accuracy{end}": 0.5 for end in ("", "_low", "_high")}
+        own = Curve("synthetic", own.about | {"dataset": dataset, "learner": "fc-1-100"}, own.fits)
+        return networks.matches_table([own], ("kappa-10", "fc-1-100"))
+
+    assert judged("kappa-10", "printed").holds is False
+    calibrated = judged("teacher-10", "relative")
+    assert calibrated.holds is None and "calibrated" in calibrated.text
+
+
 def test_intervals_decide_only_when_they_are_clear():
     one, two, vague = Interval(1, 0.7, 1.3), Interval(2, 1.6, 2.4), Interval(2, 0.5, 3.5)
     assert [above(two, one), above(one, two), above(vague, one), above(one, one)] == [

@@ -14,9 +14,9 @@ import yaml
 
 from ..errors import InputError, plain_warnings, require_torch, suggest
 from ..files import atomic_path, digest
-from ..learners.hardware import visible_gpu_count
 from ..settings.load import read_yaml, resolve, workflow_folder
 from ..store import Store
+from ..workflow.local_gpus import gpus_for_jobs
 from ..workflow.resources import LOCAL_GPUS
 from ..workflow.step import ERROR_FILE_VARIABLE
 from ..workflow.study import Study
@@ -71,8 +71,8 @@ def launch(
         options.configfile, options.config, options.directory = [_frozen(own)], None, None
         options.rerun_incomplete = True
         _drop_default_rate_limit(options)
-        if study.settings.device != "cpu":
-            _one_network_job_per_gpu(options)
+        if runs and options.executor in (None, "local") and any(job.uses_torch for job in jobs):
+            _one_network_job_per_gpu(options, study.settings.device)
         error_file = (STATE / "error.txt").resolve()
         error_file.unlink(missing_ok=True)
         os.environ[ERROR_FILE_VARIABLE] = str(error_file)
@@ -136,9 +136,9 @@ def _drop_default_rate_limit(options: Namespace) -> None:
         options.max_jobs_per_timespan = None
 
 
-def _one_network_job_per_gpu(options: Namespace) -> None:
-    open_here = options.executor in (None, "local") and LOCAL_GPUS not in options.resources
-    if open_here and (count := visible_gpu_count()):
+def _one_network_job_per_gpu(options: Namespace, device: str) -> None:
+    count = gpus_for_jobs(device, same_torch=not _uses_conda(options))
+    if count and LOCAL_GPUS not in options.resources:
         options.resources[LOCAL_GPUS] = count
 
 
@@ -150,9 +150,13 @@ def _enter(folder: Path) -> None:
         raise InputError(f"Cannot work in {folder}: {error.strerror}. Choose another.") from error
 
 
-def _check_software(options: Namespace, needs_torch: bool) -> None:
+def _uses_conda(options: Namespace) -> bool:
     methods = {method.name for method in options.software_deployment_method}
-    if options.use_conda or "CONDA" in methods:
+    return options.use_conda or "CONDA" in methods
+
+
+def _check_software(options: Namespace, needs_torch: bool) -> None:
+    if _uses_conda(options):
         if not (shutil.which("conda") or os.environ.get("CONDA_EXE") or options.conda_base_path):
             raise InputError("--sdm conda needs conda. Install Miniforge, or load its module.")
     elif needs_torch:

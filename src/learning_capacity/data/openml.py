@@ -35,7 +35,8 @@ def load_openml(spec: dict[str, Any], folder: Path, download: bool) -> Dataset:
             # With pandas 3.1, it fails on categories that are numbers or booleans.
             read_csv_kwargs={"dtype": None, "low_memory": False},
         )
-    return _as_dataset(fetched.frame, spec, f"OpenML table {spec['id']}")
+    table = fetched.frame.replace(r"^'(.*)'$", r"\1", regex=True)  # ARFF may quote a category
+    return _as_dataset(table, spec, f"OpenML table {spec['id']}")
 
 
 def _read(path: Path) -> pd.DataFrame:

@@ -5,6 +5,7 @@ kernels on the same memory, so it is right only if the step changes nothing but 
 and takes all that varies from tensors. It is therefore tried against the step before it is used.
 """
 
+import gc
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -23,12 +24,16 @@ def record_on_cuda(work: Work) -> Work:
     """A function that repeats `work`. Recording also runs it once."""
     side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
     side.wait_stream(torch.cuda.current_stream())
+    collecting = gc.isenabled()
+    gc.disable()  # freeing an old graph in the middle of a capture would spoil it
     try:
         with torch.cuda.stream(side):  # also puts the stream back if the capture fails
             work()  # the libraries set up a stream's workspace on first use, which no graph may
             with torch.cuda.graph(graph, stream=side):
                 work()
     finally:
+        if collecting:
+            gc.enable()
         torch.cuda.current_stream().wait_stream(side)
     return graph.replay
 

@@ -2,13 +2,26 @@
 
 import os
 import socket
+import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import cycle
 from pathlib import Path
 
+from ..learners.hardware import visible_gpu_count
+
 _LOCKS = Path(".snakemake", "learning-capacity", "gpus")
+
+
+def gpus_for_jobs(device: str, *, same_torch: bool) -> int:
+    """How many of this machine's GPUs the jobs will use. Those that fall to the CPU use none."""
+    count = 0 if device == "cpu" else visible_gpu_count()
+    if count and device == "auto" and same_torch:
+        probe = [sys.executable, "-c", "import torch; torch.ones(1, device='cuda').add_(1).item()"]
+        return 0 if subprocess.run(probe, capture_output=True).returncode else count
+    return count
 
 
 def device_for(configured: str) -> str:

@@ -13,13 +13,13 @@ class EveryEnd:
 
     def __init__(self, query: Query) -> None:
         self.query = query
+        self.awaited: set[str] = set()
         self.last: States = {}
         self.absences: dict[str, int] = {}
 
     async def __call__(self, command: str, logger: Any) -> tuple[States | None, float | None]:
-        if command.startswith("squeue"):
-            command += " --all"
-        states, seconds = await self.query(command, logger)
+        from_queue = command.startswith("squeue")
+        states, seconds = await self.query(command + " --all" * from_queue, logger)
         if states is None:  # SLURM did not answer
             return states, seconds
         # A job that is being requeued can pass through either condition, so it takes two looks.
@@ -28,7 +28,9 @@ class EveryEnd:
             for job, state in states.items()
             if state == self.last.get(job) == "PREEMPTED"
         }
-        self.absences = {job: self.absences.get(job, 0) + 1 for job in self.last.keys() - states}
+        # The queue knows a job from its submission on, but the accounts can lag.
+        absent = (self.awaited if from_queue else self.last.keys()) - states.keys()
+        self.absences = {job: self.absences.get(job, 0) + 1 for job in absent}
         # The plugin takes UNKNOWN for an end, and leaves the verdict to the job's outputs.
         ended |= {job: "UNKNOWN" for job, count in self.absences.items() if count > 1}
         self.last |= states
@@ -38,5 +40,12 @@ class EveryEnd:
 def watch_every_end() -> None:
     import snakemake_executor_plugin_slurm as plugin
 
-    if not isinstance(plugin.query_job_status, EveryEnd):
-        plugin.query_job_status = EveryEnd(plugin.query_job_status)
+    if isinstance(plugin.query_job_status, EveryEnd):
+        return
+    query, check = EveryEnd(plugin.query_job_status), plugin.Executor.check_active_jobs
+
+    def check_active_jobs(executor: Any, jobs: list[Any]) -> Any:
+        query.awaited = {job.external_jobid for job in jobs}
+        return check(executor, jobs)
+
+    plugin.query_job_status, plugin.Executor.check_active_jobs = query, check_active_jobs

@@ -103,7 +103,10 @@ class Stopwatch:
                 )
 
             seconds(1, batch, 2)  # imports and first-call costs
-            short, long = seconds(1, n, 2), seconds(1 + epochs, n, 2)
+            short = seconds(1, n, 2)
+            # A kernel is faster than the model of the cost, and a brief sample is a noisy one.
+            epochs = max(epochs, round(_NETWORK_SAMPLE_SECONDS / (models * short)))
+            long = seconds(1 + epochs, n, 2)
             per_row = max(long - short, long / (2 + epochs)) / (epochs * n)
             fixed = max(short - per_row * n, 0)
             scored = min(4 * n, len(data))

@@ -1,6 +1,9 @@
 """Each kernel equals the plain loop, which runs in double precision beside it."""
 
 import copy
+import os
+import subprocess
+import sys
 from itertools import pairwise
 
 import numpy as np
@@ -102,7 +105,7 @@ def test_any_stages_like_lenets(seed):
     channels = rng.choice([1, 2, 3, 6, 17], stages + 1).tolist()
     layers, flat = [], channels[-1] * int(sides.prod())
     for pair in pairwise(channels):
-        layers += [nn.Conv2d(*pair, 5, bias=rng.random() < 0.8), nn.Tanh(), nn.AvgPool2d(2)]
+        layers += [nn.Conv2d(*pair, 5, bias=rng.random() < 0.8), nn.Tanh(), nn.AvgPool2d([2, 2])]
         sides = 2 * sides + 4
     layers += [nn.Flatten(), *random_layers(rng, flat, classes or 1, linear_first=False)]
     x = rng.normal(size=(ROWS, channels[0], *sides))
@@ -138,6 +141,19 @@ def test_an_epoch_longer_than_one_call_in_batches_of_one_row():
     check(module, rng.normal(size=(ROWS, 3)), 2, recipe, rng, steps.dense_steps, rows=600)
 
 
+def test_a_processor_with_the_narrowest_registers():
+    chosen = [
+        f"{__file__}::test_any_chain_on_a_constant_plus_sparse_rows",
+        "-p",
+        "no:cacheprovider",
+    ]
+    variables = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", *chosen], env=variables, capture_output=True
+    )
+    assert b"40 passed" in done.stdout, done.stdout.decode()
+
+
 class Residual(nn.Module):
     def __init__(self):
         super().__init__()
@@ -158,6 +174,26 @@ class SometimesSkips(Residual):
         return self.b(x if np.random.default_rng().random() < 1e-3 else self.a(x))
 
 
+class InTwoRows(Residual):
+    def forward(self, x):
+        return self.b(self.a(x.view(-1, 2)).view(-1, 4))
+
+
+class FrozenNorm(Residual):
+    def forward(self, x):
+        return self.b(self.a(x))
+
+    def train(self, mode=True):
+        super().train(mode)
+        self.a.eval()
+        return self
+
+
+def with_layer(module, layer):
+    module.a = layer
+    return module
+
+
 def altered(change):
     module = networks.fully_connected(4, [4, 4], 2)
     change(module)
@@ -168,6 +204,8 @@ def altered(change):
     "module",
     [
         *(Residual(), Unused(), SometimesSkips()),
+        with_layer(InTwoRows(), nn.Linear(2, 2)),
+        with_layer(FrozenNorm(), nn.BatchNorm1d(4)),
         altered(lambda m: m.double()),
         altered(lambda m: m.insert(2, nn.Dropout())),
         altered(lambda m: m.insert(2, m[1])),

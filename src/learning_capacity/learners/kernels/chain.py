@@ -1,5 +1,6 @@
 """Recognising the modules that a kernel can train."""
 
+import math
 from typing import Any, NamedTuple
 
 import torch
@@ -19,7 +20,11 @@ class Chain(NamedTuple):
 
 def chain_of(module: nn.Module, x: Tensor) -> Chain | None:
     """The module's layers, if it is such a chain for batches like `x`."""
-    if x.device.type != "cpu" or x.dtype != torch.float32 or any(map(_has_hooks, module.modules())):
+    if (
+        x.device.type != "cpu"
+        or x.dtype != torch.float32
+        or any(map(_is_altered, module.modules()))
+    ):
         return None
     layers, sides = layer_list(module), list(x.shape[2:])
     convolutions: list[nn.Conv2d] = []
@@ -31,11 +36,13 @@ def chain_of(module: nn.Module, x: Tensor) -> Chain | None:
     if x.ndim != 2 and not (layers and _flattens(layers[0])):
         return None
     layers = [layer for layer in layers if not _flattens(layer)]
+    units = math.prod([convolutions[-1].out_channels, *sides] if convolutions else x.shape[1:])
     weights = [p for layer in (*convolutions, *layers) for p in layer.parameters()]
     stateful = [layer for layer in layers if layer.state_dict()]
     served = (
         any(type(layer) is nn.Linear for layer in layers)
         and all(_is_dense(layer, len(x)) for layer in layers)
+        and _widths_follow(units, layers)
         and len(set(weights)) == len(weights)  # nothing is shared
         and len(set(stateful)) == len(stateful)
         and all(p.requires_grad and p.dtype == torch.float32 for p in weights)
@@ -44,9 +51,11 @@ def chain_of(module: nn.Module, x: Tensor) -> Chain | None:
     return Chain(convolutions, layers) if served else None
 
 
-def _has_hooks(layer: nn.Module) -> bool:
+def _is_altered(layer: nn.Module) -> bool:
     hooks = (layer._forward_hooks, layer._forward_pre_hooks)
-    return any((*hooks, layer._backward_hooks, layer._backward_pre_hooks, "forward" in vars(layer)))
+    own_mode = type(layer).train is not nn.Module.train  # as one that keeps BatchNorm frozen has
+    patched = {"forward", "train"} & vars(layer).keys()
+    return any((*hooks, layer._backward_hooks, layer._backward_pre_hooks, own_mode, patched))
 
 
 def _flattens(layer: Any) -> bool:
@@ -59,6 +68,15 @@ def _is_dense(layer: Any, rows: int) -> bool:
     return type(layer) in (nn.Linear, nn.ReLU, nn.Tanh)
 
 
+def _widths_follow(units: int, layers: list[Any]) -> bool:
+    """They do not where a reshape spreads an example over several rows."""
+    for layer in layers:
+        if getattr(layer, "in_features", getattr(layer, "num_features", units)) != units:
+            return False
+        units = getattr(layer, "out_features", units)
+    return True
+
+
 def _is_stage(conv: Any, activation: Any, pool: Any) -> bool:
     return (
         type(conv) is nn.Conv2d
@@ -66,6 +84,6 @@ def _is_stage(conv: Any, activation: Any, pool: Any) -> bool:
         and (conv.dilation, conv.groups) == ((1, 1), 1)
         and type(activation) is nn.Tanh
         and type(pool) is nn.AvgPool2d
-        and {pool.kernel_size, pool.stride} <= {2, (2, 2)}
+        and all(size in (2, (2, 2), [2, 2]) for size in (pool.kernel_size, pool.stride))
         and (pool.padding, pool.divisor_override) == (0, None)
     )

@@ -23,6 +23,10 @@ from ...files import atomic_path, digest, file_digest
 from .vectors import OPTIONS, PROCESSOR
 
 _LONGEST_WAIT_SECONDS = 300
+_HOME = Path(__file__).parent
+# Taken on import: the files may change under a process that goes on running the old code.
+_SOURCES = [file_digest(path) for path in sorted(_HOME.glob("*.py"))]
+_VERSION = digest([str(_HOME), _SOURCES, numba.__version__, sys.version, PROCESSOR])
 _loaded: dict[Callable[..., None], Any] = {}
 
 
@@ -54,10 +58,7 @@ def compile_kernel(function: Callable[..., None], *example: Any) -> Callable[...
 
 
 def _archive(function: Callable[..., None]) -> Path:
-    home = Path(__file__).parent
-    sources = [file_digest(path) for path in sorted(home.glob("*.py"))]
-    name = digest([str(home), sources, numba.__version__, sys.version, PROCESSOR])
-    return cache_folder() / "kernels" / f"{function.__name__}-{name}.zip"
+    return cache_folder() / "kernels" / f"{function.__name__}-{_VERSION}.zip"
 
 
 def _cached_in(folder: str, function: Callable[..., None]) -> Any:

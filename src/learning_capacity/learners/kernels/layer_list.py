@@ -69,5 +69,5 @@ def _as_layer(module: nn.Module, node: Any) -> nn.Module | None:
         return nn.AvgPool2d(2)
     if node.target in (torch.flatten, "flatten") and rest == (1,) and "end_dim" not in node.kwargs:
         return nn.Flatten()
-    # Any other matrix than a row per example would not fit the targets.
+    # If it is any other matrix than a row per example, the next layer's width shows that.
     return nn.Flatten() if node.target in ("view", "reshape") and len(rest) == 2 else None
