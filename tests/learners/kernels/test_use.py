@@ -117,7 +117,7 @@ def test_a_kernel_is_used_only_where_it_repays_compiling_or_loading(monkeypatch,
     assert chosen(1)
     monkeypatch.delenv(VARIABLE)
     assert [chosen(steps) for steps in (10**3, 10**5, 10**7)] == [False, True, True]
-    assert not chosen(10**7, fully_connected(6, [2000, 2000], 2))
+    assert not chosen(10**7, fully_connected(6, [600, 600], 2))
     monkeypatch.setattr(compiler, "_loaded", {})
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     assert not chosen(10**5)

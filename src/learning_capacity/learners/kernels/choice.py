@@ -16,8 +16,8 @@ VARIABLE = "LEARNING_CAPACITY_KERNELS"
 # Seconds on one modest core. Only their ratios matter.
 _LOAD_SECONDS, _COMPILE_SECONDS = 1.5, 15.0
 _SAVED_PER_STEP, _SAVED_PER_WEIGHT, _SAVED_PER_PIXEL = 5e-5, 3e-9, 6e-8
-# Past this many weights they leave the cache, and torch's matrix products are as fast.
-_MOST_WEIGHTS = 2_000_000
+# Past this many weights they leave the cache, and torch's matrix products catch up.
+_MOST_WEIGHTS = 300_000
 
 
 def choose_kernel(

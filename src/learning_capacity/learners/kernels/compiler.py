@@ -20,7 +20,7 @@ from filelock import FileLock
 from ...data.locations import cache_folder
 from ...errors import InputError
 from ...files import atomic_path, digest, file_digest
-from .vectors import OPTIONS, PROCESSOR
+from .vectors import OPTIONS, PROCESSOR, config
 
 _LONGEST_WAIT_SECONDS = 300
 _HOME = Path(__file__).parent
@@ -62,11 +62,11 @@ def _archive(function: Callable[..., None]) -> Path:
 
 
 def _cached_in(folder: str, function: Callable[..., None]) -> Any:
-    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+    before, config.CACHE_DIR = config.CACHE_DIR, folder
     try:
         return numba.njit(function, cache=True, nogil=True, **OPTIONS)
     finally:
-        numba.config.CACHE_DIR = before
+        config.CACHE_DIR = before
 
 
 def _unpack(archive: Path, folder: str) -> bool:

@@ -66,7 +66,7 @@ def sparse_rows(x: np.ndarray) -> SparseRows:
 def _features(shape: tuple[int, ...]) -> np.ndarray:
     """Each block's features: 2×2 squares of an image, which fill together more than lines do."""
     size = math.prod(shape)
-    numbers = np.arange(padded(size, BLOCK))
+    numbers: np.ndarray = np.arange(padded(size, BLOCK))
     if len(shape) > 1 and shape[-2] % 2 == shape[-1] % 2 == 0:
         numbers = numbers.reshape(-1, 2, shape[-1] // 2, 2).swapaxes(1, 2)
     return numbers.reshape(-1, BLOCK)
@@ -120,7 +120,7 @@ def list_by_block(x: SparseRows, coming: Any, rows: int, width: int, lists: List
 
 
 @inlined
-def _start(lists: Lists, entry: int) -> int:
+def _start(lists: Lists, entry: int) -> np.uint32:
     return np.float32(at(lists.entries, 0, entry + BLOCK)).view(np.uint32)
 
 

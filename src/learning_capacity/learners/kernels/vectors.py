@@ -11,11 +11,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numba
 from llvmlite import binding, ir
-from numba import config, literal_unroll, njit, types
+from numba import extending, literal_unroll, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
+config: Any = numba.config
 _FEATURES = binding.get_host_cpu_features().flatten()
 _FEATURES = (_FEATURES if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
 PROCESSOR = [config.CPU_NAME or binding.get_host_cpu_name(), _FEATURES]
@@ -25,9 +27,12 @@ REGISTERS = 32 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 16
 # A kernel allocates nothing, so it needs no reference counts. Fused multiply-add is its only
 # liberty with floating point: NaN and infinity spread as they do in torch.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
-compiled: Any = njit(**OPTIONS, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-inlined: Any = njit(**OPTIONS, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+_INNER = OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+compiled: Any = numba.njit(**_INNER)
+inlined: Any = numba.njit(**_INNER | {"forceinline": True})
 
+# An intrinsic is written for the compiler, and is called without its first argument.
+intrinsic: Any = extending.intrinsic
 _INT = ir.IntType(32)
 _REGISTER = ir.VectorType(ir.FloatType(), LANES)
 
