@@ -1,0 +1,48 @@
+"""What a release stored is still found under the same keys, and still gives the same answers."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from released import pinned
+
+RECORD = Path(__file__).parents[1] / "fixtures" / "released"
+RESULTS = json.loads((RECORD / "results.json").read_text())
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Path(shutil.copytree(RECORD, tmp_path / "released"))
+
+
+def stored(folder):
+    return {path.relative_to(folder) for path in folder.rglob("*.parquet")}
+
+
+def assert_holds(found, recorded, place=""):
+    """`found` may have gained keys, and nothing else."""
+    if isinstance(recorded, dict):
+        for key, value in recorded.items():
+            assert_holds(found[key], value, f"{place}.{key}")
+    elif isinstance(recorded, list):
+        for index, pair in enumerate(zip(found, recorded, strict=True)):
+            assert_holds(*pair, f"{place}[{index}]")
+    elif isinstance(recorded, float):
+        assert found == pytest.approx(recorded, rel=1e-4, abs=1e-8, nan_ok=True), place
+    else:
+        assert found == recorded, place
+
+
+@pytest.mark.parametrize("name", [*pinned.LIBRARY_MODELS, *pinned.OWN_CODE])
+def test_a_model_finds_its_cells_and_has_its_curve(folder, name):
+    if name in pinned.OWN_CODE and list(sys.version_info[:2]) != RESULTS["python"]:
+        pytest.skip("recorded with another version of Python")
+    assert_holds(pinned.run_in_python(name, folder / "store"), RESULTS[name])
+    assert stored(folder) == stored(RECORD)
+
+
+def test_the_command_finds_its_cells_and_prints_the_same_json(folder):
+    assert_holds(pinned.run_command(folder), RESULTS["command"])
+    assert stored(folder) == stored(RECORD)
