@@ -19,7 +19,7 @@ from learning_capacity.learners.build import learner_from_spec
 from learning_capacity.protocols import Halving
 from learning_capacity.rounds import Plan, measure_in_rounds
 from learning_capacity.settings.load import load_settings
-from learning_capacity.workflow import run_analysis
+from learning_capacity.workflow import fingerprints, run_analysis
 from learning_capacity.workflow.chunks import build_protocol, chunk_cells, even_shares
 from learning_capacity.workflow.jobs import plain
 from learning_capacity.workflow.plan import plan
@@ -123,3 +123,12 @@ def test_a_model_that_names_classes_gives_what_the_python_interface_gives(tmp_pa
     (found,) = measure_in_rounds(learner, data, Plan(replicates=2), n_jobs=1)
     expected = estimate_capacity(GaussianNB(priors=[0.85, 0.15]), table[["x"]], y, replicates=2)
     assert found.measurement.energy[-1] == pytest.approx(expected.curve["energy"].iloc[-1])
+
+
+def test_an_analysis_depends_on_all_the_code_that_it_imports_and_on_no_plot():
+    used = {
+        path.relative_to(fingerprints.PACKAGE).as_posix()
+        for path in fingerprints._with_own_imports(fingerprints.PACKAGE / "dynamics/run.py")
+    }
+    assert {"estimate/halving.py", "protocols.py", "dynamics/network.py"} <= used
+    assert [name for name in used if name.startswith("plots/") or "figures" in name] == []

@@ -2,20 +2,27 @@
 
 import dis
 import functools
-import hashlib
 import inspect
+import io
+import pickle
 import sys
 import sysconfig
 import types
-from collections.abc import Mapping
+import uuid
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
 import joblib
 import numpy as np
 
+from ..errors import CapacityWarning
+
 # Wherever these are installed, following their code would never end.
 _LIBRARIES = ("learning_capacity", "joblib", "numpy", "pandas", "scipy", "sklearn", "torch")
+_READS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF", "LOAD_ATTR", "LOAD_METHOD")
 _LIBRARY_FOLDERS = tuple(sysconfig.get_paths()[name] for name in ("stdlib", "purelib", "platlib"))
 
 
@@ -38,6 +45,8 @@ def describe(thing: Any, _path: tuple[int, ...] = ()) -> Any:
         return inner(thing.__func__)
     if isinstance(thing, property):
         return inner(thing.fget)
+    if isinstance(thing, functools.cached_property):
+        return inner(thing.func)
     if isinstance(thing, types.MethodType):
         return inner([thing.__func__, thing.__self__])
     if isinstance(thing, types.ModuleType):
@@ -50,15 +59,64 @@ def describe(thing: Any, _path: tuple[int, ...] = ()) -> Any:
             return f"{thing.__module__.partition('.')[0]}.{thing.__qualname__}"
         return inner(_class_parts(thing) if isinstance(thing, type) else _function_parts(thing))
     if hasattr(thing, "get_params"):
-        return [inner(type(thing)), inner(thing.get_params(deep=False))]
+        settings = [inner(type(thing)), inner(thing.get_params(deep=False))]
+        return [*settings, _by_value(thing, inner)] if _is_fitted(thing) else settings
     if hasattr(thing, "named_parameters"):
         return inner([layout(thing), list(thing.state_dict().values())])
     if hasattr(thing, "detach"):
         return inner(thing.detach().cpu().numpy())
-    try:
-        return [inner(type(thing)), joblib.hash(thing)]
-    except Exception:  # it cannot be pickled; an address in its repr only costs a retraining
-        return hashlib.sha256(repr(thing).encode()).hexdigest()
+    if hasattr(thing, "cache_info") and _is_own_code(getattr(thing, "__wrapped__", None)):
+        return inner(["cached", thing.__wrapped__])
+    return _by_value(thing, inner)
+
+
+def _by_value(thing: Any, inner: Callable[[Any], Any]) -> Any:
+    """Any other object: its pickle, and the user's code that the pickle only names."""
+    with suppress(Exception):
+        pickler = _CodeFinder(io.BytesIO(), pickle.HIGHEST_PROTOCOL, buffer_callback=lambda _: None)
+        pickler.dump(thing)
+        code = [part for part in pickler.found.values() if part is not type(thing)]
+        return [inner(type(thing)), joblib.hash(thing), *map(inner, code)]
+    try:  # it may only hold a lambda, or be of a class that cannot be imported
+        recipe = thing.__reduce_ex__(4)
+        if isinstance(recipe, str):
+            raise TypeError(f"it is known by the name {recipe} alone")
+        return inner([list(part) if isinstance(part, Iterator) else part for part in recipe])
+    except Exception as error:
+        warnings.warn(
+            f"The model uses a {type(thing).__name__} whose state cannot be read ({error}). There "
+            "is no telling whether it has changed, so stored cells are not reused for this model.",
+            CapacityWarning,
+            stacklevel=1,
+        )
+        return uuid.uuid4().hex
+
+
+class _CodeFinder(pickle.Pickler):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.found: dict[int, Any] = {}
+
+    def reducer_override(self, part: Any) -> Any:
+        if _is_own_code(code := getattr(part, "__wrapped__", part)):
+            self.found[id(code)] = code
+        return NotImplemented
+
+
+def _is_own_code(thing: Any) -> bool:
+    return isinstance(thing, type | types.FunctionType) and not _is_library(str(thing.__module__))
+
+
+def _is_fitted(estimator: Any) -> bool:
+    """A model is cloned before it trains, but not one that it has frozen or closed over."""
+    state = getattr(estimator, "__dict__", {})
+    if any(name.endswith("_") and not name.startswith("_") for name in state):
+        return True
+    # Other libraries name their state otherwise. scikit-learn calls a stateless step fitted.
+    if type(estimator).__module__.startswith("sklearn."):
+        return False
+    asks = (getattr(estimator, name, None) for name in ("__sklearn_is_fitted__", "is_fitted"))
+    return any(callable(ask) and ask() for ask in asks)
 
 
 def layout(module: Any) -> list[Any]:
@@ -85,25 +143,38 @@ def _class_parts(cls: type) -> list[Any]:
     members = {
         name: member
         for name, member in vars(cls).items()
-        if isinstance(member, code) or (isinstance(member, data) and not name.startswith("__"))
+        if isinstance(member, code)
+        or (not name.startswith("__") and (isinstance(member, data) or _is_part(member)))
     }
     functions = [member for member in members.values() if isinstance(member, types.FunctionType)]
     return [cls.__qualname__, cls.__bases__, _without_logs(members, functions)]
 
 
+def _is_part(member: Any) -> bool:
+    """A model, a table or a callable that a class holds, and not the machinery of a library."""
+    marks = ("__call__", "get_params", "shape", "func")
+    return any(hasattr(member, mark) for mark in marks) or _is_own_code(type(member))
+
+
 def _without_logs(members: dict[str, Any], functions: list[types.FunctionType]) -> dict[str, Any]:
-    """A list that the code itself appends to records training, and does not set it."""
-    pairs = (pair for f in functions for pair in pairwise(dis.get_instructions(f)))
-    logs = {first.argval for first, second in pairs if second.argval == "append"}
-    return {name: member for name, member in members.items() if name not in logs}
+    """A list that the code appends to and never reads records training, and does not set it."""
+    appended, read = set[str](), set[str]()
+    for code in (code for function in functions for code in _with_inner_code(function.__code__)):
+        for first, second in pairwise(dis.get_instructions(code)):
+            if first.opname.startswith(_READS):
+                (appended if second.argval == "append" else read).add(first.argval)
+    return {name: member for name, member in members.items() if name not in appended - read}
+
+
+def _with_inner_code(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _with_inner_code(constant)
 
 
 def _function_parts(function: types.FunctionType) -> list[Any]:
-    names, pending = set[str](), [function.__code__]
-    while pending:
-        code = pending.pop()
-        names.update(code.co_names)
-        pending += [constant for constant in code.co_consts if isinstance(constant, types.CodeType)]
+    names = {name for code in _with_inner_code(function.__code__) for name in code.co_names}
     used = {name: value for name, value in function.__globals__.items() if name in names}
     closure = dict(inspect.getclosurevars(function).nonlocals)
     # A module stands for those of its members that the code names, as in `features.scale(x)`.

@@ -32,15 +32,17 @@ def code_hash(step: str) -> str:
 
 
 def _with_own_imports(start: Path) -> dict[Path, ast.Module]:
-    """The module and those of the same analysis that it uses. TRAINING_VERSION covers the rest."""
+    """The module and every one of ours that it imports, however indirectly."""
     trees, waiting = {}, [start]
-    prefix = start.stem if start.parent.name == "learners" else ""
     while waiting:
         path = waiting.pop()
-        if path not in trees and path.exists() and path.name.startswith(prefix):
+        if path not in trees and path.exists():
             trees[path] = ast.parse(path.read_bytes())
             for node in ast.walk(trees[path]):
-                if isinstance(node, ast.ImportFrom) and node.level == 1:
-                    names = [node.module] if node.module else [alias.name for alias in node.names]
-                    waiting += [path.with_name(f"{name}.py") for name in names]
+                if isinstance(node, ast.ImportFrom) and node.level:
+                    home = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+                    waiting += [
+                        home.with_suffix(".py"),
+                        *(home / f"{a.name}.py" for a in node.names),
+                    ]
     return trees

@@ -27,7 +27,7 @@ REGISTERS = 32 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 16
 # A kernel allocates nothing, so it needs no reference counts. Fused multiply-add is its only
 # liberty with floating point: NaN and infinity spread as they do in torch.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
-_INNER = OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_INNER: Any = OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 compiled: Any = numba.njit(**_INNER)
 inlined: Any = numba.njit(**_INNER | {"forceinline": True})
 
