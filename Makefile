@@ -27,7 +27,7 @@ figures: $(INSTALLED)
 # Installs nothing: it runs on a bare GPU node, with .venv if there is one and else with $(PYTHON).
 gpu-check: RUN = PYTHONPATH=src $(firstword $(wildcard $(BIN)/python) $(PYTHON))
 gpu-check:
-	$(RUN) -c "from learning_capacity.learners.devices import resolve_device; resolve_device('cuda')"
+	$(RUN) -c "from learning_capacity.learners.networks.devices import resolve_device; resolve_device('cuda')"
 	$(RUN) -m pytest tests/gpu tests/learners/test_stacked.py -k "test_on_gpu or cuda"
 	$(RUN) benchmarks/training_speed.py --device cuda
 

@@ -20,7 +20,7 @@ from benchmarks import problems
 from learning_capacity.estimate.forecast import Forecaster
 from learning_capacity.estimate.regime import find_regime
 from learning_capacity.estimate.sigmoid import fit_sigmoid
-from learning_capacity.learners.scikit import ScikitLearner
+from learning_capacity.learners.scikit.learner import ScikitLearner
 from learning_capacity.rounds import Plan, measure_in_rounds
 
 ROWS, TOP, SMALLEST, RTOL = 5120, 4096, 64, 0.25

@@ -104,7 +104,7 @@ def forest_memory(folder):
     script = (
         "import numpy as np, resource\n"
         "from sklearn.ensemble import RandomForestClassifier\n"
-        "from learning_capacity.learners.votes import fit_and_predict\n"
+        "from learning_capacity.learners.scikit.votes import fit_and_predict\n"
         "rng = np.random.default_rng(0)\n"
         "x, y = rng.standard_normal((62_500, 3)), rng.integers(7, size=50_000)\n"
         "model = RandomForestClassifier(1000, random_state=0)\n"

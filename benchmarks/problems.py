@@ -8,7 +8,7 @@ from scipy import linalg, special
 from sklearn.ensemble import RandomForestClassifier
 
 from learning_capacity.data.dataset import Dataset
-from learning_capacity.learners.scikit import ScikitLearner
+from learning_capacity.learners.scikit.learner import ScikitLearner
 from learning_capacity.rounds import Plan, measure_in_rounds
 
 TRUTH_SEED = 2**31  # apart from the seeds of the data sets

@@ -16,12 +16,16 @@ from torch.utils.data import DataLoader, TensorDataset
 
 from learning_capacity.data.images import load_mnist
 from learning_capacity.data.locations import data_folder
-from learning_capacity.learners.devices import device_name, resolve_device, training_context
-from learning_capacity.learners.engines import Trainee
-from learning_capacity.learners.kernels.choice import choose_kernel
-from learning_capacity.learners.networks import allcnn, fully_connected, lenet
-from learning_capacity.learners.recipe import Recipe
-from learning_capacity.learners.stacked import (
+from learning_capacity.learners.networks.architectures import allcnn, fully_connected, lenet
+from learning_capacity.learners.networks.devices import (
+    device_name,
+    resolve_device,
+    training_context,
+)
+from learning_capacity.learners.networks.engines import Trainee
+from learning_capacity.learners.networks.kernels.choice import choose_kernel
+from learning_capacity.learners.networks.recipe import Recipe
+from learning_capacity.learners.networks.stacked import (
     TorchTrainer,
     choose_engine,
     stack_limit,
@@ -112,7 +116,13 @@ def peak_rate():
     """Operations per second of a loop of independent multiply-adds, all in registers."""
     from numba import njit
 
-    from learning_capacity.learners.kernels.vectors import LANES, OPTIONS, load, store, zeros
+    from learning_capacity.learners.networks.kernels.vectors import (
+        LANES,
+        OPTIONS,
+        load,
+        store,
+        zeros,
+    )
 
     @njit(**OPTIONS)
     def spin(memory, turns):

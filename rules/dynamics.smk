@@ -1,4 +1,4 @@
-from learning_capacity.dynamics.catalogue import CLAIMS, FIGURES
+from learning_capacity.studies.dynamics.catalogue import CLAIMS, FIGURES
 
 
 rule draw_dynamics:

@@ -1,4 +1,4 @@
-from learning_capacity.paper.catalogue import OUTPUTS
+from learning_capacity.studies.paper.catalogue import OUTPUTS
 
 for stem, described in OUTPUTS.items():
 

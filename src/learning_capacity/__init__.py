@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .api import compare, estimate_capacity, fit_curve
-    from .learners.torch_learner import TorchLearner
+    from .learners.networks.learner import TorchLearner
 
 __version__ = "0.1.0"
 __all__ = ["TorchLearner", "compare", "estimate_capacity", "fit_curve"]
@@ -18,7 +18,7 @@ __all__ = ["TorchLearner", "compare", "estimate_capacity", "fit_curve"]
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    home = ".learners.torch_learner" if name == "TorchLearner" else ".api"
+    home = ".learners.networks.learner" if name == "TorchLearner" else ".api"
     return getattr(import_module(home, __name__), name)
 
 

@@ -16,7 +16,7 @@ from .estimate.halving import Replicate, pool
 from .estimate.unpaired import measure_unpaired
 from .learners.base import Progress
 from .learners.build import learner_from_model
-from .learners.labels import declared_task, depends_on_labels, with_class_codes
+from .learners.scikit.labels import declared_task, depends_on_labels, with_class_codes
 from .result import CapacityResult, Provenance
 from .rounds import Plan, measure_in_rounds
 from .store import Store

@@ -4,7 +4,11 @@ from itertools import product
 import numpy as np
 import pytest
 
-from learning_capacity.dynamics.bound import MARGIN_GRID, margin_bounds, rademacher_complexity
+from learning_capacity.studies.dynamics.bound import (
+    MARGIN_GRID,
+    margin_bounds,
+    rademacher_complexity,
+)
 
 
 def test_the_bound_by_hand():

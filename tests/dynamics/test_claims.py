@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from learning_capacity.dynamics.circle_claims import circle_claims
-from learning_capacity.dynamics.image_claims import image_claims
-from learning_capacity.dynamics.results import Results
+from learning_capacity.studies.dynamics.circle_claims import circle_claims
+from learning_capacity.studies.dynamics.image_claims import image_claims
+from learning_capacity.studies.dynamics.results import Results
 
 STEPS = np.arange(11)
 VARIANTS = [("unconstrained", 0), ("fixed_norm", 0), ("lagrange", 0)]

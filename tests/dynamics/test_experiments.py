@@ -14,15 +14,18 @@ from sklearn.datasets import load_digits
 torch = pytest.importorskip("torch")
 
 from learning_capacity.data.dataset import Dataset  # noqa: E402
-from learning_capacity.dynamics import images, network  # noqa: E402
-from learning_capacity.dynamics.catalogue import FIGURES, PARTS  # noqa: E402
-from learning_capacity.dynamics.normalisation import measure_losses  # noqa: E402
-from learning_capacity.dynamics.outputs import draw_all  # noqa: E402
-from learning_capacity.dynamics.results import RUN  # noqa: E402
-from learning_capacity.dynamics.run import run_part  # noqa: E402
-from learning_capacity.dynamics.trajectories import circles, separation  # noqa: E402
 from learning_capacity.errors import InputError  # noqa: E402
 from learning_capacity.settings.dynamics import DynamicsSettings  # noqa: E402
+from learning_capacity.studies.dynamics import (  # noqa: E402
+    images,
+    network,
+)
+from learning_capacity.studies.dynamics.catalogue import FIGURES, PARTS  # noqa: E402
+from learning_capacity.studies.dynamics.normalisation import measure_losses  # noqa: E402
+from learning_capacity.studies.dynamics.outputs import draw_all  # noqa: E402
+from learning_capacity.studies.dynamics.results import RUN  # noqa: E402
+from learning_capacity.studies.dynamics.run import run_part  # noqa: E402
+from learning_capacity.studies.dynamics.trajectories import circles, separation  # noqa: E402
 
 SHORT = {"dataset": "digits", "training": {"steps": 40, "rate": 0.03}}
 GIVEN = {
@@ -150,7 +153,7 @@ def test_every_output_is_drawn(tables, tmp_path):
 
 
 def test_diverged_networks_and_absent_data_are_reported(tables, tmp_path, monkeypatch):
-    monkeypatch.setattr("learning_capacity.dynamics.outputs.FIGURES", list(FIGURES)[-3:])
+    monkeypatch.setattr("learning_capacity.studies.dynamics.outputs.FIGURES", list(FIGURES)[-3:])
     wild = SETTINGS["link"]["training"] | {"rate": 1e30}
     broken = {part: run(part, training=wild) for part in ("normalisation", "link")}
     for part, table in broken.items():
@@ -178,7 +181,7 @@ def test_bad_input_names_its_remedy():
     ("module", "banned"), [("run", "pydantic matplotlib"), ("outputs", "torch")]
 )
 def test_training_and_drawing_keep_their_imports_apart(module, banned):
-    code = f"import sys, learning_capacity.dynamics.{module}; print(*sys.modules)"
+    code = f"import sys, learning_capacity.studies.dynamics.{module}; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )

@@ -12,8 +12,8 @@ from sklearn.preprocessing import StandardScaler
 from learning_capacity.data.dataset import Dataset
 from learning_capacity.errors import CapacityWarning
 from learning_capacity.learners.base import cell_keys, train_cells
-from learning_capacity.learners.recipe import Recipe
-from learning_capacity.learners.torch_learner import NetworkLearner
+from learning_capacity.learners.networks.learner import NetworkLearner
+from learning_capacity.learners.networks.recipe import Recipe
 from learning_capacity.protocols import Halving
 from learning_capacity.store import Store
 
@@ -36,7 +36,7 @@ class Training:
     """Three cells of one size, with a checkpoint after every epoch."""
 
     def __init__(self, engine, monkeypatch, prepare=None):
-        from learning_capacity.learners import network_run
+        from learning_capacity.learners.networks import run as network_run
 
         x = np.random.default_rng(0).normal(size=(100, 6)).astype(np.float32)
         self.data = Dataset(x, (x[:, 0] > x[:, 1]).astype(np.int64), 2)

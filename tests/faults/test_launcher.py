@@ -11,10 +11,10 @@ from faults.runs import run_to_end, write_study
 from matplotlib.image import imsave
 
 from learning_capacity.cli.launcher import launch
-from learning_capacity.dynamics.catalogue import FIGURES
 from learning_capacity.errors import InputError
-from learning_capacity.paper.catalogue import OUTPUTS
 from learning_capacity.settings.load import load_settings
+from learning_capacity.studies.dynamics.catalogue import FIGURES
+from learning_capacity.studies.paper.catalogue import OUTPUTS
 from learning_capacity.workflow.study import Study
 
 

@@ -12,15 +12,15 @@ from sklearn.datasets import load_digits
 from torch import nn
 
 from learning_capacity.data.dataset import Dataset
-from learning_capacity.dynamics.run import run_part
-from learning_capacity.learners import graphs
 from learning_capacity.learners.base import train_cells
 from learning_capacity.learners.build import learner_from_spec
-from learning_capacity.learners.sgld import run_sgld
-from learning_capacity.pac_bayes.curvature import Block
-from learning_capacity.pac_bayes.posterior import Posterior
-from learning_capacity.pac_bayes.run import run_pac_bayes
+from learning_capacity.learners.networks import graphs
 from learning_capacity.protocols import Paper
+from learning_capacity.studies.dynamics.run import run_part
+from learning_capacity.studies.pac_bayes.curvature import Block
+from learning_capacity.studies.pac_bayes.posterior import Posterior
+from learning_capacity.studies.pac_bayes.run import run_pac_bayes
+from learning_capacity.studies.sgld.run import run_sgld
 from learning_capacity.workflow.local_gpus import own_gpu
 
 # A graph that falls back, or a fall to the CPU, is a failure here.

@@ -12,13 +12,14 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from learning_capacity.errors import CapacityWarning
-from learning_capacity.learners import graphs, networks
-from learning_capacity.learners.dense_engine import DenseEngine
-from learning_capacity.learners.engines import LoopEngine, VmapEngine
-from learning_capacity.learners.recipe import Recipe
-from learning_capacity.learners.reference import train_reference
-from learning_capacity.learners.sgld_chains import Chains
-from learning_capacity.learners.stacked import train_stack
+from learning_capacity.learners.networks import architectures as networks
+from learning_capacity.learners.networks import graphs
+from learning_capacity.learners.networks.dense_engine import DenseEngine
+from learning_capacity.learners.networks.engines import LoopEngine, VmapEngine
+from learning_capacity.learners.networks.recipe import Recipe
+from learning_capacity.learners.networks.reference import train_reference
+from learning_capacity.learners.networks.stacked import train_stack
+from learning_capacity.studies.sgld.chains import Chains
 
 LONGER = Recipe(**vars(RECIPE) | {"epochs": 5, "lr": 0.01})
 

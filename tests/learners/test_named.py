@@ -9,8 +9,8 @@ from sklearn.compose import make_column_transformer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from learning_capacity.errors import InputError
-from learning_capacity.learners.named import NAMED_MODELS, build_model, model_source_hash
-from learning_capacity.learners.preprocess import TableEncoder
+from learning_capacity.learners.scikit.named import NAMED_MODELS, build_model, model_source_hash
+from learning_capacity.learners.scikit.preprocess import TableEncoder
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -8,9 +8,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from learning_capacity import estimate_capacity
-from learning_capacity.learners import lean_forest, scikit
 from learning_capacity.learners.identity import describe
-from learning_capacity.learners.votes import fit_and_predict
+from learning_capacity.learners.scikit import lean_forest
+from learning_capacity.learners.scikit import learner as scikit
+from learning_capacity.learners.scikit.votes import fit_and_predict
 
 X, Y = make_classification(200, 5, random_state=0)
 

@@ -11,11 +11,11 @@ from torch import nn
 
 from learning_capacity.data.dataset import Dataset
 from learning_capacity.errors import CapacityWarning, InputError
-from learning_capacity.estimate.sgld_curve import sgld_curve
-from learning_capacity.learners import sgld
-from learning_capacity.learners.networks import build_network
-from learning_capacity.learners.sgld_chains import Chains
+from learning_capacity.learners.networks.architectures import build_network
 from learning_capacity.settings.sgld import SgldSettings
+from learning_capacity.studies.sgld import run as sgld
+from learning_capacity.studies.sgld.chains import Chains
+from learning_capacity.studies.sgld.curve import sgld_curve
 
 FC = {"kind": "fc", "hidden": [20], "batch_norm": True}
 LEARNERS = [FC, {"kind": "lenet"}, {"kind": "allcnn"}, {"kind": "wide_resnet"}]

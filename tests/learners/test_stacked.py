@@ -9,14 +9,14 @@ from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from learning_capacity.learners import networks
-from learning_capacity.learners.dense_engine import DenseEngine
-from learning_capacity.learners.devices import exact_cuda
-from learning_capacity.learners.engines import LoopEngine, Trainee, VmapEngine
-from learning_capacity.learners.modules import fresh_module, predict
-from learning_capacity.learners.recipe import Recipe
-from learning_capacity.learners.reference import train_reference
-from learning_capacity.learners.stacked import choose_engine, train_stack
+from learning_capacity.learners.networks import architectures as networks
+from learning_capacity.learners.networks.dense_engine import DenseEngine
+from learning_capacity.learners.networks.devices import exact_cuda
+from learning_capacity.learners.networks.engines import LoopEngine, Trainee, VmapEngine
+from learning_capacity.learners.networks.modules import fresh_module, predict
+from learning_capacity.learners.networks.recipe import Recipe
+from learning_capacity.learners.networks.reference import train_reference
+from learning_capacity.learners.networks.stacked import choose_engine, train_stack
 
 NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 DEVICES = ["cpu", pytest.param("cuda", marks=NO_GPU)]

@@ -12,8 +12,8 @@ from torch import nn
 
 from learning_capacity import TorchLearner, estimate_capacity
 from learning_capacity.errors import InputError
-from learning_capacity.learners import network_run
-from learning_capacity.learners.networks import fully_connected
+from learning_capacity.learners.networks import run as network_run
+from learning_capacity.learners.networks.architectures import fully_connected
 
 pytestmark = pytest.mark.filterwarnings("ignore::learning_capacity.errors.CapacityWarning")
 X, Y = make_classification(325, 6, n_redundant=0, random_state=0)  # sizes 260, 130, 65, ...

@@ -15,7 +15,7 @@ from learning_capacity.data.dataset import Dataset
 from learning_capacity.estimate.losses import row_losses
 from learning_capacity.learners.base import cell_keys, study_name, train_cells
 from learning_capacity.learners.build import learner_from_spec
-from learning_capacity.learners.named import NAMED_MODELS
+from learning_capacity.learners.scikit.named import NAMED_MODELS
 from learning_capacity.learners.version import TRAINING_VERSION
 from learning_capacity.protocols import Halving
 

@@ -3,8 +3,8 @@ import pytest
 import torch
 from torch import nn
 
-from learning_capacity.pac_bayes.curvature import kronecker_curvature, spectrum
-from learning_capacity.pac_bayes.formulas import effective_dimension
+from learning_capacity.studies.pac_bayes.curvature import kronecker_curvature, spectrum
+from learning_capacity.studies.pac_bayes.formulas import effective_dimension
 
 
 def exact_gauss_newton(network, name, x):

@@ -4,8 +4,8 @@ import torch
 from scipy import stats
 from torch import nn
 
-from learning_capacity.pac_bayes.curvature import kronecker_curvature
-from learning_capacity.pac_bayes.posterior import Posterior
+from learning_capacity.studies.pac_bayes.curvature import kronecker_curvature
+from learning_capacity.studies.pac_bayes.posterior import Posterior
 
 N, EPSILON, DRAWS = 200, 4.0, 20_000
 

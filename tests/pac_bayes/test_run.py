@@ -10,8 +10,8 @@ from sklearn.datasets import load_digits
 
 from learning_capacity.data.dataset import Dataset
 from learning_capacity.errors import InputError
-from learning_capacity.pac_bayes.run import run_pac_bayes
 from learning_capacity.settings.pac_bayes import PacBayesSettings
+from learning_capacity.studies.pac_bayes.run import run_pac_bayes
 
 FC = {"kind": "fc", "hidden": [20], "batch_norm": False, "epochs": 10, "lr": 0.05}
 

@@ -2,12 +2,19 @@
 
 import numpy as np
 import pytest
+from learning_capacity.paper import network_claims as networks
 
 from learning_capacity.estimate.fit_result import Interval
 from learning_capacity.estimate.unpaired import measure_unpaired
-from learning_capacity.paper import network_claims as networks
-from learning_capacity.paper.evidence import NOT_RUN, Evidence, above, every, freezes, within
-from learning_capacity.paper.numbers import Curve
+from learning_capacity.studies.numbers import Curve
+from learning_capacity.studies.paper.evidence import (
+    NOT_RUN,
+    Evidence,
+    above,
+    every,
+    freezes,
+    within,
+)
 
 SIZES = 40_000 // 2 ** np.arange(8)[::-1]
 WEIGHTS = 80_000

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from learning_capacity.paper.catalogue import OUTPUTS
+from learning_capacity.studies.paper.catalogue import OUTPUTS
 from learning_capacity.workflow.draw_output import redraw
 
 FIGURES = Path(__file__).parents[2] / "figures"

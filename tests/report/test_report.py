@@ -8,14 +8,14 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from learning_capacity import compare, estimate_capacity, fit_curve
-from learning_capacity.data.user_table import load_table
 from learning_capacity.errors import InputError
-from learning_capacity.learners.named import build_model
+from learning_capacity.learners.scikit.named import build_model
 from learning_capacity.report.content import Report
 from learning_capacity.report.figures import plot_capacity
 from learning_capacity.report.folder import FILES, prepare_folder, write_folder
 from learning_capacity.report.readable import interval
 from learning_capacity.report.terminal import Terminal
+from learning_capacity.tables.user_table import load_table
 
 NAMES = {"=1+1": "linear", "<b>$x_$[/red]": "knn"}
 SCRIPT = "<script>document.title=1</script>"

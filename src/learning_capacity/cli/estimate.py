@@ -40,9 +40,9 @@ def estimate(
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")] = False,
 ) -> None:
     """Would more rows help? Measure the learning curves of models on your table."""
-    from ..data.user_table import load_table
     from ..report.folder import prepare_folder, write_folder
     from ..report.terminal import Terminal
+    from ..tables.user_table import load_table
     from .measure import build_models, measure
 
     terminal = Terminal(json)

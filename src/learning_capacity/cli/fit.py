@@ -25,10 +25,10 @@ def fit(
     import warnings
 
     from ..api import fit_curve
-    from ..data.curve_file import read_curve
     from ..errors import CapacityWarning
     from ..report.content import Report
     from ..report.terminal import Terminal
+    from ..tables.curve_file import read_curve
 
     terminal = Terminal(json)
     points = read_curve(curve)

@@ -13,15 +13,15 @@ from sklearn.base import clone
 
 from ..api import compare, estimate_capacity
 from ..data.dataset import codes
-from ..data.user_table import UserTable
 from ..errors import CapacityWarning, InputError
-from ..learners.named import build_model, model_source_hash
-from ..learners.preprocess import TableEncoder
-from ..learners.scikit import ModelError
-from ..learners.torch_learner import TorchLearner
+from ..learners.networks.learner import TorchLearner
+from ..learners.scikit.learner import ModelError
+from ..learners.scikit.named import build_model, model_source_hash
+from ..learners.scikit.preprocess import TableEncoder
 from ..protocols import Halving
 from ..report.content import Report
 from ..report.terminal import Terminal
+from ..tables.user_table import UserTable
 from .progress import training_progress
 
 

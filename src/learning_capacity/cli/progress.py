@@ -12,11 +12,11 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
-from ..data.cell_text import counted
 from ..data.dataset import codes
-from ..data.user_table import UserTable
 from ..protocols import FOLDS
 from ..report.terminal import Terminal
+from ..tables.cell_text import counted
+from ..tables.user_table import UserTable
 
 _WORKER_START_SECONDS = 3
 _LOG_EVERY_SECONDS = 20  # where there is no terminal to draw a bar on

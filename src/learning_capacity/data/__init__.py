@@ -1,1 +1,1 @@
-"""Data sets: the paper's sources, the synthetic teacher and users' own files."""
+"""Data sets: the paper's sources, the synthetic teacher, and arrays given in Python."""

@@ -58,8 +58,8 @@ def prepare(
 
 
 def _user_table(spec: dict[str, Any]) -> tuple[Dataset, list[str]]:
+    from ..tables.user_table import load_table
     from .arrays import as_dataset
-    from .user_table import load_table
 
     path = Path(spec["path"]).expanduser()
     if not path.exists():

@@ -11,9 +11,9 @@ from ..errors import InputError
 from ..protocols import Split
 from .base import Batches, Learner
 from .kinds import NETWORK_KINDS
-from .labels import depends_on_labels, with_class_codes
-from .recipe import Recipe
-from .torch_learner import NetworkLearner, TorchLearner
+from .networks.learner import NetworkLearner, TorchLearner
+from .networks.recipe import Recipe
+from .scikit.labels import depends_on_labels, with_class_codes
 
 
 def learner_from_model(model: Any, classify: bool, identity: Any = None) -> Learner:
@@ -21,7 +21,7 @@ def learner_from_model(model: Any, classify: bool, identity: Any = None) -> Lear
     from sklearn.base import clone
     from sklearn.pipeline import Pipeline
 
-    from .scikit import ScikitLearner
+    from .scikit.learner import ScikitLearner
 
     if hasattr(model, "named_parameters") and not hasattr(model, "fit"):
         model = TorchLearner(model)
@@ -50,7 +50,7 @@ def learner_from_spec(spec: dict[str, Any], data: Dataset, device: str = "auto")
     if spec["kind"] in NETWORK_KINDS:
 
         def factory() -> Any:
-            from .networks import build_network
+            from .networks.architectures import build_network
 
             return build_network(spec, data.x.shape[1:], data.classes or 1)
 
@@ -82,7 +82,7 @@ class _WithSortedClasses:
 
 
 def _dense_preprocessing(data: Dataset) -> Any:
-    from .named import build_model
+    from .scikit.named import build_model
 
     return build_model("mlp", data.x, "classification")[:-1]
 
@@ -95,7 +95,7 @@ def _estimator(spec: dict[str, Any], data: Dataset) -> Any:
 
     classify = data.classes > 0
     if spec["kind"] == "model":
-        from .named import build_model
+        from .scikit.named import build_model
 
         task = "classification" if classify else "regression"
         if isinstance(data.x, pd.DataFrame):

@@ -13,7 +13,7 @@ from typing import Any
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 
 from ..errors import InputError, require_torch, suggest
-from .torch_learner import TorchLearner
+from .networks.learner import TorchLearner
 
 
 def call_factory(name: str, task: str) -> Any:

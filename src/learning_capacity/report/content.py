@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.user_table import UserTable
 from ..estimate.comparison import Comparison
 from ..estimate.fit_result import COLUMNS
 from ..result import CapacityResult
+from ..tables.user_table import UserTable
 
 FORECAST_FACTORS = (2, 4)
 

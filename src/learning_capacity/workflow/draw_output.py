@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from ..files import read_json, write_json
-from ..paper import bayes_figures, curve_figures, size_figures
-from ..paper.catalogue import OUTPUTS
-from ..paper.claims import claims
-from ..paper.numbers import Numbers
-from ..paper.summary import experiment_summary
-from ..paper.table1 import table1
 from ..plots.style import house_style, save_figure
 from ..plots.tables import save_table
+from ..studies.numbers import Numbers
+from ..studies.paper import bayes_figures, curve_figures, size_figures
+from ..studies.paper.catalogue import OUTPUTS
+from ..studies.paper.claims import claims
+from ..studies.paper.summary import experiment_summary
+from ..studies.paper.table1 import table1
 from .provenance import environment
 
 _DRAWINGS: dict[str, Callable[[Numbers], tuple[Any, Any, str]]] = {
@@ -38,7 +38,7 @@ def draw_output(job: dict[str, Any], folder_name: str) -> None:
     stem = folder / target
     with house_style():
         if target == "dynamics":
-            from ..dynamics.outputs import draw_all
+            from ..studies.dynamics.outputs import draw_all
 
             draw_all(folder / "numbers", folder, job["scale"])
         elif target in OUTPUTS:

@@ -13,9 +13,9 @@ _CODE = {
     "draw": ("paper/*.py", "plots/*.py", "dynamics/*.py", "estimate/*.py", "workflow/draw*.py"),
 }
 _COSTLY_CODE = {
-    "sgld": "learners/sgld.py",
-    "pac_bayes": "pac_bayes/run.py",
-    "dynamics": "dynamics/run.py",
+    "sgld": "studies/sgld/run.py",
+    "pac_bayes": "studies/pac_bayes/run.py",
+    "dynamics": "studies/dynamics/run.py",
 }
 
 

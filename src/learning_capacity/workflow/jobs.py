@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..data.catalogue import Extent, default_label, extent
-from ..dynamics.catalogue import PARTS
 from ..errors import InputError
 from ..learners.kinds import NETWORK_KINDS
 from ..protocols import Cell
 from ..settings.root import Settings
+from ..studies.dynamics.catalogue import PARTS
 from .chunks import build_protocol, even_shares
 from .cost import analysis_seconds, cells_seconds, dynamics_seconds
 from .labels import learner_label
@@ -53,7 +53,7 @@ def plain(settings: Any) -> dict[str, Any]:
     """The settings that determine results, as plain data."""
     spec: dict[str, Any] = settings.model_dump(exclude={"label", "gpu", "jobs", "cells_per_job"})
     if spec.get("kind") == "model" and ":" in spec["model"]:
-        from ..learners.named import model_source_hash
+        from ..learners.scikit.named import model_source_hash
 
         spec["source"] = model_source_hash(spec["model"])
     return spec

@@ -44,7 +44,7 @@ def run_analysis(
 
 def _run(job: dict[str, Any], manifest_path: str, device: str, table: Path, where: Path) -> None:
     require_torch(f"The {job['kind']} experiment")
-    from ..learners.devices import device_name, resolve_device
+    from ..learners.networks.devices import device_name, resolve_device
 
     checkpoint = Path(job["checkpoint"])
     data = load_prepared(manifest_path) if manifest_path else None
@@ -58,14 +58,14 @@ def _run(job: dict[str, Any], manifest_path: str, device: str, table: Path, wher
 def _compute(job: dict[str, Any], data: Dataset | None, device: str, checkpoint: Path) -> Any:
     options = {"seed": job["seed"], "device": device}
     if job["kind"] == "dynamics":
-        from ..dynamics.run import run_part
+        from ..studies.dynamics.run import run_part
 
         return run_part(job["name"], job["settings"], data, **options)
     assert data is not None
     if job["kind"] == "pac_bayes":
-        from ..pac_bayes.run import run_pac_bayes
+        from ..studies.pac_bayes.run import run_pac_bayes
 
         return run_pac_bayes(job["settings"], job["learner"], data, **options)
-    from ..learners.sgld import run_sgld
+    from ..studies.sgld.run import run_sgld
 
     return run_sgld(job["settings"], job["learner"], data, checkpoint=checkpoint, **options)

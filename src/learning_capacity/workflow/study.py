@@ -15,12 +15,12 @@ from pathlib import Path
 from typing import Any
 
 from ..data.locations import data_folder, local_files
-from ..dynamics import catalogue as dynamics
 from ..errors import InputError, suggest
 from ..files import read_json
 from ..learners.version import TRAINING_VERSION
-from ..paper.catalogue import OUTPUTS
 from ..settings.root import Settings
+from ..studies.dynamics import catalogue as dynamics
+from ..studies.paper.catalogue import OUTPUTS
 from .fingerprints import code_hash
 from .jobs import Curve, Job, analysis_jobs, dataset_label, experiment_curves, plain
 from .receipts import is_valid, stamp

@@ -14,7 +14,7 @@ from ..data.dataset import Dataset
 from ..data.locations import Unavailable, data_folder
 from ..data.prepare import load
 from ..learners.build import learner_from_spec
-from ..learners.torch_learner import NetworkLearner
+from ..learners.networks.learner import NetworkLearner
 from ..protocols import FOLDS, Cell, Split
 from ..settings.learners import FullyConnected
 from .cost import held_out_rows, network_seconds

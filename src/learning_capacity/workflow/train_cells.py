@@ -9,7 +9,7 @@ from ..data.dataset import load_prepared
 from ..files import digest, read_json, write_json
 from ..learners import base
 from ..learners.build import learner_from_spec
-from ..learners.torch_learner import NetworkLearner
+from ..learners.networks.learner import NetworkLearner
 from ..store import Store
 from .chunks import build_protocol, chunk_cells
 from .local_gpus import device_for, own_gpu

@@ -12,15 +12,15 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from learning_capacity.learners import networks
-from learning_capacity.learners.engines import Trainee
-from learning_capacity.learners.kernels import steps
-from learning_capacity.learners.kernels.chain import chain_of
-from learning_capacity.learners.kernels.choice import choose_kernel
-from learning_capacity.learners.kernels.engine import CompiledTrainer
-from learning_capacity.learners.recipe import Recipe
-from learning_capacity.learners.reference import train_reference
-from learning_capacity.learners.stacked import train_epochs
+from learning_capacity.learners.networks import architectures as networks
+from learning_capacity.learners.networks.engines import Trainee
+from learning_capacity.learners.networks.kernels import steps
+from learning_capacity.learners.networks.kernels.chain import chain_of
+from learning_capacity.learners.networks.kernels.choice import choose_kernel
+from learning_capacity.learners.networks.kernels.engine import CompiledTrainer
+from learning_capacity.learners.networks.recipe import Recipe
+from learning_capacity.learners.networks.reference import train_reference
+from learning_capacity.learners.networks.stacked import train_epochs
 
 ROWS = 160
 WIDTHS = [1, 2, 3, 7, 10, 16, 17, 31, 33, 50, 65, 100, 131]

@@ -16,11 +16,11 @@ from sklearn.preprocessing import StandardScaler
 
 from learning_capacity import TorchLearner, estimate_capacity
 from learning_capacity.errors import InputError
-from learning_capacity.learners.kernels import compiler
-from learning_capacity.learners.kernels.choice import choose_kernel
-from learning_capacity.learners.kernels.engine import CompiledTrainer
-from learning_capacity.learners.networks import fully_connected
-from learning_capacity.learners.torch_learner import NetworkLearner
+from learning_capacity.learners.networks.architectures import fully_connected
+from learning_capacity.learners.networks.kernels import compiler
+from learning_capacity.learners.networks.kernels.choice import choose_kernel
+from learning_capacity.learners.networks.kernels.engine import CompiledTrainer
+from learning_capacity.learners.networks.learner import NetworkLearner
 
 pytestmark = pytest.mark.filterwarnings("ignore::learning_capacity.errors.CapacityWarning")
 VARIABLE = "LEARNING_CAPACITY_KERNELS"
@@ -141,7 +141,7 @@ print(len(estimate_capacity(learner, *load_iris(return_X_y=True), replicates=2).
 
 
 JOB = """
-from learning_capacity.learners.kernels.compiler import compile_kernel
+from learning_capacity.learners.networks.kernels.compiler import compile_kernel
 def double(x):
     return 2 * x
 kernel = compile_kernel(double, 1)

@@ -1,0 +1,1 @@
+"""Networks: the paper's and the user's, and the engines that train them."""

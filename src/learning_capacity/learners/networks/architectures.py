@@ -1,0 +1,84 @@
+"""The paper's architectures."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from torch import Tensor, nn
+
+from ..kinds import check_shape
+
+
+def fully_connected(
+    inputs: int, hidden: Sequence[int], outputs: int, batch_norm: bool = True
+) -> nn.Sequential:
+    layers: list[nn.Module] = [nn.Flatten()]
+    for width in hidden:
+        layers.append(nn.Linear(inputs, width))
+        layers += [nn.BatchNorm1d(width), nn.ReLU()] if batch_norm else [nn.ReLU()]
+        inputs = width
+    return nn.Sequential(*layers, nn.Linear(inputs, outputs))
+
+
+def lenet(shape: Sequence[int], outputs: int) -> nn.Sequential:
+    channels, *sides = shape
+    pixels = math.prod(((side - 4) // 2 - 4) // 2 for side in sides)
+    return nn.Sequential(
+        *(nn.Conv2d(channels, 6, 5), nn.Tanh(), nn.AvgPool2d(2)),
+        *(nn.Conv2d(6, 16, 5), nn.Tanh(), nn.AvgPool2d(2)),
+        *(nn.Flatten(), nn.Linear(16 * pixels, 120), nn.Tanh()),
+        *(nn.Linear(120, 84), nn.Tanh(), nn.Linear(84, outputs)),
+    )
+
+
+def allcnn(channels: int, outputs: int) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    widths_kernels_strides = [(64, 3, 1), (64, 3, 2), (128, 3, 1), (128, 3, 2), (outputs, 1, 1)]
+    for width, kernel, stride in widths_kernels_strides:
+        convolution = nn.Conv2d(channels, width, kernel, stride, padding=kernel // 2)
+        layers += [convolution, nn.ReLU(inplace=True), nn.BatchNorm2d(width)]
+        channels = width
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten())
+
+
+class _PreActivationBlock(nn.Module):
+    def __init__(self, channels: int, width: int, stride: int) -> None:
+        super().__init__()
+        self.activate = nn.Sequential(*_norm_and_relu(channels))
+        self.residual = nn.Sequential(
+            nn.Conv2d(channels, width, 3, stride, padding=1, bias=False),
+            *_norm_and_relu(width),
+            nn.Conv2d(width, width, 3, padding=1, bias=False),
+        )
+        self.shortcut = nn.Conv2d(channels, width, 1, stride, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.activate(x)
+        return self.residual(x) + self.shortcut(x)
+
+
+def _norm_and_relu(channels: int) -> list[nn.Module]:
+    return [nn.BatchNorm2d(channels, affine=False), nn.ReLU(inplace=True)]
+
+
+def wide_resnet(channels: int, outputs: int) -> nn.Sequential:
+    """Depth 10, widening factor 8, on a stem of 4 channels."""
+    return nn.Sequential(
+        nn.Conv2d(channels, 4, 3, padding=1, bias=False),
+        _PreActivationBlock(4, 32, 1),
+        _PreActivationBlock(32, 64, 2),
+        _PreActivationBlock(64, 128, 2),
+        *_norm_and_relu(128),
+        *(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(128, outputs)),
+    )
+
+
+def build_network(spec: dict[str, Any], shape: Sequence[int], outputs: int) -> nn.Sequential:
+    """The network of a learner's settings, for rows of this shape."""
+    kind = spec["kind"]
+    if kind == "fc":
+        return fully_connected(math.prod(shape), spec["hidden"], outputs, spec["batch_norm"])
+    check_shape(kind, shape)
+    if kind == "lenet":
+        return lenet(shape, outputs)
+    return {"allcnn": allcnn, "wide_resnet": wide_resnet}[kind](shape[0], outputs)

@@ -1,0 +1,122 @@
+"""The models that can be asked for by name, each behind the table's preprocessing."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+
+from ...errors import InputError, suggest
+from ..user_model import call_factory, source_hash
+from .preprocess import TableEncoder
+
+# Early stopping is off: by default it starts at 10,000 rows, which puts a step in the curve.
+_BOOSTING = {
+    "max_iter": 60,
+    "max_leaf_nodes": 16,
+    "min_samples_leaf": 10,
+    "l2_regularization": 10.0,
+    "early_stopping": False,
+}
+_MLP = {"hidden_layer_sizes": (64,), "alpha": 0.3, "learning_rate_init": 0.003, "max_iter": 60}
+
+
+class _Logistic(LogisticRegression):
+    """Logistic regression that accepts one class, as a few rows of a rare outcome often have."""
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        self.classes_ = np.unique(y)
+        return super().fit(X, y) if len(self.classes_) > 1 else self
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return super().predict_proba(X) if len(self.classes_) > 1 else np.ones((len(X), 1))
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+
+@contextmanager
+def _fixed_epochs() -> Iterator[None]:
+    """Reaching the last epoch is by design; but scikit-learn must not swallow a Ctrl-C."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("error", "Training interrupted by user")
+        try:
+            yield
+        except UserWarning as warning:
+            if isinstance(warning.__context__, KeyboardInterrupt):
+                raise KeyboardInterrupt from None
+            raise
+
+
+class _NetClassifier(MLPClassifier):
+    fit = _fixed_epochs()(MLPClassifier.fit)
+
+
+class _NetRegressor(MLPRegressor):
+    fit = _fixed_epochs()(MLPRegressor.fit)
+
+
+NAMED_MODELS: dict[str, dict[str, Callable[[], Any]]] = {
+    "linear": {
+        "classification": lambda: _Logistic(max_iter=500),
+        "regression": Ridge,
+    },
+    "forest": {
+        "classification": lambda: RandomForestClassifier(50),
+        "regression": lambda: RandomForestRegressor(50, max_features=0.5),
+    },
+    "boosting": {
+        "classification": lambda: HistGradientBoostingClassifier(**_BOOSTING),
+        "regression": lambda: HistGradientBoostingRegressor(**_BOOSTING),
+    },
+    "knn": {
+        "classification": lambda: KNeighborsClassifier(10),
+        "regression": lambda: KNeighborsRegressor(10),
+    },
+    "mlp": {
+        "classification": lambda: _NetClassifier(**_MLP),
+        "regression": lambda: TransformedTargetRegressor(
+            _NetRegressor(**_MLP), transformer=StandardScaler()
+        ),
+    },
+}
+
+
+def build_model(name: str, features: pd.DataFrame, task: str) -> Pipeline:
+    """An unfitted estimator for the frame `features`: a named model, or `module:factory`."""
+    if ":" in name:
+        model = call_factory(name, task)
+        if isinstance(model, Pipeline):
+            return model
+    elif name.casefold() in NAMED_MODELS:
+        model = NAMED_MODELS[name.casefold()][task]()
+    else:
+        raise InputError(
+            f"There is no model {name!r}. {suggest(name, NAMED_MODELS)} "
+            "Your own model is given as module:factory."
+        )
+    # Wide tables share out the columns for words, so that the dense matrix stays in memory.
+    texts = sum(isinstance(dtype, pd.StringDtype) for dtype in features.dtypes)
+    encoder = TableEncoder(max_words=max(50, 500 // max(texts, 1)))
+    return Pipeline([("prepare", encoder), ("model", model)])
+
+
+def model_source_hash(name: str) -> str:
+    """A hash that changes when the user's code behind `module:factory` is edited."""
+    return source_hash(name) if ":" in name else ""

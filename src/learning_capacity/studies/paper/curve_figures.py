@@ -1,0 +1,179 @@
+"""The figures of U(N) and C(N) under both protocols: 2, 3, 6, 8 and 10, and any experiment's."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ...plots.curves import CAPACITY_LABEL, ENERGY_LABEL, draw_band, draw_points, fit_scale, log_x
+from ...plots.style import mark_missing, panels, plain
+from ..numbers import PROTOCOL_TITLES, Curve, Numbers
+from .looks import dataset_look, look, network_look
+
+Drawn = tuple[Figure, pd.DataFrame, str]
+Styler = Callable[[Curve], dict[str, Any]]
+SIZE_LABELS = {"paper": "nominal size N", "halving": "training rows N"}
+_HOW = {
+    "sigmoid": "C as printed is the sigmoid of Eq. 16; without the leak it is read off the chords "
+    "(open marks).",
+    "polynomial": "Lines are the constrained polynomial; marks are the measured U and the chords.",
+}
+
+
+class Row(NamedTuple):
+    title: str
+    experiments: tuple[str, ...]
+    dataset: str | None = None
+
+
+def labelled(curve: Curve, table: pd.DataFrame, **more: Any) -> pd.DataFrame:
+    """Plotted numbers, with the columns that say whose they are."""
+    names = {
+        "data": curve.data_label,
+        "model": curve.learner_label,
+        "recipe": curve.about["recipe"],
+    }
+    names |= {"protocol": curve.protocol, **more}
+    return pd.concat([pd.DataFrame(names, index=table.index), table], axis=1)
+
+
+def gathered(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    tables = [table for table in tables if len(table)]
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame({"status": ["missing"]})
+
+
+def curve_grid(
+    numbers: Numbers,
+    rows: Sequence[Row],
+    style: Styler,
+    law: str = "sigmoid",
+    protocols: Sequence[str] = tuple(PROTOCOL_TITLES),
+) -> Drawn:
+    """A row of panels per group of curves: U under each protocol, then C under each."""
+    figure, grid = panels(len(rows), 2 * len(protocols))
+    figure.set_size_inches(max(7 * len(protocols), 9), 3.9 * len(rows) + 0.6)
+    tables = []
+    for row, line in zip(rows, grid, strict=True):
+        energies, capacities = line[: len(protocols)], line[len(protocols) :]
+        drawn = []
+        for protocol, energy, capacity in zip(protocols, energies, capacities, strict=True):
+            for curve in numbers.curves(*row.experiments, protocol=protocol):
+                if row.dataset in (None, curve.dataset):
+                    drawn += _draw_curve(energy, capacity, curve, law, style(curve))
+        table = gathered(drawn)
+        for group, column, symbol, label in [
+            (energies, "energy", "U", ENERGY_LABEL),
+            (capacities, "capacity", "C", CAPACITY_LABEL),
+        ]:
+            for protocol, axes in zip(protocols, group, strict=True):
+                if axes.has_data():
+                    fit_scale(axes, table.loc[table["series"] != "chords", column])
+                    log_x(axes, SIZE_LABELS[protocol])
+                    axes.set_ylabel(label)
+                axes.set_title(plain(f"{row.title}: {symbol} {PROTOCOL_TITLES[protocol]}"))
+                missing = numbers.missing(*row.experiments, protocol=protocol)
+                if not axes.has_data() or (column == "energy" and row.dataset is None):
+                    mark_missing(axes, missing)
+            _share_linear_range([axes for axes in group if axes.has_data()])
+        for axes in [axes for axes in energies if axes.has_data()][-1:]:
+            axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17))
+        tables += drawn
+    experiments = [name for row in rows for name in row.experiments]
+    return figure, gathered(tables), f"{numbers.footnote(*experiments)} {_HOW[law]}"
+
+
+def _share_linear_range(group: Sequence[Axes]) -> None:
+    """The two protocols are compared by eye, so their axes must agree."""
+    limits = [end for axes in group for end in axes.get_ylim()]
+    for axes in group:
+        if axes.get_yscale() == "linear":
+            axes.set_ylim(min(limits), max(limits))
+
+
+def _draw_curve(
+    energy: Axes, capacity: Axes, curve: Curve, law: str, style: dict[str, Any]
+) -> list[pd.DataFrame]:
+    line = {"color": style["color"], "linestyle": style.get("linestyle", "-")}
+    marks = {"color": style["color"], "marker": style["marker"]}
+    series = {"measured": curve.table}
+    fitted = law == "polynomial" or curve.protocol == "paper"
+    if fitted and len(fit := curve.law(law)):
+        series[law] = fit
+        draw_points(energy, curve.table, "energy", "N", **marks)
+        energy.plot(fit["N"], fit["energy"], **line)
+        energy.plot([], [], label=plain(style["label"]), **line | marks)
+        draw_band(capacity, fit, "capacity", "N", **line)
+    else:
+        draw_band(energy, curve.table, "energy", "N", label=plain(style["label"]), **line | marks)
+        draw_band(capacity, curve.table, "capacity", "N", **line)
+    if curve.protocol == "halving":
+        series["chords"] = curve.chords
+        draw_points(capacity, curve.chords, "capacity", "N", markerfacecolor="white", **marks)
+    return [labelled(curve, table, series=name) for name, table in series.items()]
+
+
+def _by_network(curve: Curve) -> dict[str, Any]:
+    printed = {"linestyle": "--", "marker": "X"} if curve.experiment == "mnist-printed" else {}
+    label = f"{curve.learner_label}, {curve.about['recipe']}"
+    return network_look(curve.spec) | printed | {"label": label}
+
+
+def _by_dataset(curve: Curve) -> dict[str, Any]:
+    return dataset_look(curve) | {"label": curve.data_label}
+
+
+def _image_rows(numbers: Numbers) -> list[Row]:
+    def title(*experiments: str) -> str:
+        labels = (c.data_label for c in numbers.all_curves if c.experiment in experiments)
+        return next(labels, experiments[-1]).partition(" (")[0].removeprefix("scikit-learn ")
+
+    return [Row(title(*names), names) for names in [("mnist-printed", "mnist"), ("cifar10",)]]
+
+
+def figure2(numbers: Numbers) -> Drawn:
+    return curve_grid(numbers, _image_rows(numbers), _by_network)
+
+
+def figure3(numbers: Numbers) -> Drawn:
+    return curve_grid(numbers, [Row("FC-1-100", ("synthetic",))], _by_dataset)
+
+
+def figure6(numbers: Numbers) -> Drawn:
+    return curve_grid(numbers, [Row("Forest", ("forests",)), Row("k-NN", ("knn",))], _by_dataset)
+
+
+def figure8(numbers: Numbers) -> Drawn:
+    return curve_grid(numbers, _image_rows(numbers), _by_network, law="polynomial")
+
+
+def figure10(numbers: Numbers) -> Drawn:
+    """A row per table, as eight curves in one panel cannot be told apart."""
+    limited = {"linestyle": "--", "marker": "D", "color": "0.25"}
+
+    def style(curve: Curve) -> dict[str, Any]:
+        own = limited if curve.spec.get("max_leaves") else dataset_look(curve) | {"marker": "o"}
+        return own | {"label": f"{curve.learner_label} on {curve.data_label}"}
+
+    experiments = ("forests", "small-forests")
+    titles = {c.dataset: c.data_label.partition(" (")[0] for c in numbers.curves(*experiments)}
+    rows = [
+        Row(title.removeprefix("scikit-learn "), experiments, name)
+        for name, title in titles.items()
+    ]
+    return curve_grid(numbers, rows or [Row("Forests", experiments)], style)
+
+
+def experiment_figure(numbers: Numbers, name: str) -> Drawn:
+    pairs = list(dict.fromkeys((c.dataset, c.learner) for c in numbers.all_curves))
+
+    def style(curve: Curve) -> dict[str, Any]:
+        place = pairs.index((curve.dataset, curve.learner))
+        label = f"{curve.learner_label} on {curve.data_label}"
+        return look(place) | {"label": label, "linestyle": ("-", "--", ":")[place // 8 % 3]}
+
+    protocols = [p for p in PROTOCOL_TITLES if any(c.protocol == p for c in numbers.all_curves)]
+    drawn = curve_grid(numbers, [Row(name, (name,))], style, protocols=protocols)
+    drawn[0].set_figheight(drawn[0].get_figheight() + 0.17 * len(pairs))
+    return drawn

@@ -1,0 +1,36 @@
+"""An experiment's findings in words."""
+
+import pandas as pd
+
+from ...estimate.fit_result import Interval
+from ...plots.tables import markdown, markdown_text
+from ..numbers import Curve, Numbers
+from .table1 import ranged
+
+
+def experiment_summary(numbers: Numbers, name: str) -> str:
+    parts = [f"# {markdown_text(name)}", markdown_text(numbers.footnote(name))]
+    for curve in numbers.all_curves:
+        parts.append(
+            f"## {markdown_text(f'{curve.learner_label} on {curve.data_label}')}, {curve.protocol}"
+        )
+        if curve.ok:
+            parts.append(markdown(_table(curve)).rstrip())
+            if curve.protocol == "halving":
+                parts.append(f"Regime: {curve.fits['regime']}. {curve.fits['advice']}")
+            parts.append(curve.fits["sigmoid"]["message"])
+        else:
+            parts.append(f"Missing: {curve.about['status']}.")
+        parts += [f"Warning: {markdown_text(note)}" for note in curve.about.get("warnings", [])]
+    return "\n\n".join(parts) + "\n"
+
+
+def _table(curve: Curve) -> pd.DataFrame:
+    table = curve.table
+    shown = pd.DataFrame({"N": table["N"].map("{:,.0f}".format)})
+    for title, name in [("U", "energy"), ("C", "capacity")]:
+        ends = table[[name, f"{name}_low", f"{name}_high"]].to_numpy()
+        shown[title] = [ranged(Interval(*row)) for row in ends]
+    score = "accuracy" if "accuracy" in table else "rmse"
+    shown[score] = table[score].map("{:.4g}".format)
+    return shown.assign(models=table["models"], failed=table["failed"])

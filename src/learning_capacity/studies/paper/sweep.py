@@ -1,0 +1,53 @@
+"""The width sweep as tables and regressions, for Figures 1 and 4 and their claims."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pandas as pd
+from scipy import stats
+
+from ...estimate.fit_result import Interval
+from ...estimate.measurement import columns
+from ..numbers import Curve
+
+FIGURE4_SIZES = (200, 1000, 2000, 4000, 10_000, 50_000)
+
+
+class Line(NamedTuple):
+    slope: Interval
+    intercept: float
+    p_value: float
+
+
+def regress(x: pd.Series, y: pd.Series) -> Line | None:
+    if len(x) < 3 or x.nunique() < 2:
+        return None
+    fit = stats.linregress(x, y)
+    half = stats.t.ppf(0.975, len(x) - 2) * fit.stderr
+    return Line(Interval(fit.slope, fit.slope - half, fit.slope + half), fit.intercept, fit.pvalue)
+
+
+def across(curves: Sequence[Curve], nominal: float) -> pd.DataFrame:
+    """U and C of each network at one of the paper's sizes, in order of their weights."""
+    curves = sorted((c for c in curves if c.reaches(nominal)), key=lambda curve: curve.weights)
+    table = {
+        "model": [curve.learner_label for curve in curves],
+        "protocol": [curve.protocol for curve in curves],
+        "hidden_layers": [len(curve.spec.get("hidden", ())) for curve in curves],
+        "weights": [curve.weights for curve in curves],
+    }
+    for name in ("energy", "capacity"):
+        table |= columns(name, [curve.at(nominal, name) for curve in curves])
+    return pd.DataFrame(table).assign(nominal_n=nominal)
+
+
+def common_top(curves: Sequence[Curve]) -> float:
+    return min(curve.top for curve in curves)
+
+
+def six_sizes(curves: Sequence[Curve]) -> list[float]:
+    """The paper's six sizes; on a shorter curve, six that are evenly spaced in log N."""
+    if all(curve.reaches(size) for curve in curves for size in FIGURE4_SIZES):
+        return list(FIGURE4_SIZES)
+    low, high = max(c.nominal(c.measurement.n[0]) for c in curves), common_top(curves)
+    return [round(low * (high / low) ** (step / 5)) for step in range(6)]

@@ -1,0 +1,134 @@
+"""Table 1: each network at its largest size, under both protocols, beside the paper's values."""
+
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from ...estimate.fit_result import Interval
+from ..numbers import PROTOCOL_TITLES, Curve, Numbers
+from .catalogue import IMAGE_EXPERIMENTS
+
+PAPER_SIZE = 50_000
+EXPERIMENTS = (*IMAGE_EXPERIMENTS, "synthetic")
+
+
+class Published(NamedTuple):
+    """A row of Table 1 in Chen, Chang and Chaudhari; each pair is a value and its ±."""
+
+    model: str
+    data: str
+    accuracy: tuple[float, float]
+    energy: tuple[float, float]
+    weights: int
+    capacity: tuple[float, float]
+
+
+def _synthetic(kappa: str, accuracy: Any, energy: Any, capacity: Any) -> Published:
+    return Published("FC-1-100", f"teacher, κ = {kappa}", accuracy, energy, 78_902, capacity)
+
+
+PUBLISHED = {
+    ("mnist", "fc-1-100"): Published(
+        "FC-1-100", "MNIST", (0.976, 0.001), (0.09, 0.01), 78_902, (609, 560)
+    ),
+    ("mnist", "lenet"): Published(
+        "LeNet", "MNIST", (0.989, 0.001), (0.04, 0.01), 43_746, (231, 204)
+    ),
+    ("cifar10", "allcnn"): Published(
+        "ALLCNN", "CIFAR-10", (0.889, 0.003), (0.53, 0.02), 262_238, (4571, 1700)
+    ),
+    ("cifar10", "wide-resnet"): Published(
+        "Wide-ResNet", "CIFAR-10", (0.937, 0.001), (0.43, 0.02), 298_542, (5805, 1145)
+    ),
+    ("kappa-0.1", "fc-1-100"): _synthetic("0.1", (0.937, 0.002), (0.20, 0.01), (1117, 221)),
+    ("kappa-1", "fc-1-100"): _synthetic("1", (0.939, 0.002), (0.19, 0.01), (870, 338)),
+    ("kappa-10", "fc-1-100"): _synthetic("10", (0.981, 0.003), (0.05, 0.00), (112, 39)),
+    ("kappa-20", "fc-1-100"): _synthetic("20", (0.988, 0.003), (0.05, 0.00), (70, 19)),
+}
+
+
+def published_key(curve: Curve) -> tuple[str, str]:
+    """Both readings of the synthetic data stand beside the same rows."""
+    return curve.dataset.replace("teacher-", "kappa-"), curve.learner
+
+
+def ranged(interval: Interval, digits: str = ".3g") -> str:
+    def number(value: float) -> str:
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:{digits}}"
+
+    return f"{number(interval.value)} ({number(interval.low)} to {number(interval.high)})"
+
+
+def table1(numbers: Numbers) -> tuple[pd.DataFrame, pd.DataFrame, str]:
+    groups: dict[tuple[str, str], list[Curve]] = {}
+    for curve in numbers.all_curves:
+        groups.setdefault(published_key(curve), []).append(curve)
+    records = []
+    for key, curves in groups.items():
+        records += [_published(PUBLISHED[key])] if key in PUBLISHED else []
+        for experiment in dict.fromkeys(curve.experiment for curve in curves):
+            own = {curve.protocol: curve for curve in curves if curve.experiment == experiment}
+            records += [_ours(own, protocol) for protocol in PROTOCOL_TITLES]
+    records += [_published(row) for key, row in PUBLISHED.items() if key not in groups]
+    table = pd.DataFrame(records)
+    note = (
+        f"{numbers.footnote(*EXPERIMENTS)} The ± are the paper's own. As printed, C is the sigmoid "
+        "on the nominal N, which is 1.25 times the training rows. For the synthetic network, "
+        "the paper repeats its MNIST count of weights."
+    )
+    return pd.DataFrame(map(_shown, records)), table, note
+
+
+def _published(row: Published) -> dict[str, Any]:
+    record = {"model": row.model, "data": row.data, "source": "the paper", "status": "ok"}
+    record |= {"recipe": "200 epochs at rate 0.5"}
+    numbers: dict[str, float] = {"N": PAPER_SIZE, "weights": row.weights}
+    for name in ("accuracy", "energy", "capacity"):
+        value, half = getattr(row, name)
+        numbers |= {name: value, f"{name}_low": value - half, f"{name}_high": value + half}
+    return record | numbers | {"capacity_per_weight": row.capacity[0] / row.weights}
+
+
+def _ours(curves: dict[str, Curve], protocol: str) -> dict[str, Any]:
+    curve = curves.get(protocol) or next(iter(curves.values()))
+    record = {
+        "model": curve.learner_label,
+        "data": curve.data_label,
+        "source": PROTOCOL_TITLES[protocol],
+        "status": curve.about["status"] if protocol in curves else "not run",
+        "recipe": curve.about["recipe"],
+    }
+    if record["status"] != "ok":
+        return record
+    top = curve.table.iloc[-1]
+    record |= {"N": round(top["N"]), "weights": curve.weights if "weights" in top else None}
+    for name in ("accuracy", "energy", "capacity"):
+        if name in top:
+            ends = (name, f"{name}_low", f"{name}_high")
+            record |= dict(zip(ends, curve.at(curve.top, name), strict=True))
+    share = top["capacity"] / record["weights"] if record["weights"] else None
+    regime = curve.fits["regime"] if protocol == "halving" else ""
+    return record | {"capacity_per_weight": share, "regime": regime}
+
+
+def _shown(record: dict[str, Any]) -> dict[str, str]:
+    names = ("N", "Accuracy (%)", "U", "Weights p", "C", "C/p (%)", "Regime")
+    row = {"Model": record["model"], "Data": record["data"], "Source": record["source"]}
+    row |= {"Training": record["recipe"], **dict.fromkeys(names, "")}
+    if record["status"] != "ok":
+        return row | {"U": "missing", "C": f"missing: {record['status']}"}
+
+    def cell(name: str, digits: str, unit: float = 1) -> str:
+        value, low, high = (unit * record[name + end] for end in ("", "_low", "_high"))
+        if record["source"] == "the paper" or name != "capacity":
+            return f"{value:{digits}} ± {(high - low) / 2:{digits}}"
+        return ranged(Interval(value, low, high))
+
+    row |= {"N": f"{record['N']:,}", "U": cell("energy", ".3f"), "C": cell("capacity", ",.0f")}
+    row |= {"Accuracy (%)": cell("accuracy", ".1f", 100)} if "accuracy" in record else {}
+    if record["weights"]:
+        row |= {
+            "Weights p": f"{record['weights']:,}",
+            "C/p (%)": f"{100 * record['capacity_per_weight']:.2f}",
+        }
+    return row | {"Regime": record.get("regime", "")}

@@ -1,0 +1,1 @@
+"""The paper's estimate of U(N) from Langevin chains."""

@@ -1,0 +1,1 @@
+"""Users' own files: tables and learning curves, as people save them."""

@@ -1,0 +1,205 @@
+"""One table, saved in every ordinary way, is one set of features."""
+
+import gzip
+import re
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from learning_capacity.errors import InputError
+from learning_capacity.tables import grid, table_file
+from learning_capacity.tables.user_table import load_table
+
+rng = np.random.default_rng(0)
+ROWS = 60
+ORDERS = pd.DataFrame(
+    {
+        "city": rng.choice(["Zürich", "Köln", "Aix, Provence"], ROWS),
+        "amount": rng.normal(0, 3000, ROWS).round(2),
+        "rate": rng.integers(1001, 9999, ROWS) / 1000,  # 1.234 alone could mean 1234
+        "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 300, ROWS), "D"),
+        "Churn": rng.choice(["yes", "no"], ROWS),
+    }
+)
+ORDERS.loc[[3, 7], "amount"] = np.nan
+CLEAN = ORDERS.to_csv(index=False, lineterminator="\n")
+HEADER, BODY = CLEAN.split("\n", 1)
+
+
+def csv(**options):
+    return ORDERS.to_csv(index=False, **options)
+
+
+def amounts(pattern, swap="", **options):
+    marks = str.maketrans(",.", swap or ",.")
+    written = ORDERS["amount"].map(lambda v: pattern(v).translate(marks), na_action="ignore")
+    return ORDERS.assign(amount=written).to_csv(index=False, **options)
+
+
+SAVED = {
+    "semicolons and decimal commas": csv(sep=";", decimal=","),
+    "quoted decimal commas": csv(decimal=","),
+    "tabs": csv(sep="\t"),
+    "bars": csv(sep="|"),
+    "all quoted": csv(quoting=1),
+    "sep line": "sep=;\n" + csv(sep=";"),
+    "Windows line ends": csv(lineterminator="\r\n"),
+    "old Mac line ends": csv(lineterminator="\r"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "UTF-16": csv(sep="\t").encode("utf-16"),
+    "UTF-16 without a mark": CLEAN.encode("utf-16-le"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "separate accents": CLEAN.replace("ü", "u\u0308", 1),
+    "title": "Churn\n\nOrders, 2024\n" + CLEAN,
+    "padded title": "Orders,,,,\n,,,,\n" + CLEAN,
+    "comments": "# exported today, by me\n" + CLEAN,
+    "groups of columns": "Where,What,,When,\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n\n   \n,,,,\n"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "spaces around cells": csv(sep=";").replace(";", " ; "),
+    "two files joined": CLEAN.replace("no\n", f"no\n{HEADER}\n", 1),
+    **{f"blank as {word!r}": csv(na_rep=word) for word in ["NA", "null", " ", "?", "-", "#N/A"]},
+    **{
+        f"dates as {form}": csv(date_format=form)
+        for form in ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y", "%B %d, %Y"]
+    },
+    "dates in a time zone": csv(date_format="%Y-%m-%dT02:00:00+02:00"),
+    "thousands commas": amounts("{:,.2f}".format),
+    "thousands points": amounts("{:,.2f}".format, ".,", sep=";", decimal=","),
+    "thousands spaces": amounts("{:,.2f}".format, "\u00a0,", sep=";", decimal=","),
+    "accounting": amounts(lambda v: f"${v:,.2f}" if v > 0 else f"(${-v:,.2f})"),
+    "units and minus signs": amounts(lambda v: f"{v} kg".replace("-", "−")),
+    "exponents": amounts("{:.8E}".format),
+}
+WARNED = {
+    "units": (f"{HEADER}\n,EUR,%,,\n{BODY}", "Line 2 .* units"),
+    "totals": (CLEAN + "Total,123.5,,,\n", "Line 62 .* summary row"),
+    "footer": (CLEAN + "Source: our shop\n", "line 62: 'Source: our shop'"),
+    "letter case": (CLEAN.replace("Köln", "KÖLN", 1), "'Köln', 'KÖLN' count as one"),
+}
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(content, target="Churn"):
+        path = tmp_path / "orders.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return load_table(path, target)
+
+    return load
+
+
+def assert_is_orders(table):
+    assert list(table.features) == ["city", "amount", "rate", "day"]
+    assert list(table.features["city"]) == list(ORDERS["city"])
+    assert list(table.target) == list(ORDERS["Churn"])
+    days = (ORDERS["day"] - pd.Timestamp("1899-12-30")).dt.days
+    expected = np.column_stack([ORDERS["amount"], ORDERS["rate"], days])
+    np.testing.assert_array_equal(table.features[["amount", "rate", "day"]], expected)
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_saved_another_way(load, way):
+    table = load(SAVED[way])
+    assert_is_orders(table)
+    assert table.warnings == []
+
+
+@pytest.mark.parametrize("way", WARNED)
+def test_what_is_skipped_or_merged_is_named(load, way):
+    content, warning = WARNED[way]
+    table = load(content)
+    assert_is_orders(table)
+    assert re.search(warning, " ".join(table.warnings))
+
+
+def test_parquet(load):
+    assert_is_orders(load(ORDERS.astype({"city": "category"}).to_parquet()))
+
+
+def test_parquet_names_a_column_of_lists(load):
+    table = load(ORDERS.assign(tags=[[1, 2]] * ROWS).to_parquet())
+    assert_is_orders(table)
+    assert "'tags' was left out" in table.warnings[0]
+
+
+def test_workbook_with_a_cover_sheet_and_an_offset_table(tmp_path):
+    path = tmp_path / "orders.xlsx"
+    with pd.ExcelWriter(path) as book:
+        pd.DataFrame({"Read me": ["Orders of 2024"]}).to_excel(book, sheet_name="Cover")
+        ORDERS.to_excel(book, sheet_name="Data", index=False, startrow=3, startcol=2)
+        ORDERS.head(9).to_excel(book, sheet_name="Sample", index=False)
+    table = load_table(path, "churn")
+    assert_is_orders(table)
+    assert "'Data' was read, though 'Sample'" in table.warnings[0]
+
+
+def test_empty_workbook(tmp_path):
+    openpyxl.Workbook().save(tmp_path / "empty.xlsx")
+    with pytest.raises(InputError, match="It is empty"):
+        load_table(tmp_path / "empty.xlsx", "y")
+
+
+def test_line_breaks_inside_quotes_are_text(load):
+    assert_is_orders(load(CLEAN.replace("Aix, Provence", "Aix,\nProvence")))
+
+
+def test_short_rows_are_padded_and_counted(load):
+    table = load("y,a,b\n" + "u,1,2\nv,3,4\n" * 5 + "u,5\n", "y")
+    assert np.isnan(table.features["b"].iloc[-1])
+    assert "1 row with fewer cells than the header (the first is on line 12)" in table.warnings[0]
+
+
+def test_a_foreign_code_page_is_named(load):
+    table = load(CLEAN.replace("Köln", "Москва").replace("ü", "u").encode("cp1251"))
+    assert table.features["city"].nunique() == 3
+    assert "not UTF-8" in table.warnings[0]
+
+
+REFUSED = {
+    "empty": ("", "It is empty"),
+    "header only": (HEADER, "no rows of data"),
+    "no header": ("1.5,2,0\n2.5,3,1\n", "Add a header row"),
+    "a long row": (CLEAN + "Köln,1,5,2,2024-01-01,no\n", "Line 62 has 6 cells"),
+    "an open quote": ('a,Churn\n1,no\n2,"yes\n' + "3,no\n" * 9, "quote opens on line 3"),
+    "a repeated name": ("a,a,Churn\n1,2,no\n", "Several columns are named 'a'"),
+    "JSON": (ORDERS.drop(columns="day").to_json(orient="records"), "It holds JSON"),
+    "binary": (bytes(range(256)) * 9, "not a table"),
+    "cut gzip": (gzip.compress(CLEAN.encode())[:200], "gzip file is damaged"),
+    "cut Parquet": (ORDERS.to_parquet()[:900], "Parquet file is damaged"),
+    "cut workbook": (b"PK\x03\x04 and no more", "not a sound xlsx"),
+    "xls": (b"\xd0\xcf\x11\xe0\xa1\xb1", "Save it as xlsx"),
+}
+
+
+@pytest.mark.parametrize("fault", REFUSED)
+def test_refusals_name_the_cause(load, fault):
+    content, message = REFUSED[fault]
+    with pytest.raises(InputError, match=message):
+        load(content)
+
+
+def test_a_misspelt_path_gets_the_nearest_file(load, tmp_path):
+    load(CLEAN)
+    with pytest.raises(InputError, match=r"Did you mean 'orders\.csv'"):
+        load_table(tmp_path / "order.csv", "Churn")
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "value", "content"),
+    [
+        (table_file, "MAX_BYTES", 1500, CLEAN),
+        (table_file, "MAX_BYTES", 1500, SAVED["gzip"]),
+        (grid, "MAX_COLUMNS", 4, CLEAN),
+        (grid, "MAX_CELLS", 200, CLEAN),
+        (grid, "MAX_CELLS", 200, ORDERS.to_parquet()),
+    ],
+    ids=["bytes", "unpacked bytes", "columns", "cells", "Parquet cells"],
+)
+def test_limits(load, monkeypatch, module, limit, value, content):
+    monkeypatch.setattr(module, limit, value)
+    with pytest.raises(InputError, match="the limit"):
+        load(content)

@@ -1,0 +1,173 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from learning_capacity.errors import InputError
+from learning_capacity.tables.user_table import load_table
+
+ROWS = 200
+
+
+@pytest.fixture
+def frame():
+    rng = np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "age": rng.normal(50, 10, ROWS).round(6),
+            "ward": rng.choice(["west", "east", "north"], ROWS),
+            "Outcome": rng.choice(["well", "ill"], ROWS),
+        }
+    )
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(frame, target="Outcome", index=False, **options):
+        frame.to_csv(tmp_path / "table.csv", index=index)
+        return load_table(tmp_path / "table.csv", target, **options)
+
+    return load
+
+
+def test_features_survive_parquet(load, frame, tmp_path):
+    frame["note"] = [f"seen on day {k}" if k % 9 else "" for k in range(ROWS)]
+    frame.loc[0, ["age", "ward"]] = None
+    features = load(frame).features
+    assert [str(kind) for kind in features.dtypes] == ["float64", "category", "string"]
+    features.to_parquet(tmp_path / "features.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "features.parquet"), features)
+
+
+@pytest.mark.parametrize("names", [(True, False), (1, -1), (0.5, 2.5), ("+", "-"), ("None", "x")])
+def test_renamed_labels_split_the_rows_alike(load, frame, names):
+    well = frame["Outcome"] == "well"
+    table = load(frame.assign(Outcome=np.where(well, *names)))
+    assert table.task == "classification"
+    assert list(table.target == str(names[0])) == list(well)
+
+
+def test_equal_numbers_are_one_class(load, frame):
+    assert set(load(frame.assign(Outcome=["1", "0", "1.0", "0.0"] * 50)).target) == {"1", "0"}
+
+
+@pytest.mark.parametrize(
+    ("values", "task", "doubt"),
+    [
+        (np.arange(ROWS) * 1.5, "regression", None),
+        (np.arange(ROWS) % 5 + 3, "classification", "--task regression"),
+        (np.arange(ROWS) % 26, "classification", "--task regression"),
+        (np.arange(ROWS) % 26 * 3 + 20, "regression", "--task classification"),
+    ],
+)
+def test_the_task_is_inferred_and_stated(load, frame, values, task, doubt):
+    table = load(frame.assign(Outcome=values))
+    assert table.task == task
+    assert any(line.startswith(f"Task: {task} (inferred") for line in table.summary)
+    assert doubt in table.warnings[0] if doubt else table.warnings == []
+
+
+def test_the_task_can_be_set(load, frame):
+    table = load(frame.assign(Outcome=np.arange(ROWS) % 5), task="regression")
+    np.testing.assert_array_equal(table.target, np.arange(ROWS) % 5.0)
+    assert table.warnings == []
+
+
+def test_blank_targets_are_left_out_and_counted(load, frame):
+    frame.loc[[4, 5, 6], "Outcome"] = ["", "NA", " "]
+    table = load(frame)
+    assert list(table.features["age"]) == list(frame["age"].drop([4, 5, 6]))
+    assert "Left out 3 rows whose target 'Outcome' is blank or 'NA'" in table.warnings[0]
+
+
+def test_groups_are_not_a_feature_and_long_ids_stay_apart(load, frame):
+    frame["patient"] = 10**18 + np.arange(ROWS) // 4
+    table = load(frame, groups="PATIENT", drop=["Ward"])
+    assert list(table.features) == ["age"]
+    assert list(table.groups) == [str(patient) for patient in frame["patient"]]
+
+
+def test_ids_are_named_and_not_used(load, frame):
+    table = load(frame.assign(patient_id=np.arange(ROWS) // 4), index=True)
+    assert list(table.features) == ["age", "ward"]
+    assert "'Unnamed: 0' looks like an id" in table.warnings[0]
+    assert "'patient_id'" in table.warnings[1]
+    assert "--groups" in table.warnings[1]
+
+
+@pytest.mark.parametrize(
+    ("target", "copy"),
+    [
+        ("Outcome", lambda f: f["Outcome"].str.upper()),
+        ("Outcome", lambda f: (f["Outcome"] == "ill") * 1),
+        ("Outcome", lambda f: (f["Outcome"] == "ill") * 100 + f["age"]),
+        ("age", lambda f: np.log(f["age"])),
+    ],
+)
+def test_a_copy_of_the_target_is_named(load, frame, target, copy):
+    (warning,) = load(frame.assign(echo=copy), target).warnings
+    assert warning.startswith("'echo' gives the target away")
+
+
+def test_sorted_rows_and_a_rare_class_are_no_leak(load, frame):
+    frame["Outcome"] = ["ill"] * 4 + ["well"] * (ROWS - 4)
+    assert load(frame).warnings == []
+
+
+def test_duplicates_are_counted(load, frame):
+    assert "50 duplicate rows (20%)" in load(pd.concat([frame, frame.head(50)])).warnings[0]
+
+
+def test_rows_in_time_order_are_named(load, frame):
+    (warning,) = load(frame.assign(day=pd.date_range("2024-01-01", periods=ROWS))).warnings
+    assert "in order of 'day'" in warning
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({}, {"target": "outcom"}, "Did you mean 'Outcome'"),
+        ({}, {"target": "well"}, "'well' is not a column"),
+        ({}, {"groups": "wart"}, "Did you mean 'ward'"),
+        ({}, {"drop": ["aeg"]}, "Did you mean 'age'"),
+        ({}, {"task": "regresion"}, "Did you mean 'regression'"),
+        ({}, {"task": "regression"}, "Regression needs numbers"),
+        ({}, {"drop": ["outcome"]}, "is the target"),
+        ({}, {"drop": ["age", "ward"]}, "No column is left"),
+        ({}, {"target": "age", "task": "classification"}, "too many for classes"),
+        ({"OUTCOME": 1}, {"target": "outcome"}, "could be 'Outcome', 'OUTCOME'"),
+        ({"Outcome": "well"}, {}, "is always 'well'"),
+        ({"Outcome": ""}, {}, "is empty"),
+        ({"site": ["a", ""] * 100}, {"groups": "site"}, "blank in 100 rows"),
+    ],
+)
+def test_refusals(load, frame, change, options, message):
+    with pytest.raises(InputError, match=message):
+        load(frame.assign(**change), **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "shape", "numeric"),
+    [
+        ("titanic", "Survived", (891, 10), "Age"),
+        ("penguins_raw", "Species", (344, 13), "Date Egg"),
+        ("bank_additional", "y", (4119, 20), "euribor3m"),
+        ("telco_churn", "Churn", (7043, 19), "TotalCharges"),
+    ],
+)
+def test_real_files(name, target, shape, numeric):
+    path = Path(os.environ.get("LEARNING_CAPACITY_DATA", "")) / "user-files" / f"{name}.csv"
+    if not path.exists():
+        pytest.skip(f"user-files/{name}.csv is not in $LEARNING_CAPACITY_DATA")
+    table = load_table(path, target)
+    assert (table.features.shape, table.task) == (shape, "classification")
+    assert table.features[numeric].dtype == float
+
+
+@pytest.mark.parametrize("labels", [["1.1", "1.10", "1.2", "01.2"], ["None", "1", "2", "3"]])
+def test_labels_that_look_like_numbers_are_kept_on_request(frame, load, labels):
+    frame["Outcome"] = labels * (ROWS // 4)
+    assert any("--task classification" in warning for warning in load(frame).warnings)
+    assert load(frame, task="classification").target.tolist() == frame["Outcome"].tolist()
