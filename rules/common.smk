@@ -1,29 +1,34 @@
+# What all rules share. Each rule runs the module of learning_capacity/workflow/ that it names.
+import inspect
 import re
 import shlex
 import sys
 from functools import cache
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from snakemake.settings.types import DeploymentMethod
 
 from learning_capacity.errors import exit_on_bad_input, plain_warnings
-from learning_capacity.settings.load import read_yaml, resolve
-from learning_capacity.workflow.captions import caption_file
+from learning_capacity.files import digest
+from learning_capacity.fingerprint import code_of, own_code
+from learning_capacity.settings import as_json
+from learning_capacity.store import Store
 from learning_capacity.workflow.isolation import assume_cuda_driver, package_only_folder
+from learning_capacity.workflow.load_config import read_yaml, resolve
+from learning_capacity.workflow.receipts import is_signed
 from learning_capacity.workflow.resources import light_resources, training_resources, wants_gpu
 from learning_capacity.workflow.slurm_status import watch_every_end
-from learning_capacity.workflow.study import Study, as_argument
-
-HOME = Path(workflow.basedir)
+from learning_capacity.workflow.study import Study
 
 with exit_on_bad_input(), plain_warnings():
-    settings = resolve(read_yaml(HOME / "config.yaml"), workflow.config_settings.overwrite_config)
-    study = Study(settings)
-    if workflow.is_main_process:
-        study.remove_stale_files()
+    shipped = read_yaml(Path(workflow.basedir) / "config.yaml")
+    settings = resolve(shipped, workflow.config_settings.overwrite_config)
+    study = Study(settings)  # the config's experiments, divided into jobs
+    Store(study.store)  # refuses a newer format
 
-# The paths below FOLDER are listed in learning_capacity/workflow/study.py.
-FOLDER = study.folder
+FOLDER = study.folder  # results/SCALE
+STORE = study.store  # results/store, which all scales share
 
 CUDA = settings.device == "cuda" or wants_gpu(settings)
 TRAINING_ENV = f"../envs/train-{'cuda' if CUDA else 'cpu'}.yaml"
@@ -34,70 +39,77 @@ if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
         assume_cuda_driver()
 else:
     PYTHON = shlex.quote(sys.executable)
+STEP = f"{PYTHON} -P -m learning_capacity.workflow"
 
 if workflow.is_main_process:
     watch_every_end()
 
-
-def untracked(value):
-    """A parameter that changes no result. Snakemake never compares one that takes `output`."""
-    return lambda wildcards, output: str(value)
-
-
-def script(name):
-    return untracked(f"{PYTHON} {shlex.quote(str(HOME / 'scripts' / name))}")
+KILLED = "Error: a job was killed, most likely for lack of memory. Run with fewer cores: -- --cores 1"
+shell.prefix(f"set -euo pipefail; trap '[ $? != 137 ] || echo {KILLED} >&2' EXIT; ")
 
 
 def one_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
-# Snakemake knows its targets and its executor only once it has read the rules.
+wildcard_constraints:
+    dataset=one_of(settings.datasets),
+    experiment=one_of(settings.experiments),
+    protocol="[^/]+",
+    cells="[^/]+",
+    analysis=one_of(study.analyses),
+
+
+# Snakemake knows its targets only once it has read the rules.
 def asked_targets():
     """The named targets of this run, or `all` where it names files or is one job of a cluster."""
     return sorted(set(workflow.dag_settings.targets) & {"all", *study.targets}) or ["all"]
 
 
+# When a job runs again
+#
+# A job runs again when one of its params changes, and `code` is one of them. On success it notes
+# a signature of its params under FOLDER/signatures. Where that is another, or the job's work is
+# damaged, the input `stale` is a file made just now. So nothing is deleted, and a dry run is safe.
+
+
+def untracked(value):
+    """A param that changes no result. Snakemake never compares one that takes `output`."""
+    return lambda wildcards, output: str(value(wildcards) if callable(value) else value)
+
+
+def signature(rule_name, wildcards):
+    """The job's first output, the file for its signature, and the signature."""
+    own = getattr(rules, rule_name)
+    output = Path(own.output[0].format(**wildcards))
+    tracked = {
+        name: param(wildcards) if callable(param) else param
+        for name, param in own.params.items()
+        if not (callable(param) and "output" in inspect.signature(param).parameters)
+    }
+    return output, FOLDER / "signatures" / output.relative_to(FOLDER), digest(tracked)
+
+
+def sign(rule_name):
+    """The flags by which a step notes its signature, and ends if Snakemake does."""
+
+    def flags(wildcards):
+        _, note, value = signature(rule_name, wildcards)
+        return f"--snakemake=$PPID --sign {value} {shlex.quote(str(note.absolute()))}"
+
+    return untracked(flags)
+
+
 @cache
-def threads_per_job():
-    """A share of the cores: one each where there are jobs enough to fill them."""
-    if workflow.remote_exec or workflow.non_local_exec:
-        return settings.slurm.cpus
-    jobs = [*study.training_behind(asked_targets()), *study.analyses_behind(asked_targets())]
-    return max(1, (workflow.resource_settings.cores or 1) // max(len(jobs), 1))
+def new_file():
+    return NamedTemporaryFile(prefix="stale-", dir=".snakemake")
 
 
-def training_threads(wildcards):
-    return threads_per_job()
+def if_stale(rule_name, is_intact=lambda output: True):
+    def files(wildcards):
+        output, note, value = signature(rule_name, wildcards)
+        if not (workflow.is_main_process and output.exists()):
+            return []
+        return [] if is_signed(note, value) and is_intact(output) else [new_file().name]
 
-
-def training_job(wildcards):
-    return study.training[wildcards.job]
-
-
-def analysis_job(wildcards):
-    return study.analyses[wildcards.analysis]
-
-
-def manifest_of(job):
-    return [study.manifest(job.dataset)] if job.dataset else []
-
-
-def check_before(job):
-    """Only unfinished jobs wait for the check, so that a new check reruns nothing else.
-
-    ancient() will not do: while its producer is due, Snakemake overlooks all changes below it.
-    """
-    return [] if study.output(job).exists() else rules.check_study.output
-
-
-def drawn(stem, suffixes, category, caption):
-    """An output's files. The first goes into the report."""
-    shown = report(f"{stem}{suffixes[0]}", caption=caption, category=category)
-    return [shown, *(f"{stem}{suffix}" for suffix in suffixes[1:])]
-
-
-wildcard_constraints:
-    dataset=one_of(settings.datasets),
-    experiment=one_of(settings.experiments),
-    analysis=one_of(study.analyses),
+    return files

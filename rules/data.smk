@@ -1,31 +1,52 @@
+from learning_capacity.data.source import data_folder
+from learning_capacity.workflow.receipts import data_is_prepared, stamp
+
+DATA_DIR = data_folder(settings.data_dir)
+
+
+def source(wildcards):
+    return settings.datasets[wildcards.dataset]
+
+
+def manifests_behind(targets):
+    datasets = {job.dataset for job in study.jobs_behind(targets)} - {None}
+    return [FOLDER / f"data/{dataset}/manifest.json" for dataset in sorted(datasets)]
+
+
 rule prepare_data:
+    input:
+        stale=if_stale("prepare_data", data_is_prepared),
     output:
-        FOLDER / "data/{dataset}/manifest.json",
+        manifest=FOLDER / "data/{dataset}/manifest.json",
     log:
         FOLDER / "logs/data/{dataset}.log",
     localrule: True  # compute nodes often have no network
     conda:
         "../envs/train-cpu.yaml"
     params:
-        job=lambda wildcards: study.prepare_job(wildcards.dataset),
-        script=script("prepare_data.py"),
+        source=lambda w: as_json(source(w).plain()),
+        data_dir=lambda w: str(DATA_DIR),
+        download=as_json(settings.download),
+        files=lambda w: as_json({path.name: stamp(path) for path in source(w).files(DATA_DIR)}),
+        code=lambda w: code_of(type(source(w))),
+        sign=sign("prepare_data"),
     shell:
-        "{params.script} {params.job:q} {output:q} > {log:q}"
+        "{STEP}.prepare_data --source={params.source:q} --data-dir={params.data_dir:q}"
+        " --download={params.download} --manifest={output.manifest:q} {params.sign} > {log:q}"
 
 
 # Training waits for this one, so that bad input stops the run before any training.
 rule check_study:
     input:
-        lambda wildcards: study.manifests_behind(asked_targets()),
+        manifests=lambda w: manifests_behind(asked_targets()),
     output:
-        FOLDER / "data/checked.json",
+        checked=FOLDER / "data/checked.json",
     log:
         FOLDER / "logs/check_study.log",
     localrule: True
     conda:
         "../envs/train-cpu.yaml"
     params:
-        job=lambda wildcards: study.check_job(asked_targets()),
-        script=script("check_study.py"),
+        curves=lambda w: as_json(study.curves_behind(asked_targets())),
     shell:
-        "{params.script} {params.job:q} {output:q} > {log:q}"
+        "{STEP}.check_study --curves={params.curves:q} --checked={output.checked:q} > {log:q}"

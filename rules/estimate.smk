@@ -1,9 +1,16 @@
-from learning_capacity.workflow.fingerprints import code_hash
+def receipts_behind(target):
+    return [FOLDER / f"receipts/{job.name}.json" for job in study.training_behind([target])]
 
 
+def curves(w):
+    return study.curves[w.experiment]
+
+
+# U(N) for each of the experiment's curves. cells.csv.gz has the loss of every single model.
 rule aggregate_energy:
     input:
-        lambda wildcards: study.receipts(wildcards.experiment),
+        receipts=lambda w: receipts_behind(w.experiment),
+        stale=if_stale("aggregate_energy"),
     output:
         energy=FOLDER / "numbers/{experiment}/energy.json",
         cells=FOLDER / "numbers/{experiment}/cells.csv.gz",
@@ -14,19 +21,28 @@ rule aggregate_energy:
     resources:
         **light_resources(settings),
     params:
-        job=lambda wildcards: study.aggregate_job(wildcards.experiment),
-        script=script("aggregate_energy.py"),
-        store=untracked(study.store),
+        datasets=lambda w: as_json({c.dataset: settings.datasets[c.dataset] for c in curves(w)}),
+        learners=lambda w: as_json({c.learner: c.kind for c in curves(w)}),
+        protocols=lambda w: as_json({c.protocol.name: c.protocol for c in curves(w)}),
+        seed=settings.seed,
+        noise_std=lambda w: as_json(settings.experiments[w.experiment].noise_std),
+        code=own_code("workflow/aggregate_energy.py", "estimate/*.py"),
+        sign=sign("aggregate_energy"),
     shell:
-        "printf '%s\\n' {input:q} | {params.script} {params.job:q}"
-        " {output.energy:q} {output.cells:q} {params.store:q} > {log:q}"
+        "printf '%s\\n' {input.receipts:q} | {STEP}.aggregate_energy"
+        " --datasets={params.datasets:q} --learners={params.learners:q}"
+        " --protocols={params.protocols:q} --seed={params.seed} --noise-std={params.noise_std}"
+        " --data={FOLDER:q}/data --store={STORE:q}"
+        " --energy={output.energy:q} --cells={output.cells:q} {params.sign} > {log:q}"
 
 
+# The sigmoid and the polynomial through U(N), the regime and the advice.
 rule fit_capacity:
     input:
-        rules.aggregate_energy.output.energy,
+        energy=FOLDER / "numbers/{experiment}/energy.json",
+        stale=if_stale("fit_capacity"),
     output:
-        FOLDER / "numbers/{experiment}/fits.json",
+        fits=FOLDER / "numbers/{experiment}/fits.json",
     log:
         FOLDER / "logs/fit/{experiment}.log",
     conda:
@@ -34,31 +50,7 @@ rule fit_capacity:
     resources:
         **light_resources(settings),
     params:
-        job=lambda wildcards: as_argument({"code": code_hash("fit")}),
-        script=script("fit_capacity.py"),
+        code=own_code("workflow/fit_capacity.py"),
+        sign=sign("fit_capacity"),
     shell:
-        "{params.script} {params.job:q} {input:q} {output:q} > {log:q}"
-
-
-rule draw_experiment:
-    input:
-        lambda wildcards: study.numbers_behind(wildcards.experiment),
-    output:
-        drawn(
-            FOLDER / "experiments/{experiment}",
-            (".png", ".pdf", ".csv", ".md", ".provenance.json"),
-            "Experiments",
-            "captions/experiment.rst",
-        ),
-    log:
-        FOLDER / "logs/draw/experiments/{experiment}.log",
-    conda:
-        "../envs/analysis.yaml"
-    resources:
-        **light_resources(settings),
-    params:
-        job=lambda wildcards: study.draw_job(wildcards.experiment),
-        script=script("draw_output.py"),
-        folder=untracked(FOLDER),
-    shell:
-        "{params.script} {params.job:q} {params.folder:q} > {log:q}"
+        "{STEP}.fit_capacity --energy={input.energy:q} --fits={output.fits:q} {params.sign} > {log:q}"

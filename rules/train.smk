@@ -1,58 +1,107 @@
-# The store is no declared output, as Snakemake would delete it when a job fails.
+from learning_capacity.workflow.receipts import cells_are_stored
+
+CURVES = [curve for curves in study.curves.values() for curve in curves]
+NETWORKS = {curve.learner for curve in CURVES if curve.kind.uses_torch}
+
+
+def training(w):
+    return study.training[f"{w.experiment}/{w.dataset}/{w.learner}/{w.protocol}/{w.cells}"]
+
+
+def analysis(w):
+    return study.analyses[w.analysis]
+
+
+def check_before(job):
+    """Only unfinished jobs wait for the check, so that a new check reruns nothing else.
+
+    ancient() will not do: while its producer is due, Snakemake overlooks all changes below it.
+    """
+    return [] if study.output(job).exists() else [FOLDER / "data/checked.json"]
+
+
+@cache
+def threads_per_job():
+    """A share of the cores: one each where there are jobs enough to fill them."""
+    if workflow.remote_exec or workflow.non_local_exec:
+        return settings.slurm.cpus
+    jobs = len(study.jobs_behind(asked_targets()))
+    return max(1, (workflow.resource_settings.cores or 1) // max(jobs, 1))
+
+
+# One job trains some of a curve's cells. {cells} is a share such as 2of4, or with
+# `cells_per_job: 1` a single model, such as n500-bootstrap0-fold3-seed1.
+# The held-out losses go into STORE, and the receipt says where. STORE is no declared output,
+# as Snakemake would delete it when a job fails.
 rule train_networks:
     input:
-        manifest=lambda wildcards: manifest_of(training_job(wildcards)),
-        checked=lambda wildcards: check_before(training_job(wildcards)),
+        manifest=FOLDER / "data/{dataset}/manifest.json",
+        checked=lambda w: check_before(training(w)),
+        stale=if_stale("train_networks", lambda receipt: cells_are_stored(receipt, STORE)),
     output:
-        FOLDER / "receipts/{job}.json",
+        receipt=FOLDER / "receipts/{experiment}/{dataset}/{learner}/{protocol}/{cells}.json",
     log:
-        FOLDER / "logs/train/{job}.log",
+        FOLDER / "logs/train/{experiment}/{dataset}/{learner}/{protocol}/{cells}.log",
     wildcard_constraints:
-        job=study.job_pattern(uses_torch=True),
-    priority: lambda wildcards: round(training_job(wildcards).seconds)
+        learner=one_of(sorted(NETWORKS)),
+    priority: lambda w: round(training(w).seconds)
     conda:
         TRAINING_ENV
-    threads: training_threads
+    threads: lambda w: threads_per_job()
     resources:
-        **training_resources(settings, training_job, gpu=True),
+        **training_resources(settings, training, gpu=True),
     params:
-        job=lambda wildcards: as_argument(training_job(wildcards).spec),
-        script=script("train_cells.py"),
-        store=untracked(study.store),
+        learner=lambda w: as_json(training(w).learner.plain()),
+        protocol=lambda w: as_json(training(w).protocol.plain()),
+        share=lambda w: training(w).share,
+        seed=settings.seed,
+        code=lambda w: training(w).code,
         device=untracked(settings.device),
+        sign=sign("train_networks"),
     shell:
-        "{params.script} {params.job:q} {input.manifest:q} {output:q}"
-        " {params.store:q} {params.device} {threads} > {log:q}"
+        "{STEP}.train_cells --manifest={input.manifest:q} --learner={params.learner:q}"
+        " --protocol={params.protocol:q} --share={params.share} --seed={params.seed}"
+        " --store={STORE:q} --receipt={output.receipt:q} --device={params.device}"
+        " --threads={threads} {params.sign} > {log:q}"
 
 
 use rule train_networks as train_estimators with:
     wildcard_constraints:
-        job=study.job_pattern(uses_torch=False),
+        learner=one_of(sorted(set(settings.learners) - NETWORKS)),
     conda:
         "../envs/train-cpu.yaml"
     resources:
-        **training_resources(settings, training_job, gpu=False),
+        **training_resources(settings, training, gpu=False),
 
 
+# {analysis} is sgld/NAME, pac_bayes/NAME or dynamics/PART. Each gives one table.
 rule run_analysis:
     input:
-        manifest=lambda wildcards: manifest_of(analysis_job(wildcards)),
-        checked=lambda wildcards: check_before(analysis_job(wildcards)),
+        manifest=lambda w: [FOLDER / f"data/{name}/manifest.json" for name in [analysis(w).dataset] if name],
+        checked=lambda w: check_before(analysis(w)),
+        stale=if_stale("run_analysis"),
     output:
         table=FOLDER / "numbers/{analysis}.csv.gz",
         about=FOLDER / "numbers/{analysis}.json",
     log:
         FOLDER / "logs/{analysis}.log",
-    priority: lambda wildcards: round(analysis_job(wildcards).seconds)
+    priority: lambda w: round(analysis(w).seconds)
     conda:
         TRAINING_ENV
-    threads: training_threads
+    threads: lambda w: threads_per_job()
     resources:
-        **training_resources(settings, analysis_job, gpu=True),
+        **training_resources(settings, analysis, gpu=True),
     params:
-        job=lambda wildcards: study.analysis_job(wildcards.analysis),
-        script=script("run_analysis.py"),
+        settings=lambda w: as_json(analysis(w).settings),
+        learner=lambda w: as_json(analysis(w).learner),
+        data_title=lambda w: settings.datasets[name].title if (name := analysis(w).dataset) else "",
+        seed=settings.seed,
+        code=lambda w: analysis(w).code,
         device=untracked(settings.device),
+        sign=sign("run_analysis"),
     shell:
-        "{params.script} {params.job:q} {output.table:q} {output.about:q}"
-        " {params.device} {input.manifest:q} > {log:q}"
+        "{STEP}.run_analysis --manifest={input.manifest:q} --data-title={params.data_title:q}"
+        " --settings={params.settings:q} --learner={params.learner:q} --seed={params.seed}"
+        " --code={params.code} --store={STORE:q} --device={params.device}"
+        " --checkpoints={FOLDER:q}/checkpoints/{wildcards.analysis}"
+        " --table={output.table:q} --about={output.about:q} {params.sign} > {log:q}"

@@ -8,20 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from .data.arrays import as_curve, as_dataset, as_targets, looks_like_classes
-from .data.dataset import codes
+from .data.arrays import as_dataset, as_targets, looks_like_classes
 from .errors import CapacityWarning, InputError, suggest
+from .estimate.advice import replicates_would_help
 from .estimate.comparison import Comparison, difference_curve, find_crossings
+from .estimate.energy import Aggregate
 from .estimate.halving import Replicate, pool
-from .estimate.unpaired import measure_unpaired
-from .learners.base import Progress
-from .learners.build import learner_from_model
-from .learners.scikit.labels import declared_task, depends_on_labels, with_class_codes
-from .result import CapacityResult, Provenance
-from .rounds import Plan, measure_in_rounds
+from .estimate.unpaired import as_curve, measure_unpaired
+from .learners.scikit import traits
+from .learners.user_model import learner_of
+from .measure import Cells
+from .outcome import Outcome
+from .progress import Progress
+from .protocols import PROTOCOLS
+from .protocols.base import FOLDS, Cell
+from .result import CapacityResult
 from .store import Store
 
-_PROTOCOLS = ("halving", "paper")
+MAX_REPLICATES = 10_000
 _TASKS = ("classification", "regression")
 
 
@@ -51,28 +55,49 @@ def estimate_capacity(
     C, `max_replicates` is reached, or more would not help. `n_jobs=None` uses all cores. `cache`
     names a folder that keeps finished cells. `progress(done, total)` is told the rows trained.
     """
-    _check_options(protocol, replicates, rtol, max_replicates, task, noise_std, seed, n_jobs)
-    targets = as_targets(y)
-    task = task or declared_task(model) or _TASKS[not looks_like_classes(targets)]
+    kind = PROTOCOLS[protocol]
+    _check_options(replicates, rtol, max_replicates, task, noise_std, seed, n_jobs)
+    if rtol is not None and not kind.NESTED:
+        raise InputError("rtol needs the halving protocol, whose intervals cover. Leave one out.")
+    task = task or traits.declared_task(model) or _TASKS[not looks_like_classes(as_targets(y))]
     classify = task == "classification"
     if classify and noise_std is not None:
         raise InputError("noise_std is for regression, and this is classification. Leave it out.")
-    if protocol == "paper" and groups is not None:
-        raise InputError("The paper protocol draws single rows and ignores groups. Use halving.")
-    data, labels, notes = as_dataset(X, targets, groups, classify, depends_on_labels(model))
-    learner = learner_from_model(with_class_codes(model, labels), classify)
-    store = None if cache is None else Store(os.fspath(cache))
+    learner = learner_of(model, classify)
+    expects = {
+        "pairwise": traits.is_pairwise(model),
+        "semi_supervised": traits.is_semi_supervised(model),
+    }
+    data = as_dataset(X, y, classify, groups=groups, **expects)
+    cells = Cells(learner, data, None if cache is None else Store(os.fspath(cache)))
 
-    plan = Plan(protocol, replicates, rtol, max_replicates, seed, noise_std)
-    *_, found = measure_in_rounds(learner, data, plan, store, n_jobs, progress)
-    if protocol == "paper":
-        notes.append(
-            "The paper protocol leaks copies of training rows into the test fold, so a model "
-            "that memorises looks too good. Use halving for decisions."
+    outcomes: dict[Cell, Outcome] = {}
+    while True:
+        layout = kind.of_replicates(replicates).on(len(data), seed=seed, groups=data.groups)
+        wanted = (c for c in layout.cells if c.bootstrap * FOLDS + c.fold < replicates)
+        outcomes |= cells.obtain(
+            layout.splits([c for c in wanted if c not in outcomes]), n_jobs, progress
         )
-    notes = _announce(notes + found.warnings)
-    source = Provenance(protocol, data.y, data.groups)
-    return CapacityResult(name or _name_of(model), notes, found.measurement, found, source)
+        found = Aggregate(layout.protocol, data, outcomes, noise_std)
+        if rtol is None or not _goes_on(found, rtol, replicates, max_replicates):
+            break
+        replicates = min(replicates + FOLDS, max_replicates)
+    notes = _announce([*data.notes, *filter(None, [kind.CAVEAT]), *found.warnings])
+    return CapacityResult(name or traits.name_of(model), notes, found.measurement, found)
+
+
+def _goes_on(found: Aggregate, rtol: float, replicates: int, most: int) -> bool:
+    """Whether to add replicates. If `rtol` is out of reach, a warning says why."""
+    top = found.measurement.capacity(found.measurement.n[-1])
+    precision = (top.high - top.low) / 2 / abs(top.value) if top.value else math.inf
+    helps = replicates < FOLDS or replicates_would_help(found.measurement)
+    if precision > rtol and (replicates >= most or not helps):
+        reason = "max_replicates is spent" if helps else "only more rows would help"
+        found.warnings.append(
+            f"After {replicates} replicates, C at the largest size is known to "
+            f"±{precision:.0%}, short of rtol = {rtol:g}: {reason}."
+        )
+    return precision > rtol and helps and replicates < most
 
 
 def fit_curve(n: Any, loss: Any, stderr: Any = None, *, name: str = "curve") -> CapacityResult:
@@ -104,7 +129,7 @@ def compare(result_a: CapacityResult, result_b: CapacityResult) -> Comparison:
         raise InputError("The two curves have no size in common. Measure both on the same rows.")
     sigma = min((r.noise_std for r in results if r.noise_std), default=None)
     if len(keys) > 1:
-        a, b = (r._aggregate.replicates for r in results if r._aggregate)
+        a, b = (r._aggregate.losses.replicates for r in results if r._aggregate)
         differences = [
             Replicate(
                 a[key].rows,
@@ -113,7 +138,7 @@ def compare(result_a: CapacityResult, result_b: CapacityResult) -> Comparison:
             )
             for key in keys
         ]
-        groups = result_a._source.groups if result_a._source else None
+        groups = result_a._aggregate.data.groups if result_a._aggregate else None
         curve = difference_curve(sizes, *pool(differences, groups), len(keys) - 1)
     else:
         scaled = [
@@ -132,24 +157,18 @@ def compare(result_a: CapacityResult, result_b: CapacityResult) -> Comparison:
 
 
 def _shared_replicates(a: CapacityResult, b: CapacityResult) -> list[tuple[int, int]]:
-    if not (a._aggregate and b._aggregate and a._source and b._source):
+    if not (a._aggregate and b._aggregate):
         return []
-    first, second = a._aggregate.replicates, b._aggregate.replicates
+    first, second = a._aggregate.losses.replicates, b._aggregate.losses.replicates
     keys = sorted(first.keys() & second.keys())
-    targets = [a._source.targets, b._source.targets]
-    if a.noise_std is None:
-        targets = [codes(values) for values in targets]  # however the classes were numbered
-    same = a._source.protocol == b._source.protocol and np.array_equal(targets[0], targets[1])
+    same = a._aggregate.protocol.name == b._aggregate.protocol.name
+    same &= np.array_equal(a._aggregate.data.y, b._aggregate.data.y)
     if not same or not all(np.array_equal(first[key].rows, second[key].rows) for key in keys):
         raise InputError(
             "The two results were not measured on the same rows. Estimate both with the same y, "
             "groups, protocol and seed."
         )
     return keys
-
-
-def _name_of(model: Any) -> str:
-    return _name_of(model.steps[-1][1]) if hasattr(model, "steps") else type(model).__name__
 
 
 def _announce(notes: list[str]) -> list[str]:
@@ -159,7 +178,6 @@ def _announce(notes: list[str]) -> list[str]:
 
 
 def _check_options(
-    protocol: str,
     replicates: int,
     rtol: float | None,
     max_replicates: int,
@@ -168,22 +186,20 @@ def _check_options(
     seed: int,
     n_jobs: int | None,
 ) -> None:
-    if protocol not in _PROTOCOLS:
-        raise InputError(f"There is no protocol {protocol!r}. {suggest(str(protocol), _PROTOCOLS)}")
     if task is not None and task not in _TASKS:
         raise InputError(f"There is no task {task!r}. {suggest(str(task), _TASKS)}")
     counts = [
-        ("replicates", replicates, 1),
-        ("max_replicates", max_replicates, 1),
-        ("seed", seed, 0),
+        ("replicates", replicates, 1, MAX_REPLICATES),
+        ("max_replicates", max_replicates, 1, MAX_REPLICATES),
+        ("seed", seed, 0, 2**128),
     ]
-    for option, count, least in counts:
-        if not isinstance(count, Integral) or count < least:
-            raise InputError(f"{option} must be a whole number from {least}, not {count!r}.")
+    for option, count, least, most in counts:
+        if not isinstance(count, Integral) or not least <= int(count) <= most:
+            raise InputError(
+                f"{option} must be a whole number from {least} to {most:,}, not {count!r}."
+            )
     for option, amount in [("rtol", rtol), ("noise_std", noise_std)]:
         if amount is not None and not (isinstance(amount, Real) and 0 < amount < math.inf):
             raise InputError(f"{option} must be a number above 0, not {amount!r}.")
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs must be a number of cores, or None for all, not {n_jobs!r}.")
-    if rtol is not None and protocol != "halving":
-        raise InputError("rtol needs the halving protocol, whose intervals cover. Leave one out.")

@@ -1,8 +1,11 @@
-"""Errors that a user can act on. The command line prints them without a traceback."""
+"""Errors that a user can act on, and how a process ends. Commands print no traceback."""
 
 import difflib
 import importlib.util
+import os
 import sys
+import threading
+import time
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -60,3 +63,15 @@ def plain_warnings() -> Iterator[None]:
 
         warnings.showwarning = show
         yield
+
+
+def end_with_parent(parent: int) -> None:
+    """End this process once that one is gone, even if it was killed outright."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.getppid() == parent:
+        threading.Thread(target=watch, daemon=True).start()

@@ -13,6 +13,11 @@ from typing import Any
 from .errors import InputError
 
 
+def cache_folder() -> Path:
+    """For downloads and compiled kernels."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "learning-capacity"
+
+
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
     """A temporary path that takes the place of `path` if the block ends without an error."""
@@ -34,15 +39,18 @@ def atomic_path(path: Path) -> Iterator[Path]:
 
 
 def write_json(path: Path, content: Any) -> None:
+    write_bytes(path, f"{json.dumps(content, indent=1, sort_keys=True)}\n".encode())
+
+
+def write_bytes(path: Path, content: bytes) -> None:
     with atomic_path(path) as partial:
-        partial.write_text(json.dumps(content, indent=1, sort_keys=True) + "\n", encoding="utf-8")
+        partial.write_bytes(content)
 
 
-def write_summary(table: Any, path: Path) -> None:
+def summary_bytes(table: Any) -> bytes:
     """A data frame as a gzipped CSV, whose bytes depend on the numbers alone."""
-    with atomic_path(path) as partial:
-        text = table.to_csv(index=False, float_format="%.6g", lineterminator="\n")
-        partial.write_bytes(gzip.compress(text.encode(), mtime=0))
+    text = table.to_csv(index=False, float_format="%.6g", lineterminator="\n")
+    return gzip.compress(text.encode(), mtime=0)
 
 
 def read_json(path: Path | str) -> Any:
@@ -51,7 +59,11 @@ def read_json(path: Path | str) -> Any:
 
 def digest(content: Any) -> str:
     """A 128-bit name for plain JSON data."""
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
+    return checksum(json.dumps(content, sort_keys=True).encode())
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
 
 
 def file_digest(path: Path) -> str:

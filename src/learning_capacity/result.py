@@ -13,19 +13,10 @@ from .estimate.fit_result import CurveFit, Interval
 from .estimate.forecast import Forecast, Forecaster, RowsNeeded
 from .estimate.measurement import Measurement
 from .estimate.regime import Regime, find_regime
-from .protocols import Cell
+from .protocols.base import Cell
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-@dataclass(frozen=True, eq=False)
-class Provenance:
-    """What a result was measured on, as far as a comparison needs to know."""
-
-    protocol: str
-    targets: np.ndarray
-    groups: np.ndarray | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,7 +27,6 @@ class CapacityResult:
     warnings: list[str]
     _measurement: Measurement
     _aggregate: Aggregate | None = None
-    _source: Provenance | None = None
     _errors_known: bool = field(default=True)
 
     @cached_property
@@ -77,6 +67,17 @@ class CapacityResult:
     def noise_std(self) -> float | None:
         """For regression, the σ of the loss (y - f(x))² / (2σ²)."""
         return self._aggregate.noise_std if self._aggregate else None
+
+    @cached_property
+    def smoothed(self) -> str:
+        """How probabilities that are shares of votes were smoothed, if any were."""
+        outcomes = self._aggregate.outcomes.values() if self._aggregate else ()
+        count = sum(bool(outcome.voters.any()) for outcome in outcomes)
+        return (
+            f"In {count:,} of {len(outcomes):,} models the probabilities are shares of votes, or "
+            "lack a class. For the loss, a share p of k votes counts as (k p + 1/m)/(k + 1), where "
+            "m is the number of classes."
+        ) * bool(count)
 
     @cached_property
     def regime(self) -> Regime:
@@ -126,7 +127,7 @@ class CapacityResult:
 
     @property
     def _as_printed(self) -> bool:
-        return self._source is not None and self._source.protocol == "paper"
+        return self._aggregate is not None and self._aggregate.protocol.AS_PRINTED
 
     @property
     def _points(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:

@@ -5,24 +5,19 @@ import shutil
 import subprocess
 import sys
 import time
-from base64 import urlsafe_b64encode
-from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from ..errors import InputError, suggest
 from ..files import atomic_path
-from ..settings.root import Settings
-from ..workflow.receipts import is_for_other_settings
+from ..workflow.config import Config
 from ..workflow.resources import wants_gpu
-from ..workflow.study import Study
 from .controller import STATE
 
 _USED = STATE / "used-slurm"
 _LONGEST_POLL_SECONDS, _MOST_FAILED_POLLS = 60, 5
 
 
-def check_site(settings: Settings, *, ask_slurm: bool) -> None:
+def check_site(settings: Config, *, ask_slurm: bool) -> None:
     """Refuse settings with which every job would be rejected, or would wait for ever."""
     site = settings.slurm
     if site.cpu_partition is None:
@@ -79,40 +74,6 @@ def wait_for_earlier_jobs() -> None:
         except InputError:  # a busy cluster drops a query now and then
             if (failures := failures + 1) == _MOST_FAILED_POLLS:
                 raise
-
-
-def unvouched_outputs(study: Study, targets: Sequence[str]) -> list[str]:
-    """Outputs that may be of other settings, although Snakemake would take them as done.
-
-    Only the controller records a job's settings, so there is no record of a job that ended
-    without one. Training and analyses note their own. The rest is cheap, and is done again.
-    """
-    if not _USED.exists():
-        return []
-    cheap = [
-        *(path for target in study.expand(targets) for path in study.pictures(target)),
-        *(
-            study.numbers / name / file
-            for name in study.experiments_behind(targets)
-            for file in ("energy.json", "fits.json")
-        ),
-    ]
-    outdated = [
-        study.output(job)
-        for job in study.analyses_behind(targets)
-        if is_for_other_settings(study.output(job), study.analysis_job(job.name))
-    ]
-    return [*(str(path) for path in cheap if _lacks_a_record(path)), *map(str, outdated)]
-
-
-def _lacks_a_record(output: Path) -> bool:
-    if not output.exists():
-        return False
-    *folders, name = re.findall(".{1,254}", urlsafe_b64encode(bytes(output)).decode())
-    with suppress(FileNotFoundError):
-        record = Path(".snakemake", "metadata", *(f"@{folder}" for folder in folders), name)
-        return record.stat().st_mtime < output.stat().st_mtime
-    return True
 
 
 def _queued_jobs() -> list[str]:

@@ -1,6 +1,5 @@
 """The right to run in a folder, and recovery from a controller that died holding it."""
 
-import fcntl
 import os
 import shutil
 import sys
@@ -11,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
+from filelock import FileLock, Timeout
 
 from ..errors import InputError
 
@@ -20,21 +20,18 @@ _TOKEN_VARIABLE = "LEARNING_CAPACITY_CONTROLLER"
 
 @contextmanager
 def sole_controller() -> Iterator[None]:
-    """The system frees the lock when its holder dies; a token left in the file shows that."""
-    token = uuid.uuid4().hex
+    """The system frees the lock when its holder dies; a token left behind shows that."""
+    token, note = uuid.uuid4().hex, STATE / "controller"
     with ExitStack() as stack:
         try:
             STATE.mkdir(parents=True, exist_ok=True)
-            lock = stack.enter_context((STATE / "controller").open("a+b", buffering=0))
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            lock.seek(0)
-            if earlier := lock.read().decode(errors="replace"):
+            stack.enter_context(FileLock(STATE / "controller.lock", blocking=False))
+            if note.exists() and (earlier := note.read_text(encoding="ascii", errors="replace")):
                 print("The last run in this folder was killed. Recovering.", file=sys.stderr)
                 _stop_orphans(earlier)
                 shutil.rmtree(Path(".snakemake", "locks"), ignore_errors=True)
-            lock.truncate(0)
-            lock.write(token.encode())
-        except BlockingIOError:
+            note.write_text(token, encoding="ascii")
+        except Timeout:
             raise InputError(
                 "Another `learning-capacity run` is working in this folder. Wait for it, stop it, "
                 "or use another folder."
@@ -50,7 +47,7 @@ def sole_controller() -> Iterator[None]:
         finally:
             del os.environ[_TOKEN_VARIABLE]
             _stop_orphans(token)  # a second Ctrl-C leaves some
-            lock.truncate(0)
+            note.unlink(missing_ok=True)
 
 
 def _stop_orphans(token: str) -> None:

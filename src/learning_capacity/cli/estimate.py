@@ -31,7 +31,8 @@ def estimate(
         typer.Option(metavar="classification|regression", help="Inferred if it is not given."),
     ] = None,
     replicates: Annotated[
-        int, typer.Option(min=1, metavar="R", help="Each holds out a fifth of the rows.")
+        int,
+        typer.Option(min=1, max=10_000, metavar="R", help="Each holds out a fifth of the rows."),
     ] = 10,
     seed: Annotated[int, typer.Option(min=0, metavar="S", help="Of splits and models.")] = 0,
     out: Annotated[

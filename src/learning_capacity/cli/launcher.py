@@ -3,10 +3,12 @@
 import io
 import os
 import shutil
+import signal
 import sys
+import threading
 from argparse import Namespace
-from collections.abc import Sequence
-from contextlib import redirect_stderr, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +16,18 @@ import yaml
 
 from ..errors import InputError, plain_warnings, require_torch, suggest
 from ..files import atomic_path, digest
-from ..settings.load import read_yaml, resolve, workflow_folder
+from ..progress import lines
 from ..store import Store
+from ..workflow.jobs import Job
+from ..workflow.load_config import read_yaml, resolve, workflow_folder
 from ..workflow.local_gpus import gpus_for_jobs
 from ..workflow.resources import LOCAL_GPUS
 from ..workflow.step import ERROR_FILE_VARIABLE
 from ..workflow.study import Study
 from . import cluster
 from .controller import STATE, sole_controller
-from .run_progress import overall_progress
 
+_POLL_SECONDS = 15
 # With one of these options, Snakemake runs no job.
 _RUNS_NOTHING = (
     *("dryrun", "touch", "dag", "rulegraph", "filegraph", "d3dag", "lint", "unlock", "summary"),
@@ -51,7 +55,7 @@ def launch(
         options.targets = {*targets, *options.targets} or {"all"}
         # What follows -- may also name a file or a rule.
         named = sorted({*targets, *options.targets & {"all", *study.targets}})
-        jobs = [*study.training_behind(named), *study.analyses_behind(named)]
+        jobs = study.jobs_behind(named)
         store = Store(study.store)
     reports = options.report and not options.report_after_run
     runs = not reports and not any(getattr(options, name, None) for name in _RUNS_NOTHING)
@@ -65,7 +69,6 @@ def launch(
         if runs:
             cluster.wait_for_earlier_jobs()
             store.remove_partial_files()
-        options.forcerun = {*(options.forcerun or ()), *cluster.unvouched_outputs(study, named)}
         if runs and on_cluster:
             cluster.note_use()
         options.configfile, options.config, options.directory = [_frozen(own)], None, None
@@ -76,13 +79,53 @@ def launch(
         error_file = (STATE / "error.txt").resolve()
         error_file.unlink(missing_ok=True)
         os.environ[ERROR_FILE_VARIABLE] = str(error_file)
-        with overall_progress(study, jobs if runs else []):
+        with _overall_progress(study, jobs if runs else []), _noting_ctrl_c() as interrupted:
             succeeded = args_to_api(options, parser)
+        if interrupted.is_set():
+            raise KeyboardInterrupt
         if not succeeded and error_file.exists() and error_file.stat().st_size:
             raise InputError(error_file.read_text(encoding="utf-8"))
     if succeeded and runs:
         print(f"The outputs are in {study.folder}.", file=sys.stderr)
     return 0 if succeeded else 1
+
+
+@contextmanager
+def _overall_progress(study: Study, jobs: Sequence[Job]) -> Iterator[None]:
+    """Report as jobs finish, each weighed by its estimated cost."""
+    stop = threading.Event()
+
+    def watch() -> None:
+        waiting = [job for job in jobs if not study.output(job).exists()]
+        total, before = sum(job.seconds for job in waiting), 0.0
+        report = lines("The whole run")
+        report(1e-9, total)
+        while not stop.wait(_POLL_SECONDS):
+            done = sum(job.seconds for job in waiting if study.output(job).exists())
+            if before < done:
+                report(before := done, total)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        stop.set()
+
+
+@contextmanager
+def _noting_ctrl_c() -> Iterator[threading.Event]:
+    """Snakemake catches the interrupt, and then reports a failure like any other."""
+    pressed = threading.Event()
+
+    def note(number: int, frame: Any) -> None:
+        pressed.set()
+        raise KeyboardInterrupt
+
+    before = signal.signal(signal.SIGINT, note)
+    try:
+        yield pressed
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def _parse(profile: str | None, passed_on: Sequence[str]) -> tuple[Any, Namespace]:

@@ -1,28 +1,38 @@
 """The work behind `estimate`: every model on the same splits of one table."""
 
 import os
+import shutil
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+import joblib
+import numpy as np
 from sklearn.base import clone
 
 from ..api import compare, estimate_capacity
-from ..data.dataset import codes
+from ..data.arrays import as_dataset
+from ..data.dataset import Dataset
 from ..errors import CapacityWarning, InputError
+from ..learners.base import ModelError
+from ..learners.kind import trial_seconds
 from ..learners.networks.learner import TorchLearner
-from ..learners.scikit.learner import ModelError
-from ..learners.scikit.named import build_model, model_source_hash
+from ..learners.scikit.named import build_model
 from ..learners.scikit.preprocess import TableEncoder
-from ..protocols import Halving
+from ..learners.user_model import learner_of, source_digest
+from ..progress import Progress, bar, duration, lines
+from ..protocols.base import FOLDS
+from ..protocols.halving import Halving
 from ..report.content import Report
 from ..report.terminal import Terminal
+from ..tables.cell_text import counted
 from ..tables.user_table import UserTable
-from .progress import training_progress
+
+_WORKER_START_SECONDS = 3
 
 
 def build_models(names: Sequence[str], table: UserTable) -> dict[str, Any]:
@@ -41,13 +51,14 @@ def measure(
     store: Path,
     terminal: Terminal,
 ) -> Report:
-    groups = None if table.groups is None else codes(table.groups)
-    design = Halving(len(table.target), replicates=replicates, seed=seed, groups=groups)
-    sizes = [cell.n for cell in design.cells()]
-    # Each version of the user's code has its own store, so an edit retrains that model.
-    caches = {name: store / model_source_hash(name)[:16] for name in models}
+    data = as_dataset(table.features, table.y, table.task == "classification", groups=table.groups)
+    layout = Halving(replicates=replicates).on(len(data), seed=seed, groups=data.groups)
+    sizes = sorted(cell.n for cell in layout.cells)
     results, notes = [], list(table.warnings)
     for name, model in models.items():
+        if ":" in name and (own := store / source_digest(name)[:16]).is_dir():
+            shutil.copytree(own, store, dirs_exist_ok=True)  # format 1 gave it a store of its own
+            shutil.rmtree(own)
         if isinstance(model[-1], TorchLearner) and isinstance(model[0], TableEncoder):
             width = clone(model[0]).fit(table.features).transform(table.features[:1]).shape[1]
             terminal.status(f"{name}: the network gets {width} inputs.")
@@ -55,7 +66,7 @@ def measure(
             with (
                 _printing_to_stderr(),
                 warnings.catch_warnings(record=True) as caught,
-                training_progress(name, model, table, sizes, terminal) as progress,
+                _progress(name, model, data, sizes, terminal) as progress,
             ):
                 warnings.simplefilter("always", CapacityWarning)
                 result = estimate_capacity(
@@ -66,7 +77,7 @@ def measure(
                     task=table.task,
                     replicates=replicates,
                     seed=seed,
-                    cache=caches[name],
+                    cache=store,
                     name=name,
                     progress=progress,
                 )
@@ -83,6 +94,49 @@ def measure(
     )
     comparisons = [compare(a, b) for a, b in combinations(results, 2)]
     return Report(path.name, table.summary, notes, results, comparisons, table, method)
+
+
+def trial_cost(model: Any, data: Dataset, sizes: Sequence[int]) -> tuple[float, float] | None:
+    """Seconds per model and per training row, from fits at two small sizes.
+
+    None for a network, whose copies train together, and for a model that fails: the real run
+    reports that, with its cell.
+    """
+    small, large = sizes[0], max(sizes[-1] // 4, 2 * sizes[0])
+    with suppress(InputError):
+        if not isinstance(model[-1], TorchLearner):
+            learner, test = learner_of(model, data.classes > 0), len(data) // FOLDS
+            *brief, long = (trial_seconds(learner, data, n, test) for n in (small, small, large))
+            per_row = max(long - min(brief), 0) / (large - small)  # the first pays for imports
+            return max(min(brief) - per_row * small, 0), per_row
+    return None
+
+
+@contextmanager
+def _progress(
+    name: str, model: Any, data: Dataset, sizes: Sequence[int], terminal: Terminal
+) -> Iterator[Progress]:
+    """Turns rows trained into time spent: most models are small, and cost more than their rows."""
+    finished, per_model, per_row = -1, 0.0, 1.0
+
+    def report(rows: float, total_rows: float) -> None:
+        nonlocal finished, per_model, per_row
+        finished += 1
+        cost = None if finished else trial_cost(model, data, sizes)
+        per_model, per_row = cost or (per_model, per_row)
+        models = int(np.searchsorted(np.cumsum(sizes), total_rows)) + 1  # fewer if it resumes
+        total, cores = per_model * models + per_row * total_rows, joblib.cpu_count()
+        if not finished:
+            work = "resuming" if total_rows < sum(sizes) else f"training {len(sizes):,} models"
+            time = duration(total / cores + _WORKER_START_SECONDS)
+            guess = f", about {time} on {counted(cores, 'free core')}" if cost else ""
+            terminal.status(f"{name}: {work}{guess}.")
+        show(min(per_model * finished + per_row * rows, total), total)
+
+    with bar(name, lines(name)) as show:
+        yield report
+    if finished < 0:
+        terminal.status(f"{name}: all {len(sizes):,} models were already trained.")
 
 
 @contextmanager

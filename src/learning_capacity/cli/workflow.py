@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from ..errors import InputError
+
 Targets = Annotated[
     list[str] | None,
     typer.Argument(
@@ -25,6 +27,8 @@ def run(
     profile: Annotated[str | None, typer.Option(help="default, slurm or a folder.")] = None,
 ) -> None:
     """Run the workflow in this folder. Arguments after -- go to Snakemake."""
+    if sys.platform == "win32":
+        raise InputError("The workflow needs Linux or macOS. On Windows, run it under WSL.")
     from .launcher import launch
 
     passed_on = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
@@ -34,8 +38,8 @@ def run(
 
 def plan(targets: Targets = None, scale: Scale = None, config: Config = None) -> None:
     """Show the models, jobs and hours that a run needs, and what is already done."""
-    from ..settings.load import load_settings
+    from ..workflow.load_config import load_config
     from ..workflow.plan import print_plan
     from ..workflow.study import Study
 
-    print_plan(Study(load_settings(config, scale)), targets or [])
+    print_plan(Study(load_config(config, scale)), targets or [])

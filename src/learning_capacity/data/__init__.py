@@ -1,1 +1,22 @@
-"""Data sets: the paper's sources, the synthetic teacher, and arrays given in Python."""
+"""Data sets: the paper's sources, the synthetic teacher, a user's table, and arrays from Python."""
+
+from typing import TYPE_CHECKING
+
+from ..settings import Kinds
+
+if TYPE_CHECKING:
+    from .source import Source
+
+SOURCES: "Kinds[type[Source]]" = Kinds(
+    "source",
+    "source",
+    __name__,
+    {
+        "mnist": "images:Mnist",
+        "cifar10": "images:Cifar10",
+        "openml": "openml:OpenMl",
+        "teacher": "embedded:Teacher",
+        "bundled": "embedded:Bundled",
+        "table": "arrays:Table",
+    },
+)

@@ -1,24 +1,68 @@
-"""Checks on the arrays that the Python interface is given."""
+"""A user's own data: arrays from Python, or a table that the config names."""
 
-from typing import Any
+import reprlib
+from collections.abc import Mapping
+from dataclasses import field
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from ..errors import InputError
-from .dataset import Dataset, codes
+from .dataset import Dataset, codes, is_arrow_frame
+from .source import Extent, Source, Unavailable, largest_first
+
+
+class Table(Source):
+    """A user's own file, read as `learning-capacity estimate` reads it."""
+
+    GUESSED = True
+
+    source: str = "table"
+    path: str
+    target: str
+    groups: str | None = None
+    drop: list[str] = field(default_factory=list)
+    task: Literal["classification", "regression"] | None = None
+
+    def extent(self) -> Extent:
+        size = sum(path.stat().st_size for path in self.files(Path()))
+        bytes_per_row = 100 if self.path.endswith((".csv", ".tsv")) else 20
+        return Extent(max(size // bytes_per_row, 1000), (30,), 2)
+
+    def default_label(self) -> str:
+        return Path(self.path).name
+
+    def files(self, folder: Path) -> list[Path]:
+        return largest_first([Path(self.path).expanduser()])
+
+    def load(self, folder: Path, download: bool) -> Dataset:
+        from ..tables.user_table import load_table
+
+        if not (path := Path(self.path).expanduser()).exists():
+            raise Unavailable(f"There is no file {path}. Put the table there, or correct `path`.")
+        table = load_table(path, self.target, groups=self.groups, drop=self.drop, task=self.task)
+        classify = table.task == "classification"
+        data = as_dataset(table.features, table.y, classify, groups=table.groups)
+        data.notes[:0] = table.warnings
+        return data
 
 
 def as_targets(y: Any) -> np.ndarray:
-    targets = y.detach().cpu().numpy() if hasattr(y, "detach") else np.asarray(y)
-    if isinstance(y, list | tuple) and targets.dtype.kind == "U":
-        targets = np.array(y, dtype=object)  # else a NaN among labels would become "nan"
+    targets = _as_array(y)
     if targets.ndim == 2 and targets.shape[1] == 1:
         targets = targets[:, 0]
     if targets.ndim != 1:
         raise InputError(f"y must hold one target per row, and has shape {targets.shape}.")
     return targets
+
+
+def _as_array(y: Any) -> np.ndarray:
+    array = y.detach().cpu().numpy() if hasattr(y, "detach") else np.asarray(y)
+    is_text = isinstance(y, list | tuple) and array.dtype.kind == "U"
+    return np.array(y, dtype=object) if is_text else array  # else a NaN would become "nan"
 
 
 def looks_like_classes(targets: np.ndarray) -> bool:
@@ -29,54 +73,114 @@ def looks_like_classes(targets: np.ndarray) -> bool:
 
 
 def as_dataset(
-    x: Any, targets: np.ndarray, groups: Any, classify: bool, sort_labels: bool = False
-) -> tuple[Dataset, np.ndarray, list[str]]:
-    """The data set, the label behind each class code, and warnings."""
-    if sparse.issparse(x):
-        x = x.tocsr()
-    elif hasattr(x, "detach"):
-        x = x.detach().cpu().numpy()
-    elif isinstance(x, list | tuple):
-        x = _from_list(list(x))
-    elif not isinstance(x, pd.DataFrame | pd.Series):
-        x = np.asarray(x)
-    if not isinstance(x, list) and not x.shape:
-        raise InputError(f"X must hold one row of features per target, not {x!r}.")
-    rows = len(x) if isinstance(x, list) else x.shape[0]
-    if groups is not None and np.asarray(groups, dtype=object).shape[1:] not in [(), (1,)]:
-        raise InputError("groups must hold one value per row. Join its columns into one.")
-    if isinstance(groups, str) or not (groups is None or hasattr(groups, "__len__")):
-        raise InputError(f"groups must hold one value per row, such as a column, not {groups!r}.")
-    for name, values in [("y", targets), ("groups", groups)]:
-        if values is not None and len(values) != rows:
-            raise InputError(f"X has {rows} rows but {name} has {len(values)}. They must match.")
-
-    notes, known = [], np.flatnonzero(~pd.isna(targets))
-    if len(known) < rows:
-        notes.append(f"{rows - len(known)} of {rows} rows have a blank target and are left out.")
-        x, targets = Dataset(x, targets, 0).features(known), targets[known]
-    if groups is not None:
-        groups = codes(np.asarray(groups, dtype=object).reshape(rows)[known])
-        if (groups < 0).any():
-            raise InputError(f"{(groups < 0).sum()} rows have a blank group. Give each row one.")
+    x: Any,
+    y: Any,
+    classify: bool,
+    *,
+    groups: Any = None,
+    weights: Any = None,
+    order: Any = None,
+    pairwise: bool = False,
+    semi_supervised: bool = False,
+) -> Dataset:
+    x, targets = _as_features(x), as_targets(y)
+    rows = x.shape[0] if hasattr(x, "shape") else len(x)
+    if len(targets) != rows:
+        raise InputError(f"X has {rows} rows but y has {len(targets)}. They must match.")
+    if pairwise and getattr(x, "shape", None) != (rows, rows):
+        raise InputError("The model takes a precomputed kernel or distances, so X must be square.")
+    x = np.asarray(x) if pairwise and not sparse.issparse(x) else x
+    data, known = Dataset(x, targets, 0, pairwise=pairwise), ~pd.isna(targets)
+    if blank := rows - known.sum():
+        data.notes.append(f"{blank} of {rows} rows have a blank target and are left out.")
+    if semi_supervised and (unlabelled := pd.Series(targets).isin([-1]).to_numpy()).any():
+        data.unlabelled, known = data.features(np.flatnonzero(unlabelled)), known & ~unlabelled
+        data.notes.append(
+            f"{unlabelled.sum():,} rows have the label -1 and count as unlabelled. They join every "
+            "training set and are never scored, and n counts the labelled rows alone."
+        )
+    kept = np.flatnonzero(known)
+    data.x, targets = data.features(kept) if len(kept) < rows else x, targets[kept]
     if len(pd.unique(targets)) < 2:
         raise InputError(
             "The target has fewer than two distinct values: there is nothing to learn."
         )
-    if not classify:
-        return Dataset(x, _numbers(targets), 0, groups), np.empty(0), notes
-    y, labels = pd.factorize(targets, sort=sort_labels)
+    if groups is not None:
+        data.groups = codes(_per_row(groups, "groups", rows, kept))
+    if weights is not None:
+        data.weights = _as_weights(_per_row(weights, "sample_weight", rows, kept))
+    if order is not None:
+        data.order = _as_ranks(_per_row(order, "order", rows, kept))
+    if classify:
+        data.y, data.labels = _as_classes(targets)
+        data.classes, targets = len(data.labels), data.labels[data.y]
+    else:
+        data.y = _numbers(targets)
+        targets = targets if targets.dtype.kind in "fiu" else data.y
+    data.given = targets.reshape(-1, *_as_array(y).shape[1:])
+    if isinstance(y, pd.Series):
+        data.given = pd.Series(data.given, y.index[kept], name=y.name)
+    elif isinstance(y, pd.DataFrame):
+        data.given = pd.DataFrame(data.given, y.index[kept], y.columns)
+    return data
+
+
+def _as_features(x: Any) -> Any:
+    if sparse.issparse(x):
+        return x.tocsr()
+    if isinstance(x, pd.DataFrame | pd.Series) or is_arrow_frame(x):
+        return x
+    if isinstance(x, list | tuple):
+        return _from_list(list(x))
+    has_rows = hasattr(x, "__len__") and hasattr(x, "__getitem__")
+    if has_rows and not (hasattr(x, "__array__") or isinstance(x, str | bytes | Mapping | range)):
+        return x
+    if not (array := _as_array(x)).shape:
+        raise InputError(f"X must hold one row of features per target, not {reprlib.repr(x)}.")
+    return array
+
+
+def _per_row(values: Any, name: str, rows: int, kept: np.ndarray) -> np.ndarray:
+    array = _as_array(values)
+    if not array.shape:
+        raise InputError(f"{name} must hold one value per row, such as a column, not {values!r}.")
+    if array.shape[1:] not in [(), (1,)]:
+        raise InputError(f"{name} must hold one value per row. Join its columns into one.")
+    if len(array) != rows:
+        raise InputError(f"X has {rows} rows but {name} has {len(array)}. They must match.")
+    if blank := pd.isna(array := array.reshape(rows)[kept]).sum():
+        raise InputError(f"{name} is blank in {blank} rows. Give each row a value.")
+    return array
+
+
+def _as_weights(values: np.ndarray) -> np.ndarray:
+    weights = pd.to_numeric(values, errors="coerce").astype(float)
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
+        raise InputError("sample_weight must hold finite numbers from 0 up, and not only 0.")
+    return weights
+
+
+def _as_ranks(values: np.ndarray) -> np.ndarray:
+    times = pd.Series(values).infer_objects()
+    if isinstance(times.iloc[0], str):  # 10/1/2024 would sort before 2/1/2024
+        raise InputError("order holds text. Give numbers or dates, as pandas.to_datetime makes.")
+    return pd.factorize(times, sort=True)[0]
+
+
+def _as_classes(targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Codes in order of appearance, which renaming the labels cannot change, and the labels."""
+    y, labels = pd.factorize(targets)
     if len(labels) > max(20, len(y) // 2):
         raise InputError(
             f"The target has {len(labels)} classes in {len(y)} rows. If it is a quantity, use a "
             'regressor and task="regression".'
         )
-    return Dataset(x, y.astype(np.int64), len(labels), groups), labels, notes
+    return y.astype(np.int64), pd.Series(labels).infer_objects().to_numpy()
 
 
 def _from_list(items: list[Any]) -> Any:
     """Rows of numbers become an array; texts and dicts stay a list, for a Pipeline to read."""
-    if items and isinstance(items[0], str | bytes | dict):
+    if items and isinstance(items[0], str | bytes | dict | Path):
         return items
     try:
         array = np.asarray(items)
@@ -97,61 +201,3 @@ def _numbers(targets: np.ndarray) -> np.ndarray:
     if not 1e-30 < np.ptp(numbers) < 1e60:
         raise InputError(f"The target spans {np.ptp(numbers):.1g}. Give it in other units.")
     return numbers
-
-
-def as_curve(n: Any, loss: Any, stderr: Any) -> tuple[Any, Any, Any, list[str]]:
-    """Sorted sizes without repeats or blanks, their losses and errors, and warnings."""
-    given = {"n": n, "loss": loss} | ({} if stderr is None else {"stderr": stderr})
-    try:
-        arrays = {
-            name: pd.to_numeric(np.ravel(value)).astype(float) for name, value in given.items()
-        }
-    except (TypeError, ValueError) as error:
-        raise InputError(f"n, loss and stderr must be numbers: {error}.") from error
-    if stderr is not None and np.ndim(stderr) == 0:
-        arrays["stderr"] = arrays["stderr"].repeat(len(arrays["n"]))
-    if len({len(array) for array in arrays.values()}) > 1:
-        lengths = ", ".join(f"{name} has {len(array)}" for name, array in arrays.items())
-        raise InputError(f"The curve's columns differ in length: {lengths}. They must match.")
-    table, notes = pd.DataFrame(arrays), []
-    if blank := int(table[["n", "loss"]].isna().any(axis=1).sum()):
-        notes.append(f"{blank} point(s) with a blank size or loss are left out.")
-        table = table.dropna(subset=["n", "loss"])
-    if np.isinf(table).any(axis=None):
-        raise InputError("The curve holds an infinite value. Remove that point.")
-    if (table["n"] <= 0).any():
-        raise InputError(f"Sizes must be above 0, and one is {table['n'].min():g}. Remove it.")
-    if table["n"].nunique() < 3:
-        raise InputError(
-            f"A curve needs at least 3 distinct sizes, and this has {table['n'].nunique()}. "
-            "Measure the loss at more sizes."
-        )
-    by_size = table.groupby("n")
-    mean, count = by_size["loss"].mean(), by_size.size()
-    if count.max() > 1:
-        notes.append(
-            f"{(count > 1).sum()} size(s) appear more than once; their losses are averaged."
-        )
-    if (mean < 0).all() and mean.iloc[-1] > mean.iloc[0]:
-        notes.append(
-            "Every loss is negative, and the curve rises. If these are scores, as from "
-            "scikit-learn's neg_log_loss, change their sign."
-        )
-    errors = by_size["loss"].sem().where(count > 2)
-    if stderr is not None:
-        if (table["stderr"] < 0).any():
-            raise InputError("A standard error is negative. Give their sizes, or leave them out.")
-        errors = np.fmax(errors, np.sqrt((table["stderr"] ** 2).groupby(table["n"]).mean() / count))
-    known = errors > 0
-    sizes = mean.index.to_numpy()
-    if known.sum() < len(sizes) / 2:
-        notes.append("With no standard errors, the noise is estimated from the curve's roughness.")
-        return _whole(sizes), mean.to_numpy(), None, notes
-    if not known.all():
-        notes.append(f"{(~known).sum()} blank or zero standard error(s) follow their neighbours'.")
-    filled = np.interp(np.log(sizes), np.log(sizes[known]), errors[known])
-    return _whole(sizes), mean.to_numpy(), filled, notes
-
-
-def _whole(sizes: np.ndarray) -> np.ndarray:
-    return sizes.astype(np.int64) if np.all(sizes % 1 == 0) and sizes[-1] < 2**53 else sizes

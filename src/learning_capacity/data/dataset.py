@@ -1,27 +1,42 @@
 """A data set in the form that learners take, and its prepared copy on disk."""
 
 import hashlib
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
 from ..files import atomic_path, read_json
 
+_OPTIONAL = ("groups", "weights", "order")
+
 
 @dataclass(eq=False)
 class Dataset:
-    """Features, and targets that are class codes 0..classes-1 or, with `classes` 0, real values."""
+    """Features, and targets that are class codes 0..classes-1 or, with `classes` 0, real values.
+
+    `labels` are the user's own, behind the codes, and `given` is y as the user passed it. `notes`
+    are warnings about the data. In a `pairwise` x, such as a kernel, a column is a row too.
+    `unlabelled` are the features of further rows, which join every training set.
+    """
 
     x: Any
     y: np.ndarray
     classes: int
     groups: np.ndarray | None = None
-    labels: list[Any] | None = None  # behind the codes of a user's table
+    labels: np.ndarray | None = None
+    notes: list[str] = field(default_factory=list)
+    given: Any = None
+    weights: np.ndarray | None = None
+    order: np.ndarray | None = None
+    pairwise: bool = False
+    unlabelled: Any = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -30,18 +45,38 @@ class Dataset:
     def checksum(self) -> str:
         """A hash of the values, whatever file they came from."""
         sha = hashlib.sha256(str(self.classes).encode())
-        for array in [*_arrays_of(self.x), self.y]:
+        parts = (
+            part for part in (self.x, self.y, self.weights, self.unlabelled) if part is not None
+        )
+        for array in (array for part in parts for array in _arrays_of(part)):
             sha.update(f"{array.dtype.str}{array.shape}".encode())
             sha.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
         return sha.hexdigest()[:32]
 
-    def features(self, rows: np.ndarray) -> Any:
-        if isinstance(self.x, pd.DataFrame | pd.Series):
-            return self.x.iloc[rows]
-        return [self.x[row] for row in rows] if isinstance(self.x, list) else self.x[rows]
+    @cached_property
+    def names(self) -> np.ndarray:
+        """Each class's label."""
+        return np.arange(self.classes) if self.labels is None else self.labels
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        """Each class's place among the sorted labels."""
+        return pd.factorize(self.names, sort=True)[0]
+
+    def features(self, rows: np.ndarray, trained_on: np.ndarray | None = None) -> Any:
+        if not self.pairwise:
+            return take(self.x, rows)
+        columns = rows if trained_on is None else trained_on
+        return self.x[rows][:, columns]
+
+    def targets(self, rows: np.ndarray) -> Any:
+        """As the user gave them: with their labels, their shape and their type."""
+        if self.given is not None:
+            return take(self.given, rows)
+        return self.names[self.y[rows]] if self.classes else self.y[rows]
 
     def save(self, folder: Path) -> None:
-        arrays = {"y": self.y, "groups": self.groups, "x": self.x}
+        arrays = {name: getattr(self, name) for name in ("x", "y", *_OPTIONAL)}
         for stale in [*(f"{name}.npy" for name in arrays), "x.parquet"]:
             (folder / stale).unlink(missing_ok=True)
         if isinstance(self.x, pd.DataFrame):
@@ -60,10 +95,10 @@ def load_prepared(manifest_path: Path | str) -> Dataset:
         x = pd.read_parquet(folder / "x.parquet")
     else:
         x = np.asarray(np.load(folder / "x.npy", mmap_mode="c"))  # jobs share the pages
-    groups = np.load(folder / "groups.npy") if (folder / "groups.npy").exists() else None
-    data = Dataset(
-        x, np.load(folder / "y.npy"), manifest["classes"], groups, manifest.get("labels")
-    )
+    paths = {name: folder / f"{name}.npy" for name in _OPTIONAL}
+    more = {name: np.load(path) for name, path in paths.items() if path.exists()}
+    labels = np.array(manifest["labels"]) if manifest.get("labels") else None
+    data = Dataset(x, np.load(folder / "y.npy"), manifest["classes"], labels=labels, **more)
     data.checksum = manifest["checksum"]
     return data
 
@@ -73,7 +108,31 @@ def codes(values: Any) -> np.ndarray:
     return pd.factorize(np.asarray(values))[0].astype(np.int64)
 
 
+def take(x: Any, rows: np.ndarray) -> Any:
+    """Some rows, in the same sort of container where there is a way to make one."""
+    if hasattr(x, "iloc"):
+        return x.iloc[rows]
+    if isinstance(x, pa.Table | pa.RecordBatch):
+        return x.take(rows)
+    if hasattr(x, "shape"):
+        return x[rows]
+    if is_torch_dataset(x):
+        return sys.modules["torch"].utils.data.Subset(x, rows.tolist())
+    return [x[row] for row in rows.tolist()]
+
+
+def is_torch_dataset(x: Any) -> bool:
+    return "torch" in sys.modules and isinstance(x, sys.modules["torch"].utils.data.Dataset)
+
+
+def is_arrow_frame(x: Any) -> bool:
+    """A table of Arrow or polars."""
+    is_table = hasattr(x, "__arrow_c_stream__") and hasattr(x, "columns")
+    return is_table and not isinstance(x, pd.DataFrame)
+
+
 def _arrays_of(x: Any) -> list[np.ndarray]:
+    x = pa.table(x).to_pandas() if is_arrow_frame(x) else x
     if sparse.issparse(x):
         return [np.array(x.shape), x.data, x.indices, x.indptr]
     if isinstance(x, np.ndarray) and x.dtype != object:
@@ -86,4 +145,7 @@ def _arrays_of(x: Any) -> list[np.ndarray]:
             x = x.to_numpy()
     import joblib
 
-    return [np.array([joblib.hash(list(x), hash_name="sha1")])]
+    items = list(x) if hasattr(x, "shape") else [x[row] for row in range(len(x))]
+    if is_torch_dataset(x):  # a tensor's pickle holds its address
+        items = sys.modules["torch"].utils._pytree.tree_map(np.asarray, items)
+    return [np.array([joblib.hash(items, hash_name="sha1")])]

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..files import cache_folder
 from .dataset import Dataset
-from .downloads import fetching
-from .locations import Unavailable, cache_folder, local_files, rows_in_name
+from .source import Extent, Source, Unavailable, fetching, largest_first, rows_in_name
 
 # The MD5 sums of the two files once unpacked.
 MNIST_FILES = {
@@ -21,41 +21,65 @@ MNIST_FILES = {
 }
 
 
-def load_mnist(folder: Path, download: bool) -> Dataset:
+class Mnist(Source):
     """Even digits against odd ones."""
-    wanted = f"Put {' and '.join(f'{name}.gz' for name in MNIST_FILES)} in {folder}/MNIST/raw."
-    files = _mnist_files(folder) or _mnist_files(cache_folder())
-    if not files:
-        _from_torchvision("MNIST", cache_folder(), download, wanted)
-        files = _mnist_files(cache_folder())
-    images, labels = (
-        _checked(path, md5) for path, md5 in zip(files, MNIST_FILES.values(), strict=True)
-    )
-    pixels = np.frombuffer(images, np.uint8, offset=16).reshape(-1, 1, 28, 28)
-    digits = np.frombuffer(labels, np.uint8, offset=8)
-    return Dataset(normalised(pixels), digits.astype(np.int64) % 2, 2)
+
+    source: str = "mnist"
+
+    def extent(self) -> Extent:
+        return Extent(60_000, (1, 28, 28), 2)
+
+    def default_label(self) -> str:
+        return "MNIST"
+
+    def files(self, folder: Path) -> list[Path]:
+        found = largest_first(folder.glob("MNIST/raw/train-*-ubyte*"))
+        named = {path.name.removesuffix(".gz"): path for path in found}
+        return [named[name] for name in MNIST_FILES] if MNIST_FILES.keys() <= named.keys() else []
+
+    def load(self, folder: Path, download: bool) -> Dataset:
+        wanted = f"Put {' and '.join(f'{name}.gz' for name in MNIST_FILES)} in {folder}/MNIST/raw."
+        if not (self.files(folder) or self.files(cache_folder())):
+            _from_torchvision("MNIST", cache_folder(), download, wanted)
+        files = self.files(folder) or self.files(cache_folder())
+        images, labels = map(_checked, files, MNIST_FILES.values())
+        pixels = np.frombuffer(images, np.uint8, offset=16).reshape(-1, 1, 28, 28)
+        digits = np.frombuffer(labels, np.uint8, offset=8)
+        return Dataset(normalised(pixels), digits.astype(np.int64) % 2, 2)
 
 
-def load_cifar10(folder: Path, download: bool) -> Dataset:
-    wanted = (
-        f"Unpack cifar-10-python.tar.gz in {folder}, or put an .npz with uint8 x (n, 32, 32, 3) "
-        f"and labels y in {folder}/cifar10."
-    )
-    archives = [p for p in local_files({"source": "cifar10"}, folder) if p.suffix == ".npz"]
-    if (folder / "cifar-10-batches-py").is_dir():
-        try:
-            whole = _torchvision().datasets.CIFAR10(folder)
-        except RuntimeError as error:
-            raise InputError(
-                f"{folder}/cifar-10-batches-py is incomplete or fails its checksums. {wanted}"
-            ) from error
-        x, y = whole.data, whole.targets
-    elif archives:
-        x, y = _read_archive(archives[0])
-    else:
-        whole = _from_torchvision("CIFAR10", cache_folder(), download, wanted)
-        x, y = whole.data, whole.targets
-    return Dataset(normalised(x.transpose(0, 3, 1, 2)), np.asarray(y, dtype=np.int64), 10)
+class Cifar10(Source):
+    source: str = "cifar10"
+
+    def extent(self) -> Extent:
+        return Extent(50_000, (3, 32, 32), 10)
+
+    def default_label(self) -> str:
+        return "CIFAR-10"
+
+    def files(self, folder: Path) -> list[Path]:
+        batches = folder.glob("cifar-10-batches-py/data_batch_*")
+        return largest_first([*batches, *folder.glob("cifar10/*.npz")])
+
+    def load(self, folder: Path, download: bool) -> Dataset:
+        wanted = (
+            f"Unpack cifar-10-python.tar.gz in {folder}, or put an .npz with uint8 x "
+            f"(n, 32, 32, 3) and labels y in {folder}/cifar10."
+        )
+        if (folder / "cifar-10-batches-py").is_dir():
+            try:
+                whole = _torchvision().datasets.CIFAR10(folder)
+            except RuntimeError as error:
+                raise InputError(
+                    f"{folder}/cifar-10-batches-py is incomplete or fails its checksums. {wanted}"
+                ) from error
+            x, y = whole.data, whole.targets
+        elif archives := self.files(folder):
+            x, y = _read_archive(archives[0])
+        else:
+            whole = _from_torchvision("CIFAR10", cache_folder(), download, wanted)
+            x, y = whole.data, whole.targets
+        return Dataset(normalised(x.transpose(0, 3, 1, 2)), np.asarray(y, dtype=np.int64), 10)
 
 
 def normalised(pixels: np.ndarray) -> np.ndarray:
@@ -69,11 +93,6 @@ def normalised(pixels: np.ndarray) -> np.ndarray:
         mean, square = (int(counts @ levels**power) / plane.size for power in (1, 2))
         out[:, channel] = ((levels - mean) / np.sqrt(square - mean**2)).astype(np.float32)[plane]
     return out
-
-
-def _mnist_files(folder: Path) -> list[Path]:
-    at_hand = {p.name.removesuffix(".gz"): p for p in local_files({"source": "mnist"}, folder)}
-    return [at_hand[name] for name in MNIST_FILES] if MNIST_FILES.keys() <= at_hand.keys() else []
 
 
 def _checked(path: Path, md5: str) -> bytes:

@@ -1,42 +1,94 @@
 """The paper's tables, from the data folder or from OpenML by id."""
 
+import re
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from ..files import cache_folder
+from ..settings import Count, Name, Rows, Rule
 from .dataset import Dataset, codes
-from .downloads import fetching
-from .locations import cache_folder, local_files, rows_in_name
+from .source import Extent, Source, fetching, largest_first, rows_in_name
 
 RETRY_SECONDS = 1.0
 
 
-def load_openml(spec: dict[str, Any], folder: Path, download: bool) -> Dataset:
-    if files := local_files(spec, folder):
-        return _as_dataset(_read(files[0]), spec, str(files[0]))
-    wanted = (
-        f"Save OpenML table {spec['id']} as {folder}/tables/{spec['file']}.csv.gz, with a header "
-        f"and the target in the column {spec['target']!r}."
-    )
-    from sklearn import datasets
+class OpenMl(Source):
+    """`file` is the stem of a CSV in the data folder; the counts describe the whole table."""
 
-    with fetching(download, wanted):
-        # scikit-learn checks the file against the MD5 sum that OpenML publishes.
-        fetched = datasets.fetch_openml(
-            data_id=spec["id"],
-            data_home=cache_folder(),
-            as_frame=True,
-            n_retries=1,
-            delay=RETRY_SECONDS if download else 0.001,
-            # With pandas 3.1, it fails on categories that are numbers or booleans.
-            read_csv_kwargs={"dtype": None, "low_memory": False},
+    source: str = "openml"
+    id: Rows
+    file: Name
+    target: str
+    rows: Rows
+    features: Count
+    classes: Annotated[int, Rule(ge=2, le=1000)]
+    missing: float | None = None
+
+    def extent(self) -> Extent:
+        return Extent(self.rows, (self.features,), self.classes)
+
+    def default_label(self) -> str:
+        return self.file
+
+    def files(self, folder: Path) -> list[Path]:
+        pattern = re.compile(rf"{re.escape(self.file)}(_.*)?\.csv(\.gz)?")
+        return largest_first(p for p in folder.glob("tables/*") if pattern.fullmatch(p.name))
+
+    def load(self, folder: Path, download: bool) -> Dataset:
+        if files := self.files(folder):
+            return self._as_dataset(_read(files[0]), str(files[0]))
+        wanted = (
+            f"Save OpenML table {self.id} as {folder}/tables/{self.file}.csv.gz, with a header "
+            f"and the target in the column {self.target!r}."
         )
-    table = fetched.frame.replace(r"^'(.*)'$", r"\1", regex=True)  # ARFF may quote a category
-    return _as_dataset(table, spec, f"OpenML table {spec['id']}")
+        from sklearn import datasets
+
+        with fetching(download, wanted):
+            # scikit-learn checks the file against the MD5 sum that OpenML publishes.
+            fetched = datasets.fetch_openml(
+                data_id=self.id,
+                data_home=cache_folder(),
+                as_frame=True,
+                n_retries=1,
+                delay=RETRY_SECONDS if download else 0.001,
+                # With pandas 3.1, it fails on categories that are numbers or booleans.
+                read_csv_kwargs={"dtype": None, "low_memory": False},
+            )
+        table = fetched.frame.replace(r"^'(.*)'$", r"\1", regex=True)  # ARFF may quote a category
+        return self._as_dataset(table, f"OpenML table {self.id}")
+
+    def _as_dataset(self, table: pd.DataFrame, origin: str) -> Dataset:
+        def wrong(problem: str) -> InputError:
+            return InputError(
+                f"{origin} is truncated or is not the {self.file} table: {problem}. Replace it "
+                f"with OpenML table {self.id}, or some of its rows."
+            )
+
+        target = next((name for name in (self.target, "target") if name in table), None)
+        if target is None:
+            raise wrong(f"it has no column {self.target!r}")
+        labels, features = table[target], table.drop(columns=target)
+        if features.shape[1] != self.features:
+            raise wrong(f"it has {features.shape[1]} features, not {self.features}")
+        if len(table) > self.rows:
+            raise wrong(f"it has {len(table):,} rows, and the whole table has {self.rows:,}")
+        if labels.isna().any():
+            raise wrong(f"line {int(labels.isna().argmax()) + 2} has no target")
+        if not 2 <= labels.nunique() <= self.classes:
+            raise wrong(f"it has {labels.nunique()} classes, not {self.classes}")
+        try:
+            x = features.astype(object).astype(float)
+        except ValueError as error:
+            raise wrong(f"a feature is not a number ({error})") from error
+        x = x.mask(np.isinf(x) | (x == self.missing))
+        # Blanks are few and the medians never see a label, so one fill serves all cells.
+        filled = np.ascontiguousarray(x.fillna(x.median()).fillna(0), dtype=np.float32)
+        return Dataset(filled, codes(labels), labels.nunique())
 
 
 def _read(path: Path) -> pd.DataFrame:
@@ -51,32 +103,3 @@ def _read(path: Path) -> pd.DataFrame:
             f"{rows_in_name(path):,}. {remedy}"
         )
     return table
-
-
-def _as_dataset(table: pd.DataFrame, spec: dict[str, Any], origin: str) -> Dataset:
-    def wrong(problem: str) -> InputError:
-        return InputError(
-            f"{origin} is truncated or is not the {spec['file']} table: {problem}. Replace it "
-            f"with OpenML table {spec['id']}, or some of its rows."
-        )
-
-    target = next((name for name in (spec["target"], "target") if name in table), None)
-    if target is None:
-        raise wrong(f"it has no column {spec['target']!r}")
-    labels, features = table[target], table.drop(columns=target)
-    if features.shape[1] != spec["features"]:
-        raise wrong(f"it has {features.shape[1]} features, not {spec['features']}")
-    if len(table) > spec["rows"]:
-        raise wrong(f"it has {len(table):,} rows, and the whole table has {spec['rows']:,}")
-    if labels.isna().any():
-        raise wrong(f"line {int(labels.isna().argmax()) + 2} has no target")
-    if not 2 <= labels.nunique() <= spec["classes"]:
-        raise wrong(f"it has {labels.nunique()} classes, not {spec['classes']}")
-    try:
-        x = features.astype(object).astype(float)
-    except ValueError as error:
-        raise wrong(f"a feature is not a number ({error})") from error
-    x = x.mask(np.isinf(x) | (x == spec["missing"]))
-    # Blanks are few and the medians never see a label, so one fill serves all cells.
-    filled = np.ascontiguousarray(x.fillna(x.median()).fillna(0), dtype=np.float32)
-    return Dataset(filled, codes(labels), labels.nunique())

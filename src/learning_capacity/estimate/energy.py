@@ -1,104 +1,172 @@
-"""From the outcomes of a protocol's cells to the energy U(N) and its uncertainty."""
+"""From the outcomes of a protocol's cells to the curve of U(N), or of any other metric."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..protocols import Cell
-from ..store import Outcome
-from .failures import usable_cells
+from ..data.dataset import Dataset
+from ..errors import InputError
+from ..outcome import Outcome, classified
+from ..protocols.base import Cell, Protocol
 from .halving import Replicate, measure_replicates, split_replicates
-from .losses import LARGEST_LOSS, PROBABILITY_FLOOR, baseline_losses, row_losses
 from .measurement import Measurement
+from .metrics import METRICS
+from .metrics.base import Metric, Scored
+from .metrics.losses import LARGEST_LOSS, LOG_LOSS, PROBABILITY_FLOOR, row_losses
+from .screening import usable_cells
 from .unpaired import measure_unpaired
 
 _FLOORED_SHARE_TO_WARN = 0.01
 
 
-@dataclass(frozen=True, eq=False)
-class Aggregate:
-    """`replicates` keeps the per-row losses for paired comparisons, not yet divided by σ²."""
+class Measured(NamedTuple):
+    """A metric's shortfall from its best value. `replicates` keep its rows, for comparisons."""
 
     measurement: Measurement
-    cells: pd.DataFrame
-    scores: pd.DataFrame
-    noise_std: float | None
-    warnings: list[str]
     replicates: dict[tuple[int, int], Replicate]
+    notes: list[str]
 
 
-def aggregate(
-    protocol: str,
-    outcomes: Mapping[Cell, Outcome],
-    y: np.ndarray,
-    classes: int,
-    *,
-    groups: np.ndarray | None = None,
-    noise_std: float | None = None,
-) -> Aggregate:
-    kept, notes = usable_cells(outcomes, paired=protocol == "halving")
-    losses = [row_losses(outcomes[cell], classes) for cell in kept]
-    baseline = baseline_losses(y, classes)
-    cells = _cell_table(outcomes, dict(zip(kept, losses, strict=True)), classes)
-    replicates = {}
-    if protocol == "halving":
-        rows = [outcomes[cell].rows for cell in kept]
-        replicates = split_replicates(kept, losses, rows, baseline)
-        measurement = measure_replicates(kept, losses, list(replicates.values()), groups)
+@dataclass(eq=False)
+class Aggregate:
+    """`measurement` is that of U. For regression it is divided by σ², and `losses` is not.
+
+    Of two classes, `positive` is the code of the one that a metric such as F1 is about.
+    """
+
+    protocol: Protocol
+    data: Dataset
+    outcomes: Mapping[Cell, Outcome]
+    noise_std: float | None = None
+    positive: int | None = None
+    warnings: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.kept, notes = usable_cells(self.outcomes, paired=self.protocol.NESTED)
+        self._measured: dict[Metric, Measured] = {}
+        self.losses = self.measure(LOG_LOSS)
+        self.measurement = self.losses.measurement
+        self.warnings += notes + self.losses.notes
+        self.score = "accuracy" if self.data.classes else "rmse"
+        self.cells = self._cell_table()
+        if self.data.classes:
+            self.noise_std = None
+            self.warnings += self._floor_warning()
+        else:
+            # A perfect fit has no noise to measure in; rounding error stands in for it.
+            own = max(math.sqrt(2 * self.measurement.energy[-1]), 1e-9 * float(self.data.y.std()))
+            self.noise_std = self.noise_std or own
+            self.measurement = self.measurement.scaled(self.noise_std**-2)
+            self.cells["energy"] /= self.noise_std**2
+        self.scores = _score_table(self.cells, self.score)
+
+    def measure(self, metric: Metric) -> Measured:
+        if metric not in self._measured:
+            self._measured[metric] = self._measure(metric)
+        return self._measured[metric]
+
+    def _parts(self, metric: Metric, outcome: Outcome) -> np.ndarray:
+        positive = (
+            self.data.ranks.argmax()
+            if self.positive is None and self.data.classes
+            else self.positive
+        )
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return metric.parts(Scored(outcome, self.data, int(positive or 0)))
+
+    def _measure(self, metric: Metric) -> Measured:
+        parts = {c: metric.shortfall(self._parts(metric, self.outcomes[c])) for c in self.kept}
+        undefined = {
+            (c.bootstrap, c.fold) for c, part in parts.items() if not np.isfinite(part).all()
+        }
+        cells = [cell for cell in self.kept if (cell.bootstrap, cell.fold) not in undefined]
+        notes = [
+            f"The held-out rows of {len(undefined)} replicate(s) do not define the {metric.title}, "
+            "as when they lack a class. Those are left out."
+        ] * bool(undefined)
+        if not cells:
+            raise InputError(f"{notes[0]} None is left. Choose another metric, or add rows.")
+        losses = [parts[cell] for cell in cells]
+        baseline = metric.shortfall(self._parts(metric, _ignoring_features(self.data)))
+        if not self.protocol.NESTED:
+            return Measured(_equation_15(cells, losses, float(baseline.mean())), {}, notes)
+        replicates = split_replicates(
+            cells, losses, [self.outcomes[c].rows for c in cells], baseline
+        )
         if len(replicates) == 1:
             notes.append("Intervals from one replicate are rough. Use 5 or more.")
-    else:
-        measurement = _equation_15(cells[cells["used"]], float(baseline.mean()))
-    if classes:
-        notes += _floor_warning(kept, losses)
-    else:
-        if noise_std is None:
-            # A perfect fit has no noise to measure in; rounding error stands in for it.
-            noise_std = max(math.sqrt(2 * measurement.energy[-1]), 1e-9 * float(y.std()))
-        measurement = measurement.scaled(noise_std**-2)
-        cells["energy"] /= noise_std**2
-    scores = _score_table(cells, "accuracy" if classes else "rmse")
-    return Aggregate(measurement, cells, scores, None if classes else noise_std, notes, replicates)
+        measurement = measure_replicates(cells, losses, list(replicates.values()), self.data.groups)
+        return Measured(measurement, replicates, notes)
+
+    def _cell_table(self) -> pd.DataFrame:
+        records, kept, metrics = [], set(self.kept), (LOG_LOSS, METRICS[self.score])
+        for cell, found in sorted(self.outcomes.items()):
+            values = [
+                self._parts(m, found).mean() if len(found.rows) else math.nan for m in metrics
+            ]
+            facts = (found.status, cell in kept, found.weights, found.leaves, found.seconds)
+            records.append((*cell, *values, *facts))
+        names = ["energy", self.score, "status", "used", "weights", "leaves", "seconds"]
+        table = pd.DataFrame(records, columns=[*Cell._fields, *names])
+        return table.drop(columns=[n for n in ("weights", "leaves") if table[n].isna().all()])
+
+    def _floor_warning(self) -> list[str]:
+        losses = (row_losses(self.outcomes[cell], self.data.classes) for cell in self.kept)
+        sums = pd.DataFrame([(loss[loss == LARGEST_LOSS].sum(), loss.sum()) for loss in losses])
+        sums = sums.groupby(np.array([cell.n for cell in self.kept])).sum()
+        shares = (sums[0] / sums[1]).loc[lambda share: share > _FLOORED_SHARE_TO_WARN]
+        return [
+            f"At n = {', '.join(map(str, shares.index))}, rows whose true class got a probability "
+            f"under the floor of {PROBABILITY_FLOOR:g} make up to {shares.max():.0%} "
+            "of U, so U and C there depend on that floor. Regularise or calibrate the model."
+        ] * bool(len(shares))
 
 
-def _equation_15(cells: pd.DataFrame, baseline: float) -> Measurement:
+def _ignoring_features(data: Dataset) -> Outcome:
+    """The baseline, on all rows: it predicts the class frequencies, or the mean."""
+    rows = np.arange(len(data))
+    if not data.classes:
+        return Outcome(rows, data.y - np.average(data.y, weights=data.weights))
+    shares = np.bincount(data.y, data.weights)
+    with np.errstate(divide="ignore"):
+        log_p = np.log(shares / shares.sum())
+    # Every row of a class has the same outcome.
+    each = classified(
+        rows[: data.classes],
+        np.tile(log_p, (data.classes, 1)),
+        np.arange(data.classes),
+        0,
+        data.ranks,
+    )
+    rivals, scores = (
+        a.reshape(data.classes, -1)[data.y].ravel() for a in (each.rivals, each.rival_scores)
+    )
+    per_row = (each.score[data.y], each.right[data.y], each.voters[data.y])
+    return Outcome(rows, *per_row, rivals=rivals, rival_scores=scores)
+
+
+def _equation_15(cells: list[Cell], losses: list[np.ndarray], baseline: float) -> Measurement:
     """The mean over bootstraps, folds and seeds.
 
     Its standard error is that over folds, or that over bootstraps if larger: seeds share their
     rows, and the folds of a bootstrap share most of theirs.
     """
-    folds = cells.groupby(["n", "bootstrap", "fold"])["energy"].mean()
+    table = pd.DataFrame(cells).assign(energy=[loss.mean() for loss in losses])
+    folds = table.groupby(["n", "bootstrap", "fold"])["energy"].mean()
     bootstraps = folds.groupby(["n", "bootstrap"]).mean()
     stderr = np.fmax(folds.groupby("n").sem(), bootstraps.groupby("n").sem()).fillna(0.0)
-    energy = cells.groupby("n")["energy"].mean()
-    freedom = max(int(folds.groupby("n").size().min()) - 1, 1)
+    energy = table.groupby("n")["energy"].mean()
     return measure_unpaired(
         energy.index.to_numpy(),
         energy.to_numpy(),
         stderr.to_numpy() if stderr.any() else None,
-        freedom=freedom,
+        freedom=max(int(folds.groupby("n").size().min()) - 1, 1),
         baseline=baseline,
     )
-
-
-def _cell_table(
-    outcomes: Mapping[Cell, Outcome], losses: Mapping[Cell, np.ndarray], classes: int
-) -> pd.DataFrame:
-    records = []
-    for cell, outcome in sorted(outcomes.items()):
-        energy = score = math.nan
-        if len(outcome.rows):
-            energy = (losses[cell] if cell in losses else row_losses(outcome, classes)).mean()
-            score = outcome.right.mean() if classes else math.sqrt(2 * energy)
-        facts = (outcome.status, cell in losses, outcome.weights, outcome.leaves, outcome.seconds)
-        records.append((*cell, energy, score, *facts))
-    names = ["energy", "accuracy" if classes else "rmse", "status", "used", "weights", "leaves"]
-    table = pd.DataFrame(records, columns=[*Cell._fields, *names, "seconds"])
-    unknown = [name for name in ("weights", "leaves") if table[name].isna().all()]
-    return table.drop(columns=unknown)
 
 
 def _score_table(cells: pd.DataFrame, score: str) -> pd.DataFrame:
@@ -114,20 +182,3 @@ def _score_table(cells: pd.DataFrame, score: str) -> pd.DataFrame:
     for size in {"weights", "leaves"}.intersection(cells):
         table[size] = used.groupby("n")[size].mean()
     return table.reset_index()
-
-
-def _floor_warning(cells: Sequence[Cell], losses: Sequence[np.ndarray]) -> list[str]:
-    floored: dict[int, float] = {}
-    total: dict[int, float] = {}
-    for cell, loss in zip(cells, losses, strict=True):
-        floored[cell.n] = floored.get(cell.n, 0) + LARGEST_LOSS * np.sum(loss == LARGEST_LOSS)
-        total[cell.n] = total.get(cell.n, 0) + loss.sum()
-    moved = [n for n in sorted(total) if floored[n] > _FLOORED_SHARE_TO_WARN * total[n]]
-    if not moved:
-        return []
-    share = max(floored[n] / total[n] for n in moved)
-    return [
-        f"At n = {', '.join(map(str, moved))}, rows whose true class got a probability under the "
-        f"floor of {PROBABILITY_FLOOR:g} make up to {share:.0%} "
-        "of U, so U and C there depend on that floor. Regularise or calibrate the model."
-    ]

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..protocols import Cell
+from ..protocols.base import Cell
 from .measurement import Measurement
 
 

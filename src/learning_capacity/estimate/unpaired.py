@@ -1,7 +1,11 @@
-"""Chords of a curve whose points were measured independently of one another."""
+"""A curve whose points were measured independently of one another: its checks and its chords."""
+
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from ..errors import InputError
 from .measurement import Measurement
 
 _SHORTEST_SPAN = 1.7  # closer sizes give chords that are mostly noise
@@ -50,3 +54,61 @@ def _from_roughness(n: np.ndarray, energy: np.ndarray) -> tuple[np.ndarray, floa
     noise = np.sqrt(np.mean(residuals[near] ** 2, axis=1))
     # Windows overlap, so they hold about half as many degrees of freedom as their number.
     return noise * energy if positive else noise, max(near.shape[1] / 2, 2)
+
+
+def as_curve(n: Any, loss: Any, stderr: Any) -> tuple[Any, Any, Any, list[str]]:
+    """Sorted sizes without repeats or blanks, their losses and errors, and warnings."""
+    given = {"n": n, "loss": loss} | ({} if stderr is None else {"stderr": stderr})
+    try:
+        arrays = {
+            name: pd.to_numeric(np.ravel(value)).astype(float) for name, value in given.items()
+        }
+    except (TypeError, ValueError) as error:
+        raise InputError(f"n, loss and stderr must be numbers: {error}.") from error
+    if stderr is not None and np.ndim(stderr) == 0:
+        arrays["stderr"] = arrays["stderr"].repeat(len(arrays["n"]))
+    if len({len(array) for array in arrays.values()}) > 1:
+        lengths = ", ".join(f"{name} has {len(array)}" for name, array in arrays.items())
+        raise InputError(f"The curve's columns differ in length: {lengths}. They must match.")
+    table, notes = pd.DataFrame(arrays), []
+    if blank := int(table[["n", "loss"]].isna().any(axis=1).sum()):
+        notes.append(f"{blank} point(s) with a blank size or loss are left out.")
+        table = table.dropna(subset=["n", "loss"])
+    if np.isinf(table).any(axis=None):
+        raise InputError("The curve holds an infinite value. Remove that point.")
+    if (table["n"] <= 0).any():
+        raise InputError(f"Sizes must be above 0, and one is {table['n'].min():g}. Remove it.")
+    if table["n"].nunique() < 3:
+        raise InputError(
+            f"A curve needs at least 3 distinct sizes, and this has {table['n'].nunique()}. "
+            "Measure the loss at more sizes."
+        )
+    by_size = table.groupby("n")
+    mean, count = by_size["loss"].mean(), by_size.size()
+    if count.max() > 1:
+        notes.append(
+            f"{(count > 1).sum()} size(s) appear more than once; their losses are averaged."
+        )
+    if (mean < 0).all() and mean.iloc[-1] > mean.iloc[0]:
+        notes.append(
+            "Every loss is negative, and the curve rises. If these are scores, as from "
+            "scikit-learn's neg_log_loss, change their sign."
+        )
+    errors = by_size["loss"].sem().where(count > 2)
+    if stderr is not None:
+        if (table["stderr"] < 0).any():
+            raise InputError("A standard error is negative. Give their sizes, or leave them out.")
+        errors = np.fmax(errors, np.sqrt((table["stderr"] ** 2).groupby(table["n"]).mean() / count))
+    known = errors > 0
+    sizes = mean.index.to_numpy()
+    if known.sum() < len(sizes) / 2:
+        notes.append("With no standard errors, the noise is estimated from the curve's roughness.")
+        return _whole(sizes), mean.to_numpy(), None, notes
+    if not known.all():
+        notes.append(f"{(~known).sum()} blank or zero standard error(s) follow their neighbours'.")
+    filled = np.interp(np.log(sizes), np.log(sizes[known]), errors[known])
+    return _whole(sizes), mean.to_numpy(), filled, notes
+
+
+def _whole(sizes: np.ndarray) -> np.ndarray:
+    return sizes.astype(np.int64) if np.all(sizes % 1 == 0) and sizes[-1] < 2**53 else sizes

@@ -1,1 +1,23 @@
-"""Learners turn cells into per-row held-out scores."""
+"""Learners turn cells into predictions on held-out rows."""
+
+from typing import TYPE_CHECKING
+
+from ..settings import Kinds
+
+if TYPE_CHECKING:
+    from .kind import LearnerKind
+
+LEARNERS: "Kinds[type[LearnerKind]]" = Kinds(
+    "kind",
+    "kind",
+    __name__,
+    {
+        "fc": "networks.kinds:FullyConnected",
+        "lenet": "networks.kinds:LeNet",
+        "allcnn": "networks.kinds:AllCnn",
+        "wide_resnet": "networks.kinds:WideResNet",
+        "forest": "scikit.kinds:Forest",
+        "knn": "scikit.kinds:Neighbours",
+        "model": "user_model:Model",
+    },
+)

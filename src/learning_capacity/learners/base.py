@@ -1,119 +1,73 @@
-"""What every learner offers, and the loop that trains whichever cells the store lacks."""
+"""What every learner offers."""
 
-import hashlib
-import time
-from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import closing
-from functools import cache
-from pathlib import Path
-from typing import Any, Protocol
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
-
+from ..checkpoints import Checkpoints
 from ..data.dataset import Dataset
-from ..files import digest
-from ..protocols import Split
-from ..store import Outcome, Store
-from .version import TRAINING_VERSION
+from ..errors import CapacityWarning, InputError
+from ..outcome import Outcome
+from ..protocols.base import Cell, Split
 
-# Cheap cells share a file; a killed process loses at most this much finished work.
-_SAVE_EVERY_SECONDS = 0.5
-
-Progress = Callable[[float, float], None]
 Batches = Generator[list[tuple[Split, Outcome]], None, None]
 
 
-class Learner(Protocol):
-    def identity(self) -> Any:
-        """Plain data that determines the results, given the rows and the seed."""
+@dataclass(frozen=True)
+class Work:
+    """The means of one call of `train`. None of them changes a result.
 
-    def train(
-        self,
-        data: Dataset,
-        splits: Sequence[Split],
-        *,
-        n_jobs: int | None,
-        checkpoints: Path | None,
-        advance: Callable[[float], None],
-    ) -> Batches:
-        """Yield outcomes as they finish, and call `advance` with the rows trained meanwhile."""
+    `advance` is told the rows trained since its last call. A timing run sets `planned_rows`, the
+    training rows of the real run, so that it gets that run's engine.
+    """
+
+    n_jobs: int | None = None
+    checkpoints: Checkpoints = Checkpoints()  # noqa: RUF009
+    advance: Callable[[float], None] = lambda rows: None
+    planned_rows: int | None = None
 
 
-def study_name(data: Dataset, learner: Learner) -> str:
-    return digest([data.checksum, learner.identity(), TRAINING_VERSION])
+class Learner(ABC):
+    # Raise it in a learner whose results a change alters. Other learners keep their stored cells.
+    version = 1
+    earlier: Sequence[Any] = ()  # the identities that a release gave it where a config named it
+
+    @abstractmethod
+    def identity(self, data: Dataset) -> Any:
+        """Plain data that determines the results, given the data's values, the rows and a seed."""
+
+    @abstractmethod
+    def train(self, data: Dataset, splits: Sequence[Split], work: Work) -> Batches:
+        """Yield outcomes as they finish."""
+
+    def former_identities(self, data: Dataset) -> Iterator[list[Any]]:
+        """[checksum, identity, version] under which a release stored cells that are still right."""
+        return ([data.checksum, identity, 1] for identity in self.earlier)
 
 
-def cell_keys(study: str, splits: Sequence[Split]) -> list[str]:
-    """Each cell's key: the study, its training and held-out rows, and its seed."""
-    arrays = {id(rows): rows for split in splits for rows in (split.train, split.test)}
+class ModelError(InputError):
+    """The user's model raised an error in one cell."""
 
-    @cache  # many cells share one held-out fold
-    def rows_hash(identifier: int) -> str:
-        return hashlib.sha256(arrays[identifier].astype("<i8").tobytes()).hexdigest()
-
-    return [
-        digest([study, rows_hash(id(split.train)), rows_hash(id(split.test)), split.model_seed])
-        for split in splits
-    ]
+    @classmethod
+    def of(cls, model: str, cell: Cell, error: BaseException) -> "ModelError":
+        cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        return cls(f"{model} failed in the cell ({cell}): {cause}")
 
 
-def train_cells(
-    learner: Learner,
-    data: Dataset,
-    wanted: Mapping[str, Split],
-    *,
-    store: Store | None = None,
-    study: str = "",
-    n_jobs: int | None = None,
-    progress: Progress | None = None,
-) -> Generator[tuple[str, Outcome], None, None]:
-    """Train the cells, given by key, saving them as they finish even if training then stops."""
-    if not wanted:
-        return
-    key_of = {split.cell: key for key, split in wanted.items()}
-    total, done = float(sum(cell.n for cell in key_of)), 0.0
-
-    def advance(rows: float) -> None:
-        nonlocal done
-        done += rows
-        if progress:
-            progress(min(done, total), total)
-
-    advance(0)
-    checkpoints = store.root / "checkpoints" / study if store else None
-    batches = learner.train(
-        data, list(wanted.values()), n_jobs=n_jobs, checkpoints=checkpoints, advance=advance
-    )
-    unsaved: dict[str, Outcome] = {}
-    saved_at = time.monotonic()
-    try:
-        with closing(batches):
-            for batch in batches:
-                finished = {key_of[split.cell]: outcome for split, outcome in batch}
-                if store:
-                    unsaved |= finished
-                    costly = sum(o.seconds for o in finished.values()) > _SAVE_EVERY_SECONDS / 2
-                    if costly or time.monotonic() - saved_at > _SAVE_EVERY_SECONDS:
-                        saving, unsaved = unsaved, {}
-                        store.write(study, saving)
-                        saved_at = time.monotonic()
-                yield from finished.items()
-    finally:
-        if store and unsaved:
-            store.write(study, unsaved)
-
-
-def classified(test: np.ndarray, log_p: np.ndarray, y: np.ndarray, voters: Any = 0) -> Outcome:
-    """The outcome of a classifier, from its log-probabilities of all classes."""
-    if np.isnan(log_p).any() or np.isposinf(log_p).any():
-        return Outcome(status="diverged", detail="its predictions are not finite")
-    score = log_p[np.arange(len(y)), y].astype(np.float64)
-    voters = np.broadcast_to(voters, len(y)).astype(np.int32)
-    return Outcome(test, score, log_p.argmax(1) == y, voters)
-
-
-def regressed(test: np.ndarray, prediction: np.ndarray, y: np.ndarray) -> Outcome:
-    residual = y - np.asarray(prediction, dtype=np.float64).reshape(len(y))
-    if not (np.abs(residual) < 1e70).all():  # NaN, or so large that a variance would overflow
-        return Outcome(status="diverged", detail="its predictions are not finite")
-    return Outcome(test, residual)
+@contextmanager
+def recorded_warnings() -> Iterator[list[str]]:
+    """Collects a model's warnings, which would otherwise repeat for hundreds of cells."""
+    found: list[str] = []
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        for for_developers in (DeprecationWarning, PendingDeprecationWarning, ResourceWarning):
+            warnings.simplefilter("ignore", for_developers)
+        yield found
+    for warning in caught:
+        text = f"{warning.category.__name__}: {' '.join(str(warning.message).split())[:300]}"
+        if warning.category is CapacityWarning:
+            warnings.warn(warning.message, stacklevel=1)
+        elif text not in found and len(found) < 10:
+            found.append(text)

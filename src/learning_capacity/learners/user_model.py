@@ -1,25 +1,115 @@
-"""The user's own model, given as `module:factory` or `path/to/file.py:factory`."""
+"""A user's own model: an object in Python, or `module:factory` in a command or a config."""
 
-import ast
-import hashlib
-import importlib
 import importlib.util
+import pkgutil
+import runpy
 import sys
-from collections.abc import Iterator
+import uuid
+import warnings
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from types import ModuleType
+from types import SimpleNamespace
 from typing import Any
 
-from sklearn.base import BaseEstimator, is_classifier, is_regressor
-
+from ..data.dataset import Dataset
 from ..errors import InputError, require_torch, suggest
+from ..files import digest
+from ..fingerprint import Source, describe, is_installed
+from .base import Learner
+from .kind import LearnerKind
 from .networks.learner import TorchLearner
+from .scikit.kinds import flatten
 
 
-def call_factory(name: str, task: str) -> Any:
+class Model(LearnerKind):
+    """What `learning-capacity estimate --model` takes. `gpu` is for a factory's TorchLearner."""
+
+    kind: str = "model"
+    model: str
+    gpu: bool = False
+
+    def build(self, data: Dataset, device: str) -> Learner:
+        from sklearn.preprocessing import FunctionTransformer
+
+        from .scikit.named import build_model
+
+        is_table = hasattr(data.x, "columns")
+        features = data.x if is_table else _as_frame(data.x[:1])
+        model = build_model(
+            self.model, features, "classification" if data.classes else "regression"
+        )
+        if not is_table:
+            model.steps.insert(0, ("as_frame", FunctionTransformer(_as_frame)))
+        return learner_of(model, data.classes > 0, device)
+
+    def learner(self, data: Dataset, device: str = "auto") -> Learner:
+        """It is known by the model itself, as in Python and in `estimate`."""
+        learner = self.build(data, device)
+        source = {"source": source_digest(self.model)} if ":" in self.model else {}
+        learner.earlier = [self.plain() | source]
+        return learner
+
+    def fingerprint(self) -> str:
+        return super().fingerprint() + (_fingerprint(self.model) if ":" in self.model else "")
+
+    def check(self, data: Dataset) -> None:
+        self.build(data, "auto")
+
+    @property
+    def uses_torch(self) -> bool:
+        return self.gpu
+
+    def default_label(self) -> str:
+        return self.model
+
+
+def _as_frame(x: Any) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame(flatten(x), dtype=float).add_prefix("x")
+
+
+@cache
+def _fingerprint(name: str) -> str:
+    with suppress(InputError), warnings.catch_warnings(action="ignore"):
+        return digest(describe(call_factory(name)))
+    return uuid.uuid4().hex  # its job says what is wrong, or finds its cells in the store
+
+
+def learner_of(model: Any, classify: bool, device: str = "auto") -> Learner:
+    """Wrap a TorchLearner, a scikit-learn estimator, or a Pipeline that ends in either."""
+    from sklearn.base import clone
+
+    from .scikit.learner import ScikitLearner
+
+    if hasattr(model, "named_parameters") and not hasattr(model, "fit"):
+        model = TorchLearner(model)
+    if isinstance(model, TorchLearner):
+        return model._learner(None, device)
+    if hasattr(model, "steps") and isinstance(model.steps[-1][1], TorchLearner):
+        return model.steps[-1][1]._learner(clone(model[:-1]) if len(model) > 1 else None, device)
+    if isinstance(model, type) or not hasattr(model, "fit"):
+        raise InputError(
+            f"The model must be a scikit-learn estimator, such as LogisticRegression(), or a "
+            f"TorchLearner, not {model!r}."
+        )
+    learner = ScikitLearner(model)
+    if classify and not hasattr(model, "predict_proba"):
+        raise InputError(
+            f"{learner.name} has no predict_proba, and the log-loss needs probabilities. Calibrate "
+            "it with sklearn.calibration.CalibratedClassifierCV(model), or, if the target is a "
+            "quantity, set the task to regression."
+        )
+    if not classify and not hasattr(model, "predict"):
+        raise InputError(f"{learner.name} has no predict. End it in a classifier or a regressor.")
+    return learner
+
+
+def call_factory(name: str) -> Any:
     location, _, attribute = name.rpartition(":")
     try:
-        module = _import(location)
+        module = _load(location)
         if not hasattr(module, attribute):
             public = [key for key, value in vars(module).items() if callable(value)]
             raise InputError(f"{location} defines no {attribute!r}. {suggest(attribute, public)}")
@@ -28,124 +118,48 @@ def call_factory(name: str, task: str) -> Any:
             model = model()
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and error.name == "torch":
             require_torch(f"The model {name!r}")
         raise InputError(
             f"The model {name!r} could not be built: {type(error).__name__}: {error}. The module "
             "must import cleanly, and the factory must take no arguments."
         ) from error
-    _check_estimator(name, model, task)
-    return model
-
-
-def _check_estimator(name: str, model: Any, task: str) -> None:
     if not hasattr(model, "fit") and not isinstance(model, TorchLearner):
         raise InputError(
             f"The factory {name!r} returned {type(model).__name__}. Return a scikit-learn "
             "estimator, or wrap a network as learning_capacity.TorchLearner(make_network)."
         )
-    is_wrong = is_regressor if task == "classification" else is_classifier
-    if isinstance(model, BaseEstimator) and is_wrong(model):
-        raise InputError(
-            f"The task is {task}, but {name!r} is not a model for {task}. "
-            "Change the model, or set the task with --task."
-        )
+    return model
 
 
-def _import(location: str) -> ModuleType:
-    path, root = _locate(location)
+def source_digest(name: str) -> str:
+    """Format 1 named the cells of `module:factory` by the module's source."""
+    return str(describe(_find(name.rpartition(":")[0])))
+
+
+def _load(location: str) -> Any:
+    """A local file is run afresh. Absent from sys.modules, its classes reach workers by value."""
+    (path,), root = _find(location)
+    if is_installed(path) and not location.endswith(".py"):
+        return pkgutil.resolve_name(location)
+    name = ".".join(path.relative_to(root).with_suffix("").parts)
+    return SimpleNamespace(**runpy.run_path(str(path), run_name=name))
+
+
+def _find(location: str) -> Source:
+    """The module's file, and the folder that its imports start from, which joins sys.path."""
+    is_file = location.endswith(".py")
+    path = Path(location).expanduser().resolve()
+    root = path.parent if is_file else Path.cwd()
     if str(root) not in sys.path:
-        sys.path.insert(0, str(root))  # for its neighbours, and for the worker processes
-    importlib.invalidate_caches()
-    if path.suffix != ".py" or not _is_local(path):
-        return importlib.import_module(location)
-    # Compiled from the source each time, so that what runs is what was hashed. Absent from
-    # sys.modules, its classes reach the workers by value, and it cannot shadow another module.
-    dotted = ".".join(path.relative_to(root).with_suffix("").parts)
-    module = ModuleType(dotted.removesuffix(".__init__"))
-    module.__file__, module.__package__ = str(path), dotted.rpartition(".")[0]
-    registered = sys.modules.setdefault(module.__name__, module) is module  # dataclasses need it
-    try:
-        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
-    finally:
-        if registered:
-            del sys.modules[module.__name__]
-    return module
-
-
-def _locate(location: str) -> tuple[Path, Path]:
-    """The module's file, and the folder that its imports start from."""
-    if location.endswith(".py"):
-        path = Path(location).expanduser().resolve()
-        if path.is_file():
-            return path, path.parent
-        nearby = [file.name for file in path.parent.glob("*.py")]
-        hint = suggest(path.name, nearby) if nearby else "Check the path."
-        raise InputError(f"There is no file {location}. {hint}")
-    parts = location.split(".")
-    if all(part.isidentifier() for part in parts):
-        if found := _module_file(Path.cwd(), parts):
-            return found, Path.cwd()
-        try:
-            spec = importlib.util.find_spec(location)
-        except (ImportError, ValueError):
-            spec = None
-        if spec is not None and spec.has_location and spec.origin:
-            path = Path(spec.origin)
-            return path, path.parents[len(parts) - (path.stem != "__init__")]
-    nearby = [file.stem for file in Path.cwd().glob("*.py")]
-    raise InputError(
-        f"There is no module {location!r}, in this folder or installed. "
-        f"{suggest(location, nearby) if nearby else 'Give it as path/to/file.py:factory.'}"
-    )
-
-
-def _module_file(root: Path, parts: list[str]) -> Path | None:
-    base = root.joinpath(*parts)
-    options = [base / "__init__.py", *([base.with_name(base.name + ".py")] if parts else [])]
-    return next((path for path in options if path.is_file()), None)
-
-
-def _is_local(path: Path) -> bool:
-    installed = {"site-packages", "dist-packages"} & set(path.parts)
-    return not installed and not path.is_relative_to(Path(ast.__file__).parent)
-
-
-def source_hash(name: str) -> str:
-    """A hash of the module's code and of the local modules that it imports, however deeply.
-
-    Comments, layout and the files' location do not count, as they cannot change a result.
-    """
-    path, root = _locate(name.rpartition(":")[0])
-    pending, codes = [path], {}
-    while pending:
-        if (path := pending.pop()) in codes:
-            continue
-        try:
-            tree = ast.parse(path.read_bytes())
-        except (SyntaxError, ValueError):  # compiled, or broken in a way that importing reports
-            codes[path] = path.read_bytes().hex()
-            continue
-        codes[path] = ast.unparse(tree)
-        if _is_local(path):
-            pending += filter(_is_local, _imported_files(tree, path, root))
-    return hashlib.sha256("\0".join(sorted(codes.values())).encode()).hexdigest()
-
-
-def _imported_files(tree: ast.AST, path: Path, root: Path) -> Iterator[Path]:
-    for node in ast.walk(tree):
-        starts = [root]
-        if isinstance(node, ast.Import):
-            modules = [alias.name.split(".") for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            package = node.module.split(".") if node.module else []
-            modules = [[*package, alias.name] for alias in node.names]
-            starts = list(path.parents[node.level - 1 : node.level]) if node.level else starts
-        else:
-            continue
-        for start in starts:
-            for parts in modules:
-                for depth in range(0 if getattr(node, "level", 0) else 1, len(parts) + 1):
-                    if found := _module_file(start, parts[:depth]):
-                        yield found
+        sys.path.insert(0, str(root))
+    if is_file and path.is_file():
+        return Source((path,), root)
+    with suppress(ImportError, ValueError):
+        if not is_file and (spec := importlib.util.find_spec(location)) and spec.has_location:
+            path = Path(str(spec.origin))
+            return Source((path,), path.parents[location.count(".") + (path.stem == "__init__")])
+    nearby = [file.name if is_file else file.stem for file in root.glob("*.py")]
+    hint = suggest(path.name, nearby) if nearby else "Give it as path/to/file.py:factory."
+    raise InputError(f"There is no module or file {location!r}, here or installed. {hint}")

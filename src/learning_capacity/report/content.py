@@ -65,6 +65,7 @@ class Report:
                     "regime": result.regime,
                     "advice": result.advice,
                     "forecast": _strict(self.forecasts(result)),
+                    "smoothed": bool(result.smoothed),
                 }
                 for result in self.results
             ],

@@ -37,7 +37,12 @@ def prepare_folder(folder: Path, source: Path) -> None:
 
 
 def _holds_a_report(folder: Path) -> bool:
-    return (folder / JSON).is_file() and b'"regime":' in (folder / JSON).read_bytes()
+    """Any of its parts shows that, so that deleting one does not disown the rest."""
+    signs = {JSON: b'"regime":', PAGE: b"learning-capacity ", "curve.csv": b"capacity_low"}
+    marked = (
+        sign in (folder / n).read_bytes() for n, sign in signs.items() if (folder / n).is_file()
+    )
+    return any(folder.glob("store/**/format-*")) or any(marked)
 
 
 def write_folder(report: Report, folder: Path) -> Path:
@@ -46,7 +51,7 @@ def write_folder(report: Report, folder: Path) -> Path:
     page = render_page(report, figures)
     contents = {JSON: f"{report.to_json()}\n".encode(), PAGE: page.encode(errors="replace")}
     tables = _tables(report)
-    for name in FILES[1:]:  # the JSON stays, as the sign that the folder is a report's
+    for name in FILES[1:]:  # the JSON stays meanwhile, as a sign that the folder is a report's
         (folder / name).unlink(missing_ok=True)
     for name, content in (contents | figures).items():
         with atomic_path(folder / name) as partial:

@@ -47,6 +47,8 @@ class Terminal:
             for line in _aligned(result_table(report, result, most=5 if report.table else 10)):
                 say(line, soft_wrap=True)
             say(result.advice)
+            if result.smoothed:
+                say(result.smoothed, style="dim")
             if report.table is None:
                 say(result.sigmoid.message)
         if report.comparisons:

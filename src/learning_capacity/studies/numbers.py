@@ -12,9 +12,11 @@ import pandas as pd
 from ..estimate.fit_result import COLUMNS, Interval
 from ..estimate.measurement import Measurement
 from ..files import read_json
-from ..protocols import FOLDS
+from ..protocols import PROTOCOLS
+from ..protocols.base import FOLDS
+from ..settings import Json
 
-PROTOCOL_TITLES = {"paper": "as printed", "halving": "without the leak"}
+PROTOCOL_TITLES = {name: PROTOCOLS[name].TITLE for name in ("paper", "halving")}  # side by side
 TRAINING_SHARE = 1 - 1 / FOLDS  # of the paper's nominal N
 _ENERGY, _CAPACITY = COLUMNS[1:4], COLUMNS[4:]
 
@@ -26,14 +28,15 @@ class Curve:
     protocol, where C is then taken with respect to that size too, and else the training rows.
     """
 
-    def __init__(self, experiment: str, about: dict[str, Any], fits: dict[str, Any]) -> None:
+    def __init__(self, experiment: str, about: Json, fits: Json) -> None:
         self.experiment, self.about, self.fits = experiment, about, fits
         self.dataset: str = about["dataset"]
         self.learner: str = about["learner"]
         self.protocol: str = about["protocol"]
+        self.as_printed = PROTOCOLS[self.protocol].AS_PRINTED
         self.data_label: str = about["data_label"]
         self.learner_label: str = about["learner_label"]
-        self.spec: dict[str, Any] = about["settings"]["learner"]
+        self.spec: Json = about["settings"]["learner"]
         self.ok: bool = about["status"] == "ok"
 
     @cached_property
@@ -53,7 +56,7 @@ class Curve:
     def table(self) -> pd.DataFrame:
         """U and C at the measured sizes. As printed, C is the sigmoid's, if that has a fit."""
         table = self._plotted(self.measurement.curve())
-        if self.protocol == "paper" and len(fitted := self.law("sigmoid")):
+        if self.as_printed and len(fitted := self.law("sigmoid")):
             table[_CAPACITY] = fitted.set_index("n").loc[table["n"], _CAPACITY].to_numpy()
         return table.merge(self.scores.drop(columns="nominal_n"), on="n")
 
@@ -70,7 +73,7 @@ class Curve:
         return self.nominal(self.measurement.n[-1])
 
     def nominal(self, n: float) -> float:
-        return n * self.stretch if self.protocol == "paper" else n / TRAINING_SHARE
+        return n * self.stretch if self.as_printed else n / TRAINING_SHARE
 
     def reaches(self, nominal: float) -> bool:
         return self.nominal(self.measurement.n[0]) * 0.99 <= nominal <= self.top * 1.01
@@ -78,7 +81,7 @@ class Curve:
     def at(self, nominal: float, column: str) -> Interval:
         """`energy`, `capacity` or `accuracy` at one of the paper's sizes, by interpolation."""
         n = nominal / self.nominal(1)
-        if column == "capacity" and self.protocol == "halving":
+        if column == "capacity" and not self.as_printed:
             return self.measurement.capacity(n)
         table = self.table
         if column == "capacity" and len(self.law("sigmoid")):
@@ -96,7 +99,7 @@ class Curve:
         return round(self.scores["weights"].iloc[-1])
 
     @property
-    def recipe(self) -> dict[str, Any]:
+    def recipe(self) -> Json:
         """The learner's settings, less its architecture."""
         return {k: v for k, v in self.spec.items() if k not in ("kind", "hidden", "batch_norm")}
 
@@ -107,12 +110,16 @@ class Curve:
 
 
 @dataclass(frozen=True, eq=False)
-class Analysis:
-    """One SGLD or PAC-Bayes run."""
+class Run:
+    """One analysis, such as sgld/lenet or dynamics/link. With no data, its table is empty."""
 
     name: str
-    about: dict[str, Any]
+    about: Json
     table: pd.DataFrame
+
+    @property
+    def settings(self) -> Json:
+        return self.about["settings"]
 
     @property
     def ok(self) -> bool:
@@ -134,9 +141,7 @@ class Numbers:
             )
         ]
         self.all_analyses = [
-            Analysis(
-                name, read_json(folder / f"{name}.json"), pd.read_csv(folder / f"{name}.csv.gz")
-            )
+            Run(name, read_json(folder / f"{name}.json"), pd.read_csv(folder / f"{name}.csv.gz"))
             for name in analyses
         ]
 
@@ -160,8 +165,11 @@ class Numbers:
         )
         return list(dict.fromkeys(absent))
 
-    def analyses(self, kind: str) -> list[Analysis]:
+    def analyses(self, kind: str) -> list[Run]:
         return [run for run in self.all_analyses if run.name.startswith(f"{kind}/")]
+
+    def run(self, name: str) -> Run:
+        return next(run for run in self.all_analyses if run.name == name)
 
     def footnote(self, *experiments: str) -> str:
         """The scale, data, recipes and protocols behind an output, and any failed models."""
@@ -179,12 +187,11 @@ class Numbers:
         per_size = {c.protocol: set[int]() for c in curves}
         for curve in curves:
             per_size[curve.protocol].add(int(curve.scores["models"].iloc[-1]))
-        meaning = {
-            "paper": "As printed: the paper protocol on its nominal N, {} models per size.",
-            "halving": "Without the leak: the halving protocol, {} replicates.",
-        }
         sentences += [
-            meaning[p].format(" or ".join(map(str, sorted(n)))) for p, n in per_size.items()
+            f"{PROTOCOLS[p].TITLE.capitalize()}: {PROTOCOLS[p].METHOD}.".format(
+                " or ".join(map(str, sorted(n)))
+            )
+            for p, n in per_size.items()
         ]
         if failed := sum(int(c.scores["failed"].sum()) for c in curves):
             sentences.append(f"{failed} model(s) diverged (left out) or ended at chance (kept).")

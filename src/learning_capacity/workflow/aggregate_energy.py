@@ -1,72 +1,94 @@
-"""Eq. 15 and the halving estimator, for every curve of an experiment."""
+"""The step from stored cells to U(N), for every curve of an experiment."""
 
 import sys
+from collections import defaultdict
+from itertools import product
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from ..data.dataset import load_prepared
+from ..data.source import Source
 from ..errors import InputError
-from ..estimate.energy import aggregate
-from ..files import read_json, write_json, write_summary
-from ..protocols import Cell
-from ..store import Outcome, Store
-from .labels import data_label, learner_label, recipe_label
-from .step import say
+from ..estimate.energy import Aggregate
+from ..files import read_json, summary_bytes, write_bytes, write_json
+from ..learners.kind import LearnerKind
+from ..outcome import Outcome
+from ..protocols.base import Cell, Protocol
+from ..settings import Json
+from ..store import Store, read_located
+from .prepare_data import data_label
+from .step import run_step, say
 
 
 def aggregate_energy(
-    job: dict[str, Any], energy_path: str, cells_path: str, store_root: str
+    datasets: dict[str, Source],
+    learners: dict[str, LearnerKind],
+    protocols: dict[str, Protocol],
+    seed: int,
+    noise_std: float | None,
+    data: Path,
+    store: Path,
+    energy: Path,
+    cells: Path,
 ) -> None:
-    """The receipts' paths come on standard input, in order: they can outgrow a command line."""
-    receipts = iter(sys.stdin.read().splitlines())
-    store, summaries, tables = Store(store_root), [], []
-    for curve in job["curves"]:
-        own = [read_json(next(receipts)) for _ in range(curve["chunks"])]
-        manifest = read_json(curve["manifest"])
-        names = {key: curve[key] for key in ("dataset", "learner", "protocol")}
-        summary = names | {
+    """The receipts' paths come on standard input, as they can outgrow a command line."""
+    receipts = defaultdict(list)
+    for path in map(Path, sys.stdin.read().splitlines()):
+        receipts[path.parts[-4:-1]].append(read_json(path))
+    summaries, tables = [], []
+    for curve in product(datasets, learners, protocols):
+        source, learner, protocol = datasets[curve[0]], learners[curve[1]], protocols[curve[2]]
+        manifest = read_json(manifest_path := data / curve[0] / "manifest.json")
+        names = dict(zip(("dataset", "learner", "protocol"), curve, strict=True))
+        summary: Json = {
+            **names,
             "status": manifest["status"],
-            "data_label": data_label(curve["data_label"], manifest),
-            "learner_label": curve["learner_label"] or learner_label(curve["settings"]["learner"]),
-            "stand_in": curve["settings"]["dataset"]["source"] == "bundled",
-            "recipe": recipe_label(curve["settings"]["learner"]),
-            "settings": curve["settings"],
+            "data_label": data_label(source.title, manifest),
+            "learner_label": learner.title,
+            "stand_in": source.STAND_IN,
+            "recipe": learner.effort(),
+            "settings": {
+                "dataset": source.plain(),
+                "learner": learner.plain(),
+                "protocol": protocol.plain() | {"seed": seed},
+            },
             **{key: manifest.get(key) for key in ("rows", "whole_rows", "checksum")},
         }
         if manifest["status"] == "ok":
-            outcomes, data = _read(store, own), load_prepared(curve["manifest"])
+            outcomes = _read(Store(store), receipts[curve])
             summary["hardware"] = sorted({o.hardware for o in outcomes.values()} - {""})
-            summary["environment"] = max(own, key=lambda receipt: receipt["trained"])["environment"]
-            options = {"groups": data.groups, "noise_std": job["noise_std"]}
+            summary["environment"] = max(receipts[curve], key=lambda r: r["trained"])["environment"]
             try:
-                found = aggregate(curve["protocol"], outcomes, data.y, data.classes, **options)
-            except InputError as error:  # its models failed; the other curves go on
-                summary |= {"status": "failed", "warnings": [str(error)]}
-            else:
-                tables.append(
-                    pd.concat([pd.DataFrame(names, found.cells.index), found.cells], axis=1)
-                )
+                found = Aggregate(protocol, load_prepared(manifest_path), outcomes, noise_std)
                 summary |= {
                     "measurement": found.measurement.to_json(),
                     "scores": found.scores.to_dict("list"),
                     "noise_std": found.noise_std,
                     "warnings": found.warnings,
                 }
+                tables.append(
+                    pd.concat([pd.DataFrame(names, found.cells.index), found.cells], axis=1)
+                )
+            except InputError as error:  # its models failed; the other curves go on
+                summary |= {"status": "failed", "warnings": [str(error)]}
             for warning in summary["warnings"]:
-                say(f"Warning: {'/'.join(names.values())}: {warning}")
+                say(f"Warning: {'/'.join(curve)}: {warning}")
             summary["warnings"] = manifest["warnings"] + summary["warnings"]
         summaries.append(summary)
     empty = pd.DataFrame(columns=["dataset", "learner", "protocol", *Cell._fields, "energy"])
-    write_summary(pd.concat(tables) if tables else empty, Path(cells_path))
-    write_json(Path(energy_path), summaries)
+    write_bytes(cells, summary_bytes(pd.concat(tables) if tables else empty))
+    write_json(energy, summaries)
 
 
-def _read(store: Store, receipts: list[dict[str, Any]]) -> dict[Cell, Outcome]:
-    keys = {Cell(*cell): key for receipt in receipts for *cell, key in receipt["cells"]}
-    study = receipts[0]["study"]
-    stored = store.read(study, keys.values())
-    if lost := len(set(keys.values()) - stored.keys()):
+def _read(store: Store, receipts: list[Json]) -> dict[Cell, Outcome]:
+    listed = [cell for receipt in receipts for cell in receipt["cells"]]
+    sound = {name for name in {file for *_, file in listed} if store.check(store.root / name)}
+    if lost := sum(file not in sound for *_, file in listed):
         raise InputError(f"{lost} cell(s) are missing from the store. Run again to train them.")
-    return {cell: stored[key] for cell, key in keys.items()}
+    stored = read_located({key: store.root / file for *_, key, file in listed})
+    return {Cell(*cell): stored[key] for *cell, key, _ in listed}
+
+
+if __name__ == "__main__":
+    run_step(aggregate_energy)

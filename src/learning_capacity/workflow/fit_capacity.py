@@ -1,7 +1,6 @@
 """The sigmoid (Eq. 16), the polynomial, the regime and the advice for an experiment's curves."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,20 +12,22 @@ from ..estimate.polynomial import fit_polynomial
 from ..estimate.regime import capacity_slope, find_regime
 from ..estimate.sigmoid import fit_sigmoid
 from ..files import read_json, write_json
+from ..protocols import PROTOCOLS
+from ..settings import Json
+from .step import run_step
 
 _GRID_POINTS = 40
 
 
-def fit_capacity(_: Any, energy_path: str, fits_path: str) -> None:
-    curves = read_json(energy_path)
-    write_json(Path(fits_path), [_fit(c) if c["status"] == "ok" else None for c in curves])
+def fit_capacity(energy: Path, fits: Path) -> None:
+    write_json(fits, [_fit(c) if c["status"] == "ok" else None for c in read_json(energy)])
 
 
-def _fit(curve: dict[str, Any]) -> dict[str, Any]:
+def _fit(curve: Json) -> Json:
     measurement = Measurement.from_json(curve["measurement"])
     n = measurement.n.astype(float)
     points = (n, measurement.energy, measurement.energy_covariance)
-    weighted = curve["protocol"] != "paper"  # the paper's fits weigh all sizes alike
+    weighted = not PROTOCOLS[curve["protocol"]].AS_PRINTED  # the paper's fits weigh all sizes alike
     grid = np.union1d(n, np.geomspace(n[0], n[-1], _GRID_POINTS).round())
     regime, gain = find_regime(measurement), Forecaster(*points).gain(2.0)
     return {
@@ -38,7 +39,11 @@ def _fit(curve: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _plain(fit: CurveFit, grid: np.ndarray) -> dict[str, Any]:
+def _plain(fit: CurveFit, grid: np.ndarray) -> Json:
     fields = ("status", "message", "parameters", "lack_of_fit_p", "plateau")
     table = fit.predict(grid).map(lambda value: float(f"{value:.7g}")).to_dict("list")
     return {name: getattr(fit, name) for name in fields} | {"table": table}
+
+
+if __name__ == "__main__":
+    run_step(fit_capacity)

@@ -2,18 +2,24 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
-from ..learners.base import cell_keys, study_name
-from ..learners.build import learner_from_spec
-from ..protocols import Cell
+import numpy as np
+
+from ..data.dataset import Dataset
+from ..data.source import Extent, Unavailable, data_folder
+from ..learners.kind import SAMPLE_ROWS, LearnerKind, Pace
+from ..learners.networks.kinds import FullyConnected, Network
+from ..measure import Cells
+from ..progress import duration
+from ..protocols.base import Cell
 from ..store import Store
-from .chunks import build_protocol, chunk_cells
-from .jobs import Job
-from .step import duration
+from .jobs import AnalysisJob, Training, held_out_rows
+from .shares import cells_of
 from .study import Study
-from .timing import Stopwatch
 
+_STAND_IN_ROWS = 6000
 # Starting Python and importing, per job that trains and per job that sums up.
 _START_SECONDS = {True: 4.0, False: 1.5}
 _SUMMARY_SECONDS = 6.0
@@ -30,51 +36,98 @@ class Line:
 
 
 def plan(study: Study, targets: Sequence[str]) -> list[Line]:
-    targets, stopwatch = list(targets) or ["all"], Stopwatch(study)
+    targets, stopwatch = list(targets) or ["all"], _Stopwatch(study)
     lines = {name: Line(name) for name in study.experiments_behind(targets)}
     for name, line in lines.items():
-        line.seconds = 0 if (study.numbers / name / "fits.json").exists() else _SUMMARY_SECONDS
-    counted: set[Job] = set()
-    for curve in (curve for name in lines for curve in study.curves[name]):
+        line.seconds = (
+            0 if (study.folder / "numbers" / name / "fits.json").exists() else _SUMMARY_SECONDS
+        )
+    counted: set[Training] = set()
+    for curve in study.curves_behind(targets):
         line = lines[curve.experiment]
-        for job in curve.jobs:
+        for job in study.jobs[curve.name]:
             if job in counted:
                 line.note = "shares models with an experiment above"
                 continue
             counted.add(job)
-            if stopwatch.is_absent(curve.dataset):
+            if (data := stopwatch.data(curve.dataset)) is None:
                 line.note = "counts data that is not at hand yet"
-            cells, missing = _cells(study, stopwatch, job)
+            cells, missing = (job.cells, job.cells) if data is None else _cells(study, job, data)
             line.models += len(cells)
             line.stored += len(cells) - len(missing)
             line.jobs += 1
             if missing:
-                line.seconds += _START_SECONDS[job.uses_torch] + stopwatch.cells(job, missing)
-    for job in study.analyses_behind(targets):
-        line = lines.setdefault(job.spec["kind"], Line(job.spec["kind"]))
+                line.seconds += _START_SECONDS[job.uses_torch] + stopwatch.training(job, missing)
+    for analysis in study.analyses_behind(targets):
+        section = analysis.name.partition("/")[0]
+        line = lines.setdefault(section, Line(section))
         line.jobs += 1
-        if not study.output(job).exists():
-            line.seconds += _START_SECONDS[True] + stopwatch.analysis(job)
+        if not study.output(analysis).exists():
+            line.seconds += _START_SECONDS[True] + stopwatch.analysis(analysis)
     return list(lines.values())
 
 
-def _cells(study: Study, stopwatch: Stopwatch, job: Job) -> tuple[list[Cell], list[Cell]]:
+def _cells(study: Study, job: Training, data: Dataset) -> tuple[list[Cell], list[Cell]]:
     """A job's cells, and those of them that the store lacks."""
-    assert job.dataset and job.extent
-    data, whole_rows = stopwatch.data(job.dataset), job.extent.rows
-    rows = len(data) if data else whole_rows
-    if study.settings.datasets[job.dataset].source == "table":
-        whole_rows = rows
-    protocol = build_protocol(job.spec["protocol"], rows, whole_rows, data.groups if data else None)
-    cells = chunk_cells(protocol.cells(), job.spec["chunk"])
-    if data is None:
+    whole = study.settings.datasets[job.dataset].whole_rows(len(data))
+    layout = job.protocol.on(
+        len(data), seed=study.settings.seed, groups=data.groups, whole_rows=whole
+    )
+    cells = cells_of(job.share, layout.cells)
+    if not study.store.exists():
         return cells, cells
-    name = study_name(data, learner_from_spec(job.spec["learner"], data))
-    if not (study.store / name).exists():
-        return cells, cells
-    keys = cell_keys(name, list(protocol.splits(cells)))
-    stored = Store(study.store).locate(name, keys)
-    return cells, [cell for cell, key in zip(cells, keys, strict=True) if key not in stored]
+    stored = Cells(job.learner.learner(data), data, Store(study.store)).locate(layout.splits(cells))
+    return cells, [cell for cell in cells if cell not in stored]
+
+
+class _Stopwatch:
+    """The cost on this machine, from a few small models of the very same kind."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.data = study, cache(self._load)
+        self._paces: dict[str, Pace] = {}
+        # The rows of a learner's largest job decide whether a kernel gets compiled.
+        self._most_rows: dict[str, int] = {}
+        for job in study.training.values():
+            key, rows = repr([job.dataset, job.learner]), sum(cell.n for cell in job.cells)
+            self._most_rows[key] = max(self._most_rows.get(key, 0), rows)
+
+    def _load(self, dataset: str) -> Dataset | None:
+        """The data set if it is at hand; planning downloads nothing."""
+        settings = self.study.settings
+        try:
+            return settings.datasets[dataset].load(data_folder(settings.data_dir), download=False)
+        except Unavailable:
+            return None
+
+    def training(self, job: Training, cells: Sequence[Cell]) -> float:
+        rows = len(self.data(job.dataset) or ()) or job.extent.rows
+        planned = self._most_rows[repr([job.dataset, job.learner])]
+        sizes = np.array([(cell.n, held_out_rows(cell, rows)) for cell in cells])
+        return float(self._pace(job.learner, job.dataset, job.extent, planned)(*sizes.T).sum())
+
+    def analysis(self, job: AnalysisJob) -> float:
+        """The job's own guess, corrected by how fast its network really trains here."""
+        network: Network = FullyConnected(kind="fc", hidden=[100])  # the dynamics' are dense too
+        dataset, extent = None, Extent(SAMPLE_ROWS, (784,), 2)
+        if job.learner and job.extent:
+            network, dataset, extent = job.learner, job.dataset, job.extent
+        pace = self._pace(replace(network, epochs=1), dataset, extent, 0)
+        per_row = np.diff(pace(np.array([0, 1]), np.zeros(2))).item()
+        return float(job.seconds * per_row / network.seconds_per_row(extent))
+
+    def _pace(self, learner: LearnerKind, dataset: str | None, extent: Extent, rows: int) -> Pace:
+        if (key := repr([learner.plain(), dataset, rows])) not in self._paces:
+            data = (self.data(dataset) if dataset else None) or _noise(extent)
+            self._paces[key] = learner.pace(data, self.study.settings.device, rows)
+        return self._paces[key]
+
+
+def _noise(extent: Extent) -> Dataset:
+    rng, rows = np.random.default_rng(0), min(extent.rows, _STAND_IN_ROWS)
+    x = rng.standard_normal((rows, *extent.shape), dtype=np.float32)
+    signal = x.reshape(rows, -1)[:, 0] + rng.standard_normal(rows)
+    return Dataset(x, (signal.argsort().argsort() * extent.classes) // rows, extent.classes)
 
 
 def print_plan(study: Study, targets: Sequence[str]) -> None:

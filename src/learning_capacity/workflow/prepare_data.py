@@ -1,43 +1,46 @@
-"""The steps before training: prepare each data set, then check that the study fits the data."""
+"""The first step: load a data set, and leave a copy of it that every job can read quickly."""
 
 from pathlib import Path
-from typing import Any
 
-from ..data.dataset import load_prepared
-from ..data.prepare import prepare
-from ..errors import InputError
-from ..files import read_json, write_json
-from ..learners.build import learner_from_spec
-from ..learners.kinds import NETWORK_KINDS, check_shape
-from .chunks import build_protocol
-from .step import say
+from ..data.source import Source, Unavailable
+from ..files import write_json
+from ..settings import Json
+from .step import run_step, say
 
 
-def prepare_data(job: dict[str, Any], manifest_path: str) -> None:
-    path = Path(manifest_path)
-    manifest = prepare(job["spec"], Path(job["folder"]), job["download"], path, job["attempt"])
-    status = "is unavailable, so its results will show as missing. " * (manifest["status"] != "ok")
-    for warning in manifest["warnings"]:
-        say(f"Warning: {path.parent.name} {status}{warning}" if status else f"Warning: {warning}")
+def prepare_data(source: Source, data_dir: Path, download: bool, manifest: Path) -> None:
+    """The manifest describes the copy beside it. Its status is "ok" or "unavailable"."""
+    try:
+        data = source.load(data_dir, download)
+    except Unavailable as reason:
+        name = manifest.parent.name
+        say(f"Warning: {name} is unavailable, so its results will show as missing. {reason}")
+        write_json(manifest, {"status": "unavailable", "warnings": [str(reason)]})
+        return
+    for note in data.notes:
+        say(f"Warning: {note}")
+    data.save(manifest.parent)
+    about = {
+        "status": "ok",
+        "warnings": data.notes,
+        "rows": len(data),
+        "whole_rows": source.whole_rows(len(data)),
+        "shape": list(data.x.shape[1:]),
+        "classes": data.classes,
+        "labels": None if data.labels is None else data.labels.tolist(),
+        "checksum": data.checksum,
+    }
+    write_json(manifest, about)
 
 
-def check_study(curves: list[dict[str, Any]], checked: str) -> None:
-    """Refuse sizes and learners that the data cannot take, before anything is trained."""
-    for curve in curves:
-        manifest = read_json(curve["manifest"])
-        if manifest["status"] != "ok":
-            continue
-        data = load_prepared(curve["manifest"])
-        try:
-            protocol = build_protocol(
-                curve["protocol"], len(data), manifest["whole_rows"], data.groups
-            )
-            if len(protocol.sizes) < 3:
-                raise InputError(f"Its {len(data):,} rows allow fewer than 3 sizes. Add rows.")
-            if curve["learner"]["kind"] in NETWORK_KINDS:
-                check_shape(curve["learner"]["kind"], manifest["shape"])
-            elif curve["learner"]["kind"] == "model":
-                learner_from_spec(curve["learner"], data)
-        except InputError as error:
-            raise InputError(f"{curve['name']}: {error}") from error
-    write_json(Path(checked), [curve["name"] for curve in curves])
+def data_label(title: str, manifest: Json) -> str:
+    """A subset always carries its true row count."""
+    if manifest["status"] != "ok":
+        return f"{title} (unavailable)"
+    if manifest["rows"] < manifest["whole_rows"]:
+        return f"{title} ({manifest['rows']:,} of {manifest['whole_rows']:,} rows)"
+    return title
+
+
+if __name__ == "__main__":
+    run_step(prepare_data)

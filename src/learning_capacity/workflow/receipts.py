@@ -1,10 +1,11 @@
-"""A receipt says that a job's cells are in the store. One that is no longer true is removed."""
+"""What a finished job leaves, so that a later run can tell whether its work still stands.
 
-import json
+Nothing here changes a file, so a dry run may ask.
+"""
+
 from pathlib import Path
-from typing import Any
 
-from ..files import digest, read_json
+from ..files import file_digest, read_json
 
 
 def stamp(path: Path) -> list[int]:
@@ -13,30 +14,27 @@ def stamp(path: Path) -> list[int]:
     return [status.st_size, status.st_mtime_ns]
 
 
-def is_valid(receipt: Path, job: dict[str, Any], store_root: Path) -> bool:
-    """Whether the receipt is for these settings and its files are sound.
+def is_signed(note: Path, signature: str) -> bool:
+    """Whether the job noted that it ran with these params.
 
-    A damaged file is named and set aside on the way.
+    Snakemake keeps a record too, but has none of a cluster job that outlived its controller.
     """
+    return note.exists() and note.read_bytes() == signature.encode()
+
+
+def cells_are_stored(receipt: Path, store: Path) -> bool:
+    """Whether the store's files that a training job listed are all there, and sound."""
     try:
-        content = read_json(receipt)
-        files, same_job = dict(content["files"]), content["job"] == digest(job)
-    except (OSError, ValueError, KeyError, TypeError):
+        files = {store / name: seen for name, seen in read_json(receipt)["files"].items()}
+        return all(stamp(p) == seen or file_digest(p) == p.name[:32] for p, seen in files.items())
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return False
-    paths = {store_root / name: seen for name, seen in files.items()}
-    changed = [path for path, seen in paths.items() if not path.exists() or stamp(path) != seen]
-    if not changed:
-        return same_job
-    from ..store import Store
-
-    sound = [Store(store_root).check(path) for path in changed]
-    return same_job and all(sound)
 
 
-def is_for_other_settings(about: Path, job: str) -> bool:
-    """Whether an analysis noted that it ran with settings other than these, given as JSON."""
-    wanted = digest(json.loads(job))
+def data_is_prepared(manifest: Path) -> bool:
+    """Whether the copy is there. Data that was unavailable is looked for again."""
     try:
-        return bool(read_json(about).get("job", wanted) != wanted)
-    except (OSError, ValueError):
+        copied = (manifest.parent / "y.npy").exists() and any(manifest.parent.glob("x.*"))
+        return copied and read_json(manifest)["status"] == "ok"
+    except (OSError, ValueError, KeyError, TypeError):
         return False

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Callable
 from typing import Any
 
-from ..settings.root import Settings
+from .config import Config
 from .jobs import Job
 
 # A resource that keeps one machine from running more networks at once than it has GPUs.
@@ -14,47 +14,30 @@ LOCAL_GPUS = "local_cards"
 # Cautious: a GPU that falls short of this costs a retry, which resumes from a checkpoint.
 GPU_SPEED_UP = 20
 _START_MINUTES, _SAFETY = 10, 2
-_TREES_IN_MEMORY = 50  # a forest is grown in parts
-# These save no checkpoint, so a time limit would cost them all their work.
-_UNBROKEN, _UNBROKEN_MINUTES = ("pac_bayes", "dynamics"), 120
+_UNBROKEN_MINUTES = 120  # a time limit would cost a job that cannot resume all its work
 
 
-def wants_gpu(settings: Settings) -> bool:
+def wants_gpu(settings: Config) -> bool:
     return settings.slurm.gpu_partition is not None and settings.device != "cpu"
 
 
-def minutes(job: Job, settings: Settings, attempt: int) -> int:
+def minutes(job: Job, settings: Config, attempt: int) -> int:
     on_gpu = job.uses_torch and wants_gpu(settings)
     seconds = job.seconds / (GPU_SPEED_UP if on_gpu else (1 + settings.slurm.cpus) / 2)
     first = _START_MINUTES + math.ceil(_SAFETY * seconds / 60)
-    if job.spec.get("kind") in _UNBROKEN:
+    if not job.resumes:
         first = max(2 * first, _UNBROKEN_MINUTES)
     return min(first << (attempt - 1), settings.slurm.max_minutes)
 
 
-def megabytes(job: Job, settings: Settings, attempt: int) -> int:
+def megabytes(job: Job, settings: Config, attempt: int) -> int:
     data = 4 * job.extent.rows * math.prod(job.extent.shape) / 2**20 if job.extent else 0
-    worker = 500 + 2 * data + _forest_megabytes(job)
+    worker = 500 + 2 * data + job.megabytes
     first = 4000 + 3 * data if job.uses_torch else 1000 + settings.slurm.cpus * worker
     return min(math.ceil(first) << (attempt - 1), settings.slurm.max_mem_mb)
 
 
-def _forest_megabytes(job: Job) -> float:
-    """On noisy data a tree has a node for every two rows, of 64 bytes and a count per class."""
-    learner, protocol = job.spec["learner"], job.spec.get("protocol", {})
-    if job.extent is None or not learner or learner["kind"] != "forest":
-        return 0.0
-    rows = max(protocol.get("sizes") or [protocol.get("max_rows") or job.extent.rows])
-    nodes = min(rows / 2, 2 * (learner["max_leaves"] or rows))
-    return float(
-        min(learner["trees"], _TREES_IN_MEMORY)
-        * nodes
-        * (64 + 8 * (job.extent.classes or 1))
-        / 2**20
-    )
-
-
-def site_resources(settings: Settings, *, gpu: bool = False) -> dict[str, Any]:
+def site_resources(settings: Config, *, gpu: bool = False) -> dict[str, Any]:
     site = settings.slurm
     asked: dict[str, Any] = {"slurm_account": site.account, "slurm_partition": site.cpu_partition}
     if gpu and wants_gpu(settings):
@@ -70,7 +53,7 @@ def _one_gpu(model: str | None, cpus: int) -> dict[str, Any]:
 
 
 def training_resources(
-    settings: Settings, job_of: Callable[[Any], Job], *, gpu: bool
+    settings: Config, job_of: Callable[[Any], Job], *, gpu: bool
 ) -> dict[str, Any]:
     return site_resources(settings, gpu=gpu) | {
         LOCAL_GPUS: int(gpu),
@@ -79,7 +62,7 @@ def training_resources(
     }
 
 
-def light_resources(settings: Settings) -> dict[str, Any]:
+def light_resources(settings: Config) -> dict[str, Any]:
     """For aggregation, fits and figures."""
     site = settings.slurm
     return site_resources(settings) | {

@@ -1,71 +1,74 @@
-"""The jobs that train networks but are not cells: SGLD, PAC-Bayes and the dynamics."""
+"""The step for experiments that give a table of their own: SGLD, PAC-Bayes and the dynamics."""
 
+import json
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from ..data.dataset import Dataset, load_prepared
+from ..checkpoints import Checkpoints
+from ..data.dataset import load_prepared
 from ..errors import require_torch
-from ..files import atomic_path, digest, read_json, write_json, write_summary
-from .labels import data_label
+from ..files import digest, read_json, summary_bytes, write_bytes, write_json
+from ..learners.kind import LearnerKind
+from ..store import Store
+from ..studies.analyses import Analysis
 from .local_gpus import device_for, own_gpu
+from .prepare_data import data_label
 from .provenance import environment
-
-_DECIDES_THE_RESULT = ("settings", "learner", "seed", "code")
+from .step import run_step, say
 
 
 def run_analysis(
-    job: dict[str, Any], table_path: str, about_path: str, device: str, manifest_path: str = ""
+    manifest: Path | None,
+    data_title: str,
+    settings: Analysis,
+    learner: LearnerKind | None,
+    seed: int,
+    code: str,
+    store: Path,
+    checkpoints: Path,
+    table: Path,
+    about: Path,
+    device: str,
 ) -> None:
-    manifest = read_json(manifest_path) if manifest_path else {"status": "ok"}
-    about = {key: job[key] for key in ("settings", "learner", "seed", "learner_label")}
-    about |= {
-        "job": digest(job),
-        "status": manifest["status"],
-        "checksum": manifest.get("checksum"),
-        "data": data_label(job["data_label"], manifest) if manifest_path else "",
+    data = read_json(manifest) if manifest else {"status": "ok"}
+    record = {
+        "settings": settings.plain(),
+        "learner": learner.plain() if learner else None,
+        "seed": seed,
+        "checksum": data.get("checksum"),
     }
-    if manifest["status"] == "ok":
+    key, kept = digest([record, code]), Checkpoints(checkpoints)
+    if data["status"] != "ok":
+        result, where = summary_bytes(pd.DataFrame({"status": pd.Series(dtype=str)})), environment()
+    elif (saved := kept.latest(f"{key}-table")) and (noted := kept.latest(f"{key}-environment")):
         # Snakemake reruns this whenever the data is prepared again, even to the same checksum.
-        key = digest([about["checksum"], *(job[name] for name in _DECIDES_THE_RESULT)])
-        stem = Path(job["checkpoint"]).with_suffix(f".{key}")
-        kept_table, kept_environment = Path(f"{stem}.csv.gz"), Path(f"{stem}.json")
-        if not (kept_table.exists() and kept_environment.exists()):
-            _run(job, manifest_path, device, kept_table, kept_environment)
-        with atomic_path(Path(table_path)) as partial:
-            partial.write_bytes(kept_table.read_bytes())
-        about["environment"] = read_json(kept_environment)
+        result, where = saved[1], json.loads(noted[1])
     else:
-        write_summary(pd.DataFrame({"status": pd.Series(dtype=str)}), Path(table_path))
-        about["environment"] = environment()
-    write_json(Path(about_path), about)
+        require_torch(f"The experiment {about.parent.name}/{about.stem}")
+        from ..learners.networks.devices import device_name, resolve_device
+
+        means = {"network": learner, "seed": seed, "store": Store(store), "checkpoints": kept}
+        with own_gpu(device):
+            chosen = resolve_device(device_for(device))
+            rows = load_prepared(manifest) if manifest else None
+            result = summary_bytes(settings.run(data=rows, device=str(chosen), **means))
+        where = environment() | {"device": device_name(chosen)}
+        kept.save(f"{key}-table", 0, result)
+        kept.save(f"{key}-environment", 0, json.dumps(where).encode())
+    write_bytes(table, result)
+    statuses = pd.read_csv(table)["status"]
+    if learner and (lost := int((statuses == "diverged").sum())):
+        say(
+            f"Warning: {about.parent.name}/{about.stem}: training diverged in {lost} of "
+            f"{len(statuses)} cases, which the outputs leave out. {settings.IF_DIVERGED}"
+        )
+    record |= {
+        "learner_label": learner.title if learner else None,
+        "data": data_label(data_title, data) if manifest else "",
+    }
+    write_json(about, record | {"job": key, "status": data["status"], "environment": where})
 
 
-def _run(job: dict[str, Any], manifest_path: str, device: str, table: Path, where: Path) -> None:
-    require_torch(f"The {job['kind']} experiment")
-    from ..learners.networks.devices import device_name, resolve_device
-
-    checkpoint = Path(job["checkpoint"])
-    data = load_prepared(manifest_path) if manifest_path else None
-    with own_gpu(device):
-        chosen = resolve_device(device_for(device))
-        write_summary(_compute(job, data, str(chosen), checkpoint), table)
-    write_json(where, environment() | {"device": device_name(chosen)})
-    checkpoint.unlink(missing_ok=True)
-
-
-def _compute(job: dict[str, Any], data: Dataset | None, device: str, checkpoint: Path) -> Any:
-    options = {"seed": job["seed"], "device": device}
-    if job["kind"] == "dynamics":
-        from ..studies.dynamics.run import run_part
-
-        return run_part(job["name"], job["settings"], data, **options)
-    assert data is not None
-    if job["kind"] == "pac_bayes":
-        from ..studies.pac_bayes.run import run_pac_bayes
-
-        return run_pac_bayes(job["settings"], job["learner"], data, **options)
-    from ..studies.sgld.run import run_sgld
-
-    return run_sgld(job["settings"], job["learner"], data, checkpoint=checkpoint, **options)
+if __name__ == "__main__":
+    run_step(run_analysis)

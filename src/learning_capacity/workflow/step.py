@@ -1,25 +1,31 @@
-"""What every script shares: its arguments, its messages, and how it reports bad input.
+"""What the steps share: their arguments, their messages, and how they end.
 
-A rule sends standard output to its log. Whatever a person must see also goes to standard error.
+A rule runs a step as `python -m learning_capacity.workflow.STEP --name=value ...`, and sends
+standard output to its log. Whatever a person must see also goes to standard error.
 """
 
-import json
 import os
 import signal
 import sys
+import threading
 import time
 import traceback
 import warnings
+from argparse import ArgumentParser
 from collections.abc import Callable
-from datetime import timedelta
+from contextlib import suppress
+from json import loads
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
+
+import psutil
 
 from ..errors import CapacityWarning, InputError
+from ..files import write_bytes
+from ..settings import typed
 
 # The launcher names a file here, and prints what it holds once Snakemake has finished.
 ERROR_FILE_VARIABLE = "LEARNING_CAPACITY_ERROR_FILE"
-_REPORT_EVERY_SECONDS = 30
 
 
 def say(message: str) -> None:
@@ -28,7 +34,14 @@ def say(message: str) -> None:
 
 
 def run_step(step: Callable[..., None]) -> None:
-    """Call `step` with the first argument as JSON and the others as they are."""
+    """Call `step` with the flags. Strings and paths come as they are, and the rest as JSON."""
+    hints = {name: hint for name, hint in get_type_hints(step).items() if name != "return"}
+    parser = ArgumentParser(description=step.__doc__)
+    for name in hints:
+        parser.add_argument(f"--{name.replace('_', '-')}", required=True)
+    parser.add_argument("--snakemake", type=int, help="a process to end with")
+    parser.add_argument("--sign", nargs=2, metavar=("SIGNATURE", "FILE"), help="noted on success")
+    given = parser.parse_args()
 
     def show(message: Any, category: type, *_: Any, **__: Any) -> None:
         (say if issubclass(category, CapacityWarning) else print)(f"Warning: {message}")
@@ -36,16 +49,21 @@ def run_step(step: Callable[..., None]) -> None:
     warnings.showwarning = show
     # A time limit or `scancel` then unwinds the step, which saves the cells it has finished.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if given.snakemake:
+        threading.Thread(target=_end_with, args=[given.snakemake], daemon=True).start()
     try:
-        step(json.loads(sys.argv[1]), *sys.argv[2:])
+        if given.sign:
+            Path(given.sign[1]).unlink(missing_ok=True)
+        step(**{name: _value(hint, getattr(given, name)) for name, hint in hints.items()})
+        if given.sign:
+            write_bytes(Path(given.sign[1]), given.sign[0].encode())
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None
     except InputError as error:
         traceback.print_exc(file=sys.stdout)
-        if kept := os.environ.get(ERROR_FILE_VARIABLE):
-            try:
-                Path(kept).write_text(str(error), encoding="utf-8")
-                raise SystemExit(2) from None
-            except OSError:
-                pass  # the disk is full, so it is said here
+        with suppress(KeyError, OSError):  # with no launcher, or a full disk, it is said here
+            Path(os.environ[ERROR_FILE_VARIABLE]).write_text(str(error), encoding="utf-8")
+            raise SystemExit(2) from None
         say(f"Error: {error}")
         raise SystemExit(2) from None
     except Exception:
@@ -53,23 +71,15 @@ def run_step(step: Callable[..., None]) -> None:
         raise
 
 
-def duration(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))
+def _value(hint: Any, text: str) -> Any:
+    if hint in (Path, Path | None):
+        return Path(text) if text else None
+    return text if hint is str else typed(hint, loads(text))
 
 
-def progress_lines(title: str, show: Callable[[str], None] = say) -> Callable[[float, float], None]:
-    """A callback that prints the share done and the time left, now and then."""
-    started = reported = time.monotonic()
-    resumed = 0.0
-
-    def report(done: float, total: float) -> None:
-        nonlocal started, reported, resumed
-        now = time.monotonic()
-        if not resumed:  # start-up and checkpoints say nothing about the pace
-            started, resumed = now, done
-        elif now - reported >= _REPORT_EVERY_SECONDS and done > resumed:
-            reported = now
-            left = (now - started) * (total - done) / (done - resumed)
-            show(f"{title}: {done / total:.0%} trained, about {duration(left)} left")
-
-    return report
+def _end_with(ancestor: int) -> None:
+    """A job whose Snakemake was killed would train on unseen."""
+    with suppress(psutil.Error):
+        while ancestor in [parent.pid for parent in psutil.Process().parents()]:
+            time.sleep(1)
+    os.kill(os.getpid(), signal.SIGTERM)

@@ -1,65 +1,64 @@
-"""The training job: fill the store with a chunk's cells, and leave a receipt."""
+"""The training step: fill the store with a share of a curve's cells, and leave a receipt."""
 
+import sys
 import time
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
 
 from ..data.dataset import load_prepared
-from ..files import digest, read_json, write_json
-from ..learners import base
-from ..learners.build import learner_from_spec
-from ..learners.networks.learner import NetworkLearner
+from ..files import read_json, write_json
+from ..learners.kind import LearnerKind
+from ..measure import Cells
+from ..progress import lines
+from ..protocols.base import Protocol
 from ..store import Store
-from .chunks import build_protocol, chunk_cells
 from .local_gpus import device_for, own_gpu
 from .provenance import environment
 from .receipts import stamp
-from .step import progress_lines
+from .shares import cells_of
+from .step import run_step, say
 
 
 def train_cells(
-    job: dict[str, Any],
-    manifest_path: str,
-    receipt: str,
-    store_root: str,
+    manifest: Path,
+    learner: LearnerKind,
+    protocol: Protocol,
+    share: str,
+    seed: int,
+    store: Path,
+    receipt: Path,
     device: str,
-    threads: str,
+    threads: int,
 ) -> None:
-    manifest = read_json(manifest_path)
-    content = {"job": digest(job), "status": manifest["status"], "cells": [], "files": {}}
-    if manifest["status"] == "ok":
-        data, store = load_prepared(manifest_path), Store(store_root)
-        learner = learner_from_spec(job["learner"], data, device_for(device))
-        protocol = build_protocol(job["protocol"], len(data), manifest["whole_rows"], data.groups)
-        splits = list(protocol.splits(chunk_cells(protocol.cells(), job["chunk"])))
-        study = base.study_name(data, learner)
-        wanted = dict(zip(base.cell_keys(study, splits), splits, strict=True))
-        stored = store.locate(study, wanted)
-        missing = {key: split for key, split in wanted.items() if key not in stored}
-        print(f"{len(wanted)} cells: {len(stored)} stored, {len(missing)} to train", flush=True)
-        started = time.perf_counter()
-        progress = progress_lines("/".join(Path(receipt).with_suffix("").parts[-5:]))
-        on_gpu = missing and isinstance(learner, NetworkLearner)
-        with own_gpu(device) if on_gpu else nullcontext():
-            for _ in base.train_cells(
-                learner,
-                data,
-                missing,
-                store=store,
-                study=study,
-                n_jobs=int(threads),
-                progress=progress,
-            ):
-                pass
-        seconds = time.perf_counter() - started
-        files = set((store.locate(study, wanted) if missing else stored).values())
-        content |= {
-            "study": study,
-            "cells": [[*split.cell, key] for key, split in wanted.items()],
-            "files": {f"{study}/{path.name}": stamp(path) for path in sorted(files)},
-            "trained": len(missing),
-            "seconds": seconds,
-            "environment": environment(),
-        }
-    write_json(Path(receipt), content)
+    """The receipt lists each cell with its key, and with the file of the store that holds it."""
+    about = read_json(manifest)
+    if about["status"] != "ok":
+        write_json(receipt, {"status": about["status"], "cells": [], "files": {}})
+        return
+    data = load_prepared(manifest)
+    layout = protocol.on(len(data), seed=seed, groups=data.groups, whole_rows=about["whole_rows"])
+    splits = layout.splits(cells_of(share, layout.cells))
+    cells = Cells(learner.learner(data, device_for(device)), data, Store(store))
+    places = cells.locate(splits, claim=True)
+    missing = [split for split in splits if split.cell not in places]
+    print(f"{len(splits)} cells: {len(places)} stored, {len(missing)} to train", flush=True)
+    started = time.perf_counter()
+    if missing:
+        title = "/".join(receipt.with_suffix("").parts[-5:])
+        with own_gpu(device) if learner.uses_torch or "torch" in sys.modules else nullcontext():
+            cells.obtain(missing, threads, lines(title, say))
+        places = cells.locate(splits)
+    files = {place.file: place.file.relative_to(store).as_posix() for place in places.values()}
+    content = {
+        "status": "ok",
+        "cells": [[*s.cell, places[s.cell].key, files[places[s.cell].file]] for s in splits],
+        "files": {name: stamp(file) for file, name in sorted(files.items())},
+        "trained": len(missing),
+        "seconds": time.perf_counter() - started,
+        "environment": environment(),
+    }
+    write_json(receipt, content)
+
+
+if __name__ == "__main__":
+    run_step(train_cells)

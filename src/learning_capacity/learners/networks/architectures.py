@@ -2,11 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from torch import Tensor, nn
-
-from ..kinds import check_shape
 
 
 def fully_connected(
@@ -31,7 +28,8 @@ def lenet(shape: Sequence[int], outputs: int) -> nn.Sequential:
     )
 
 
-def allcnn(channels: int, outputs: int) -> nn.Sequential:
+def allcnn(shape: Sequence[int], outputs: int) -> nn.Sequential:
+    channels = shape[0]
     layers: list[nn.Module] = []
     widths_kernels_strides = [(64, 3, 1), (64, 3, 2), (128, 3, 1), (128, 3, 2), (outputs, 1, 1)]
     for width, kernel, stride in widths_kernels_strides:
@@ -61,24 +59,13 @@ def _norm_and_relu(channels: int) -> list[nn.Module]:
     return [nn.BatchNorm2d(channels, affine=False), nn.ReLU(inplace=True)]
 
 
-def wide_resnet(channels: int, outputs: int) -> nn.Sequential:
+def wide_resnet(shape: Sequence[int], outputs: int) -> nn.Sequential:
     """Depth 10, widening factor 8, on a stem of 4 channels."""
     return nn.Sequential(
-        nn.Conv2d(channels, 4, 3, padding=1, bias=False),
+        nn.Conv2d(shape[0], 4, 3, padding=1, bias=False),
         _PreActivationBlock(4, 32, 1),
         _PreActivationBlock(32, 64, 2),
         _PreActivationBlock(64, 128, 2),
         *_norm_and_relu(128),
         *(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(128, outputs)),
     )
-
-
-def build_network(spec: dict[str, Any], shape: Sequence[int], outputs: int) -> nn.Sequential:
-    """The network of a learner's settings, for rows of this shape."""
-    kind = spec["kind"]
-    if kind == "fc":
-        return fully_connected(math.prod(shape), spec["hidden"], outputs, spec["batch_norm"])
-    check_shape(kind, shape)
-    if kind == "lenet":
-        return lenet(shape, outputs)
-    return {"allcnn": allcnn, "wide_resnet": wide_resnet}[kind](shape[0], outputs)

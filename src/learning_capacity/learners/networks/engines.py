@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim.sgd import sgd
 
+from .modules import mean_loss
 from .narrow_convolutions import narrow_forward
-from .objective import mean_loss
 from .recipe import Recipe
 
 # Off the CPU it is a tensor, so that a graph reads each step's own.

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from ...data.dataset import Dataset
 from ...errors import InputError, require_torch
-from ...protocols import Split
-from ..base import Batches
-from ..identity import describe, layout
+from ...fingerprint import describe, layout
+from ...protocols.base import Split
+from ..base import Batches, Learner, Work
 from .recipe import Recipe
 
 
@@ -46,42 +45,31 @@ class TorchLearner:
         name = getattr(self._factory, "__name__", type(self._factory).__name__)
         return f"TorchLearner({name}, epochs={self._recipe.epochs}, lr={self._recipe.lr})"
 
-    def _learner(self, prepare: Any = None, identity: Any = None) -> "NetworkLearner":
-        return NetworkLearner(self._factory, self._recipe, self._device, prepare, identity)
+    def _learner(self, prepare: Any, device: str) -> "NetworkLearner":
+        device = self._device if device == "auto" else device
+        return NetworkLearner(self._factory, self._recipe, device, prepare)
 
 
-class NetworkLearner:
+class NetworkLearner(Learner):
     """`prepare` is an optional scikit-learn transformer, fitted inside each training set."""
 
     checkpoint_seconds = 120.0
-    planned_steps: int | None = None  # a timing run takes the engine that this many steps would
 
     def __init__(
-        self,
-        factory: Callable[[], Any],
-        recipe: Recipe,
-        device: str = "auto",
-        prepare: Any = None,
-        identity: Any = None,
+        self, factory: Callable[[], Any], recipe: Recipe, device: str = "auto", prepare: Any = None
     ) -> None:
-        self.factory, self.recipe, self.device = factory, recipe, device
-        self.prepare, self._identity = prepare, identity
+        self.factory, self.recipe, self.device, self.prepare = factory, recipe, device, prepare
 
-    def identity(self) -> Any:
+    def identity(self, data: Dataset) -> Any:
         is_module = hasattr(self.factory, "named_parameters")
         network = layout(self.factory) if is_module else self.factory
-        return self._identity or describe([network, asdict(self.recipe), self.prepare])
+        found = describe([network, asdict(self.recipe), self.prepare])
+        # Its outputs follow the sorted labels, which matters only if some weights are given.
+        reordered = (data.ranks != range(data.classes)).any()
+        return [found, data.ranks.tolist()] if reordered and "ndarray" in str(found) else found
 
-    def train(
-        self,
-        data: Dataset,
-        splits: Sequence[Split],
-        *,
-        n_jobs: int | None,
-        checkpoints: Path | None,
-        advance: Callable[[float], None],
-    ) -> Batches:
+    def train(self, data: Dataset, splits: Sequence[Split], work: Work) -> Batches:
         require_torch("Training a network")
         from .run import NetworkRun
 
-        return NetworkRun(self, data, checkpoints, advance).outcomes(splits, n_jobs)
+        return NetworkRun(self, data, work).outcomes(splits)

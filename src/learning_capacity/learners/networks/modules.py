@@ -1,4 +1,4 @@
-"""Single torch modules: making a fresh one, running it, and checking what it gives."""
+"""Single torch modules: making a fresh one, feeding and running it, and checking what it gives."""
 
 import copy
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...data.dataset import Dataset
 from ...errors import InputError
 from .devices import seed_generators
 from .narrow_convolutions import narrow_forward
@@ -61,3 +62,20 @@ def check_output(output: Tensor, classes: int) -> None:
         raise InputError(
             "The module gives probabilities, and must give logits. Remove the Softmax."
         )
+
+
+def mean_loss(output: Tensor, y: Tensor) -> Tensor:
+    """Cross-entropy for class codes; half the squared error for real targets."""
+    if y.is_floating_point():
+        return (output.reshape(y.shape) - y).square().mean() / 2
+    return nn.functional.cross_entropy(output, y)
+
+
+def class_tensors(data: Dataset, device: torch.device, purpose: str) -> tuple[Tensor, Tensor]:
+    """Features and class codes on the device."""
+    if not data.classes:
+        raise InputError(f"{purpose} needs classes, not real targets. Use another data set.")
+    if not isinstance(data.x, np.ndarray) or data.x.dtype.kind not in "fiub":
+        raise InputError(f"{purpose} needs a numeric array. Use images or the synthetic data.")
+    x = torch.from_numpy(np.require(data.x, np.float32, ["C", "W"]))
+    return x.to(device), torch.tensor(data.y, dtype=torch.long, device=device)

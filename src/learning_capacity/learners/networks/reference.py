@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .objective import mean_loss
+from .modules import mean_loss
 from .recipe import Recipe, epoch_order, epoch_seed
 
 

@@ -1,11 +1,11 @@
 """Turns cells into stacks of networks, and trained networks into outcomes."""
 
 import copy
+import io
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import groupby
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,10 +14,10 @@ from torch import Tensor, nn
 
 from ...data.dataset import Dataset
 from ...errors import InputError
-from ...protocols import Split
-from ...store import Outcome
-from ..base import Batches, classified, regressed
-from .checkpoints import Checkpoints
+from ...files import checksum
+from ...outcome import Outcome, classified, regressed
+from ...protocols.base import Split
+from ..base import Batches, ModelError, Work, recorded_warnings
 from .devices import device_name, resolve_device, training_context
 from .engines import Engine, Trainee
 from .kernels.choice import choose_kernel
@@ -33,35 +33,32 @@ _PREPARED_BYTES = 2**29  # per stack, where each model has its own copy of the f
 
 
 class NetworkRun:
-    def __init__(
-        self,
-        learner: "NetworkLearner",
-        data: Dataset,
-        checkpoints: Path | None,
-        advance: Callable[[float], None],
-    ) -> None:
-        self.learner, self.recipe, self.data, self.advance = learner, learner.recipe, data, advance
+    def __init__(self, learner: "NetworkLearner", data: Dataset, work: Work) -> None:
+        self.learner, self.recipe, self.data, self.work = learner, learner.recipe, data, work
         self.device = resolve_device(learner.device)
-        self.checkpoints = Checkpoints(checkpoints)
+        self.y = data.ranks[data.y] if data.classes else data.y  # outputs follow the sorted labels
         self.engine: type[Engine] | None = None
         self.kernel: Kernel | None = None
         self.limit, self.steps = 1, 0
         self.shared: tuple[Tensor, Tensor] | None = None
 
-    def outcomes(self, splits: Sequence[Split], threads: int | None) -> Batches:
-        self.steps = self.recipe.epochs * sum(len(self.recipe.batches(s.cell.n)) for s in splits)
+    def outcomes(self, splits: Sequence[Split]) -> Batches:
+        sizes = [self.work.planned_rows] if self.work.planned_rows else [s.cell.n for s in splits]
+        self.steps = self.recipe.epochs * sum(math.ceil(n / self.recipe.batch_size) for n in sizes)
         ordered = sorted(splits, key=lambda split: split.cell.n)
         for _, group in groupby(ordered, key=lambda split: split.cell.n):
             waiting = list(group)
             while waiting:
-                with training_context(self.device, threads):
+                with training_context(self.device, self.work.n_jobs), recorded_warnings() as said:
                     finished = self._next_stack(waiting)
-                yield [(split, outcome) for split, _, outcome in finished]
-                for _, trainee, _ in finished:
-                    self.checkpoints.discard(trainee)
+                for _, outcome in finished:
+                    outcome.warnings = said
+                yield finished
+                for split, _ in finished:
+                    self.work.checkpoints.discard(_checkpoint_name(split))
                 waiting = waiting[len(finished) :]
 
-    def _next_stack(self, waiting: list[Split]) -> list[tuple[Split, Trainee, Outcome]]:
+    def _next_stack(self, waiting: list[Split]) -> list[tuple[Split, Outcome]]:
         """Train the first few waiting cells, or none if memory ran out and the limit fell."""
         size = 1
         try:
@@ -75,10 +72,7 @@ class NetworkRun:
             try:
                 self.limit = halved_after(error, size)
             except Exception:
-                raise InputError(
-                    f"The model failed in the cell ({waiting[0].cell}): "
-                    f"{type(error).__name__}: {error}"
-                ) from error
+                raise ModelError.of("The network", waiting[0].cell, error) from error
             return []
 
     def _set_up(self, split: Split) -> None:
@@ -95,9 +89,7 @@ class NetworkRun:
         check_output(predict(module.to(self.device), x, rows), self.data.classes)
         batch = torch.tensor(rows, device=self.device)
         self.engine = choose_engine(module, x[batch], y[batch])
-        self.kernel = choose_kernel(
-            module, x, y, len(rows), self.learner.planned_steps or self.steps
-        )
+        self.kernel = choose_kernel(module, x, y, len(rows), self.steps)
         threads = torch.get_num_threads()
         self.limit = threads if self.kernel else stack_limit(self.engine, module, x[batch])
         if self.learner.prepare is not None:
@@ -106,11 +98,11 @@ class NetworkRun:
     def _tensors(self, splits: Sequence[Split]) -> tuple[Tensor, Tensor, list[tuple[Any, Any]]]:
         """Features and targets on the device, and where each cell's rows lie in them."""
         if self.learner.prepare is None:
-            self.shared = self.shared or self._to_device(self.data.x, self.data.y)
+            self.shared = self.shared or self._to_device(self.data.x, self.y)
             return *self.shared, [(split.train, split.test) for split in splits]
         features, targets, places, start = [], [], [], 0
         for split in splits:
-            prepare, y = self._preparation(split.model_seed), self.data.y
+            prepare, y = self._preparation(split.model_seed), self.y
             features.append(prepare.fit_transform(self.data.features(split.train), y[split.train]))
             features.append(prepare.transform(self.data.features(split.test)))
             targets += [y[split.train], y[split.test]]
@@ -130,7 +122,7 @@ class NetworkRun:
     def _prepared_width(self) -> int:
         if not hasattr(self, "width"):
             prepare = self._preparation(0)
-            self.width: int = prepare.fit_transform(self.data.x, self.data.y).shape[1]
+            self.width: int = prepare.fit_transform(self.data.x, self.y).shape[1]
         return self.width
 
     def _to_device(self, x: Any, y: np.ndarray) -> tuple[Tensor, Tensor]:
@@ -161,10 +153,10 @@ class NetworkRun:
         layers = fresh_module(self.learner.factory, 0).modules()
         return any(isinstance(layer, nn.Embedding | nn.EmbeddingBag) for layer in layers)
 
-    def _train(self, splits: Sequence[Split]) -> list[tuple[Split, Trainee, Outcome]]:
+    def _train(self, splits: Sequence[Split]) -> list[tuple[Split, Outcome]]:
         started = time.perf_counter()
         x, y, places = self._tensors(splits)
-        trainees = []
+        trainees, names = [], {}
         for split, (train, _) in zip(splits, places, strict=True):
             module = fresh_module(self.learner.factory, split.model_seed, self.device).to(
                 self.device
@@ -172,22 +164,36 @@ class NetworkRun:
             if any(map(nn.parameter.is_lazy, module.parameters())):
                 predict(module, x, train[:2])
                 module.train()
-            trainees.append(Trainee(module, train, split.model_seed))
-            self.checkpoints.restore(trainees[-1], split.train)
-            self.advance(len(train) * trainees[-1].epoch / self.recipe.epochs)
+            trainees.append(trainee := Trainee(module, train, split.model_seed))
+            names[trainee] = _checkpoint_name(split)
+            self._restore(trainee, names[trainee])
+            self.work.advance(len(train) * trainee.epoch / self.recipe.epochs)
         earlier = [trainee.seconds for trainee in trainees]
         for epoch in sorted({trainee.epoch for trainee in trainees}, reverse=True):
-            self._train_together([t for t in trainees if t.epoch == epoch], x, y)
+            self._train_together({t: names[t] for t in trainees if t.epoch == epoch}, x, y)
         outcomes = [
             self._score(split, trainee, x, y, test)
             for split, trainee, (_, test) in zip(splits, trainees, places, strict=True)
         ]
         for outcome, before in zip(outcomes, earlier, strict=True):
             outcome.seconds = before + (time.perf_counter() - started) / len(splits)
-        return list(zip(splits, trainees, outcomes, strict=True))
+        return list(zip(splits, outcomes, strict=True))
 
-    def _train_together(self, trainees: list[Trainee], x: Tensor, y: Tensor) -> None:
-        saved_at = time.monotonic()
+    def _restore(self, trainee: Trainee, name: str) -> None:
+        if saved := self.work.checkpoints.latest(name):
+            state = torch.load(io.BytesIO(saved[1]), map_location="cpu", weights_only=True)
+            trainee.module.load_state_dict(state["module"])
+            for key, velocity in trainee.velocity.items():
+                velocity.copy_(state["velocity"][key])
+            trainee.epoch, trainee.seconds = saved[0], state["seconds"]
+
+    def _save(self, trainee: Trainee, name: str) -> None:
+        state = {"module": trainee.module.state_dict(), "velocity": trainee.velocity}
+        torch.save(state | {"seconds": trainee.seconds}, buffer := io.BytesIO())
+        self.work.checkpoints.save(name, trainee.epoch, buffer.getvalue())
+
+    def _train_together(self, names: dict[Trainee, str], x: Tensor, y: Tensor) -> None:
+        trainees, saved_at = list(names), time.monotonic()
 
         def after_epoch(trainer: Trainer) -> None:
             nonlocal saved_at
@@ -196,9 +202,9 @@ class NetworkRun:
                 trainer.write_back()
                 for trainee in trainees:
                     trainee.seconds += elapsed / len(trainees)
-                    self.checkpoints.save(trainee)
+                    self._save(trainee, names[trainee])
                 saved_at = time.monotonic()
-            self.advance(sum(len(trainee.train) for trainee in trainees) / self.recipe.epochs)
+            self.work.advance(sum(len(t.train) for t in trainees) / self.recipe.epochs)
 
         train_epochs(self._trainer(trainees, x, y), trainees, self.recipe, after_epoch)
 
@@ -212,7 +218,9 @@ class NetworkRun:
     def _score(self, split: Split, trainee: Trainee, x: Tensor, y: Tensor, test: Any) -> Outcome:
         output, truth = predict(trainee.module, x, test), self.data.y[split.test]
         if self.data.classes:
-            outcome = classified(split.test, output.log_softmax(1).numpy(), truth)
+            outcome = classified(
+                split.test, output.log_softmax(1).numpy()[:, self.data.ranks], truth
+            )
         else:
             outcome = regressed(split.test, output.numpy() * self.spread + self.centre, truth)
         if outcome.status == "ok" and self._at_chance(trainee, x, y):
@@ -234,6 +242,11 @@ class NetworkRun:
         as_constant = (output.argmax(1) == truth).double().mean() <= shares.max() + 0.02
         entropy = torch.special.entr(shares).sum()
         return bool(as_constant and nn.functional.cross_entropy(output, truth) >= 0.99 * entropy)
+
+
+def _checkpoint_name(split: Split) -> str:
+    """A model has a file of its own, so that any later stack can take it up."""
+    return checksum(split.train.tobytes() + str(split.model_seed).encode())
 
 
 def _dense(features: Any) -> np.ndarray:

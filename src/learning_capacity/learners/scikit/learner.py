@@ -1,185 +1,227 @@
-"""Any scikit-learn estimator or Pipeline as a learner, with cells spread over the cores."""
+"""Any scikit-learn estimator or Pipeline as a learner."""
 
 import copy
 import math
-import pickle
 import re
-import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
-from contextlib import closing
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-import joblib
 import numpy as np
+import pandas as pd
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import ThreadpoolController
 
-from ...data.dataset import Dataset
+from ...data.dataset import Dataset, is_arrow_frame, take
 from ...errors import InputError
-from ...protocols import Split
-from ...store import Outcome
-from ..base import Batches, classified, regressed
-from ..hardware import cpu_name
-from ..identity import describe
-from .votes import Prediction, final_step, fit_and_predict
+from ...files import checksum
+from ...fingerprint import describe, is_fitted
+from ...outcome import Outcome, classified, regressed
+from ..one_by_one import OneByOne, Task
+from . import traits
+from .votes import Prediction, final_step, fit_and_predict, has_smooth_bagging
 
-_WORKER_START_SECONDS = 1.5  # less work than this is done before the workers would be ready
-
-
-class ModelError(InputError):
-    """The user's model raised an error in one cell."""
+_FEW_OF_A_CLASS = 10
 
 
-class ScikitLearner:
-    def __init__(self, estimator: Any, identity: Any = None) -> None:
-        self.estimator = clone(estimator, safe=False)  # unfitted; the original stays untouched
-        self._identity = identity
-        parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
-        self._seeded = [name for name in parameters if name.rpartition("__")[2] == "random_state"]
-        self._threaded = [
-            name
-            for name, value in parameters.items()
-            if name.rpartition("__")[2] == "n_jobs" and value not in (None, 1)
-        ]
-
-    def identity(self) -> Any:
-        return self._identity or describe(self._fresh(0, one_thread=True))
-
-    def train(
-        self,
-        data: Dataset,
-        splits: Sequence[Split],
-        *,
-        n_jobs: int | None,
-        checkpoints: Path | None,
-        advance: Callable[[float], None],
-    ) -> Batches:
-        with closing(self._outcomes(data, splits, joblib.effective_n_jobs(n_jobs or -1))) as done:
-            for batch in done:
-                yield batch
-                advance(sum(split.cell.n for split, _ in batch))
-
-    def _outcomes(self, data: Dataset, splits: Sequence[Split], workers: int) -> Batches:
-        waiting = sorted(splits, key=lambda split: -split.cell.n)
-        if workers == 1:
-            yield from ([(split, self.train_one(data, split, False))] for split in waiting[::-1])
-            return
-        # The smallest cells run here. They show early errors, and whether workers will pay.
-        with ThreadpoolController().limit(limits=1):
-            spent, count = 0.0, 0
-            while waiting:
-                left = spent / max(count, 1) * len(waiting)  # at the least, as the rest are larger
-                if count >= 3 and max(spent, left / 2) > _WORKER_START_SECONDS:
-                    break
-                split = waiting.pop()
-                outcome = self.train_one(data, split)
-                spent, count = spent + outcome.seconds, count + 1
-                yield [(split, outcome)]
-        finished: set[int] = set()
+class ScikitLearner(OneByOne):
+    def __init__(self, estimator: Any) -> None:
+        self.name = traits.name_of(estimator)
         try:
-            for index, outcome in self._in_parallel(data, waiting, workers):
-                finished.add(index)
-                yield [(waiting[index], outcome)]
-        except (pickle.PicklingError, BrokenExecutor):  # the model cannot leave this process
-            rest = [split for index, split in enumerate(waiting) if index not in finished]
-            yield from self._outcomes(data, rest, 1)
-
-    def _in_parallel(
-        self, data: Dataset, splits: Sequence[Split], workers: int
-    ) -> Iterator[tuple[int, Outcome]]:
-        if not splits:
-            return
-        failures: list[ModelError] = []
-        # A failure stops the dispatch, and lets the cells that are under way finish.
-        tasks = (
-            joblib.delayed(_guarded)(self, index, split, _cut(data, split), data.classes)
-            for index, split in enumerate(splits)
-            if not failures
-        )
-        with joblib.parallel_config("loky", inner_max_num_threads=1):
-            pool = joblib.Parallel(workers, return_as="generator_unordered", max_nbytes=None)
-            for index, result in pool(tasks):
-                if isinstance(result, ModelError):
-                    failures.append(result)
-                else:
-                    yield index, result
-        if failures:
-            raise failures[0]
-
-    def train_one(self, data: Dataset, split: Split, one_thread: bool = True) -> Outcome:
-        return self._train(split, _cut(data, split), data.classes, one_thread)
-
-    def _fresh(self, seed: int, one_thread: bool) -> Any:
-        model = copy.deepcopy(self.estimator)
-        settings = dict.fromkeys(self._seeded, seed)
-        settings |= dict.fromkeys(self._threaded if one_thread else (), None)
-        return model.set_params(**settings) if settings else model
-
-    def _train(self, split: Split, rows: tuple, classes: int, one_thread: bool) -> Outcome:
-        x, y, x_test, y_test = rows
-        model = self._fresh(split.model_seed, one_thread)
-        started = time.perf_counter()
-        try:
-            with warnings.catch_warnings(record=True) as caught:  # else hundreds of repeats
-                warnings.simplefilter("ignore")
-                warnings.simplefilter("always", ConvergenceWarning)
-                predicted = fit_and_predict(model, x, y, x_test, classify=classes > 0)
-            if classes:
-                outcome = _classified(split, predicted, y_test, classes)
-            else:
-                outcome = regressed(split.test, predicted.values, y_test)
-        except Exception as error:
-            if not _too_few_rows(error, model, y, classes):
-                raise ModelError(
-                    f"The model failed in the cell ({split.cell}): {type(error).__name__}: {error}"
+            self.estimator = clone(estimator, safe=False)  # unfitted; the original stays untouched
+        except Exception as error:  # as for CatBoost with cat_features
+            if any(map(is_fitted, traits.parts(estimator))):
+                raise InputError(
+                    f"{self.name} is fitted and cannot be cloned ({error}). Pass an unfitted one."
                 ) from error
-            outcome = Outcome(status="untrainable", detail=str(error).strip().split("\n")[0])
+            self.estimator = estimator
+        self._parameters = traits.parameters(self.estimator)
+
+    def identity(self, data: Dataset) -> Any:
+        """What the model is blind to is left out, so that renamed labels find the same cells."""
+        knows_labels = traits.knows_labels(self.estimator)
+        groups = data.groups if traits.group_splitters(self.estimator) else None
+        more = {
+            "labels": knows_labels and list(map(repr, data.names.tolist())),
+            "column": knows_labels and np.ndim(data.given) > 1,
+            "groups": groups is not None and checksum(groups.tobytes()),
+            "smooth": has_smooth_bagging(self.estimator),
+        }
+        model = describe(self._fresh(0, one_thread=True))
+        return [model, more] if any(more.values()) else model
+
+    def former_identities(self, data: Dataset) -> Iterator[list[Any]]:
+        """Format 1 showed a model plain arrays and class codes, sorted if it knows labels."""
+        knows_labels = traits.knows_labels(self.estimator)
+        misled = traits.needs_real_labels(self.estimator, data.names)
+        if (
+            misled
+            or has_smooth_bagging(self.estimator)
+            or (knows_labels and np.ndim(data.given) > 1)
+        ):
+            return
+        sorts = knows_labels and data.classes > 0
+        for earlier in self.earlier:
+            yield [data.checksum, [earlier, data.names.tolist()] if sorts else earlier, 1]
+        if sorts or is_arrow_frame(data.x):
+            x = np.asarray(data.x) if is_arrow_frame(data.x) else data.x
+            seen = replace(data, x=x, y=data.ranks[data.y] if sorts else data.y)
+            codes = dict(zip(data.names.tolist(), data.ranks.tolist(), strict=True))
+            coded = traits.with_codes(self._fresh(0, one_thread=True), codes)
+            yield [seen.checksum, describe(coded), 1]
+
+    def outcome(self, task: Task) -> Outcome:
+        train, test = task.train, task.test
+        try:
+            with warnings.catch_warnings(record=True) as caught:
+                predicted = self._classify(task) if train.classes else self._predict(task)
+        except ValueError as error:
+            if not _too_few_rows(error, self.estimator, train):
+                raise
+            return Outcome(status="untrainable", detail=str(error).strip().split("\n")[0])
+        if train.classes:
+            outcome = _classified(task, predicted)
         else:
-            outcome.weights, outcome.leaves = predicted.weights, predicted.leaves
-            if caught and outcome.status == "ok":
-                outcome.detail = "the solver stopped before it converged"
-        outcome.seconds, outcome.hardware = time.perf_counter() - started, cpu_name()
+            outcome = regressed(task.split.test, predicted.values, test.y)
+        outcome.weights, outcome.leaves = predicted.weights, predicted.leaves
+        for warning in caught:
+            if issubclass(warning.category, ConvergenceWarning):
+                outcome.detail = outcome.detail or "the solver stopped before it converged"
+            else:
+                warnings.warn(warning.message, stacklevel=1)
+        outcome.detail = predicted.detail or outcome.detail
         return outcome
 
+    def _classify(self, task: Task) -> Prediction:
+        """Predictions whose `classes` are codes. A class with too few rows counts as absent."""
+        y, rows = task.train.y, np.arange(len(task.train))
+        counts = np.bincount(y, minlength=task.train.classes)
+        while True:
+            try:
+                predicted = self._under_some_names(task, rows)
+                break
+            except Exception as error:
+                present = np.flatnonzero(counts)
+                rarest = present[counts[present].argmin()]
+                if len(present) == 1:
+                    predicted = Prediction(np.ones((len(task.test), 1)), present)
+                    break
+                is_rare = counts[rarest] < min(_FEW_OF_A_CLASS, len(y) / 4 / task.train.classes)
+                if not (is_rare and _is_about_classes(error)):
+                    raise
+                rows, counts[rarest] = rows[y[rows] != rarest], 0
+        if len(rows) < len(y):
+            predicted.detail = "a class had too few rows to be trained on, and counted as absent"
+        return predicted
 
-def _cut(data: Dataset, split: Split) -> tuple:
-    train, test = split.train, split.test
-    return data.features(train), data.y[train], data.features(test), data.y[test]
+    def _under_some_names(self, task: Task, rows: np.ndarray) -> Prediction:
+        """With the user's labels. A model that refuses them gets 0, 1, 2 and so on."""
+        train, refusal = task.train, None
+        for names in traits.namings(self.estimator, train.names, train.ranks, train.y[rows]):
+            given = take(train.given, rows) if names is train.names else names[train.y[rows]]
+            try:
+                with warnings.catch_warnings(record=True) as caught:
+                    predicted = self._predict(task, rows, given, names)
+            except Exception as error:
+                refusal = refusal or error
+                continue
+            for warning in caught:
+                warnings.warn(warning.message, stacklevel=1)
+            if refusal and not traits.takes_only_codes(self.estimator):
+                said = f"It refused the labels ({refusal}), and got codes in their sorted order."
+                warnings.warn(said, stacklevel=1)
+            return _as_codes(predicted, names)
+        assert refusal
+        raise refusal
+
+    def _predict(
+        self, task: Task, rows: Any = None, y: Any = None, names: Any = None
+    ) -> Prediction:
+        train, x_test = task.train, task.test.x
+        model, x = self._fresh(task.split.model_seed, task.one_thread), train.x
+        y, groups, weights = train.given if y is None else y, train.groups, train.weights
+        if rows is not None and len(rows) < len(train):
+            x, groups, weights = (
+                None if v is None else take(v, rows) for v in (x, groups, weights)
+            )
+            if traits.is_pairwise(model):
+                x, x_test = x[:, rows], x_test[:, rows]
+        if names is not None and names is not train.names:
+            model = traits.with_codes(
+                model, dict(zip(train.names.tolist(), names.tolist(), strict=True))
+            )
+        if train.unlabelled is not None:
+            x, y = _with_unlabelled(x, np.ravel(y), train.unlabelled)
+        for name, splitter in traits.group_splitters(model).items() if groups is not None else ():
+            model.set_params(**{name: list(splitter.split(x, y, groups))})
+        route = None if weights is None else traits.weight_route(model)
+        return fit_and_predict(
+            model, x, y, x_test, train.classes > 0, {route: weights} if route else {}
+        )
+
+    def _fresh(self, seed: int, one_thread: bool) -> Any:
+        model, changes = copy.deepcopy(self.estimator), dict[str, int | None]()
+        for name, value in self._parameters.items():
+            own_name = name.rpartition("__")[2]
+            if own_name == "random_state":
+                changes[name] = seed
+            elif own_name == "n_jobs" and one_thread and value not in (None, 1):
+                changes[name] = None
+        return model.set_params(**changes) if changes else model
 
 
-def _guarded(
-    learner: ScikitLearner, index: int, split: Split, rows: tuple, classes: int
-) -> tuple[int, Outcome | ModelError]:
-    try:
-        return index, learner._train(split, rows, classes, one_thread=True)
-    except ModelError as error:
-        return index, error
+def _with_unlabelled(x: Any, y: np.ndarray, more: Any) -> tuple[Any, np.ndarray]:
+    if sparse.issparse(x):
+        both = sparse.vstack([x, more], format="csr")
+    elif isinstance(x, list):
+        both = x + more
+    else:
+        both = pd.concat([x, more]) if hasattr(x, "iloc") else np.concatenate([x, more])
+    return both, np.append(
+        y if y.dtype.kind in "fi" else y.astype(object), [-1] * np.shape(more)[0]
+    )
 
 
-def _classified(split: Split, predicted: Prediction, y: np.ndarray, classes: int) -> Outcome:
+def _as_codes(predicted: Prediction, names: np.ndarray) -> Prediction:
+    """Find the class behind each column."""
+    values, labels = np.asarray(predicted.values), np.asarray(predicted.classes)
+    if values.ndim == 2 and len(labels) < values.shape[1] and labels.dtype.kind in "iu":
+        labels = np.arange(values.shape[1])  # a network has outputs for classes it has not seen
+    if len(labels) == 1:
+        values = np.ones((len(values), 1))
+    if values.shape[1:] != labels.shape:
+        raise InputError(f"predict_proba gave the shape {values.shape} for {len(labels)} classes.")
+    code_of = {name: code for code, name in enumerate(names.tolist())}
+    code_of = {str(name): code for name, code in code_of.items()} | code_of
+    codes = np.array([code_of.get(label, -1) for label in labels.tolist()])
+    if (codes < 0).all():
+        raise InputError(f"It predicts the classes {labels.tolist()}, and y holds none of them.")
+    return replace(predicted, values=values[:, codes >= 0], classes=codes[codes >= 0])
+
+
+def _classified(task: Task, predicted: Prediction) -> Outcome:
     assert predicted.classes is not None
-    seen = len(predicted.classes)
-    p = np.zeros((len(y), classes))
-    p[:, predicted.classes] = 1.0 if seen == 1 else predicted.values
-    voters = predicted.voters
-    if seen < classes and not np.any(voters):
-        voters = split.cell.n  # a class absent from n rows gets the weight of 1/m of one more
+    p, voters = np.zeros((len(task.test), task.test.classes)), predicted.voters
+    p[:, predicted.classes] = predicted.values
+    if len(predicted.classes) < task.test.classes and not np.any(voters):
+        voters = task.split.cell.n  # a class absent from n rows gets the weight of 1/m of one more
     with np.errstate(divide="ignore", invalid="ignore"):
-        return classified(split.test, np.log(p), y, voters)
+        return classified(task.split.test, np.log(p), task.test.y, voters, task.test.ranks)
 
 
-def _too_few_rows(error: Exception, model: Any, y: np.ndarray, classes: int) -> bool:
+def _is_about_classes(error: Exception) -> bool:
+    pattern = r"\b(class(es)?|folds?|n_samples_fit)\b|-fold"
+    return isinstance(error, ValueError) and bool(re.search(pattern, str(error).lower()))
+
+
+def _too_few_rows(error: ValueError, model: Any, train: Dataset) -> bool:
     """Whether an error comes from the size of the training set rather than from a fault."""
-    if not isinstance(error, ValueError):
-        return False
-    if getattr(final_step(model), "n_neighbors", -math.inf) > len(y):
+    if getattr(final_step(model), "n_neighbors", -math.inf) > len(train):
         return True
-    message = str(error).lower()
-    about_classes = re.search(r"\b(class(es)?|folds?)\b|-fold", message)
-    if classes and about_classes and np.bincount(y, minlength=classes).min() < 10:
-        return True
-    return any(phrase in message for phrase in ("n_samples", "empty vocabulary", "no terms remain"))
+    fewest = np.bincount(train.y, minlength=train.classes).min() if train.classes else math.inf
+    phrases = ("n_samples", "empty vocabulary", "no terms remain")
+    return (fewest < _FEW_OF_A_CLASS and _is_about_classes(error)) or any(
+        phrase in str(error).lower() for phrase in phrases
+    )

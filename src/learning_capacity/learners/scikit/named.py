@@ -3,9 +3,8 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
 import pandas as pd
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import (
@@ -22,8 +21,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ...errors import InputError, suggest
-from ..user_model import call_factory, source_hash
-from .preprocess import TableEncoder
+from ..user_model import call_factory
+from .preprocess import encoder_for
+from .traits import declared_task
 
 # Early stopping is off: by default it starts at 10,000 rows, which puts a step in the curve.
 _BOOSTING = {
@@ -37,17 +37,7 @@ _MLP = {"hidden_layer_sizes": (64,), "alpha": 0.3, "learning_rate_init": 0.003, 
 
 
 class _Logistic(LogisticRegression):
-    """Logistic regression that accepts one class, as a few rows of a rare outcome often have."""
-
-    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
-        self.classes_ = np.unique(y)
-        return super().fit(X, y) if len(self.classes_) > 1 else self
-
-    def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return super().predict_proba(X) if len(self.classes_) > 1 else np.ones((len(X), 1))
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+    """Stored cells know the model `linear` by this name."""
 
 
 @contextmanager
@@ -101,7 +91,12 @@ NAMED_MODELS: dict[str, dict[str, Callable[[], Any]]] = {
 def build_model(name: str, features: pd.DataFrame, task: str) -> Pipeline:
     """An unfitted estimator for the frame `features`: a named model, or `module:factory`."""
     if ":" in name:
-        model = call_factory(name, task)
+        model = call_factory(name)
+        if declared_task(model) not in (None, task):
+            raise InputError(
+                f"The task is {task}, but {name!r} is not a model for {task}. "
+                "Change the model, or set the task with --task."
+            )
         if isinstance(model, Pipeline):
             return model
     elif name.casefold() in NAMED_MODELS:
@@ -111,12 +106,4 @@ def build_model(name: str, features: pd.DataFrame, task: str) -> Pipeline:
             f"There is no model {name!r}. {suggest(name, NAMED_MODELS)} "
             "Your own model is given as module:factory."
         )
-    # Wide tables share out the columns for words, so that the dense matrix stays in memory.
-    texts = sum(isinstance(dtype, pd.StringDtype) for dtype in features.dtypes)
-    encoder = TableEncoder(max_words=max(50, 500 // max(texts, 1)))
-    return Pipeline([("prepare", encoder), ("model", model)])
-
-
-def model_source_hash(name: str) -> str:
-    """A hash that changes when the user's code behind `module:factory` is edited."""
-    return source_hash(name) if ":" in name else ""
+    return Pipeline([("prepare", encoder_for(features)), ("model", model)])

@@ -69,6 +69,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return matrix if matrix.shape[1] else np.zeros((len(X), 1))
 
 
+def encoder_for(table: pd.DataFrame) -> TableEncoder:
+    """Wide tables share out the columns for words, so that the dense matrix stays in memory."""
+    texts = sum(isinstance(dtype, pd.StringDtype) for dtype in table.dtypes)
+    return TableEncoder(max_words=max(50, 500 // max(texts, 1)))
+
+
 @lru_cache(maxsize=2**14)
 def _column_order(name: Any) -> tuple[str, str]:
     return name_key(str(name)), str(name)

@@ -1,6 +1,7 @@
 """Figures of training on the two circles: a row per optimiser, a column per depth."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import matplotlib as mpl
@@ -10,9 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...plots.style import COLOURS, panels
-from .results import RUN, Results, setting_name
-
-Drawn = tuple[Figure, pd.DataFrame, str]  # with the plotted numbers, and how to read the figure
+from ..numbers import Run
+from .results import RUN, Drawn, figure_of, setting_name
 
 _VARIANTS: dict[str, dict[str, Any]] = {
     "fixed_norm": {"label": "case 1: ρ fixed", "color": COLOURS[2], "linestyle": "-."},
@@ -29,7 +29,7 @@ _LABELS = {
 _FAILURES = {"lost separation": "v", "never separated": "x", "diverged": "*"}
 
 
-def draw_curves(results: Results, column: str) -> Drawn:
+def draw_curves(results: Run, column: str) -> Drawn:
     figure, places = _grid(results)
     table, summaries = results.table[results.table.on_grid], []
     for axes, runs in _settings(places, table):
@@ -56,7 +56,7 @@ def draw_curves(results: Results, column: str) -> Drawn:
     return figure, pd.concat(summaries), how
 
 
-def draw_separation(results: Results) -> Drawn:
+def draw_separation(results: Run) -> Drawn:
     figure, places = _grid(results, sharey=True)
     table = results.table[results.table.on_grid].drop_duplicates(RUN, keep="last")
     for axes, runs in _settings(places, table):
@@ -83,7 +83,7 @@ def draw_separation(results: Results) -> Drawn:
     return figure, table[[*RUN, "status", "separated_at", "final_test_error"]], how
 
 
-def draw_support(results: Results) -> Drawn:
+def draw_support(results: Run) -> Drawn:
     figure, places = _grid(results)
     table = results.table[results.table.traced]
     table = table.assign(changed=table.groupby(RUN).support_changes.diff() > 0)
@@ -110,7 +110,7 @@ def draw_support(results: Results) -> Drawn:
     return figure, table[[*RUN, "step", "normalised_margin", "changed"]], how
 
 
-def _grid(results: Results, **options: Any) -> tuple[Figure, np.ndarray]:
+def _grid(results: Run, **options: Any) -> tuple[Figure, np.ndarray]:
     figure, places = panels(2, results.table.matrices.nunique(), **options)
     figure.set_size_inches(figure.get_figwidth() + 1.5, figure.get_figheight() + 0.7)
     return figure, places
@@ -150,3 +150,11 @@ def _scale_margins(axes: Axes) -> None:
 
 def _legend(figure: Figure, axes: Axes) -> None:
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=5)
+
+
+separation = figure_of("trajectories", draw_separation)
+norm = figure_of("trajectories", partial(draw_curves, column="rho"))
+direction = figure_of("trajectories", partial(draw_curves, column="distance"))
+margin = figure_of("trajectories", partial(draw_curves, column="margin"))
+normalised_margin = figure_of("trajectories", partial(draw_curves, column="normalised_margin"))
+support = figure_of("trajectories", draw_support)

@@ -10,9 +10,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ...plots.style import COLOURS, MARKERS, panels
-from .circle_figures import Drawn
-from .results import Results
-from .verdicts import fit_line
+from ..evidence import regress
+from ..numbers import Run
+from .results import Drawn, figure_of
 
 _LOSS_PANELS = [
     ("As trained", "train_loss", "test_loss"),
@@ -30,7 +30,7 @@ _RANGE = "Points are medians over networks, and shades run from the least to the
 _NEEDS = "The bound at the smallest margin needs separated rows."
 
 
-def draw_normalisation(results: Results) -> Drawn:
+def draw_normalisation(results: Run) -> Drawn:
     figure, places = panels(1, 3)
     figure.set_figheight(4.4)
     table, groups = results.table, results.table.groupby("initial_norm")
@@ -38,16 +38,22 @@ def draw_normalisation(results: Results) -> Drawn:
     for axes, (title, x, y) in zip(places.flat, _LOSS_PANELS, strict=True):
         for (norm, runs), shade, marker in zip(groups, shades, cycle(MARKERS), strict=False):
             axes.plot(runs[x], runs[y], marker, color=shade, markersize=5, label=f"{norm:g}")
-        line, ends = fit_line(table[x], table[y]), table[x].agg(["min", "max"])
-        axes.plot(ends, line.intercept + line.slope * ends, color="0.4", linewidth=1, zorder=1)
-        axes.set(title=f"{title}\n{line}", xlabel=_LABELS[x], ylabel=_LABELS[y])
+        line, ends = regress(table[x], table[y]), table[x].agg(["min", "max"])
+        if line:
+            fitted = line.intercept + line.slope.value * ends
+            axes.plot(ends, fitted, color="0.4", linewidth=1, zorder=1)
+        axes.set(
+            title=f"{title}\n{line or 'too few networks for a line'}",
+            xlabel=_LABELS[x],
+            ylabel=_LABELS[y],
+        )
         axes.locator_params(axis="x", nbins=5)
     keys = places[0, 0].get_legend_handles_labels()
     figure.legend(*keys, loc="outside right center", title="initial norm\nof each layer")
     return figure, table, "One point per network. Chance is the log of the number of classes."
 
 
-def draw_width(results: Results) -> Drawn:
+def draw_width(results: Run) -> Drawn:
     figure, places = panels(1, 3)
     figure.set_figheight(4.2)
     table, (errors, bounds, norms) = results.table, places.flat
@@ -77,7 +83,7 @@ def draw_width(results: Results) -> Drawn:
     return figure, table, f"{_RANGE} {_NEEDS}"
 
 
-def draw_link(results: Results) -> Drawn:
+def draw_link(results: Run) -> Drawn:
     figure, places = panels(2, 3, sharex=True)
     table, (energy, capacity, share, norm, margin, bound) = results.table, places.flat
     table = table.assign(separated=table.status == "separated")
@@ -123,3 +129,8 @@ def _spread(axes: Axes, table: pd.DataFrame, x: str, y: str, **style: Any) -> No
 
 def _mark_vacuous(axes: Axes) -> None:
     axes.axhline(1, color="0.3", linestyle=":", label="vacuous above 1")
+
+
+normalisation = figure_of("normalisation", draw_normalisation)
+width = figure_of("width", draw_width)
+link = figure_of("link", draw_link)

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ...data.dataset import Dataset
 from ...errors import InputError
+from ..analyses import Training
 from . import network
 from .bound import margin_bounds
 from .network import Layers, Loss
@@ -46,14 +47,14 @@ def train_networks(
     rows: Sequence[np.ndarray],
     x: Tensor,
     targets: Tensor,
-    training: dict[str, Any],
+    training: Training,
     loss: Loss = network.exponential_loss,
 ) -> Iterator[Layers]:
     """Network i, trained on `rows[i]` from matrices of norm `norms[i]`, as a stack of one.
 
     `targets` is (outputs, rows). All networks have the same number of rows.
     """
-    size = min(len(rows[0]), training["batch_size"] or len(rows[0]))
+    size = min(len(rows[0]), training.batch_size or len(rows[0]))
     count = network.networks_per_stack(sizes, size)
     for first in range(0, len(seeds), count):
         chosen = slice(first, first + count)
@@ -61,7 +62,7 @@ def train_networks(
         weights = [scale * v.to(x.device) for v in network.random_directions(sizes, seeds[chosen])]
         optimiser = build_optimiser(training)
         batches = _batches(x, targets, rows[chosen], seeds[chosen], size)
-        for _ in range(training["steps"]):
+        for _ in range(training.steps):
             *_, gradients = network.backpropagate(weights, *next(batches), loss)
             for layer, step in zip(weights, optimiser.step(gradients), strict=True):
                 layer += step
@@ -83,9 +84,7 @@ def measure_binary(
     radius = x[:, train].norm(dim=0).max().item()
     normalised, wrong = margins[train] / rho, np.heaviside(-margins, 1)
     hard_bound, best_bound = margin_bounds(normalised, radius, len(weights))
-    status = "separated" if normalised.min() > 0 else "not separated"
     facts = {
-        "status": "diverged" if np.isnan(rho) else status,
         "weights": sum(layer.numel() for layer in weights),
         "rho": rho,
         "normalised_margin": normalised.min(),
@@ -95,7 +94,13 @@ def measure_binary(
         "best_bound": best_bound,
     }
     with np.errstate(invalid="ignore"):  # a diverged network's losses are NaN
-        return facts, np.logaddexp(0, -2 * margins[test])
+        return {"status": status_of(facts), **facts}, np.logaddexp(0, -2 * margins[test])
+
+
+def status_of(facts: dict[str, Any]) -> str:
+    if np.isnan(facts["rho"]):
+        return "diverged"
+    return "separated" if facts["normalised_margin"] > 0 else "not separated"
 
 
 def _batches(

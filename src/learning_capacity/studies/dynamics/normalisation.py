@@ -9,27 +9,28 @@ import torch
 from torch import Tensor
 
 from ...data.dataset import Dataset
+from ..analyses import Normalisation
 from . import network
 from .images import hold_out, image_inputs, train_networks
 
 
 def run_normalisation(
-    settings: dict[str, Any], data: Dataset, seed: int, device: torch.device
+    settings: Normalisation, data: Dataset, seed: int, device: torch.device
 ) -> pd.DataFrame:
-    x = image_inputs(data, settings["pool"], device)
+    x = image_inputs(data, settings.pool, device)
     labels = torch.tensor(data.y, dtype=torch.int64, device=device)
     one_hot = torch.nn.functional.one_hot(labels, data.classes).T.float()
     # One split for all, so that the networks differ by their initial weights alone.
-    train, test = hold_out(len(data), settings["train_rows"], seed)
-    runs = [(norm, s) for norm in settings["initial_norms"] for s in range(settings["seeds"])]
+    train, test = hold_out(len(data), settings.train_rows, seed)
+    runs = [(norm, s) for norm in settings.initial_norms for s in range(settings.seeds)]
     trained = train_networks(
-        network.layer_sizes(len(x), settings["width"], settings["matrices"], data.classes),
+        network.layer_sizes(len(x), settings.width, settings.matrices, data.classes),
         [norm for norm, _ in runs],
-        [(seed, s, settings["initial_norms"].index(norm)) for norm, s in runs],
+        [(seed, s, settings.initial_norms.index(norm)) for norm, s in runs],
         [train] * len(runs),
         x,
         one_hot,
-        settings["training"],
+        settings.training,
         network.cross_entropy,
     )
     return pd.DataFrame(

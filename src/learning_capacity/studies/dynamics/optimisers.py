@@ -1,9 +1,8 @@
 """Optimisers for a stack. They return the step and leave it to the caller to constrain it."""
 
-from typing import Any
-
 import torch
 
+from ..analyses import AdamRun, DescentRun, Training
 from .network import Layers, inner
 
 
@@ -50,7 +49,7 @@ class Adam:
 Optimiser = Descent | Adam
 
 
-def build_optimiser(training: dict[str, Any]) -> Optimiser:
-    if training["optimiser"] == "adam":
-        return Adam(training["rate"])
-    return Descent(training["rate"], training["longest_step"])
+def build_optimiser(training: Training | AdamRun | DescentRun) -> Optimiser:
+    if isinstance(training, AdamRun) or getattr(training, "optimiser", "descent") == "adam":
+        return Adam(training.rate)
+    return Descent(training.rate, training.longest_step)

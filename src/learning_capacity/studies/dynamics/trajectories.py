@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ import torch
 from sklearn.datasets import make_circles
 from torch import Tensor
 
+from ..analyses import Trajectories
 from . import network
 from .optimisers import Optimiser, build_optimiser
 from .variants import Runs, all_variants
@@ -28,11 +28,11 @@ class History:
     directions: np.ndarray
 
 
-def run_trajectories(settings: dict[str, Any], seed: int, device: torch.device) -> pd.DataFrame:
+def run_trajectories(settings: Trajectories, seed: int, device: torch.device) -> pd.DataFrame:
     tables = [
         _run_stack(settings, optimiser, matrices, seed, device)
         for optimiser in ("adam", "descent")
-        for matrices in settings["matrices"]
+        for matrices in settings.matrices
     ]
     return pd.concat(tables, ignore_index=True)
 
@@ -72,20 +72,20 @@ def separation(margin: np.ndarray) -> tuple[str, float]:
 
 
 def _run_stack(
-    settings: dict[str, Any], optimiser: str, matrices: int, seed: int, device: torch.device
+    settings: Trajectories, optimiser: str, matrices: int, seed: int, device: torch.device
 ) -> pd.DataFrame:
-    training, rows = {**settings[optimiser], "optimiser": optimiser}, settings["train_rows"]
-    x, y = (part.to(device) for part in circles(rows + settings["test_rows"], seed))
-    pairs = list(product(all_variants(settings["penalties"]), range(settings["seeds"])))
+    training, rows = getattr(settings, optimiser), settings.train_rows
+    x, y = (part.to(device) for part in circles(rows + settings.test_rows, seed))
+    pairs = list(product(all_variants(settings.penalties), range(settings.seeds)))
     index = pd.DataFrame([(*v, s) for v, s in pairs], columns=["variant", "penalty", "seed"])
-    sizes = network.layer_sizes(len(x), settings["width"], matrices)
+    sizes = network.layer_sizes(len(x), settings.width, matrices)
     start = network.random_directions(sizes, [(seed, s) for s in index.seed])
-    fixed = settings["fixed_rho"] ** (1 / matrices)
-    rho = x.new_tensor(np.where(index.variant == "fixed_norm", fixed, training["initial_norm"]))
+    fixed = settings.fixed_rho ** (1 / matrices)
+    rho = x.new_tensor(np.where(index.variant == "fixed_norm", fixed, training.initial_norm))
     variants = [variant for variant, _ in pairs]
     runs = Runs(variants, [rho.view(-1, 1, 1)] * matrices, [v.to(device) for v in start])
 
-    grid = np.unique(np.linspace(0, training["steps"], settings["records"] + 1).round().astype(int))
+    grid = np.unique(np.linspace(0, training.steps, settings.records + 1).round().astype(int))
     history = follow(runs, build_optimiser(training), x[:, :rows].contiguous(), y[:rows], grid)
     right = network.forward(runs.weights(), x[:, rows:])[:, 0] * y[rows:] > 0
     index["status"], index["separated_at"] = zip(*map(separation, history.margin.T), strict=True)

@@ -1,21 +1,22 @@
 """Trains a network at each size and certifies a Gaussian posterior about it."""
 
-from dataclasses import fields
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 from torch import Tensor, nn
 
 from ...data.dataset import Dataset
 from ...errors import InputError
-from ...learners.networks.architectures import build_network
-from ...learners.networks.class_tensors import class_tensors
-from ...learners.networks.devices import resolve_device, seed_generators, training_context
+from ...learners.networks.devices import seed_generators
 from ...learners.networks.engines import Trainee
+from ...learners.networks.kinds import Network
+from ...learners.networks.modules import class_tensors
 from ...learners.networks.recipe import Recipe
 from ...learners.networks.stacked import choose_engine, train_stack
+from ..analyses import PacBayes
 from . import formulas
 from .curvature import kronecker_curvature, spectrum
 from .posterior import Posterior
@@ -29,45 +30,35 @@ COLUMNS = [
 
 
 def run_pac_bayes(
-    settings: dict[str, Any], learner: dict[str, Any], data: Dataset, *, seed: int, device: str
+    settings: PacBayes, network: Network, data: Dataset, seed: int, device: torch.device
 ) -> pd.DataFrame:
-    """A row per size and repeat, whose number is the column `seed`.
-
-    `settings` holds every field of `PacBayesSettings`. Rows that do not train are the test rows.
-    """
-    _check(settings, learner, data)
-    where = resolve_device(device)
-    x, y = class_tensors(data, where, "A PAC-Bayes bound")
-    recipe = Recipe(**{f.name: learner[f.name] for f in fields(Recipe) if f.name in learner})
+    """A row per size and repeat, whose number is the column `seed`. All other rows test it."""
+    _check(settings, network, data)
+    x, y = class_tensors(data, device, "A PAC-Bayes bound")
     rows = []
-    with training_context(where, None):
-        for n, repeat in product(sorted(set(settings["sizes"])), range(settings["repeats"])):
-            train, test = np.split(np.random.default_rng([seed, repeat]).permutation(len(y)), [n])
-            model_seed, *seeds = (
-                np.random.SeedSequence([seed, repeat, n]).generate_state(4).tolist()
-            )
-            seed_generators(model_seed)
-            network = build_network(learner, x.shape[1:], data.classes).to(where)
-            distance = _train(Trainee(network, train, model_seed), x, y, recipe)
-            weights = sum(p.numel() for p in network.parameters())
-            rows.append({"n": n, "seed": repeat, "weights": weights, "squared_distance": distance})
-            if np.isfinite(distance):
-                rows[-1] |= _certify(settings, network, distance, x, y, train, test, seeds)
-            else:
-                rows[-1] |= {"status": "diverged", "epsilon_on_edge": False}
+    for n, repeat in product(sorted(set(settings.sizes)), range(settings.repeats)):
+        train, test = np.split(np.random.default_rng([seed, repeat]).permutation(len(y)), [n])
+        model_seed, *seeds = np.random.SeedSequence([seed, repeat, n]).generate_state(4).tolist()
+        seed_generators(model_seed)
+        module = network.module(x.shape[1:], data.classes).to(device)
+        distance = _train(Trainee(module, train, model_seed), x, y, network.recipe)
+        weights = sum(p.numel() for p in module.parameters())
+        rows.append({"n": n, "seed": repeat, "weights": weights, "squared_distance": distance})
+        if np.isfinite(distance):
+            rows[-1] |= _certify(settings, module, distance, x, y, train, test, seeds)
+        else:
+            rows[-1] |= {"status": "diverged", "epsilon_on_edge": False}
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _check(settings: dict[str, Any], learner: dict[str, Any], data: Dataset) -> None:
-    if learner["kind"] not in ("fc", "lenet") or (
-        learner["kind"] == "fc" and learner["batch_norm"]
-    ):
+def _check(settings: PacBayes, network: Network, data: Dataset) -> None:
+    if network.has_batch_norm:
         raise InputError(
-            f"This {learner['kind']} network has BatchNorm, whose statistics depend on the data "
+            f"This {network.kind} network has BatchNorm, whose statistics depend on the data "
             "and escape the prior, so no PAC-Bayes bound would hold. Use lenet, or fc with "
             "batch_norm: false."
         )
-    if max(settings["sizes"]) >= len(data):
+    if max(settings.sizes) >= len(data):
         raise InputError(
             f"The PAC-Bayes size {max(settings['sizes']):,} leaves none of the {len(data):,} rows "
             "for testing. Choose smaller sizes."
@@ -84,7 +75,7 @@ def _train(trainee: Trainee, x: Tensor, y: Tensor, recipe: Recipe) -> float:
 
 
 def _certify(
-    settings: dict[str, Any],
+    settings: PacBayes,
     network: nn.Sequential,
     distance: float,
     x: Tensor,
@@ -93,20 +84,20 @@ def _certify(
     test: np.ndarray,
     seeds: list[int],
 ) -> dict[str, Any]:
-    n, draws, some = len(train), settings["draws"], train[: settings["curvature_rows"]]
+    n, draws, some = len(train), settings.draws, train[: settings.curvature_rows]
     search_seed, train_seed, test_seed = seeds
     blocks = kronecker_curvature(network, x[some], y[some])
     values = spectrum(blocks)
-    grid = formulas.epsilon_grid(settings["epsilon_min"], settings["epsilon_max"]).tolist()
+    grid = formulas.epsilon_grid(settings.epsilon_min, settings.epsilon_max).tolist()
     kls = [formulas.kl_from_prior(values, n, epsilon, distance) for epsilon in grid]
-    limits = [formulas.complexity(kl, n, j, settings["delta"]) for j, kl in enumerate(kls, 1)]
+    limits = [formulas.complexity(kl, n, j, settings.delta) for j, kl in enumerate(kls, 1)]
 
     def error(index: int, rows: np.ndarray, count: int, seed: int) -> float:
         return Posterior(network, blocks, n, grid[index]).sampled_error(x, y, rows, count, seed)
 
     # Candidates share their random numbers, which keeps noise out of the comparison. The winner
     # gets fresh ones, or the choice would bias its error.
-    best = best_candidate(limits, lambda j: error(j, train, settings["search_draws"], search_seed))
+    best = best_candidate(limits, lambda j: error(j, train, settings.search_draws, search_seed))
     epsilon, train_error = grid[best], error(best, train, draws, train_seed)
     eq_9 = values, n, epsilon, distance
     return {
@@ -120,7 +111,7 @@ def _certify(
         "analytic_bound": formulas.analytic_bound(*eq_9),
         "analytic_bound_unitless": formulas.analytic_bound(*eq_9, unit=epsilon),
         "bound": formulas.certified_error(
-            train_error, draws, settings["sampling_delta"], limits[best]
+            train_error, draws, settings.sampling_delta, limits[best]
         ),
         "posterior_train_error": train_error,
         "posterior_test_error": error(best, test, draws, test_seed),

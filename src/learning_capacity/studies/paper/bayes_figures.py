@@ -6,9 +6,9 @@ from scipy import stats
 
 from ...plots.curves import CAPACITY_LABEL, draw_band, draw_points, fit_scale, log_x
 from ...plots.style import mark_missing, panels, plain
-from ..numbers import PROTOCOL_TITLES, TRAINING_SHARE, Analysis, Numbers
+from ..numbers import PROTOCOL_TITLES, TRAINING_SHARE, Numbers, Run
 from ..sgld.curve import sgld_curve
-from .curve_figures import SIZE_LABELS, Drawn, gathered, labelled
+from .curve_figures import Drawn, gathered, labelled, size_label
 from .looks import network_look
 
 _BOUNDS = {
@@ -25,7 +25,7 @@ _SGLD_NETWORKS = {
 _SPANS_PER_CURVE = 10  # neighbouring sizes differ by little more than noise
 
 
-def certificates(run: Analysis) -> pd.DataFrame:
+def certificates(run: Run) -> pd.DataFrame:
     """Per size: the mean over repeats, and their range as `_low` and `_high`."""
     by_size = run.table[run.table["status"] == "ok"].groupby("n")
     table = by_size[["epsilon", "epsilon_on_edge"]].mean()
@@ -54,7 +54,7 @@ def figure5(numbers: Numbers) -> Drawn:
             style = network_look(run.about["learner"]) | {"linestyle": ":", "label": label}
             draw_points(axes, table, "dimension", "N", **style)
             shown += list(table["dimension"])
-        _finish(axes, shown, SIZE_LABELS[protocol], "C, and effective dimensionality", title)
+        _finish(axes, shown, size_label(protocol), "C, and effective dimensionality", title)
         mark_missing(axes, numbers.missing("certified", protocol=protocol))
     for run in runs:
         for name, (_, dashes) in _BOUNDS.items():
@@ -76,7 +76,7 @@ def figure5(numbers: Numbers) -> Drawn:
     return figure, gathered(tables), " ".join(notes)
 
 
-def chain_averages(run: Analysis, form: str) -> pd.DataFrame:
+def chain_averages(run: Run, form: str) -> pd.DataFrame:
     """U and C with 95% intervals over chains; `form` is "_printed" for Eq. 17, or ""."""
     axis = "nominal_n" if form else "n"
     span = max(1, run.table["nominal_n"].nunique() // _SPANS_PER_CURVE)
@@ -109,7 +109,7 @@ def figure9(numbers: Numbers) -> Drawn:
                 )
                 draw_band(capacity, table, "capacity", "capacity_n", color=colour)
                 drawn.append(table.assign(model=name, data=label, form=title))
-            shown, size = pd.concat(drawn), SIZE_LABELS["paper" if form else "halving"]
+            shown, size = pd.concat(drawn), size_label["paper" if form else "halving"]
             _finish(energy, shown["energy"], size, f"U = {loss}", f"U, {title}")
             _finish(capacity, shown["capacity"], size, CAPACITY_LABEL, f"C, {title}")
             tables += drawn
@@ -124,11 +124,14 @@ def figure9(numbers: Numbers) -> Drawn:
             f"(paper: 20), batch {settings['batch_size']} (paper: 64), "
             f"{(run.table['status'] != 'ok').sum()} diverged."
         )
-    done = {run.about["learner"]["kind"] for run in runs if run.ok}
+    tried = [run for run in runs if run.about["status"] == "ok"]
+    lost = [f"{run.about['learner_label']} on {run.about['data']}" for run in tried if not run.ok]
+    notes += [f"{name}: every chain diverged." for name in lost]
+    done = {run.about["learner"]["kind"] for run in tried}
     if absent := [name for kind, name in _SGLD_NETWORKS.items() if kind not in done]:
         notes.append(f"Not run, or without data, at this scale: {', '.join(absent)}.")
     for axes in grid[0] if not data else ():
-        mark_missing(axes, ["no SGLD run"])
+        mark_missing(axes, [f"{name} diverged" for name in lost] or ["no SGLD run"])
     notes.append("C is Eq. 18 across a tenth of the range of sizes, at their geometric mean.")
     return figure, gathered(tables), " ".join(notes)
 

@@ -5,16 +5,16 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 import pandas as pd
 
-from ...paper import network_claims as networks
-from ...paper import table_claims as tables
+from ..evidence import Claim, Evidence, every
 from ..numbers import PROTOCOL_TITLES, Curve, Numbers
-from .evidence import VERDICTS, Evidence, every, freezes
+from . import network_claims as networks
+from . import table_claims as tables
 from .table1 import PUBLISHED
 
+VERDICTS = {True: "holds", False: "does not hold", None: "not decidable at this scale"}
 MNIST = ("mnist-printed", "mnist")
 IMAGES = (*MNIST, "cifar10")
 RULES = (
@@ -23,16 +23,6 @@ RULES = (
     "of 5, 'of the order of' 10, 'the same' and 'similar' 2; 'tiny' is under 5%. Frozen means flat "
     "or falling by the slope γ of log C on log N. N is the paper's nominal size."
 )
-
-
-class Claim(NamedTuple):
-    """`judge` is given one list of curves for each group of `experiments`."""
-
-    where: str
-    text: str
-    paper: str
-    judge: Callable[..., Evidence]
-    experiments: tuple[tuple[str, ...], ...]
 
 
 def paper_claims(numbers: Numbers) -> list[Claim]:
@@ -44,7 +34,7 @@ def paper_claims(numbers: Numbers) -> list[Claim]:
         *groups: str | tuple[str, ...],
     ) -> Claim:
         return Claim(
-            where, text, paper, judge, tuple((g,) if isinstance(g, str) else g for g in groups)
+            text, judge, tuple((g,) if isinstance(g, str) else g for g in groups), where, paper
         )
 
     def share(low: float, high: float) -> Callable[..., Evidence]:
@@ -54,7 +44,7 @@ def paper_claims(numbers: Numbers) -> list[Claim]:
         return partial(networks.sgld_against_sgd, numbers, column=column)
 
     def frozen(curves: list[Curve], at_top: bool = True) -> Evidence:
-        return every(freezes(curve, at_top=at_top) for curve in curves)
+        return every(networks.freezes(curve, at_top=at_top) for curve in curves)
 
     near_1, ordered = (
         share(0.01 / networks.NEAR, 0.01 * networks.NEAR),
@@ -112,11 +102,11 @@ def paper_claims(numbers: Numbers) -> list[Claim]:
 def claims(numbers: Numbers) -> tuple[pd.DataFrame, pd.DataFrame, str]:
     records = []
     for claim in paper_claims(numbers):
-        record = {"where": claim.where, "claim": claim.text, "paper": claim.paper}
+        record = {"where": claim.where, "claim": claim.text, "paper": claim.stated}
         verdicts = {}
         for protocol, title in PROTOCOL_TITLES.items():
-            groups = [numbers.curves(*names, protocol=protocol) for names in claim.experiments]
-            text, holds = claim.judge(*groups)
+            groups = [numbers.curves(*names, protocol=protocol) for names in claim.sources]
+            text, holds, _ = claim.judge(*groups)
             if any(curve.about["stand_in"] for curves in groups for curve in curves):
                 text, holds = f"{text} (stand-in data)", None
             record[title], verdicts[protocol] = text, VERDICTS[holds]

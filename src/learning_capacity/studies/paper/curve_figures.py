@@ -1,4 +1,4 @@
-"""The figures of U(N) and C(N) under both protocols: 2, 3, 6, 8 and 10, and any experiment's."""
+"""The figures of U(N) and C(N) under both protocols: 2, 3, 6, 8 and 10."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 
 from ...plots.curves import CAPACITY_LABEL, ENERGY_LABEL, draw_band, draw_points, fit_scale, log_x
 from ...plots.style import mark_missing, panels, plain
+from ...protocols import PROTOCOLS
 from ..numbers import PROTOCOL_TITLES, Curve, Numbers
-from .looks import dataset_look, look, network_look
+from .looks import dataset_look, network_look
 
 Drawn = tuple[Figure, pd.DataFrame, str]
 Styler = Callable[[Curve], dict[str, Any]]
-SIZE_LABELS = {"paper": "nominal size N", "halving": "training rows N"}
 _HOW = {
     "sigmoid": "C as printed is the sigmoid of Eq. 16; without the leak it is read off the chords "
     "(open marks).",
@@ -26,6 +26,10 @@ class Row(NamedTuple):
     title: str
     experiments: tuple[str, ...]
     dataset: str | None = None
+
+
+def size_label(protocol: str) -> str:
+    return "nominal size N" if PROTOCOLS[protocol].AS_PRINTED else "training rows N"
 
 
 def labelled(curve: Curve, table: pd.DataFrame, **more: Any) -> pd.DataFrame:
@@ -70,9 +74,9 @@ def curve_grid(
             for protocol, axes in zip(protocols, group, strict=True):
                 if axes.has_data():
                     fit_scale(axes, table.loc[table["series"] != "chords", column])
-                    log_x(axes, SIZE_LABELS[protocol])
+                    log_x(axes, size_label(protocol))
                     axes.set_ylabel(label)
-                axes.set_title(plain(f"{row.title}: {symbol} {PROTOCOL_TITLES[protocol]}"))
+                axes.set_title(plain(f"{row.title}: {symbol} {PROTOCOLS[protocol].TITLE}"))
                 missing = numbers.missing(*row.experiments, protocol=protocol)
                 if not axes.has_data() or (column == "energy" and row.dataset is None):
                     mark_missing(axes, missing)
@@ -98,7 +102,7 @@ def _draw_curve(
     line = {"color": style["color"], "linestyle": style.get("linestyle", "-")}
     marks = {"color": style["color"], "marker": style["marker"]}
     series = {"measured": curve.table}
-    fitted = law == "polynomial" or curve.protocol == "paper"
+    fitted = law == "polynomial" or curve.as_printed
     if fitted and len(fit := curve.law(law)):
         series[law] = fit
         draw_points(energy, curve.table, "energy", "N", **marks)
@@ -108,7 +112,7 @@ def _draw_curve(
     else:
         draw_band(energy, curve.table, "energy", "N", label=plain(style["label"]), **line | marks)
         draw_band(capacity, curve.table, "capacity", "N", **line)
-    if curve.protocol == "halving":
+    if not curve.as_printed:
         series["chords"] = curve.chords
         draw_points(capacity, curve.chords, "capacity", "N", markerfacecolor="white", **marks)
     return [labelled(curve, table, series=name) for name, table in series.items()]
@@ -163,17 +167,3 @@ def figure10(numbers: Numbers) -> Drawn:
         for name, title in titles.items()
     ]
     return curve_grid(numbers, rows or [Row("Forests", experiments)], style)
-
-
-def experiment_figure(numbers: Numbers, name: str) -> Drawn:
-    pairs = list(dict.fromkeys((c.dataset, c.learner) for c in numbers.all_curves))
-
-    def style(curve: Curve) -> dict[str, Any]:
-        place = pairs.index((curve.dataset, curve.learner))
-        label = f"{curve.learner_label} on {curve.data_label}"
-        return look(place) | {"label": label, "linestyle": ("-", "--", ":")[place // 8 % 3]}
-
-    protocols = [p for p in PROTOCOL_TITLES if any(c.protocol == p for c in numbers.all_curves)]
-    drawn = curve_grid(numbers, [Row(name, (name,))], style, protocols=protocols)
-    drawn[0].set_figheight(drawn[0].get_figheight() + 0.17 * len(pairs))
-    return drawn

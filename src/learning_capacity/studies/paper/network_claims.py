@@ -4,27 +4,49 @@ from collections.abc import Sequence
 from itertools import combinations, pairwise
 
 from ...estimate.fit_result import Interval
-from ..numbers import TRAINING_SHARE, Curve, Numbers
-from .bayes_figures import certificates, chain_averages
-from .evidence import (
+from ...estimate.regime import capacity_slope, regime_of
+from ..evidence import (
     NOT_RUN,
     Evidence,
     above,
     divided,
     every,
-    freezes,
-    name,
     only_if,
-    same_recipe,
+    regress,
     within,
 )
-from .sweep import across, common_top, regress, six_sizes
+from ..numbers import TRAINING_SHARE, Curve, Numbers
+from .bayes_figures import certificates, chain_averages
+from .sweep import across, common_top, six_sizes
 from .table1 import PAPER_SIZE, PUBLISHED, published_key, ranged
 
 Curves = Sequence[Curve]
 SAME_ORDER, NEAR, SIMILAR = 10, 5, 2  # the factors that these words are taken to allow
 _PAPER_EPOCHS, _PAPER_P_VALUE = 200, 0.005
 _SHORT = "the paper's N = 50,000 is not reached"
+
+
+def same_recipe(curves: Sequence[Curve], evidence: Evidence) -> Evidence:
+    equal = all(curve.recipe == curves[0].recipe for curve in curves)
+    return only_if(equal, evidence, "trained by unequal recipes")
+
+
+def name(curve: Curve) -> str:
+    if "epochs" not in curve.spec or curve.experiment == "synthetic":
+        return curve.data_label.partition(" (")[0].removeprefix("teacher, ")
+    printed = f" ({curve.spec['epochs']} epochs)" if curve.experiment == "mnist-printed" else ""
+    return curve.learner_label + printed
+
+
+def freezes(curve: Curve, *, at_top: bool = True) -> Evidence:
+    """Frozen means that C is flat or falling. As printed, a plateau of the sigmoid also counts."""
+    plateau = curve.fits["sigmoid"]["plateau"]
+    if at_top and curve.as_printed and plateau:
+        return Evidence(f"{name(curve)}: plateau {plateau[0] * curve.stretch:,.0f}", True)
+    slope = capacity_slope(curve.measurement, at_top=at_top)
+    regime = regime_of(slope)
+    text = f"{name(curve)}: {regime}" + (f", γ = {slope.value:.2f}" if slope else "")
+    return Evidence(text, None if regime == "undetermined" else regime != "growing")
 
 
 def _top(curve: Curve, column: str = "capacity") -> Interval:
@@ -239,7 +261,7 @@ def sgld_against_sgd(numbers: Numbers, curves: Curves, column: str) -> Evidence:
         curve = next((c for c in curves if (c.dataset, c.learner) == own), None)
         if curve is None:
             continue
-        printed, value = curve.protocol == "paper", "energy" if column == "energy" else "capacity"
+        printed, value = curve.as_printed, "energy" if column == "energy" else "capacity"
         table = chain_averages(run, "_printed" if printed else "").dropna(subset=[f"{value}_low"])
         sizes = table["N" if column == "energy" else "capacity_n"] / (
             1 if printed else TRAINING_SHARE

@@ -10,10 +10,11 @@ from matplotlib.axes import Axes
 
 from ...plots.curves import CAPACITY_LABEL, ENERGY_LABEL, draw_points, fit_scale, log_x
 from ...plots.style import MARKERS, mark_missing, panels, plain
+from ..evidence import regress
 from ..numbers import PROTOCOL_TITLES, Curve, Numbers
 from .curve_figures import Drawn, gathered, labelled
 from .looks import dataset_look, network_look
-from .sweep import across, common_top, regress, six_sizes
+from .sweep import across, common_top, six_sizes
 
 
 def _per_protocol(

@@ -1,30 +1,13 @@
-"""The width sweep as tables and regressions, for Figures 1 and 4 and their claims."""
+"""The width sweep as tables, for Figures 1 and 4 and their claims."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import pandas as pd
-from scipy import stats
 
-from ...estimate.fit_result import Interval
 from ...estimate.measurement import columns
 from ..numbers import Curve
 
 FIGURE4_SIZES = (200, 1000, 2000, 4000, 10_000, 50_000)
-
-
-class Line(NamedTuple):
-    slope: Interval
-    intercept: float
-    p_value: float
-
-
-def regress(x: pd.Series, y: pd.Series) -> Line | None:
-    if len(x) < 3 or x.nunique() < 2:
-        return None
-    fit = stats.linregress(x, y)
-    half = stats.t.ppf(0.975, len(x) - 2) * fit.stderr
-    return Line(Interval(fit.slope, fit.slope - half, fit.slope + half), fit.intercept, fit.pvalue)
 
 
 def across(curves: Sequence[Curve], nominal: float) -> pd.DataFrame:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from ...estimate.fit_result import Interval
+from ..evidence import NOT_RUN, Evidence, above, divided, every, only_if, within
 from ..numbers import Curve
-from .evidence import NOT_RUN, Evidence, above, divided, every, freezes, name, only_if, within
-from .network_claims import NEAR
+from .network_claims import NEAR, freezes, name
 from .sweep import common_top
 from .table1 import ranged
 

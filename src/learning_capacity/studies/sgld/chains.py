@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from ...learners.networks.dense_engine import DenseEngine, is_dense
 from ...learners.networks.engines import Trainee
 from ...learners.networks.graphs import Graphed
+from ...learners.networks.modules import mean_loss
 from ...learners.networks.narrow_convolutions import narrow_forward
-from ...learners.networks.objective import mean_loss
 from ...learners.networks.recipe import Recipe
 
 

@@ -1,7 +1,8 @@
 """The paper's Markov-chain estimate of U(N): SGLD on k folds, with rows added as it runs."""
 
+import io
+import json
 import math
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,67 +10,63 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from ...checkpoints import Checkpoints
 from ...data.dataset import Dataset
 from ...errors import InputError
 from ...files import digest
-from ...learners.networks.architectures import build_network
-from ...learners.networks.class_tensors import class_tensors
-from ...learners.networks.devices import resolve_device, seed_generators, training_context
-from ...learners.networks.modules import predict
+from ...learners.networks.devices import seed_generators
+from ...learners.networks.kinds import Network
+from ...learners.networks.modules import class_tensors, predict
 from ...learners.networks.recipe import epoch_order
+from ..analyses import Sgld
 from .chains import Chains
-from .checkpoint import restore_state, save_state
 
 COLUMNS = ["nominal_n", "n", "chain", "energy_printed", "energy", "accuracy", "status"]
-_VERSION = 1  # raise it when results change, so that older checkpoints are ignored
 _CALIBRATION_ROWS = 512
 _ROWS_TO_BEAT_CHANCE = 1000
 
 
 def run_sgld(
-    settings: dict[str, Any],
-    learner: dict[str, Any],
+    settings: Sgld,
+    network: Network,
     data: Dataset,
-    *,
     seed: int,
-    device: str,
-    checkpoint: Path | None = None,
+    device: torch.device,
+    checkpoints: Checkpoints | None = None,
 ) -> pd.DataFrame:
-    """A row per size and chain. `settings` holds every field of `SgldSettings`.
-
-    A chain that diverges stays `diverged`, with blank scores, at all later sizes.
-    """
-    where, count = resolve_device(device), settings["chains"]
-    x, y = class_tensors(data, where, "SGLD")
+    """A row per size and chain. A chain that diverges stays so, with blank scores."""
+    x, y = class_tensors(data, device, "SGLD")
+    count, checkpoints = settings.chains, checkpoints or Checkpoints()
     sizes = sgld_sizes(settings, len(data))
     order = np.random.default_rng(seed).permutation(len(data))
-    key = digest([_VERSION, settings, learner, data.checksum, seed, where.type])
-    with training_context(where, None):
-        seed_generators(seed)
-        modules = [build_network(learner, x.shape[1:], data.classes) for _ in range(count)]
-        chains = Chains(
-            [m.to(where) for m in modules], x, settings["step_size"], settings["prior_std"]
-        )
-        rows = restore_state(checkpoint, key, chains.weights) if checkpoint else []
-        for size in sizes[len(rows) // count :]:
-            lost = {row["chain"] for row in rows if row["status"] == "diverged"}
-            train, test = folds(order[:size], count)
-            scores = {}
-            if len(lost) < count:
-                scores = _sample(chains, x, y, train, test, settings, seed)
-            for chain in range(count):
-                row = {"nominal_n": size, "n": train.shape[1], "chain": chain}
-                sound = chain in scores and chain not in lost
-                rows.append(row | (scores[chain] if sound else {"status": "diverged"}))
-            if checkpoint:
-                save_state(checkpoint, key, chains.weights, rows)
+    code = [settings.fingerprint(), network.fingerprint()]
+    key = digest([code, settings.plain(), network.plain(), data.checksum, seed, device.type])
+    seed_generators(seed)
+    modules = [network.module(x.shape[1:], data.classes) for _ in range(count)]
+    chains = Chains([m.to(device) for m in modules], x, settings.step_size, settings.prior_std)
+    rows: list[dict[str, Any]] = []
+    if saved := checkpoints.latest(key):
+        state = np.load(io.BytesIO(saved[1]))
+        chains.weights.copy_(torch.from_numpy(state["weights"]))
+        rows = json.loads(state["rows"].item())
+    for size in sizes[len(rows) // count :]:
+        lost = {row["chain"] for row in rows if row["status"] == "diverged"}
+        train, test = folds(order[:size], count)
+        scores = _sample(chains, x, y, train, test, settings, seed) if len(lost) < count else {}
+        for chain in range(count):
+            row = {"nominal_n": size, "n": train.shape[1], "chain": chain}
+            sound = chain in scores and chain not in lost
+            rows.append(row | (scores[chain] if sound else {"status": "diverged"}))
+        np.savez(file := io.BytesIO(), weights=chains.weights.cpu().numpy(), rows=json.dumps(rows))
+        checkpoints.save(key, len(rows) // count, file.getvalue())
+    checkpoints.discard(key)
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def sgld_sizes(settings: dict[str, Any], available: int) -> list[int]:
+def sgld_sizes(settings: Sgld, available: int) -> list[int]:
     """Evenly spaced in log N, and rounded so that the folds are equal."""
-    exact = np.geomspace(settings["smallest"], settings["largest"], settings["size_count"])
-    rounded = np.unique(np.rint(exact / settings["chains"]).astype(int)) * settings["chains"]
+    exact = np.geomspace(settings.smallest, settings.largest, settings.size_count)
+    rounded = np.unique(np.rint(exact / settings.chains).astype(int)) * settings.chains
     if rounded[0] > available:
         raise InputError(
             f"The smallest SGLD size is {rounded[0]:,}, and the data set has {available:,} rows. "
@@ -96,7 +93,7 @@ def _sample(
     y: Tensor,
     train: np.ndarray,
     test: np.ndarray,
-    settings: dict[str, Any],
+    settings: Sgld,
     seed: int,
 ) -> dict[int, dict[str, Any]]:
     """Run one size's epochs, and score the chains that did not diverge."""
@@ -104,21 +101,21 @@ def _sample(
     noise_seed, *seeds = np.random.SeedSequence([seed, n]).generate_state(count + 1).tolist()
     generator = torch.Generator(x.device).manual_seed(noise_seed)
     # Even batches: a short last one would shake the chain just before it is sampled.
-    steps = min(math.ceil(n / settings["batch_size"]), n // 2)
+    steps = min(math.ceil(n / settings.batch_size), n // 2)
     outputs, losses = [], torch.zeros(count)
-    for epoch in range(settings["epochs"]):
+    for epoch in range(settings.epochs):
         shuffled = [epoch_order(rows, s, epoch) for rows, s in zip(train, seeds, strict=True)]
         for batch in torch.from_numpy(np.stack(shuffled)).to(x.device).tensor_split(steps, dim=1):
             inputs = x.index_select(0, batch.flatten()).unflatten(0, batch.shape)
             chains.step(inputs, y[batch], n, generator)
-        if epoch >= settings["epochs"] - settings["samples"]:
+        if epoch >= settings.epochs - settings.samples:
             for chain, module in enumerate(chains.modules):
                 some = shuffled[chain][:_CALIBRATION_ROWS]
                 fitted = chains.calibrate(chain, x[some])
                 losses[chain] += torch.nn.functional.cross_entropy(fitted, y[some]).item()
                 outputs.append(predict(module, x, test[chain]).log_softmax(1))
     log_p = torch.stack(outputs).unflatten(0, (-1, count))  # sample, chain, row, class
-    labels, losses = y.cpu(), losses / settings["samples"]
+    labels, losses = y.cpu(), losses / settings.samples
     return {
         chain: _score(log_p[:, chain], labels[test[chain].copy()])
         for chain in range(count)

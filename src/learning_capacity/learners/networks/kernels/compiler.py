@@ -17,9 +17,8 @@ from typing import Any
 import numba
 from filelock import FileLock
 
-from ....data.locations import cache_folder
 from ....errors import InputError
-from ....files import atomic_path, digest, file_digest
+from ....files import atomic_path, cache_folder, digest, file_digest
 from .vectors import OPTIONS, PROCESSOR, config
 
 _LONGEST_WAIT_SECONDS = 300

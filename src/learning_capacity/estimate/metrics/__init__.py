@@ -1,0 +1,27 @@
+"""Metrics turn a model's stored predictions into a number."""
+
+from typing import TYPE_CHECKING
+
+from ...settings import Kinds
+
+if TYPE_CHECKING:
+    from .base import Metric
+
+METRICS: "Kinds[Metric]" = Kinds(
+    "metric",
+    "metric",
+    __name__,
+    {
+        "log_loss": "losses:LOG_LOSS",
+        "calibrated_loss": "losses:CALIBRATED_LOSS",
+        "brier": "classes:BRIER",
+        "accuracy": "classes:ACCURACY",
+        "balanced_accuracy": "classes:BALANCED_ACCURACY",
+        "f1": "classes:F1",
+        "roc_auc": "classes:ROC_AUC",
+        "average_precision": "classes:AVERAGE_PRECISION",
+        "rmse": "residuals:RMSE",
+        "mae": "residuals:MAE",
+        "r2": "residuals:R2",
+    },
+)

@@ -1,0 +1,25 @@
+"""The scores of a regression. Each equals scikit-learn's."""
+
+import math
+
+import numpy as np
+
+from .base import Metric, Scored
+
+
+def _rmse(scored: Scored) -> np.ndarray:
+    squares = scored.mean_of(scored.outcome.score**2)
+    root = math.sqrt(squares.mean())
+    return root + (squares - root**2) / (2 * root or 1)
+
+
+def _r2(scored: Scored) -> np.ndarray:
+    errors = scored.mean_of(scored.outcome.score**2)
+    spread = scored.mean_of((scored.y - np.mean(scored.weights * scored.y)) ** 2)
+    unexplained = errors.mean() / spread.mean()
+    return 1 - unexplained - (errors - unexplained * spread) / spread.mean()
+
+
+RMSE = Metric("RMSE", _rmse, "regression")
+MAE = Metric("MAE", lambda scored: scored.mean_of(np.abs(scored.outcome.score)), "regression")
+R2 = Metric("R²", _r2, "regression", best=1.0, worst=-math.inf)

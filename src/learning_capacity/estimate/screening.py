@@ -1,0 +1,76 @@
+"""Which cells enter the averages, and a warning for every one that failed or warned."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+
+from ..errors import InputError
+from ..outcome import Outcome
+from ..protocols.base import Cell
+
+
+def usable_cells(outcomes: Mapping[Cell, Outcome], paired: bool) -> tuple[list[Cell], list[str]]:
+    """The cells to average, and the warnings. `paired` chords need whole replicates."""
+    by_size: dict[int, list[Cell]] = defaultdict(list)
+    for cell in outcomes:
+        by_size[cell.n].append(cell)
+    notes, left_out = [], set()
+    for n, cells in sorted(by_size.items()):
+        untrainable = [outcomes[cell] for cell in cells if outcomes[cell].status == "untrainable"]
+        diverged = sum(outcomes[cell].status == "diverged" for cell in cells)
+        if untrainable:
+            notes.append(
+                f"The size n = {n} is left out: it cannot be trained ({untrainable[0].detail})."
+            )
+        elif 2 * diverged > len(cells):
+            notes.append(
+                f"The size n = {n} is left out: {diverged} of {len(cells)} models diverged."
+            )
+        elif diverged:
+            notes.append(
+                f"{diverged} of {len(cells)} models at n = {n} diverged. They are left out, so U "
+                "there describes the others; try a lower learning rate."
+            )
+        if untrainable or 2 * diverged > len(cells):
+            left_out.add(n)
+    sizes = sorted(set(by_size) - left_out)
+    kept = [cell for n in sizes for cell in by_size[n] if outcomes[cell].status != "diverged"]
+    if paired:
+        reached = defaultdict(set)
+        for cell in kept:
+            reached[cell.bootstrap, cell.fold].add(cell.n)
+        whole = {key for key, found in reached.items() if len(found) == len(sizes)}
+        if broken := len(reached) - len(whole):
+            notes.append(f"{broken} replicate(s) lost a whole size to divergence and are left out.")
+        kept = [cell for cell in kept if (cell.bootstrap, cell.fold) in whole]
+    if len({cell.n for cell in kept}) < 3:
+        raise InputError(
+            " ".join(["Fewer than 3 sizes could be trained, and a curve needs 3.", *notes])
+            + " Give more rows, or change the model's settings."
+        )
+    return kept, notes + _qualified(kept, outcomes) + _warned(outcomes)
+
+
+def _qualified(kept: list[Cell], outcomes: Mapping[Cell, Outcome]) -> list[str]:
+    sizes = defaultdict(list)
+    for cell in kept:
+        if outcomes[cell].detail:
+            sizes[outcomes[cell].detail].append(cell.n)
+    return [
+        f"In {len(found)} of {len(kept)} models (n = {', '.join(map(str, sorted(set(found))))}) "
+        f"{detail}. They are included in U."
+        for detail, found in sizes.items()
+    ]
+
+
+def _warned(outcomes: Mapping[Cell, Outcome]) -> list[str]:
+    """Each of the models' own warnings once. Those that differ only in their numbers are one."""
+    texts, cells = dict[str, str](), defaultdict(set)
+    for cell, outcome in sorted(outcomes.items()):
+        for text in outcome.warnings:
+            texts.setdefault(form := re.sub(r"[-+\d.e]*\d\.?|nan|\s", "", text)[:120], text)
+            cells[form].add(cell)
+    return [
+        f"{len(cells[form])} of {len(outcomes)} models warned: {texts[form]}"
+        for form in sorted(texts, key=lambda form: -len(cells[form]))[:20]
+    ]

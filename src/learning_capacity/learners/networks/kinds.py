@@ -1,0 +1,182 @@
+"""The paper's networks, as a config names them. torch is imported when one is built."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from itertools import pairwise
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+
+from ...data.dataset import Dataset
+from ...data.source import Extent
+from ...errors import InputError
+from ...settings import Count, Positive, Rule, Share
+from ..base import Learner
+from ..kind import FLOPS, SAMPLE_ROWS, LearnerKind, Pace, trial_seconds
+from .learner import NetworkLearner
+from .recipe import Recipe
+
+SECONDS_PER_STEP = 2e-4
+_SAMPLE_SECONDS = 0.6
+
+
+class Network(LearnerKind):
+    """The defaults are the paper's."""
+
+    SAMPLE_MODELS: ClassVar[int] = 1  # how many to time together
+
+    epochs: Count = 200
+    lr: Positive = 0.5
+    batch_size: Annotated[int, Rule(ge=2, le=1_000_000)] = 64
+    momentum: Share = 0.9
+    weight_decay: Annotated[float, Rule(ge=0)] = 0.0
+    warmup: Share = 0.0
+
+    @abstractmethod
+    def module(self, shape: Sequence[int], outputs: int) -> Any:
+        """A fresh torch module for rows of this shape."""
+
+    @abstractmethod
+    def operations(self, extent: Extent) -> float:
+        """Of one row's forward pass."""
+
+    @property
+    def has_batch_norm(self) -> bool:
+        return True
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
+
+    @property
+    def uses_torch(self) -> bool:
+        return True
+
+    def build(self, data: Dataset, device: str) -> Learner:
+        self.check(data)
+        shape, prepare = data.x.shape[1:], None
+        if hasattr(data.x, "columns"):
+            from ..scikit.preprocess import encoder_for
+
+            prepare = encoder_for(data.x)
+            shape = encoder_for(data.x).fit(data.x).transform(data.x[:1]).shape[1:]
+        return NetworkLearner(
+            lambda: self.module(shape, data.classes or 1), self.recipe, device, prepare
+        )
+
+    def effort(self) -> str:
+        return f"{self.epochs} epochs at rate {self.lr:g}"
+
+    def seconds_per_row(self, extent: Extent) -> float:
+        return 3 * self.operations(extent) / FLOPS + SECONDS_PER_STEP / self.batch_size
+
+    def seconds(self, extent: Extent, n: int, test: int) -> float:
+        return (self.epochs * n + test / 3) * self.seconds_per_row(extent)
+
+    def pace(self, data: Dataset, device: str, planned_rows: int) -> Pace:
+        if isinstance(data.x, np.ndarray):
+            data = Dataset(data.x[:SAMPLE_ROWS], data.y[:SAMPLE_ROWS], data.classes)
+        models, batch = self.SAMPLE_MODELS, min(self.batch_size, len(data))
+
+        def seconds(epochs: int, n: int, test: int) -> float:
+            learner = replace(self, epochs=epochs).build(data, device)
+            return trial_seconds(
+                learner, data, n, test, models, planned_rows * self.epochs // epochs
+            )
+
+        step = (
+            models * batch * self.seconds_per_row(Extent(len(data), data.x.shape[1:], data.classes))
+        )
+        steps = int(np.clip(_SAMPLE_SECONDS / step, 2, 400))
+        rows = min(steps, len(data) // batch) * batch
+        seconds(1, batch, 2)  # imports and first-call costs
+        short = seconds(1, rows, 2)
+        # A kernel is faster than the model of the cost, and a brief sample is a noisy one.
+        epochs = max(math.ceil(steps * batch / rows), round(_SAMPLE_SECONDS / (models * short)))
+        long = seconds(1 + epochs, rows, 2)
+        per_row = max(long - short, long / (2 + epochs)) / (epochs * rows)
+        fixed, scored = max(short - per_row * rows, 0), min(4 * rows, len(data))
+        scoring = max((seconds(1, batch, scored) - fixed - per_row * batch) / scored, per_row / 10)
+        return lambda n, test: fixed + per_row * self.epochs * n + scoring * test
+
+
+class FullyConnected(Network):
+    SAMPLE_MODELS = 5
+    REVISION = 0
+
+    kind: str = "fc"
+    hidden: Annotated[list[Annotated[int, Rule(gt=0, le=20_000)]], Rule(max_length=100)]
+    batch_norm: bool = True
+
+    def module(self, shape: Sequence[int], outputs: int) -> Any:
+        from .architectures import fully_connected
+
+        return fully_connected(math.prod(shape), self.hidden, outputs, self.batch_norm)
+
+    def operations(self, extent: Extent) -> float:
+        widths = [math.prod(extent.shape), *self.hidden, extent.classes or 1]
+        return 2 * sum(a * b for a, b in pairwise(widths))
+
+    @property
+    def has_batch_norm(self) -> bool:
+        return self.batch_norm
+
+    def default_label(self) -> str:
+        hidden = self.hidden[:1] if len(set(self.hidden)) == 1 else self.hidden
+        name = f"FC-{len(self.hidden)}-{'-'.join(map(str, hidden)) or 'linear'}"
+        return name + ("" if self.batch_norm else ", no BatchNorm")
+
+
+class _Convolutional(Network):
+    NAME: ClassVar[str]
+    SMALLEST_SIDE: ClassVar[int] = 1
+    OPERATIONS_PER_PIXEL: ClassVar[int] = 80_000
+
+    def module(self, shape: Sequence[int], outputs: int) -> Any:
+        from . import architectures
+
+        self._check_shape(shape)
+        return getattr(architectures, self.kind)(shape, outputs)
+
+    def check(self, data: Dataset) -> None:
+        self._check_shape(data.x.shape[1:])
+
+    def _check_shape(self, shape: Sequence[int]) -> None:
+        if len(shape) != 3 or min(shape[1:]) < self.SMALLEST_SIDE:
+            raise InputError(
+                f"A {self.kind} network needs images (for lenet, of 16 pixels a side or more), and "
+                f"these rows have shape {tuple(shape)}. Use the kind fc, or another data set."
+            )
+
+    def operations(self, extent: Extent) -> float:
+        return self.OPERATIONS_PER_PIXEL * math.prod(extent.shape[1:])
+
+    def default_label(self) -> str:
+        return self.NAME
+
+
+class LeNet(_Convolutional):
+    NAME, SMALLEST_SIDE, OPERATIONS_PER_PIXEL = "LeNet", 16, 1_500
+    REVISION = 0
+
+    kind: str = "lenet"
+
+    @property
+    def has_batch_norm(self) -> bool:
+        return False
+
+
+class AllCnn(_Convolutional):
+    NAME = "ALLCNN"
+    REVISION = 0
+
+    kind: str = "allcnn"
+
+
+class WideResNet(_Convolutional):
+    NAME = "Wide-ResNet"
+    REVISION = 0
+
+    kind: str = "wide_resnet"

@@ -1,0 +1,51 @@
+"""How far some work has come: a bar where one can be drawn, and else a line now and then."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+Progress = Callable[[float, float], None]  # is told the work done, and all of it
+_LINE_EVERY_SECONDS = 30
+
+
+def to_stderr(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(5, round(seconds / 5) * 5)} seconds"
+    return f"{seconds / 60:.0f} minutes" if seconds < 5400 else f"{seconds / 3600:,.1f} hours"
+
+
+def lines(title: str, show: Callable[[str], None] = to_stderr) -> Progress:
+    started = shown = time.monotonic()
+    resumed = 0.0
+
+    def report(done: float, total: float) -> None:
+        nonlocal started, shown, resumed
+        now = time.monotonic()
+        if not resumed:  # start-up and checkpoints say nothing about the pace
+            started, resumed = now, done
+        elif now - shown >= _LINE_EVERY_SECONDS and resumed < done < total:
+            shown, left = now, (now - started) * (total - done) / (done - resumed)
+            show(f"{title}: {done / total:.0%} done, about {duration(left)} left.")
+
+    return report
+
+
+@contextmanager
+def bar(title: str, otherwise: Progress | None = None) -> Iterator[Progress]:
+    """A bar in a terminal or a notebook. Elsewhere, `otherwise` is told."""
+    from rich import console, progress
+
+    errors = console.Console(stderr=True)
+    if not (errors.is_terminal or errors.is_jupyter):
+        yield otherwise or (lambda done, total: None)
+        return
+    label = progress.TextColumn("{task.description}", markup=False)
+    columns = (progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeRemainingColumn())
+    with progress.Progress(label, *columns, console=errors, transient=True) as drawn:
+        task = drawn.add_task(title, total=None)
+        yield lambda done, total: drawn.update(task, completed=done, total=total)

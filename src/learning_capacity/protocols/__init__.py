@@ -1,0 +1,18 @@
+"""Protocols turn rows into cells: which rows train each model, and which score it."""
+
+from typing import TYPE_CHECKING
+
+from ..settings import Kinds
+
+if TYPE_CHECKING:
+    from .base import Protocol
+
+PROTOCOLS: "Kinds[type[Protocol]]" = Kinds(
+    "protocol",
+    "name",
+    __name__,
+    {
+        "paper": "paper:Paper",
+        "halving": "halving:Halving",
+    },
+)

@@ -1,0 +1,118 @@
+"""Nested halvings of a training pool, all scored on one held-out fold per replicate.
+
+Block b at one level is a half of block b // 2 at the level above, so a child and its parent differ
+by the amount of data and little else. A group's rows stay together, in the folds and in the order
+of the pool.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Annotated, Self
+
+import numpy as np
+
+from ..errors import InputError
+from ..settings import MAX_ROWS, Repeats, Rule
+from .base import FOLDS, Cell, Layout, Protocol, TrainAndTest
+
+MAX_BLOCKS = 8
+SMALLEST_TRAINING_SET = 8
+_FOLD_STREAM, _POOL_STREAM = 1, 2
+
+
+class Halving(Protocol):
+    TITLE = "without the leak"
+    METHOD = "the halving protocol, {} replicates"
+
+    name: str = "halving"
+    replicates: Repeats = 10
+    max_rows: Annotated[int, Rule(ge=32, le=MAX_ROWS)] | None = None
+    min_rows: Annotated[int, Rule(ge=4, le=MAX_ROWS)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.max_rows and self.min_rows and self.max_rows < 4 * self.min_rows:
+            raise InputError("a curve needs 3 sizes. Make max_rows at least 4 times min_rows.")
+
+    @classmethod
+    def of_replicates(cls, replicates: int) -> Self:
+        return cls(replicates=replicates)
+
+    def cells(self, layout: Layout) -> list[Cell]:
+        sizes = self._sizes(layout.rows, _Folds(layout))
+        return [
+            Cell(n, n, *divmod(replicate, FOLDS), block, 0)
+            for replicate in range(self.replicates)
+            for level, n in enumerate(sizes)
+            for block in range(min(2**level, MAX_BLOCKS))
+        ]
+
+    def rows(self, layout: Layout, cells: Iterable[Cell]) -> Iterator[TrainAndTest]:
+        folds = _Folds(layout)
+        sizes, replicate = self._sizes(layout.rows, folds), cache(folds.replicate)
+        for cell in cells:
+            pool, test = replicate(cell.bootstrap, cell.fold)
+            level = sizes.index(cell.n)
+            # Each set bit of the block's number says "the second half" at one level.
+            start = sum(sizes[level - bit] for bit in range(level) if cell.block >> bit & 1)
+            yield pool[start : start + cell.n], test
+
+    def fewest_rows(self) -> int:
+        return 5 * (self.min_rows or 0)
+
+    def _sizes(self, rows: int, folds: "_Folds") -> list[int]:
+        pool = rows - folds.largest
+        sizes = halving_sizes(min(pool, self.max_rows or pool), self.min_rows)
+        if len(sizes) < 3:
+            raise InputError(
+                f"Too little data to tell: {rows} rows allow {len(sizes)} training sizes "
+                "and a curve needs 3. Give at least 40 rows, and leave a factor of 4 between "
+                "min_rows and max_rows if you set them."
+            )
+        return sizes
+
+
+class _Folds:
+    """Folds of whole groups, as even as the groups allow. Without groups, each row is one."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.rng = layout.rng
+        self.groups = np.arange(layout.rows) if layout.groups is None else layout.groups
+        self.sizes = np.bincount(self.groups)
+        if layout.groups is not None and len(self.sizes) < FOLDS:
+            raise InputError(
+                f"There are only {len(self.sizes)} groups, and each of the {FOLDS} folds "
+                "needs one. Group by a finer column."
+            )
+        descending = np.sort(self.sizes)[::-1]
+        self.by_rank = np.arange(len(descending)) % FOLDS  # the fold of the largest, and so on
+        if descending[0] != descending[-1]:
+            filled = [0] * FOLDS
+            for rank, size in enumerate(descending.tolist()):
+                self.by_rank[rank] = emptiest = filled.index(min(filled))
+                filled[emptiest] += size
+        self.largest = int(np.bincount(self.by_rank, descending).max())
+
+    def replicate(self, bootstrap: int, fold: int) -> TrainAndTest:
+        """The pool in the order in which it is halved, and the held-out rows."""
+        count = len(self.sizes)
+        shuffled = self.rng(_FOLD_STREAM, bootstrap).permutation(count)
+        fold_of_group = np.empty(count, dtype=int)
+        fold_of_group[shuffled[np.argsort(-self.sizes[shuffled], kind="stable")]] = self.by_rank
+        held_out = fold_of_group[self.groups] == fold
+        rng = self.rng(_POOL_STREAM, bootstrap, fold)
+        place = rng.permutation(count)
+        # Shuffled within each group too, or a block smaller than a group follows the file's order.
+        pool = rng.permutation(np.flatnonzero(~held_out))
+        return pool[np.argsort(place[self.groups[pool]], kind="stable")], np.flatnonzero(held_out)
+
+
+def halving_sizes(largest: int, min_rows: int | None = None) -> list[int]:
+    """Halvings down to about 64 rows, or further where a small table would have too few."""
+    sizes = [largest >> level for level in range(max(largest, 0).bit_length())]
+    if min_rows is not None:
+        return [n for n in sizes if n >= min_rows]
+    return [
+        n
+        for level, n in enumerate(sizes)
+        if n >= 48 or (level < 5 and n >= 15) or (level < 3 and n >= SMALLEST_TRAINING_SET)
+    ]

@@ -1,1 +1,0 @@
-"""Typed config, checked before any job starts."""

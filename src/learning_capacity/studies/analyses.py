@@ -1,0 +1,269 @@
+"""The experiments that give a table of their own: their settings, their cost, and what runs them.
+
+Nothing here imports torch, so a config can be read without it.
+"""
+
+import inspect
+import math
+import pkgutil
+from dataclasses import field
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+
+from ..data.source import Extent
+from ..errors import InputError
+from ..fingerprint import own_code
+from ..learners.kind import FLOPS
+from ..learners.networks.kinds import SECONDS_PER_STEP, Network
+from ..protocols.halving import Halving
+from ..settings import Kinds, Name, Positive, Rule, Settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ANALYSES: Kinds[type["Analysis"]] = Kinds(
+    "analysis",
+    "analysis",
+    __package__,
+    {
+        "sgld": "analyses:Sgld",
+        "pac_bayes": "analyses:PacBayes",
+        "trajectories": "analyses:Trajectories",
+        "normalisation": "analyses:Normalisation",
+        "width": "analyses:Width",
+        "link": "analyses:Link",
+    },
+)
+
+
+def _ascending(values: list[Any]) -> list[Any]:
+    if not values or len(set(values)) < len(values):
+        raise InputError("give at least one value, and none twice")
+    return sorted(values)
+
+
+Whole = Annotated[int, Rule(gt=0)]
+Several = Annotated[int, Rule(ge=2)]
+Counts = Annotated[list[Whole], Rule(_ascending)]
+Amounts = Annotated[list[Positive], Rule(_ascending)]
+Chance = Annotated[float, Rule(gt=0, lt=0.5)]
+
+
+class Analysis(Settings):
+    """An entry that names a `dataset`, or a `learner`, is given it when it runs."""
+
+    KINDS = ANALYSES
+    RUNNER: ClassVar[str]  # "module:function" below this package
+    RESUMES: ClassVar[bool] = False  # whether a job that was cut off goes on where it was
+    IF_DIVERGED: ClassVar[str] = "Lower the learner's lr."
+
+    analysis: str
+
+    def run(self, *, device: str = "cpu", **means: Any) -> "pd.DataFrame":
+        """The runner gets those of network, data, seed, device, store and checkpoints it names."""
+        from ..learners.networks.devices import resolve_device, training_context
+
+        runner = pkgutil.resolve_name(f"{__package__}.{self.RUNNER}")
+        means["device"] = resolve_device(device)
+        wanted = means.keys() & inspect.signature(runner).parameters
+        with training_context(means["device"], None):
+            return runner(self, **{name: means[name] for name in wanted})
+
+    def fingerprint(self) -> str:
+        """Of the runner's file, and of all that it imports."""
+        module = self.RUNNER.partition(":")[0].replace(".", "/")
+        return own_code(f"studies/{module}.py", "learners/networks/devices.py")
+
+    def seconds(self, network: Any, extent: Any) -> float:
+        """A guess, for one modest core. Either argument is None where the entry names none."""
+        raise NotImplementedError
+
+
+class Sgld(Analysis):
+    """The sizes, chains, epochs and batch default to the paper's."""
+
+    RUNNER = "sgld.run:run_sgld"
+    IF_DIVERGED = "Lower step_size."
+    RESUMES = True
+
+    analysis: str = "sgld"
+    dataset: Name
+    learner: Name  # only its architecture is used, not its training recipe
+    chains: Several = 10  # also the number of folds
+    smallest: Whole = 100
+    largest: Whole = 50_000
+    size_count: Whole = 63
+    epochs: Whole = 20  # per size; each of the last `samples` of them ends in a sample
+    samples: Whole = 10
+    batch_size: Several = 64
+    step_size: Positive = 0.05  # the rate on the mean loss, as in SGD
+    prior_std: Positive = 0.1  # of a Gaussian prior about each chain's initial weights
+
+    def __post_init__(self) -> None:
+        if self.samples > self.epochs:
+            raise InputError("an epoch gives one sample, so lower samples or raise epochs.")
+        if self.smallest > self.largest:
+            raise InputError("smallest is above largest. Swap them.")
+        if self.smallest < 2 * self.chains:
+            raise InputError(f"every chain needs rows: raise smallest to {2 * self.chains}.")
+
+    def seconds(self, network: Network, extent: Extent) -> float:
+        ratio = (self.largest / self.smallest) ** (1 / max(self.size_count - 1, 1))
+        sizes = (self.smallest * ratio**step for step in range(self.size_count))
+        rows = sum(size for size in sizes if size <= extent.rows + 0.5)
+        return 2 * rows * self.epochs * (self.chains - 1) * network.seconds_per_row(extent)
+
+
+class PacBayes(Analysis):
+    RUNNER = "pac_bayes.run:run_pac_bayes"
+
+    analysis: str = "pac_bayes"
+    dataset: Name
+    learner: Name
+    # Training rows. The theorem needs 8.
+    sizes: Annotated[list[Annotated[int, Rule(ge=8)]], Rule(min_length=1)]
+    repeats: Whole = 1
+    # The prior's precision is searched from epsilon_min to epsilon_max, in factors of e^0.1.
+    epsilon_min: Positive = 1.0
+    epsilon_max: Positive = 100_000.0
+    # The chances that the theorem fails, and that the sampled training error does.
+    delta: Chance = 0.025
+    sampling_delta: Chance = 0.01
+    # Pairs of a row and a network drawn from the posterior: per candidate, and for the result.
+    search_draws: Whole = 20_000
+    draws: Whole = 200_000
+    # At most this many training rows enter the curvature. None takes them all.
+    curvature_rows: Whole | None = None
+
+    def __post_init__(self) -> None:
+        if self.epsilon_min > self.epsilon_max:
+            raise InputError("epsilon_min is above epsilon_max. Swap them.")
+
+    def seconds(self, network: Network, extent: Extent) -> float:
+        trained = (network.epochs + 5) * sum(self.sizes)
+        sampled = len(self.sizes) * (self.draws + 20 * self.search_draws) / 3
+        return self.repeats * (trained + sampled) * network.seconds_per_row(extent)
+
+
+# The four experiments on capacity control. Their defaults suit a laptop.
+
+
+class AdamRun(Settings):
+    """The text's own experiment."""
+
+    rate: Positive = 0.01
+    steps: Whole = 600
+    initial_norm: Positive = 1.0
+
+
+class DescentRun(Settings):
+    """The theory's optimiser. From unit norms the deep network has almost no gradient."""
+
+    rate: Positive = 0.08
+    steps: Whole = 6000
+    initial_norm: Positive = 3.0
+    longest_step: Positive = 0.005
+
+
+class Trajectories(Analysis):
+    RUNNER = "dynamics.trajectories:run_trajectories"
+
+    analysis: str = "trajectories"
+    seeds: Whole = 8
+    train_rows: Annotated[int, Rule(ge=8)] = 800
+    test_rows: Several = 200
+    width: Whole = 10
+    matrices: Annotated[list[Several], Rule(_ascending)] = field(default_factory=lambda: [4, 7])
+    penalties: Amounts = field(default_factory=lambda: [0.005, 0.05, 0.5, 1.5, 3, 5, 10])
+    fixed_rho: Positive = 1000.0  # Π ρ_k where it is held fixed
+    records: Whole = 60  # steps kept in the table, after the first
+    adam: AdamRun = AdamRun()
+    descent: DescentRun = DescentRun()
+
+    def seconds(self, network: None, extent: None) -> float:
+        """The networks are tiny, so memory and calls set the pace."""
+        other_variants, seconds_per_unit = 4, 4e-9
+        units = self.seeds * (len(self.penalties) + other_variants) * self.train_rows * self.width
+        per_layer = 2 * SECONDS_PER_STEP + units * seconds_per_unit
+        return (self.adam.steps + self.descent.steps) * sum(self.matrices) * per_layer
+
+
+class Training(Settings):
+    optimiser: Literal["adam", "descent"] = "adam"
+    rate: Positive = 0.01
+    steps: Whole = 300
+    longest_step: Positive = 0.1  # descent lowers its rate rather than step further
+    batch_size: Whole | None = None  # None is the full batch
+
+
+class _OnImages(Analysis):
+    dataset: Name
+    pool: Whole = 1  # average over squares of this many pixels a side
+    matrices: Several = 2
+    training: Training = Training()
+
+    def _seconds(self, extent: Extent, widths: list[int], sizes: list[int]) -> float:
+        """Of one network per width and training size."""
+        sizes = [min(n, extent.rows * 4 // 5) for n in sizes]
+        inputs = math.prod(extent.shape) / self.pool**2
+        seen = self.training.steps * sum(min(n, self.training.batch_size or n) for n in sizes)
+        weights = sum(w * (inputs + w * (self.matrices - 2) + extent.classes) for w in widths)
+        return weights * (6 * seen + 2 * len(sizes) * extent.rows) / FLOPS
+
+
+class Normalisation(_OnImages):
+    RUNNER = "dynamics.normalisation:run_normalisation"
+
+    analysis: str = "normalisation"
+    matrices: Several = 3
+    seeds: Whole = 4
+    train_rows: Whole = 2000  # all other rows are held out
+    width: Whole = 128
+    initial_norms: Amounts = field(default_factory=lambda: [1, 2, 4, 8, 12, 16, 24, 32])
+
+    def __post_init__(self) -> None:
+        if len(self.initial_norms) < 3:
+            raise InputError("initial_norms needs at least 3 values to test a line")
+
+    def seconds(self, network: None, extent: Extent) -> float:
+        runs = self.seeds * len(self.initial_norms)
+        return self._seconds(extent, [self.width], [self.train_rows] * runs)
+
+
+class Width(_OnImages):
+    RUNNER = "dynamics.width:run_width"
+
+    analysis: str = "width"
+    seeds: Whole = 5
+    train_rows: Whole = 2000  # all other rows are held out
+    widths: Counts = field(default_factory=lambda: [2, 4, 8, 16, 32, 64, 128, 256, 512])
+    initial_norm: Positive = 1.0
+
+    def seconds(self, network: None, extent: Extent) -> float:
+        return self._seconds(extent, self.widths, [self.train_rows] * self.seeds)
+
+
+class Link(_OnImages):
+    RUNNER = "dynamics.link:run_link"
+    RESUMES = True
+
+    analysis: str = "link"
+    replicates: Several = 5
+    max_rows: Whole = 2048
+    widths: Counts = field(default_factory=lambda: [8, 32, 128])
+    initial_norm: Positive = 1.0
+
+    @property
+    def protocol(self) -> Halving:
+        return Halving(replicates=self.replicates, max_rows=self.max_rows)
+
+    def seconds(self, network: None, extent: Extent) -> float:
+        return self._seconds(
+            extent, self.widths, [c.n for c in self.protocol.on(extent.rows).cells]
+        )
+
+
+class Dynamics(Settings):
+    trajectories: Trajectories = Trajectories()
+    normalisation: Normalisation
+    width: Width
+    link: Link

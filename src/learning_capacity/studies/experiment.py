@@ -1,0 +1,56 @@
+"""Any one experiment's figure, and its findings in words."""
+
+from typing import Any
+
+import pandas as pd
+
+from ..estimate.fit_result import Interval
+from ..plots.tables import markdown, markdown_text
+from ..protocols import PROTOCOLS
+from .numbers import Curve, Numbers
+from .paper.curve_figures import Drawn, Row, curve_grid
+from .paper.looks import look
+from .paper.table1 import ranged
+
+
+def experiment_figure(numbers: Numbers, name: str) -> Drawn:
+    pairs = list(dict.fromkeys((c.dataset, c.learner) for c in numbers.all_curves))
+
+    def style(curve: Curve) -> dict[str, Any]:
+        place = pairs.index((curve.dataset, curve.learner))
+        label = f"{curve.learner_label} on {curve.data_label}"
+        return look(place) | {"label": label, "linestyle": ("-", "--", ":")[place // 8 % 3]}
+
+    protocols = [p for p in PROTOCOLS if any(c.protocol == p for c in numbers.all_curves)]
+    protocols.sort(key=lambda name: not PROTOCOLS[name].AS_PRINTED)
+    drawn = curve_grid(numbers, [Row(name, (name,))], style, protocols=protocols)
+    drawn[0].set_figheight(drawn[0].get_figheight() + 0.17 * len(pairs))
+    return drawn
+
+
+def experiment_summary(numbers: Numbers, name: str) -> str:
+    parts = [f"# {markdown_text(name)}", markdown_text(numbers.footnote(name))]
+    for curve in numbers.all_curves:
+        parts.append(
+            f"## {markdown_text(f'{curve.learner_label} on {curve.data_label}')}, {curve.protocol}"
+        )
+        if curve.ok:
+            parts.append(markdown(_table(curve)).rstrip())
+            if not curve.as_printed:
+                parts.append(f"Regime: {curve.fits['regime']}. {curve.fits['advice']}")
+            parts.append(curve.fits["sigmoid"]["message"])
+        else:
+            parts.append(f"Missing: {curve.about['status']}.")
+        parts += [f"Warning: {markdown_text(note)}" for note in curve.about.get("warnings", [])]
+    return "\n\n".join(parts) + "\n"
+
+
+def _table(curve: Curve) -> pd.DataFrame:
+    table = curve.table
+    shown = pd.DataFrame({"N": table["N"].map("{:,.0f}".format)})
+    for title, name in [("U", "energy"), ("C", "capacity")]:
+        ends = table[[name, f"{name}_low", f"{name}_high"]].to_numpy()
+        shown[title] = [ranged(Interval(*row)) for row in ends]
+    score = "accuracy" if "accuracy" in table else "rmse"
+    shown[score] = table[score].map("{:.4g}".format)
+    return shown.assign(models=table["models"], failed=table["failed"])

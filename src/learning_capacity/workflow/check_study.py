@@ -1,0 +1,31 @@
+"""The step between data and training: refuse sizes and learners that the data cannot take."""
+
+from pathlib import Path
+
+from ..data.dataset import load_prepared
+from ..errors import InputError
+from ..files import read_json, write_json
+from .jobs import Curve
+from .step import run_step
+
+
+def check_study(curves: list[Curve], checked: Path) -> None:
+    for curve in curves:
+        manifest = checked.parent / curve.dataset / "manifest.json"
+        if (about := read_json(manifest))["status"] != "ok":
+            continue
+        data = load_prepared(manifest)
+        try:
+            layout = curve.protocol.on(
+                len(data), groups=data.groups, whole_rows=about["whole_rows"]
+            )
+            if len(layout.sizes) < 3:
+                raise InputError(f"Its {len(data):,} rows allow fewer than 3 sizes. Add rows.")
+            curve.kind.check(data)
+        except InputError as error:
+            raise InputError(f"{curve.name}: {error}") from error
+    write_json(checked, [curve.name for curve in curves])
+
+
+if __name__ == "__main__":
+    run_step(check_study)
