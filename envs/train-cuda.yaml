@@ -3,6 +3,7 @@ channels:
   - conda-forge
 dependencies:
   - python >=3.11
+  - beautifulsoup4 >=4.12
   - filelock >=3.13
   - joblib >=1.4
   - numba >=0.61
@@ -18,4 +19,5 @@ dependencies:
   - torchvision >=0.21
   - pip
   - pip:
+      - clevercsv >=0.8.2 # not on conda-forge
       - curvlinops-for-pytorch >=3.0.1,<3.1 # not on conda-forge

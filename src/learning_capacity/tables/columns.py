@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .cell_text import BLANK, TEXT, counted, name_key, quoted
-from .date_text import parse_dates
-from .number_text import Numbers, NumberStyle, parse_numbers
+from .number_text import Numbers, NumberStyle, parse_dates, parse_numbers
 
 Kind = Literal["number", "date", "category", "text", "id", "constant", "empty"]
 

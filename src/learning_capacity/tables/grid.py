@@ -10,7 +10,8 @@ import pandas as pd
 
 from ..errors import InputError
 from .cell_text import BLANK_AMONG_NUMBERS, TEXT, clean, clean_column, counted, name_key, quoted
-from .delimited import Row
+
+Row = tuple[int, list[str]]  # the line on which a row starts, and its cells
 
 MAX_COLUMNS = 10_000
 MAX_CELLS = 200_000_000
@@ -30,7 +31,9 @@ class Grid:
     warnings: list[str] = field(default_factory=list)
 
 
-def check_size(rows: int, columns: int) -> None:
+def check_size(rows: int, columns: int, max_rows: int | None = None) -> None:
+    if max_rows is not None and rows > max_rows:
+        raise InputError(f"It has over {max_rows:,} rows, the limit. Keep fewer.")
     if columns > MAX_COLUMNS:
         raise InputError(f"It has {columns:,} columns; the limit is {MAX_COLUMNS:,}. Keep fewer.")
     if rows * columns > MAX_CELLS:
@@ -41,17 +44,29 @@ def filled_rows(rows: Iterable[Row]) -> Iterator[Row]:
     return (row for row in rows if "".join(row[1]).strip())
 
 
-def build_grid(rows: Iterable[Row], expected: Collection[str], separator: str | None) -> Grid:
-    """`expected` holds the `name_key`s of columns that help to tell the header from a title."""
+def build_grid(
+    rows: Iterable[Row],
+    expected: Collection[str],
+    separator: str | None,
+    height: int,
+    max_rows: int | None,
+) -> Grid:
+    """`expected` holds the `name_key`s of columns that help to tell the header from a title.
+
+    `height` counts the file's lines, so that too many cells are refused before any is stored.
+    """
     rows = filled_rows(rows)
-    head = [(line, list(map(clean, cells))) for line, cells in islice(rows, HEADER_SEARCH_ROWS)]
+    head = []
+    for line, cells in islice(rows, HEADER_SEARCH_ROWS):
+        check_size(1, len(cells))
+        head.append((line, list(map(clean, cells))))
     if not head:
         raise InputError("It is empty. Export the table again.")
-    check_size(len(head), max(len(cells) for _, cells in head))
     top = find_header([cells for _, cells in head], expected)
     (header_line, header), body = head[top], head[top + 1 :]
     if separator == " " and header[0] == "#":  # as numpy.savetxt writes it
         header = header[1:]
+    check_size(height - header_line, len(header))
     grid = Grid(pd.DataFrame(), separator)
     if top:
         grid.notes.append(f"The header is on line {header_line}; what is above it was skipped.")
@@ -59,7 +74,7 @@ def build_grid(rows: Iterable[Row], expected: Collection[str], separator: str | 
         line, units = body.pop(0)
         shown = quoted([unit for unit in units if unit])
         grid.warnings.append(f"Line {line} ({shown}) was skipped: it looks like a row of units.")
-    grid.cells = _collect(chain(body, rows), len(header), grid.warnings)
+    grid.cells = _collect(chain(body, rows), len(header), max_rows, grid.warnings)
     _drop_repeated_headers(grid, header)
     _drop_totals(grid)
     name_columns(grid, header)
@@ -111,10 +126,12 @@ def _starts_with_units(rows: list[list[str]]) -> bool:
     return above_numbers
 
 
-def _collect(rows: Iterator[Row], width: int, warnings: list[str]) -> pd.DataFrame:
+def _collect(
+    rows: Iterator[Row], width: int, max_rows: int | None, warnings: list[str]
+) -> pd.DataFrame:
     """Store the rows in batches, because a Python string per cell takes ten times the memory."""
     batches, short, remarks, total = [], [], [], 0
-    while batch := list(islice(rows, max(1, 2_000_000 // width))):
+    while batch := list(islice(rows, min(50_000, 2_000_000 // width))):
         kept = {}
         for line, cells in batch:
             if len(cells) < width and (len(cells) == 1 or cells[0].startswith("#")):
@@ -128,7 +145,7 @@ def _collect(rows: Iterator[Row], width: int, warnings: list[str]) -> pd.DataFra
             if len(cells) < width:
                 short.append(line)
             kept[line] = cells if len(cells) == width else (cells + [""] * width)[:width]
-        check_size(total := total + len(kept), width)
+        check_size(total := total + len(kept), width, max_rows)
         batches.append(pd.DataFrame(list(kept.values()), list(kept), range(width), dtype=TEXT))
     if not total:
         raise InputError("It has a header but no rows of data. Export the table again.")

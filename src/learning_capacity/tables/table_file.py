@@ -1,40 +1,48 @@
 """A file as a grid of text. The format is told from the bytes, never from the name."""
 
+import csv
 import gzip
 import io
+import json
 import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import clevercsv
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from bs4 import UnicodeDammit
 
 from ..errors import InputError, suggest
 from .cell_text import clean, clean_column, name_key, quoted
-from .delimited import SEPARATORS, Row, decode, find_separator, split_rows
-from .grid import HEADER_SEARCH_ROWS, Grid, build_grid, check_size, filled_rows, name_columns
+from .grid import HEADER_SEARCH_ROWS, Grid, Row, build_grid, check_size, filled_rows, name_columns
 
 MAX_BYTES = 2**30
 
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+# Mac Roman has a letter for every byte, so the labels of any other code page stay apart.
+_CODE_PAGES = {"windows-1252": "Windows-1252", "mac_roman": "Mac Roman"}
 
-def read_grid(path: Path, expected: Collection[str] = ()) -> Grid:
+
+def read_grid(path: Path, expected: Collection[str] = (), max_rows: int | None = None) -> Grid:
     """Read CSV, TSV (also gzipped), Parquet or xlsx. `expected` names help to find the header."""
     keys = {name_key(name) for name in expected}
     try:
         data = _read_bytes(path)
         if data.startswith(b"PAR1") and b"\x00" in data[:1000]:
-            return _read_parquet(data)
+            return _read_parquet(data, max_rows)
         if data.startswith(b"PK\x03\x04"):
-            return _read_workbook(data, keys)
+            return _read_workbook(data, keys, max_rows)
         if data.startswith(b"\xd0\xcf\x11\xe0"):
             raise InputError("It is an old or password-protected workbook. Save it as xlsx or CSV.")
-        return _read_delimited(data, keys)
+        return _read_delimited(data, keys, max_rows)
     except InputError as error:
         raise InputError(f"Cannot read {path}. {error}") from None
 
@@ -71,33 +79,93 @@ def _check_bytes(size: int) -> None:
         )
 
 
-def _read_delimited(data: bytes, keys: Collection[str]) -> Grid:
-    text, encoding = decode(data)
-    separator = find_separator(text)
-    grid = build_grid(split_rows(text, separator), keys, separator)
-    grid.notes.insert(0, f"{encoding} text, separated by {SEPARATORS[separator]}.")
+def _read_delimited(data: bytes, keys: Collection[str], max_rows: int | None) -> Grid:
+    if len(data) <= 4:  # no more than a byte-order mark
+        raise InputError("It is empty. Export the table again.")
+    unicode = json.detect_encoding(data)
+    decoded = UnicodeDammit(data, user_encodings=[unicode, *_CODE_PAGES])
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    if len(re.findall(r"[\x01-\x08\x0e-\x19]", text[:2000])) > 0.02 * len(text[:2000]):
+        raise InputError("It is not a table. Give a CSV, TSV, Parquet or xlsx file.")
+    if re.match(r'\s*(\[\s*[\[{]|\{\s*"|<\?xml|<!doctype|<html)', text[:200], re.IGNORECASE):
+        raise InputError("It holds JSON, XML or HTML. Save the table as CSV, Parquet or xlsx.")
+    if encoding in _CODE_PAGES and not unicode.startswith("utf-8"):
+        raise InputError(f"It is not valid {unicode.upper()}. Save it again as UTF-8 CSV.")
+    separator = _find_separator(text, keys)
+    check_size(text.count(separator), 1)  # before one endless line is split
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    rows = _split_rows(io.TextIOWrapper(io.BytesIO(decoded.markup), encoding), separator)
+    grid = build_grid(rows, keys, separator, text.count("\n") or text.count("\r"), max_rows)
+    name = _CODE_PAGES.get(encoding, encoding.upper())
+    grid.notes.insert(0, f"{name} text, separated by {_SEPARATORS[separator]}.")
     # Western languages seldom put three accents in a row; other code pages do, and so does UTF-8.
-    if encoding == "Windows-1252" and re.search(rb"[\x80-\xff]{3}|\xc3[\x80-\xbf]", data):
+    if encoding in _CODE_PAGES and (
+        encoding == "mac_roman" or re.search(rb"[\x80-\xff]{3}|\xc3[\x80-\xbf]", data)
+    ):
         grid.warnings.append(
-            "The file is not UTF-8 and was read as Windows-1252, which does not seem to be its "
-            "encoding: names and labels may be garbled. Save it as UTF-8."
+            f"The file is not UTF-8 and was read as {name}, which may not be its encoding: names "
+            "and labels may be garbled. Save it as UTF-8."
         )
     return grid
 
 
-def _read_parquet(data: bytes) -> Grid:
+def _find_separator(text: str, keys: Collection[str]) -> str:
+    """CleverCSV's choice among the marks that set off an expected name, or else the common ones."""
+    lines = re.findall(r"[^\r\n]+", text[:200_000].replace("\x00", ""))
+    lines = [line for line in lines if line.strip() and not line.startswith("# ")][:200]
+    sample = "\n".join(lines)
+    unquoted = re.sub(r'"[^"\n]*"', "", sample)
+    common = [mark for mark in "\t;|," if unquoted.count(mark) >= 0.3 * len(lines)]
+    naming = [
+        mark
+        for mark in "\t;|,"
+        if any(name_key(c) in keys for line in lines if mark in line for c in line.split(mark))
+    ]
+    offered = [mark for mark in naming if mark in common] or naming or common or [" "]
+    dialect = clevercsv.Sniffer().sniff(sample[:20_000], offered) if offered[1:] else None
+    return (dialect and dialect.delimiter) or offered[0]
+
+
+def _split_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    """The rows, refusing a stray quote that would swallow the lines after it."""
+    if separator == " ":
+        lines = (line.strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    line, width = 1, 0
+    for cells in reader:
+        for cell in cells if reader.line_num > line else ():
+            swallowed = cell.split("\n")[1:-1]
+            like_rows = all(part.count(separator) >= width - 1 for part in swallowed if part)
+            if any(swallowed) and like_rows and (len(swallowed) > 2 or len(cells) < width):
+                raise InputError(
+                    f"A quote opens on line {line} and swallows the rows after it. "
+                    'Close it, or write a quote inside a cell as "".'
+                )
+        yield line, cells
+        line, width = reader.line_num + 1, max(width, len(cells))
+
+
+def _read_parquet(data: bytes, max_rows: int | None) -> Grid:
     try:
-        file = pq.ParquetFile(io.BytesIO(data))
-        check_size(file.metadata.num_rows, len(file.schema_arrow))
-        table = file.read()
-    except (pa.ArrowException, OSError):
+        about = pq.read_metadata(io.BytesIO(data))
+        check_size(about.num_rows, about.num_columns, max_rows)
+        groups = [about.row_group(k) for k in range(about.num_row_groups)]
+        _check_bytes(sum(group.total_byte_size for group in groups))
+        # Each item of a list is a cell, and a repeated text is stored once until it is spelt out.
+        parts = (group.column(k) for group in groups for k in range(group.num_columns))
+        check_size(sum(part.num_values for part in parts), 1)
+        table = pq.ParquetFile(io.BytesIO(data), read_dictionary=range(about.num_columns)).read()
+        table.validate(full=True)
+        names = table.column_names
+        _check_bytes(sum(_text_bytes(chunk) for column in table.columns for chunk in column.chunks))
+    except (pa.ArrowException, OSError, UnicodeError):
         raise InputError("The Parquet file is damaged or cut short. Copy it again.") from None
     if not table.num_rows:
         raise InputError("It has no rows of data. Export the table again.")
     grid = Grid(pd.DataFrame(), notes=["Parquet."])
-    names: list[str] = []
+    header: list[str] = []
     columns = {}
-    for name, column in zip(table.column_names, table.columns, strict=True):
+    for name, column in zip(names, table.columns, strict=True):
         # Arrow prints numbers exactly, so going through text costs nothing and leaves one reader.
         try:
             text = column.cast(pa.large_string())
@@ -106,26 +174,42 @@ def _read_parquet(data: bytes) -> Grid:
                 f"{name!r} was left out: it holds {column.type}, not plain values."
             )
             continue
-        columns[len(names)] = clean_column(pd.Series(pd.arrays.ArrowStringArray(text)))
-        names.append(clean(name))
+        columns[len(header)] = clean_column(pd.Series(pd.arrays.ArrowStringArray(text)))
+        header.append(clean(name))
     grid.cells = pd.DataFrame(columns)
     grid.cells.index += 1
-    name_columns(grid, names)
+    name_columns(grid, header)
     return grid
 
 
-def _read_workbook(data: bytes, keys: Collection[str]) -> Grid:
+def _text_bytes(chunk: pa.Array) -> int:
+    if not pa.types.is_dictionary(chunk.type):
+        return 0
+    return pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices)).as_py() or 0
+
+
+def _read_workbook(data: bytes, keys: Collection[str], max_rows: int | None) -> Grid:
     import openpyxl
 
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            _check_bytes(sum(member.file_size for member in archive.infolist()))
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        _check_bytes(sum(member.file_size for member in archive.infolist()))
         with warnings.catch_warnings(action="ignore"):  # about styles and other decoration
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            sheets = [sheet for sheet in book.worksheets if _mentions(sheet, keys)]
-            sheets = sheets or sorted(book.worksheets, key=lambda sheet: -len(_head(sheet)))[:1]
-            sheets.sort(key=lambda sheet: (sheet.sheet_state != "visible", -len(_head(sheet))))
-            grid = build_grid(_sheet_rows(sheets[0], _head(sheets[0])), keys, None)
+            heads = {
+                sheet: list(islice(filled_rows(_sheet_rows(sheet, 0)), HEADER_SEARCH_ROWS))
+                for sheet in book.worksheets
+            }
+            sheets = [
+                sheet
+                for sheet, head in heads.items()
+                if any(name_key(cell) in keys for _, cells in head for cell in cells)
+            ] or [max(heads, key=lambda sheet: len(heads[sheet]))]
+            sheets.sort(key=lambda sheet: (sheet.sheet_state != "visible", -len(heads[sheet])))
+            width = max((len(cells) for _, cells in heads[sheets[0]]), default=0)
+            with archive.open(sheets[0]._worksheet_path) as xml:  # its stated extent may be wrong
+                height = sum(part.count(b"row>") for part in iter(lambda: xml.read(2**24), b""))
+            grid = build_grid(_sheet_rows(sheets[0], width), keys, None, height, max_rows)
     except InputError:
         raise
     except Exception:  # openpyxl raises whatever its zip and XML readers do
@@ -141,18 +225,11 @@ def _read_workbook(data: bytes, keys: Collection[str]) -> Grid:
     return grid
 
 
-def _head(sheet: Any) -> list[Row]:
-    return list(islice(filled_rows(_sheet_rows(sheet, [])), HEADER_SEARCH_ROWS))
-
-
-def _mentions(sheet: Any, keys: Collection[str]) -> bool:
-    return any(name_key(cell) in keys for _, cells in _head(sheet) for cell in cells)
-
-
-def _sheet_rows(sheet: Any, head: list[Row]) -> Iterator[Row]:
-    """Rows padded to the widest of `head`: a workbook does not store trailing empty cells."""
-    width = max((len(cells) for _, cells in head), default=0)
+def _sheet_rows(sheet: Any, width: int) -> Iterator[Row]:
+    """Rows padded to `width`: a workbook does not store trailing empty cells."""
     sheet.reset_dimensions()  # some writers state a wrong extent, which would cut rows off
+    size = 0
     for line, values in enumerate(sheet.iter_rows(values_only=True), start=1):
         cells = ["" if value is None else str(value) for value in values]
+        _check_bytes(size := size + sum(map(len, cells)))  # a repeated text is stored only once
         yield line, cells + [""] * (width - len(cells))
