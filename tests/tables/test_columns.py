@@ -115,3 +115,18 @@ def test_short_codes_keep_their_letter_case():
     column = read_values(cells(["AA", "Aa", "aa"]), NO_HINT)
     assert list(column.values) == ["AA", "Aa", "aa"]
     assert "count as different" in column.warnings[0]
+
+
+@pytest.mark.parametrize("spell", [str, str.upper, str.lower])
+def test_ids_are_found_in_any_letter_case(spell):
+    ids = "PassengerId CustomerID Row_Id MemberId TripId PhotoId MediaId JobId IntervalId Id"
+    words = "Valid IsValid Fluid AmountPaid Hybrid Thyroid Grid Humid Lipid MaxBid Uric_Acid Covid"
+    texts = [str(k * 37) for k in range(40)]
+    names = f"{ids} {words}".split()
+    found = [n for n in names if read_feature(cells(texts, spell(n)), NO_HINT).kind == "id"]
+    assert found == ids.split()
+
+
+@pytest.mark.parametrize("texts", [["Köln"], ["Köln", "東京"]])
+def test_a_column_without_plain_ascii(texts):
+    assert list(cells(texts)) == texts

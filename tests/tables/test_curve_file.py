@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from learning_capacity.errors import InputError
-from learning_capacity.tables.curve_file import read_curve
+from learning_capacity.tables.curve_file import MAX_ROWS, read_curve, read_curves
 
 
 @pytest.fixture
@@ -87,3 +87,121 @@ def test_a_choice_between_losses_is_named(read):
 def test_refusals(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+@pytest.fixture
+def curves(tmp_path):
+    def curves(text, **options):
+        (tmp_path / "curves.csv").write_text(text, encoding="utf-8")
+        return read_curves(tmp_path / "curves.csv", **options)
+
+    return curves
+
+
+@pytest.mark.parametrize(
+    ("header", "options", "metric"),
+    [
+        ("loss,val_loss", {}, "log_loss"),
+        ("loss,eval_loss", {}, "log_loss"),
+        ("train/loss,val/loss", {}, "log_loss"),
+        ("train_loss_epoch,val_loss_epoch", {}, "log_loss"),
+        ("Loss/train,Loss/validation", {}, "log_loss"),
+        ("nll,valid_loss", {}, "log_loss"),
+        ("train_loss,loss", {}, "log_loss"),
+        ("val_accuracy,val_loss", {}, "log_loss"),
+        ("loss,val_accuracy", {}, "accuracy"),
+        ("accuracy,val_accuracy", {}, "accuracy"),
+        ("val_loss,test_acc", {"metric": "accuracy"}, "accuracy"),
+        ("train_auc,AUC", {}, "roc_auc"),
+        ("mean_train_score,mean_test_score", {"metric": "f1"}, "f1"),
+        ("test_score,r2", {"metric": "r2"}, "r2"),
+        ("seconds,val_mean_absolute_error", {}, "mae"),
+        ("seconds,test_average_precision", {}, "average_precision"),
+        ("loss,test_rmse", {"value": "Test RMSE"}, "rmse"),
+        ("loss,mine", {"value": "mine"}, "log_loss"),
+        ("loss,mine", {"value": "mine", "metric": "brier"}, "brier"),
+    ],
+)
+def test_the_held_out_column_and_its_metric(curves, header, options, metric):
+    (curve,) = curves(f"n,{header}\n10,0.1,0.5\n20,0.1,0.25\n", **options)
+    assert (curve.name, curve.metric, list(curve.loss)) == ("curve", metric, [0.5, 0.25])
+
+
+def test_rows_of_training_losses_are_not_averaged_in(curves):
+    (curve,) = curves(long_table("split", ["train", "val"]))
+    assert list(curve.loss) == [1.9, 1.45, 1.225]
+    assert curve.warnings == ["Only the rows whose 'split' is 'val' were read."]
+
+
+@pytest.mark.parametrize(
+    ("header", "options", "stderr"),
+    [
+        ("loss,val_loss,loss_se,val_loss_se", {}, 0.4),
+        ("loss,val_loss,loss_se,seconds", {}, None),
+        ("train_loss,loss,train_loss_se,test_loss_se", {}, 0.4),
+        ("loss,accuracy,stderr,seconds", {"metric": "accuracy"}, None),
+        ("loss,accuracy,stderr,acc_sem", {"metric": "accuracy"}, 0.4),
+    ],
+)
+def test_the_error_is_that_of_the_value(curves, header, options, stderr):
+    (curve,) = curves(f"n,{header}\n10,0.1,0.2,0.3,0.4\n", **options)
+    assert (None if curve.stderr is None else curve.stderr[0]) == stderr
+
+
+def test_one_column_splits_the_curves(curves):
+    tree, net = curves(long_table("model", ["tree", "net"]).replace("n,", "m,"), n="M")
+    assert (tree.name, list(tree.n), list(tree.loss)) == ("tree", [10, 20, 40], [0.9, 0.45, 0.225])
+    assert (net.name, list(net.loss)) == ("net", [1.9, 1.45, 1.225])
+
+
+def test_by_settles_a_choice_of_columns(curves):
+    text = long_table("model,depth", ["tree,8", "net,2"])
+    with pytest.raises(InputError, match=r"'model' takes .* 'depth' takes .* --by"):
+        curves(text)
+    assert [curve.name for curve in curves(text, by="Depth")] == ["8", "2"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "warned"),
+    [("10;50%;1%\n20;87,5 %;2%", 0), ("10;50;1\n20;87,5;2", 2), ("10;50%;1\n20;87.5%;2", 1)],
+)
+def test_percentages_become_shares(curves, rows, warned):
+    (curve,) = curves("n;accuracy;se\n" + rows)
+    assert (list(curve.loss), list(curve.stderr)) == ([0.5, 0.875], [0.01, 0.02])
+    assert len(curve.warnings) == warned
+
+
+def test_scikit_learns_negated_scores(curves):
+    (curve,) = curves("n,mean_test_score\n10,-3\n20,-2\n", metric="rmse")
+    assert list(curve.loss) == [3, 2]
+    assert "minus the rmse" in curve.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("n,loss,val_total_loss\n10,1,2", {}, "training rows, since 'val_total_loss'"),
+        ("n,loss,val_acc\n10,1,1", {"metric": "log_loss"}, "training rows, since 'val_acc'"),
+        (long_table("split", ["train"]), {}, "every row as training"),
+        ("n,auc,f1\n10,1,1", {}, "several metrics"),
+        ("n,score\n10,1", {}, "pass --metric"),
+        ("n,loss\n10,1", {"metric": "acuracy"}, "Did you mean 'accuracy'"),
+        ("n,loss\n10,1", {"metric": "f1"}, "no column 'f1'"),
+        ("n,loss\n10,1", {"by": "n"}, "a column each"),
+        ("n,acc\n10,0.9\n20,92", {}, "mix shares .*line 2.* percentages .*line 3"),
+        ("n,acc\n10,90\n20,920", {}, "'920' on line 3"),
+        (long_table("model", ["a", "b", ""]), {}, "'model' is blank on line 8"),
+        (long_table("epoch", [1, 2]), {}, "several curves: 'epoch'"),
+        (long_table("a,b", ["p,1", "p,2", "q,1"]), {"by": "a"}, "for one 'a': 'b' takes"),
+    ],
+)
+def test_what_cannot_be_settled_is_refused(curves, text, options, message):
+    with pytest.raises(InputError, match=message):
+        curves(text, **options)
+
+
+def test_the_limit_on_rows(curves):
+    text = "n,loss\n" + "10,0.5\n" * MAX_ROWS
+    assert len(curves(text)[0].n) == MAX_ROWS
+    with pytest.raises(InputError, match="over 100,000 rows, the limit"):
+        curves(text + "20,0.4\n")

@@ -1,6 +1,7 @@
 """One table, saved in every ordinary way, is one set of features."""
 
 import gzip
+import io
 import re
 
 import numpy as np
@@ -203,3 +204,35 @@ def test_limits(load, monkeypatch, module, limit, value, content):
     monkeypatch.setattr(module, limit, value)
     with pytest.raises(InputError, match="the limit"):
         load(content)
+
+
+def workbook(frame):
+    frame.to_excel(file := io.BytesIO(), index=False)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("content", [SAVED["gzip"], workbook(ORDERS)], ids=["gzip", "xlsx"])
+def test_too_many_cells_are_refused_before_any_is_stored(load, monkeypatch, content):
+    monkeypatch.setattr(grid, "MAX_CELLS", ORDERS.size)
+    assert_is_orders(load(content))
+    monkeypatch.setattr(grid, "MAX_CELLS", ORDERS.size - 1)
+    monkeypatch.delattr(grid, "_collect")
+    with pytest.raises(InputError, match="cells, the limit"):
+        load(content)
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "cell"),
+    [(table_file, "MAX_BYTES", "long" * 1000), (grid, "MAX_CELLS", [0] * 4000)],
+    ids=["repeated text", "lists"],
+)
+def test_parquet_is_measured_as_unpacked(load, monkeypatch, module, limit, cell):
+    monkeypatch.setattr(module, limit, 100_000)
+    with pytest.raises(InputError, match="the limit"):
+        load(ORDERS.assign(note=[cell] * ROWS).to_parquet())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-be", "utf-32"])
+def test_symbols_and_lists_in_cells_mislead_neither_encoding_nor_separator(load, encoding):
+    table = load(("a;y\n" + "€,½,±,§;p\n™,°,µ,£;q\n" * 9).encode(encoding), "y")
+    assert list(table.features["a"]) == ["€,½,±,§", "™,°,µ,£"] * 9

@@ -171,3 +171,33 @@ def test_labels_that_look_like_numbers_are_kept_on_request(frame, load, labels):
     frame["Outcome"] = labels * (ROWS // 4)
     assert any("--task classification" in warning for warning in load(frame).warnings)
     assert load(frame, task="classification").target.tolist() == frame["Outcome"].tolist()
+
+
+def test_order_and_weights_are_not_features(load, frame):
+    frame = frame.assign(day=pd.date_range("1900-01-01", periods=ROWS), w=np.arange(ROWS) / 4)
+    frame.loc[0, ["Outcome", "w"]] = None
+    assert load(frame).warnings[-1].endswith("--order COLUMN.")
+    table = load(frame.assign(shipped=frame["day"]), order="Day", weight="W")
+    assert list(table.features) == ["age", "ward", "shipped"]
+    np.testing.assert_array_equal(table.order, np.arange(1, ROWS) + 2)
+    np.testing.assert_array_equal(table.weights, np.arange(1, ROWS) / 4)
+    assert len(table.warnings) == 1  # the blank target
+    assert table.summary[-2].startswith("'day' gives the order")
+    assert table.summary[-1] == "'w' gives the weights: 0.25 to 49.75."
+
+
+@pytest.mark.parametrize(
+    ("role", "usual", "last", "message"),
+    [
+        ("order", "1", "", "'' on line 201"),
+        ("order", "2024-01-31", "soon", "'soon' on line 201"),
+        ("order", "1", "1", "never changes"),
+        ("weight", "1", "-1", "'-1' on line 201"),
+        ("weight", "1", "inf", "'inf' on line 201"),
+        ("weight", "1", "", "'' on line 201"),
+        ("weight", "0", "0", "0 in every row"),
+    ],
+)
+def test_bad_orders_and_weights(load, frame, role, usual, last, message):
+    with pytest.raises(InputError, match=message):
+        load(frame.assign(extra=[usual] * (ROWS - 1) + [last]), **{role: "extra"})

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from ..errors import InputError, suggest
@@ -38,8 +39,9 @@ def clean_column(cells: pd.Series) -> pd.Series:
     cells = cells.astype(TEXT).fillna("")
     unusual = cells.str.contains(r"[^ -~]|^ | $|  ").to_numpy(bool)
     if unusual.any():
-        cells = cells.copy()
-        cells[unusual] = [clean(cell) for cell in cells[unusual]]
+        texts = cells.to_numpy(object, copy=True)
+        texts[unusual] = [clean(text) for text in texts[unusual]]
+        cells = pd.Series(texts, cells.index, TEXT, cells.name)
     return cells
 
 
@@ -66,6 +68,11 @@ def quoted(texts: Sequence[str], most: int = 6) -> str:
     shown = [repr(text if len(text) <= 40 else text[:39] + "…") for text in map(str, texts[:most])]
     more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(shown) + more
+
+
+def first_cell(cells: pd.Series, chosen: np.ndarray) -> str:
+    """The first chosen cell and its line, for a message."""
+    return f"{quoted([cells[chosen].iloc[0]])} on line {cells.index[chosen][0]}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -7,15 +7,25 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from .cell_text import BLANK, TEXT, counted, name_key, quoted
+from .cell_text import BLANK, TEXT, counted, first_cell, name_key, quoted
 from .number_text import Numbers, NumberStyle, parse_dates, parse_numbers
 
 Kind = Literal["number", "date", "category", "text", "id", "constant", "empty"]
 
 _FEW_VALUES = 10
-_NOT_AN_ID = re.compile(r"(aid|oid|fluid|quid|valid|solid|acid|g?rid|humid|pid|covid|^[bklm]id)$")
+# Words that end in "id". The short ones count only whole: "aid" also ends "mediaid".
+_NOT_AN_ID = re.compile(
+    r"(^(a|ma|ra|ar|av|k|l|m|am|sk)|(first|financial|medic|student)a|pa|sa|la|bra|fra"
+    r"|(^|max|min|best|high|highest|low|lowest|last|open|opening|winning|avg|mean|final)b"
+    r"|flu|qu|(?<!inter)(?<!appro)(?<!arri)(?<!festi)val|sol|ac|gr|hybr|madr|semiar|hum|lip|rap"
+    r"|cov|rig|viv|orch|pyram|morb|turb|aph|plasm|dav|cand|cusp|carot|o)id$"
+)
+_IDS_LIKE_WORDS = re.compile(
+    r"(phot|vide|rep|prom|comb|aut|ge|inf|carg|studi|scenari|portfoli|audi|mem|tod|dem|her)oid$"
+    r"|(visa|formula|villa|empresa|mapa)id$"
+)
 _ID_WORDS = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)([\W_]|$))|[a-z](Id|ID)$")
-_ROW_NAMES = re.compile(r"unnamed\d+|indexlevel\d+|rownames?|rownumber|(user|order|customer)id")
+_ROW_NAMES = re.compile(r"unnamed\d+|indexlevel\d+|rownames?|rownumber")
 
 
 @dataclass
@@ -60,7 +70,7 @@ def read_values(cells: pd.Series, style: NumberStyle) -> Column:
     read = numbers.values[~np.isnan(numbers.values)]
     if len(read) > numbers.unread.sum() and len(np.unique(read)) > _FEW_VALUES:
         column.warnings.append(
-            f"{cells.name!r} mixes numbers with text such as {_first(cells, numbers.unread)}, "
+            f"{cells.name!r} mixes numbers with text such as {first_cell(cells, numbers.unread)}, "
             "so it was read as categories."
         )
     return column
@@ -81,14 +91,10 @@ def _numeric_column(kind: Kind, cells: pd.Series, numbers: Numbers) -> Column:
     if numbers.unread.any():
         warnings.append(
             f"{cells.name!r} holds {kind}s, but {counted(numbers.unread.sum(), 'cell')} could not "
-            f"be read as one and became blank, such as {_first(cells, numbers.unread)}."
+            f"be read as one and became blank, such as {first_cell(cells, numbers.unread)}."
         )
     values = pd.Series(numbers.values + 0.0, cells.index)  # -0.0 would hash unlike 0.0
     return Column(kind, values, warnings, numbers.unit)
-
-
-def _first(cells: pd.Series, chosen: np.ndarray) -> str:
-    return f"{quoted([cells[chosen].iloc[0]])} on line {cells.index[chosen][0]}"
 
 
 def read_labels(cells: pd.Series) -> Column:
@@ -126,7 +132,9 @@ def _named_like_id(name: str) -> bool:
     last_word = re.split(r"[\W_]+", name.casefold())[-1]
     if _ID_WORDS.search(name) or _ROW_NAMES.fullmatch(key):
         return True
-    return key.endswith("id") and not _NOT_AN_ID.search(last_word)
+    return key.endswith("id") and (
+        not _NOT_AN_ID.search(last_word) or bool(_IDS_LIKE_WORDS.search(last_word))
+    )
 
 
 def _is_id(name: str, values: pd.Series) -> bool:

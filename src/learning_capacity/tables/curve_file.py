@@ -1,5 +1,6 @@
-"""A learning curve that someone else measured: training size, held-out loss, standard error."""
+"""Learning curves that someone else measured: training size, held-out value, standard error."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -7,104 +8,160 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, suggest
-from .cell_text import name_key, quoted
+from .cell_text import find_column, first_cell, name_key, quoted
 from .columns import read_labels
+from .curve_names import (
+    HELD_OUT,
+    METRICS,
+    SIZES,
+    TRAINING,
+    error_column,
+    is_measurement,
+    size_column,
+    value_column,
+)
 from .number_text import NumberStyle, number_style, parse_numbers
 from .table_file import read_grid
 
-_HELD_OUT = ("test", "heldout", "holdout", "validation", "valid", "val", "eval", "cv", "")
-_LOSSES = ("loss", "logloss", "nll", "crossentropy", "energy")
-_ERRORS = ("stderr", "se", "sem", "standarderror", "stderror")
-# Each role's names, as `name_key`s, with the likeliest first.
-_NAMES = {
-    "n": [
-        *("n", "ntrain", "trainsize", "trainsizes", "trainingsize", "trainingsetsize", "sizetrain"),
-        *("trainrows", "trainingrows", "nsamples", "numsamples", "samplesize", "nrows", "rows"),
-        *("samples", "examples", "nexamples", "datasetsize", "size"),
-    ],
-    "loss": [
-        "loss",
-        *(
-            name
-            for split in _HELD_OUT
-            for loss in _LOSSES
-            for name in (split + loss, loss + split, f"mean{split}{loss}", f"{split}{loss}mean")
-        ),
-        *("u", "lossnats"),
-    ],
-    "stderr": [*_ERRORS, *(loss + error for loss in ("loss", "testloss") for error in _ERRORS)],
-}
-_SPREADS = {"std", "sd", "stdev", "stddev", "lossstd", "stdloss", "testlossstd"}
-_REPEATS = {"seed", "fold", "run", "rep", "repeat", "replicate", "trial", "split", "bootstrap"}
-_COUNTS = {"replicates", "repeats", "runs", "count"}
+MAX_ROWS = 100_000
+
+_SHARES = ("accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision", "r2")
+_REPEATS = re.compile(
+    r"(seed|fold|run|rep|repeat|replicate|trial|split|bootstrap)(id)?|replicates|repeats|runs|count"
+)
 
 
 @dataclass(frozen=True)
 class Curve:
-    """In the file's order, with NaN for a blank cell."""
+    """In the file's order, with NaN for a blank cell. The curves of a file share its warnings."""
 
     n: np.ndarray
-    loss: np.ndarray
+    loss: np.ndarray  # the values of `metric`
     stderr: np.ndarray | None
     warnings: list[str]
+    name: str = "curve"
+    metric: str = "log_loss"
+    by: str | None = None  # the column that `name` comes from
 
 
 def read_curve(path: Path) -> Curve:
-    grid = read_grid(Path(path), [*_NAMES["n"], *_NAMES["loss"]])
-    cells, warnings = grid.cells, list(grid.warnings)
+    curve, *others = read_curves(path, metric="log_loss")
+    if others:
+        names = quoted([each.name for each in (curve, *others)])
+        raise InputError(f"The file holds several curves: {curve.by!r} takes the values {names}.")
+    return curve
+
+
+def read_curves(
+    path: Path,
+    *,
+    n: str | None = None,
+    value: str | None = None,
+    by: str | None = None,
+    metric: str | None = None,
+) -> list[Curve]:
+    """The file's curves, in their order of appearance. `n`, `value` and `by` name columns."""
+    if metric is not None and metric not in METRICS:
+        raise InputError(f"There is no metric {metric!r}. {suggest(metric, METRICS)}")
+    expected = [*([n] if n else SIZES), value or "loss", *(split + "loss" for split in HELD_OUT)]
+    grid = read_grid(Path(path), expected, MAX_ROWS)
+    cells, warnings, style = grid.cells, list(grid.warnings), number_style(grid)
     names = list(cells.columns)
-    n_name, loss_name = (_require(role, names, warnings) for role in ("n", "loss"))
-    error_name = next(iter(_matches("stderr", names)), None)
-    style = number_style(grid)
+    by = None if by is None else find_column(by, names, "--by column")
+    n = size_column(names, n, warnings)
+    value, metric = value_column(names, value, metric, warnings)
+    if len({n, value, by}) < 3:
+        raise InputError("The sizes (--n), values (--value) and curves (--by) need a column each.")
+    error = error_column(names, value, metric, warnings)
+    others = [name for name in names if name not in (n, value, error) and not is_measurement(name)]
+    cells = _held_out_rows(cells, [name for name in others if name != by], warnings)
 
-    n = _sizes(cells[n_name], style, warnings)
-    # No loss runs into thousands, so a comma in 1,234 can only be a decimal mark.
-    has_comma = cells[loss_name].str.contains(",", regex=False).any()
-    style = NumberStyle("," if has_comma else ".", ";") if style.decimal is None else style
-    loss = _numbers(cells[loss_name], style, warnings)
-    stderr = None if error_name is None else _numbers(cells[error_name], style, warnings)
-    if stderr is not None and np.isnan(stderr).all():
-        stderr = None
-    if stderr is None and (spreads := [name for name in names if name_key(name) in _SPREADS]):
-        warnings.append(
-            f"{spreads[0]!r} was not used: a standard deviation is not a standard error. Divide it "
-            "by the square root of the number of runs, and name it 'stderr'."
+    sizes = _sizes(cells[n], style, warnings)
+    values, stderr = _values(cells, value, error, metric, style, warnings)
+    kept = ~(np.isnan(sizes) & np.isnan(values))
+    if not kept.any():
+        raise InputError(f"{n!r} and {value!r} are empty. Export the curve again.")
+    cells, sizes, values, stderr = cells[kept], sizes[kept], values[kept], stderr[kept]
+    by, labels = _curve_labels(cells, others, sizes, by, warnings)
+    return [
+        Curve(
+            sizes[rows],
+            values[rows],
+            None if np.isnan(stderr[rows]).all() else stderr[rows],
+            list(warnings),
+            str(name),
+            metric,
+            by,
         )
-    others = [name for name in names if name not in (n_name, loss_name, error_name)]
-    _refuse_several_curves(cells[others], n, warnings)
-    kept = ~(np.isnan(n) & np.isnan(loss))
-    return Curve(n[kept], loss[kept], None if stderr is None else stderr[kept], warnings)
-
-
-def _matches(role: str, names: list[str]) -> list[str]:
-    found = [name for name in names if name_key(name) in _NAMES[role]]
-    return sorted(found, key=lambda name: _NAMES[role].index(name_key(name)))
-
-
-def _require(role: str, names: list[str], warnings: list[str]) -> str:
-    found = _matches(role, names)
-    if not found:
-        meaning = "training sizes" if role == "n" else "held-out losses (lower is better)"
-        nearest = suggest(role, names)
-        raise InputError(
-            f"The curve has no column {role!r}; it has {quoted(names, 12)}. "
-            f"{nearest + ' ' if nearest.startswith('Did') else ''}"
-            f"Name the column of {meaning} {role!r}."
+        for name, rows in sorted(
+            labels.groupby(labels).indices.items(), key=lambda item: item[1][0]
         )
-    if name_key(found[0]) != role and len(found) > 1:
-        warnings.append(
-            f"{found[0]!r} was read as {role}, not {quoted(found[1:])}. To use another column, "
-            f"name it {role!r}."
-        )
-    return found[0]
+    ]
+
+
+def _held_out_rows(cells: pd.DataFrame, others: list[str], warnings: list[str]) -> pd.DataFrame:
+    """A long table marks the rows of training scores in a column, such as `split`."""
+    for name in others:
+        splits = cells[name].map({label: _split_word(label) for label in cells[name].unique()})
+        found = set(splits) - {""}
+        if not found or not found <= {*HELD_OUT, *TRAINING}:
+            continue
+        best = next((split for split in HELD_OUT if split in found), None)
+        if best is None:
+            raise InputError(f"{name!r} marks every row as training. Give held-out values.")
+        if len(found) > 1:
+            cells = cells[splits == best]
+            warnings.append(f"Only the rows whose {name!r} is {cells[name].iloc[0]!r} were read.")
+    return cells
+
+
+def _split_word(label: str) -> str:
+    return re.sub(r"(?<=.)(set|data|scores?|loss|acc|accuracy)$", "", name_key(label))
+
+
+def _values(
+    cells: pd.DataFrame,
+    value: str,
+    error: str | None,
+    metric: str,
+    style: NumberStyle,
+    warnings: list[str],
+) -> tuple[np.ndarray, np.ndarray]:
+    """The values and their standard errors (NaN for none), with percentages as shares."""
+    if style.decimal is None and metric not in ("rmse", "mae"):
+        # No other metric runs into thousands, so a comma in 1,234 can only be a decimal mark.
+        style = NumberStyle("," if cells[value].str.contains(",").any() else ".", ";")
+    values = _numbers(cells[value], style, warnings)
+    stderr = values * np.nan if error is None else _numbers(cells[error], style, warnings)
+    in_percent = cells[value].str.contains("%").any()
+    if metric in _SHARES and (above := values > 1 + 1e-6).any():
+        if in_percent or (values > 100).any():
+            raise InputError(
+                f"{value!r} holds {first_cell(cells[value], values == np.nanmax(values))}, but "
+                f"{metric} is at most 1, or 100%. Correct it, or name the metric with --metric."
+            )
+        if (shares := (values > 0) & ~above).any():
+            raise InputError(
+                f"{value!r} seems to mix shares ({first_cell(cells[value], shares)}) and "
+                f"percentages ({first_cell(cells[value], above)}). Write all as shares, or with %."
+            )
+        warnings.append(f"{value!r} was read as percentages, because {metric} is at most 1.")
+        values, in_percent = values / 100, True
+    if in_percent and not np.isnan(stderr).all() and not cells[error].str.contains("%").any():
+        warnings.append(f"{error!r} was read as percentage points, like {value!r}.")
+        stderr = stderr / 100
+    is_negated = re.search("neg|score", name_key(value)) and not (values > 0).any()
+    if metric not in _SHARES and is_negated and (values < 0).any():
+        warnings.append(f"{value!r} was read as minus the {metric}, as scikit-learn writes it.")
+        values = -values
+    return values, stderr
 
 
 def _numbers(cells: pd.Series, style: NumberStyle, warnings: list[str]) -> np.ndarray:
     numbers = parse_numbers(cells, style)
     if numbers.unread.any():
-        line = cells.index[numbers.unread][0]
         raise InputError(
-            f"{cells.name!r} holds {quoted([cells[line]])} on line {line}, which is not a finite "
+            f"{cells.name!r} holds {first_cell(cells, numbers.unread)}, which is not a finite "
             "number like the others. Correct it, or leave the cell blank."
         )
     warnings += numbers.warnings
@@ -126,27 +183,49 @@ def _sizes(cells: pd.Series, style: NumberStyle, warnings: list[str]) -> np.ndar
         broken = np.abs(sizes - np.round(sizes)) > 1e-6
         if not broken.any():
             return np.round(sizes)
-    line = cells.index[broken][0]
     raise InputError(
-        f"{cells.name!r} holds {cells[line]!r} on line {line}, which is not a whole number. "
+        f"{cells.name!r} holds {first_cell(cells, broken)}, which is not a whole number. "
         "Give the number of training rows, not a share of them."
     )
 
 
-def _refuse_several_curves(others: pd.DataFrame, n: np.ndarray, warnings: list[str]) -> None:
-    """Repeated sizes are repeated runs, unless another column tells the rows apart."""
-    sizes = pd.Series(n, others.index).dropna()
-    for name, cells in others.loc[sizes.index].items():
-        labels = read_labels(cells).values
-        counts = labels.value_counts()
-        key = name_key(str(name))
-        if key.removesuffix("id") in _REPEATS or key in _COUNTS or (counts >= 3).sum() < 2:
+def _curve_labels(
+    cells: pd.DataFrame, others: list[str], sizes: np.ndarray, by: str | None, warnings: list[str]
+) -> tuple[str | None, pd.Series]:
+    """The column that tells the curves apart, if there is one, and each row's curve."""
+    curves = pd.Series("curve", cells.index)
+    if by is not None:
+        column = read_labels(cells[by])
+        if (blank := column.values.isna()).any():
+            line = cells.index[blank][0]
+            raise InputError(f"{by!r} is blank on line {line}. Name the curve in every row.")
+        curves = column.values.astype(object)
+        warnings += column.warnings
+    splitting, varying = {}, []
+    for name in others:
+        if name == by or _REPEATS.fullmatch(name_key(name)):
             continue
-        if labels.groupby(sizes, observed=True).nunique().max() > 1:
-            raise InputError(
-                f"The file holds several curves: {name!r} takes the values "
-                f"{quoted(list(labels.cat.categories))}. Keep the rows of one curve or, if they "
-                "are repeated runs of one model, name that column 'run'."
-            )
-        if not labels.cat.categories.str.match(r"[-+.,0-9]").all():
-            warnings.append(f"{name!r} varies, but all rows were read as one curve.")
+        labels = read_labels(cells[name]).values
+        is_text = not all(re.match(r"[-+.,0-9]", label) for label in labels.cat.categories)
+        codes, long_enough = labels.cat.codes, (labels.value_counts() >= 3).sum()
+        # Repeated sizes are repeated runs, unless this column tells the rows apart.
+        if long_enough >= 2 and codes.groupby([curves, sizes]).nunique().max() > 1:
+            splitting[name] = list(labels.cat.categories)
+        elif long_enough and is_text and codes.groupby(curves).nunique().max() > 1:
+            varying.append(name)
+    if not splitting:
+        warnings += [
+            f"{name!r} varies, but did not split the rows into curves. If it should, use --by."
+            for name in varying
+        ]
+        return by, curves
+    first = next(iter(splitting))
+    # The epochs of one training run are not models to compare.
+    if by is None and len(splitting) == 1 and name_key(first) not in ("epoch", "step"):
+        return _curve_labels(cells, others, sizes, first, warnings)
+    found = "; ".join(f"{name!r} takes the values {quoted(v)}" for name, v in splitting.items())
+    raise InputError(
+        f"The file holds several curves{f' for one {by!r}' if by else ''}: {found}. "
+        f"{'Keep' if by else 'Name the column of the curves with --by, or keep'} the rows of one "
+        "such value. If they are repeated runs of one model, name that column 'run'."
+    )

@@ -55,7 +55,8 @@ def duplicate_warnings(features: pd.DataFrame, target: np.ndarray) -> list[str]:
 def time_order_warnings(dates: pd.DataFrame) -> list[str]:
     return [
         f"The rows are in order of {name!r}. If this is a time series, the result is too hopeful: "
-        "rows are shuffled, so models are trained on the future of the rows that score them."
+        "rows are shuffled, so models are trained on the future of the rows that score them. "
+        "To score them only on their future, pass --order COLUMN."
         for name, days in dates.items()
         if days.nunique() > 10
         and (days.dropna().is_monotonic_increasing or days.dropna().is_monotonic_decreasing)

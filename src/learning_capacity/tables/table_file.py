@@ -94,7 +94,7 @@ def _read_delimited(data: bytes, keys: Collection[str], max_rows: int | None) ->
     separator = _find_separator(text, keys)
     check_size(text.count(separator), 1)  # before one endless line is split
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    rows = _split_rows(io.TextIOWrapper(io.BytesIO(decoded.markup), encoding), separator)
+    rows = _split_rows(io.TextIOWrapper(io.BytesIO(decoded.detector.markup), encoding), separator)
     grid = build_grid(rows, keys, separator, text.count("\n") or text.count("\r"), max_rows)
     name = _CODE_PAGES.get(encoding, encoding.upper())
     grid.notes.insert(0, f"{name} text, separated by {_SEPARATORS[separator]}.")
@@ -116,11 +116,12 @@ def _find_separator(text: str, keys: Collection[str]) -> str:
     sample = "\n".join(lines)
     unquoted = re.sub(r'"[^"\n]*"', "", sample)
     common = [mark for mark in "\t;|," if unquoted.count(mark) >= 0.3 * len(lines)]
-    naming = [
-        mark
-        for mark in "\t;|,"
-        if any(name_key(c) in keys for line in lines if mark in line for c in line.split(mark))
-    ]
+    naming = []
+    for mark in "\t;|,":
+        split = (line.split(mark) for line in lines if mark in line)
+        headers = sum(any(name_key(cell) in keys for cell in cells) for cells in split)
+        if 0 < headers <= max(1, len(lines) / 8):  # more are data that hold the same word
+            naming.append(mark)
     offered = [mark for mark in naming if mark in common] or naming or common or [" "]
     dialect = clevercsv.Sniffer().sniff(sample[:20_000], offered) if offered[1:] else None
     return (dialect and dialect.delimiter) or offered[0]

@@ -1,12 +1,12 @@
-"""The target column as labels or as numbers, and which of the two it is."""
+"""The columns that are not features: the target with its task, the groups, order and weights."""
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError, suggest
-from .cell_text import BLANK, counted, quoted
+from .cell_text import BLANK, counted, first_cell, quoted
 from .columns import Column, read_labels, read_values
-from .number_text import NumberStyle
+from .number_text import NumberStyle, parse_dates, parse_numbers
 
 TASKS = ("classification", "regression")
 MAX_CLASSES = 1_000
@@ -99,3 +99,29 @@ def read_groups(cells: pd.Series) -> Column:
             f"first is on line {cells.index[blank][0]}). Give every row a group, or remove those."
         )
     return read_labels(cells.str.replace(r"^(-?[0-9]+)\.0$", r"\1", regex=True))
+
+
+def read_order(cells: pd.Series, style: NumberStyle) -> Column:
+    """Numbers, or dates as days."""
+    read = parse_dates(cells, share=0.5) or parse_numbers(cells, style)
+    if (unknown := np.isnan(read.values)).any():
+        raise InputError(
+            f"The order column {cells.name!r} is blank or unreadable in "
+            f"{counted(unknown.sum(), 'row')}, such as {first_cell(cells, unknown)}. Give every "
+            "row a number or a date, or remove those rows."
+        )
+    if np.ptp(read.values) == 0:
+        raise InputError(f"The order column {cells.name!r} never changes. Choose one that does.")
+    return Column("number", pd.Series(read.values + 0.0), read.warnings)
+
+
+def read_weights(cells: pd.Series, style: NumberStyle) -> Column:
+    read = parse_numbers(cells, style)
+    if (wrong := ~(read.values >= 0)).any():
+        raise InputError(
+            f"The weight column {cells.name!r} holds {first_cell(cells, wrong)}. Give every row a "
+            "finite number that is 0 or more."
+        )
+    if not read.values.any():
+        raise InputError(f"The weight column {cells.name!r} is 0 in every row. Choose another.")
+    return Column("number", pd.Series(read.values + 0.0), read.warnings)

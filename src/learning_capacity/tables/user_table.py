@@ -13,7 +13,7 @@ from .columns import Column, read_feature
 from .number_text import number_style
 from .table_checks import duplicate_warnings, leak_warnings, time_order_warnings
 from .table_file import read_grid
-from .target_column import read_groups, read_target
+from .target_column import read_groups, read_order, read_target, read_weights
 
 _USED = {"number": "Numbers", "date": "Dates", "category": "Categories", "text": "Free text"}
 _UNUSED = {
@@ -33,6 +33,8 @@ class UserTable:
     task: str
     summary: list[str]
     warnings: list[str]
+    order: np.ndarray | None = None  # numbers, or dates as days
+    weights: np.ndarray | None = None
 
     @property
     def y(self) -> np.ndarray:
@@ -49,14 +51,21 @@ def load_table(
     groups: str | None = None,
     drop: Sequence[str] = (),
     task: str | None = None,
+    order: str | None = None,
+    weight: str | None = None,
 ) -> UserTable:
     grid = read_grid(Path(path), [target])
     names = list(grid.cells.columns)
     target = find_column(target, names, "target")
     groups = None if groups is None else find_column(groups, names, "groups column")
+    order = None if order is None else find_column(order, names, "order column")
+    weight = None if weight is None else find_column(weight, names, "weight column")
     dropped = [find_column(name, names, "column to drop") for name in drop]
-    if target == groups or target in dropped:
-        raise InputError(f"{target!r} is the target, so it cannot be dropped or name the groups.")
+    if target in (groups, order, weight, *dropped):
+        raise InputError(
+            f"{target!r} is the target, so it cannot be dropped, or give the groups, the order or "
+            "the weights."
+        )
 
     style = number_style(grid)
     outcome, found_task = read_target(grid.cells[target], style, task)
@@ -65,7 +74,7 @@ def load_table(
     y = outcome.values[known].to_numpy(float if found_task == "regression" else object)
     warnings = [*grid.warnings, *outcome.warnings, *_blank_targets(grid.cells[target][~known])]
 
-    unused = {target, groups, *dropped}
+    unused = {target, groups, order, weight, *dropped}
     columns = {name: read_feature(cells[name], style) for name in names if name not in unused}
     features = _feature_frame(columns)
     warnings += [warning for column in columns.values() for warning in column.warnings]
@@ -79,14 +88,29 @@ def load_table(
         *_describe_columns(columns),
         *([f"Dropped: {quoted(dropped, 12)}."] if dropped else []),
     ]
+    members = times = weights = None
+    if groups is not None:
+        column = read_groups(cells[groups])
+        members = column.values.to_numpy(object)
+        summary.append(f"{groups!r} makes {counted(column.values.nunique(), 'group')}, kept whole.")
+        warnings += column.warnings
+    if order is not None:
+        column = read_order(cells[order], style)
+        times = column.values.to_numpy(float)
+        summary.append(f"{order!r} gives the order: models are scored only on later rows.")
+        warnings += column.warnings
+    if weight is not None:
+        column = read_weights(cells[weight], style)
+        weights = column.values.to_numpy(float)
+        summary.append(f"{weight!r} gives the weights: {weights.min():g} to {weights.max():g}.")
+        warnings += column.warnings
     if groups is None:
+        # Rows that differ only in their time are not copies.
+        warnings += duplicate_warnings(features.assign(**{order: times} if order else {}), y)
+    if groups is None and order is None:
         dates = [name for name, column in columns.items() if column.kind == "date"]
-        warnings += duplicate_warnings(features, y) + time_order_warnings(features[dates])
-        return UserTable(features, y, None, found_task, summary, warnings)
-    members = read_groups(cells[groups])
-    summary.append(f"{groups!r} makes {counted(members.values.nunique(), 'group')}, kept whole.")
-    warnings += members.warnings
-    return UserTable(features, y, members.values.to_numpy(object), found_task, summary, warnings)
+        warnings += time_order_warnings(features[dates])
+    return UserTable(features, y, members, found_task, summary, warnings, times, weights)
 
 
 def _feature_frame(columns: dict[str, Column]) -> pd.DataFrame:
