@@ -107,6 +107,7 @@ def curves(tmp_path):
         ("train_loss_epoch,val_loss_epoch", {}, "log_loss"),
         ("Loss/train,Loss/validation", {}, "log_loss"),
         ("nll,valid_loss", {}, "log_loss"),
+        ("value_loss,loss", {}, "log_loss"),
         ("train_loss,loss", {}, "log_loss"),
         ("val_accuracy,val_loss", {}, "log_loss"),
         ("loss,val_accuracy", {}, "accuracy"),
@@ -154,6 +155,11 @@ def test_one_column_splits_the_curves(curves):
     assert (net.name, list(net.loss)) == ("net", [1.9, 1.45, 1.225])
 
 
+def test_repeated_results_do_not_split_curves_but_named_losses_do(curves):
+    assert len(curves(long_table("train_loss", [0, 0.1]))) == 1
+    assert len(curves(long_table("train_loss", ["hinge", "focal"]))) == 2
+
+
 def test_by_settles_a_choice_of_columns(curves):
     text = long_table("model,depth", ["tree,8", "net,2"])
     with pytest.raises(InputError, match=r"'model' takes .* 'depth' takes .* --by"):
@@ -182,7 +188,7 @@ def test_scikit_learns_negated_scores(curves):
     [
         ("n,loss,val_total_loss\n10,1,2", {}, "training rows, since 'val_total_loss'"),
         ("n,loss,val_acc\n10,1,1", {"metric": "log_loss"}, "training rows, since 'val_acc'"),
-        (long_table("split", ["train"]), {}, "every row as training"),
+        (long_table("split", ["train", "oob"]), {}, "marks rows as training"),
         ("n,auc,f1\n10,1,1", {}, "several metrics"),
         ("n,score\n10,1", {}, "pass --metric"),
         ("n,loss\n10,1", {"metric": "acuracy"}, "Did you mean 'accuracy'"),

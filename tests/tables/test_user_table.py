@@ -38,7 +38,8 @@ def test_features_survive_parquet(load, frame, tmp_path):
     features = load(frame).features
     assert [str(kind) for kind in features.dtypes] == ["float64", "category", "string"]
     features.to_parquet(tmp_path / "features.parquet")
-    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "features.parquet"), features)
+    with pd.option_context("mode.string_storage", "pyarrow"):  # the default from pandas 3 on
+        pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "features.parquet"), features)
 
 
 @pytest.mark.parametrize("names", [(True, False), (1, -1), (0.5, 2.5), ("+", "-"), ("None", "x")])

@@ -73,7 +73,7 @@ def read_curves(
     if len({n, value, by}) < 3:
         raise InputError("The sizes (--n), values (--value) and curves (--by) need a column each.")
     error = error_column(names, value, metric, warnings)
-    others = [name for name in names if name not in (n, value, error) and not is_measurement(name)]
+    others = [name for name in names if name not in (n, value, error)]
     cells = _held_out_rows(cells, [name for name in others if name != by], warnings)
 
     sizes = _sizes(cells[n], style, warnings)
@@ -104,11 +104,11 @@ def _held_out_rows(cells: pd.DataFrame, others: list[str], warnings: list[str]) 
     for name in others:
         splits = cells[name].map({label: _split_word(label) for label in cells[name].unique()})
         found = set(splits) - {""}
-        if not found or not found <= {*HELD_OUT, *TRAINING}:
-            continue
         best = next((split for split in HELD_OUT if split in found), None)
-        if best is None:
-            raise InputError(f"{name!r} marks every row as training. Give held-out values.")
+        if best is None and found & {"train", "training"}:
+            raise InputError(f"{name!r} marks rows as training, and none as 'test'. Add those.")
+        if best is None or not (found & {*TRAINING} or found <= {*HELD_OUT}):
+            continue
         if len(found) > 1:
             cells = cells[splits == best]
             warnings.append(f"Only the rows whose {name!r} is {cells[name].iloc[0]!r} were read.")
@@ -207,6 +207,8 @@ def _curve_labels(
             continue
         labels = read_labels(cells[name]).values
         is_text = not all(re.match(r"[-+.,0-9]", label) for label in labels.cat.categories)
+        if is_measurement(name) and not is_text:
+            continue
         codes, long_enough = labels.cat.codes, (labels.value_counts() >= 3).sum()
         # Repeated sizes are repeated runs, unless this column tells the rows apart.
         if long_enough >= 2 and codes.groupby([curves, sizes]).nunique().max() > 1:

@@ -40,8 +40,7 @@ _VALUE = re.compile(
     rf"(?:s|es|scores?)?({_SPLIT})?{_MEAN}(?:epoch|nats|pct|percent)?"
 )
 # Any score, of a known metric or not, such as val_total_loss or train_error.
-_SOME_SCORE = "(?:loss|acc|err|score|auc|mse|mae|f1|r2|nll|entropy|perplexity|ppl)"
-_MARKED = re.compile(rf"(?:mean|best)?({_SPLIT}).*{_SOME_SCORE}.*|.*{_SOME_SCORE}.*?({_SPLIT})")
+_SOME_SCORE = re.compile("loss|acc|err|score|auc|mse|mae|f1|r2|nll|entropy|perplexity|ppl")
 _ERROR = "(?:stderr|standarderror|stderror|sem|se)"
 _SPREAD = "(?:stdev|stddev|std|sd)"
 
@@ -63,8 +62,9 @@ def _parse(name: str) -> _Name | None:
 def _split(name: str) -> str:
     if parsed := _parse(name):
         return parsed.split
-    match = _MARKED.fullmatch(name_key(name))
-    return match[1] or match[2] if match else ""
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    splits = [word for word in words if word in (*HELD_OUT, *TRAINING)]
+    return splits[0] if splits and _SOME_SCORE.search(name_key(name)) else ""
 
 
 def _stem(name: str, affix: str) -> str | None:
@@ -151,9 +151,9 @@ def error_column(names: list[str], value: str, metric: str, warnings: list[str])
     rivals = [parsed for name in names if name != value and (parsed := _parse(name))]
 
     def belongs(stem: str | None) -> bool:
-        if stem == "":  # a bare `stderr` goes with the held-out loss, if the file has one
-            losses = [r for r in rivals if r.metric == "log_loss" and r.split not in TRAINING]
-            return metric == "log_loss" or not losses
+        if stem == "":  # among several metrics, a bare `stderr` goes with the loss
+            held_out = {rival.metric for rival in rivals if rival.split not in TRAINING}
+            return metric == "log_loss" or held_out <= {metric}
         own, of = _parse(value), _parse(stem or "")
         if not own or not of or own.metric != of.metric or of.split in TRAINING:
             return False
@@ -174,7 +174,7 @@ def error_column(names: list[str], value: str, metric: str, warnings: list[str])
         )
     elif bare := [name for name in names if _stem(name, _ERROR) == ""]:
         warnings.append(
-            f"{bare[0]!r} was not used: it may belong to the loss. To use it, name it "
+            f"{bare[0]!r} was not used: it may belong to another metric. To use it, name it "
             f"{value + '_stderr'!r}."
         )
     return None
