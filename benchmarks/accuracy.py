@@ -21,6 +21,7 @@ from learning_capacity.estimate.forecast import Forecaster
 from learning_capacity.estimate.regime import find_regime
 from learning_capacity.estimate.sigmoid import fit_sigmoid
 from learning_capacity.learners.scikit.learner import ScikitLearner
+from learning_capacity.measure import Cells
 from learning_capacity.rounds import Plan, measure_in_rounds
 
 ROWS, TOP, SMALLEST, RTOL = 5120, 4096, 64, 0.25
@@ -40,7 +41,7 @@ def measure(problem, seed, rows=ROWS, keep=None, **options):
         return joblib.load(path)
     data = problem.sample(np.random.default_rng(seed), rows)
     plan = Plan(seed=seed, noise_std=None if data.classes else 1.0, **options)
-    rounds = measure_in_rounds(ScikitLearner(problem.model), data, plan, n_jobs=1)
+    rounds = measure_in_rounds(Cells(ScikitLearner(problem.model), data), plan, n_jobs=1)
     found = [(each.measurement, each.cells["n"].sum()) for each in rounds]
     if path:
         joblib.dump(found, path)

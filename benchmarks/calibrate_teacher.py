@@ -13,14 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learning_capacity.data.embedded import teacher
-from learning_capacity.estimate.losses import row_losses
-from learning_capacity.learners.base import cell_keys, study_name, train_cells
-from learning_capacity.learners.build import learner_from_spec
-from learning_capacity.protocols import Paper
-from learning_capacity.settings.learners import FullyConnected
+from learning_capacity.data.embedded import Teacher
+from learning_capacity.estimate.metrics.losses import row_losses
+from learning_capacity.learners.networks.kinds import FullyConnected
+from learning_capacity.measure import Cells
+from learning_capacity.protocols.paper import Paper
 from learning_capacity.store import Store
-from learning_capacity.workflow.jobs import plain
 
 MODELS = {200: 10, 1000: 5, 4000: 2, 10_000: 1, 50_000: 1}  # by nominal size
 FINALISTS = 4
@@ -52,15 +50,10 @@ def measure(setting, data, sizes, store):
     network = FullyConnected(
         kind="fc", hidden=[100], batch_norm=setting.batch_norm, weight_decay=setting.decay
     )
-    learner, energies = learner_from_spec(plain(network), data, "cpu"), []
-    study = study_name(data, learner)
+    cells, energies = Cells(network.learner(data, "cpu"), data, store), []
     for size in sizes:
-        protocol = Paper(len(data), sizes=[size], seeds=1)
-        splits = list(protocol.splits(protocol.cells()[: MODELS[size]]))
-        wanted = dict(zip(cell_keys(study, splits), splits, strict=True))
-        outcomes = store.read(study, wanted)
-        missing = {key: split for key, split in wanted.items() if key not in outcomes}
-        outcomes |= dict(train_cells(learner, data, missing, store=store, study=study, n_jobs=1))
+        layout = Paper(sizes=[size], seeds=1).on(len(data))
+        outcomes = cells.obtain(layout.splits(layout.cells[: MODELS[size]]), n_jobs=1)
         if any(outcome.status == "diverged" for outcome in outcomes.values()):
             return np.full(len(sizes) + 1, np.nan)
         energies.append(np.mean([row_losses(outcome, 2).mean() for outcome in outcomes.values()]))
@@ -74,7 +67,8 @@ def score(settings, sizes, store):
     print("|---|---|---|---|---|---|")
     for setting in settings:
         data = (
-            teacher(kappa, 50_000, 200, 1000, 0, "relative", setting.scale) for kappa in PUBLISHED
+            Teacher(kappa=kappa, spectrum="relative", scale=setting.scale).load(store.root, False)
+            for kappa in PUBLISHED
         )
         ours = np.array([measure(setting, own, sizes, store) for own in data])
         ratios = ours[:, :-1] / published[:, : len(sizes)]

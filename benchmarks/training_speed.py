@@ -14,8 +14,8 @@ import torch
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
-from learning_capacity.data.images import load_mnist
-from learning_capacity.data.locations import data_folder
+from learning_capacity.data.images import Mnist
+from learning_capacity.data.source import data_folder
 from learning_capacity.learners.networks.architectures import allcnn, fully_connected, lenet
 from learning_capacity.learners.networks.devices import (
     device_name,
@@ -155,7 +155,7 @@ def main():
     print(f"| Network | Inputs | Loop, ms | {ours} |\n|---|---|---|---|{'---|' * ours.count('|')}")
     for name, inputs, factory in NETWORKS if on_cpu else ON_A_GPU:
         if on_cpu and inputs == "MNIST":
-            mnist = load_mnist(data_folder(None), download=True)
+            mnist = Mnist().load(data_folder(None), download=True)
             x, y = torch.from_numpy(mnist.x), torch.from_numpy(mnist.y)
         else:
             x = torch.randn(ROWS, *SHAPES[inputs])

@@ -1,5 +1,6 @@
 # What all rules share. Each rule runs the module of learning_capacity/workflow/ that it names.
 import inspect
+import os
 import re
 import shlex
 import sys
@@ -44,8 +45,12 @@ STEP = f"{PYTHON} -P -m learning_capacity.workflow"
 if workflow.is_main_process:
     watch_every_end()
 
-KILLED = "Error: a job was killed, most likely for lack of memory. Run with fewer cores: -- --cores 1"
-shell.prefix(f"set -euo pipefail; trap '[ $? != 137 ] || echo {KILLED} >&2' EXIT; ")
+# A killed job can say nothing itself. The words are in a variable, as every failed command is shown.
+os.environ["ON_137"] = (
+    "Error: a job was killed, most likely for lack of memory. "
+    "Run again with fewer jobs at once, as in `-- --cores 1`, or with more memory."
+)
+shell.prefix("""set -euo pipefail; trap '[ $? != 137 ] || echo "$ON_137" >&2' EXIT; """)
 
 
 def one_of(names):

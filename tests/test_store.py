@@ -16,9 +16,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from learning_capacity.errors import CapacityWarning, InputError
-from learning_capacity.learners.base import cell_keys
-from learning_capacity.protocols import Cell, Split
-from learning_capacity.store import Outcome, Store
+from learning_capacity.measure import cell_keys
+from learning_capacity.outcome import Outcome
+from learning_capacity.protocols.base import Cell, Split
+from learning_capacity.store import Store
 
 FIXTURE = Path(__file__).parent / "fixtures" / "store-format-1"
 # What the fixture holds: one cell of every sort. It is never written again.
@@ -136,18 +137,18 @@ def test_a_disk_that_says_it_is_full_only_at_the_end_gets_no_file(tmp_path, monk
 
 
 def test_a_newer_store_is_refused(tmp_path):
-    (tmp_path / "format-2").touch()
-    with pytest.raises(InputError, match=r"has store format 2.*Upgrade"):
+    (tmp_path / "format-3").touch()
+    with pytest.raises(InputError, match=r"has store format 3.*Upgrade"):
         Store(tmp_path)
 
 
 def test_a_newer_file_copied_in_is_refused_and_not_taken_for_damage(tmp_path):
     Store(tmp_path).write("study", {"cell": outcome(0)})
     buffer = pa.BufferOutputStream()
-    pq.write_table(pa.table({"other": [1]}, metadata={"learning_capacity_format": "2"}), buffer)
+    pq.write_table(pa.table({"other": [1]}, metadata={"learning_capacity_format": "3"}), buffer)
     newer = tmp_path / "study" / f"{hashlib.sha256(buffer.getvalue()).hexdigest()[:32]}.parquet"
     newer.write_bytes(buffer.getvalue())
-    with pytest.raises(InputError, match="has store format 2"):
+    with pytest.raises(InputError, match="has store format 3"):
         Store(tmp_path).read("study", ["cell"])
     assert newer.exists()
 

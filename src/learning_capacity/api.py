@@ -10,19 +10,16 @@ import numpy as np
 
 from .data.arrays import as_dataset, as_targets, looks_like_classes
 from .errors import CapacityWarning, InputError, suggest
-from .estimate.advice import replicates_would_help
 from .estimate.comparison import Comparison, difference_curve, find_crossings
-from .estimate.energy import Aggregate
 from .estimate.halving import Replicate, pool
 from .estimate.unpaired import as_curve, measure_unpaired
 from .learners.scikit import traits
 from .learners.user_model import learner_of
 from .measure import Cells
-from .outcome import Outcome
 from .progress import Progress
 from .protocols import PROTOCOLS
-from .protocols.base import FOLDS, Cell
 from .result import CapacityResult
+from .rounds import Plan, measure_in_rounds
 from .store import Store
 
 MAX_REPLICATES = 10_000
@@ -71,33 +68,10 @@ def estimate_capacity(
     data = as_dataset(X, y, classify, groups=groups, **expects)
     cells = Cells(learner, data, None if cache is None else Store(os.fspath(cache)))
 
-    outcomes: dict[Cell, Outcome] = {}
-    while True:
-        layout = kind.of_replicates(replicates).on(len(data), seed=seed, groups=data.groups)
-        wanted = (c for c in layout.cells if c.bootstrap * FOLDS + c.fold < replicates)
-        outcomes |= cells.obtain(
-            layout.splits([c for c in wanted if c not in outcomes]), n_jobs, progress
-        )
-        found = Aggregate(layout.protocol, data, outcomes, noise_std)
-        if rtol is None or not _goes_on(found, rtol, replicates, max_replicates):
-            break
-        replicates = min(replicates + FOLDS, max_replicates)
+    plan = Plan(protocol, replicates, rtol, max_replicates, seed, noise_std)
+    *_, found = measure_in_rounds(cells, plan, n_jobs, progress)
     notes = _announce([*data.notes, *filter(None, [kind.CAVEAT]), *found.warnings])
     return CapacityResult(name or traits.name_of(model), notes, found.measurement, found)
-
-
-def _goes_on(found: Aggregate, rtol: float, replicates: int, most: int) -> bool:
-    """Whether to add replicates. If `rtol` is out of reach, a warning says why."""
-    top = found.measurement.capacity(found.measurement.n[-1])
-    precision = (top.high - top.low) / 2 / abs(top.value) if top.value else math.inf
-    helps = replicates < FOLDS or replicates_would_help(found.measurement)
-    if precision > rtol and (replicates >= most or not helps):
-        reason = "max_replicates is spent" if helps else "only more rows would help"
-        found.warnings.append(
-            f"After {replicates} replicates, C at the largest size is known to "
-            f"±{precision:.0%}, short of rtol = {rtol:g}: {reason}."
-        )
-    return precision > rtol and helps and replicates < most
 
 
 def fit_curve(n: Any, loss: Any, stderr: Any = None, *, name: str = "curve") -> CapacityResult:

@@ -80,20 +80,20 @@ class Settings:
     __pydantic_config__ = {"allow_inf_nan": False}  # noqa: RUF012
 
     def __init_subclass__(cls) -> None:
-        dataclass(cls, frozen=True, kw_only=True)  # type: ignore[call-overload]
+        dataclass(cls, frozen=True, kw_only=True)
 
     def plain(self) -> Json:
         """The settings that determine results. Stored keys are made from these."""
         return {key: value for key, value in _as_plain(self).items() if key not in self.INCIDENTAL}
 
     @classmethod
-    def keys(cls) -> list[str]:
+    def field_names(cls) -> list[str]:
         return [field.name for field in fields(cls)]  # type: ignore[arg-type]
 
     @classmethod
     def arguments(cls, entry: Json) -> Json:
         """A config's entry as the arguments of this class."""
-        keys = cls.keys()
+        keys = cls.field_names()
         if cls.KINDS and entry.get(tag := cls.KINDS.tag) != getattr(cls, tag, None):
             keys.remove(tag)  # the entry's place has decided its kind
         return refuse_unknown(entry, keys)
@@ -167,5 +167,7 @@ def typed(annotation: Any, plain: Any) -> Any:
         kinds = annotation.KINDS
         cls = kinds[plain[kinds.tag]] if kinds and kinds.tag in plain else annotation
         hints = get_type_hints(cls)
-        return cls(**{key: typed(hints[key], plain[key]) for key in cls.keys() if key in plain})
+        return cls(
+            **{key: typed(hints[key], plain[key]) for key in cls.field_names() if key in plain}
+        )
     return plain

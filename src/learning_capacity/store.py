@@ -16,6 +16,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -66,7 +67,8 @@ class Store:
     ) -> Path:
         """`cells` are the outcomes' coordinates, for whoever reads the files with other tools."""
         columns = {f.name: [getattr(o, f.name) for o in outcomes.values()] for f in fields(Outcome)}
-        places = zip(*(cells or [[None] * len(_COORDINATES)] * len(outcomes)), strict=True)
+        unknown: Any = [[None] * len(_COORDINATES)] * len(outcomes)
+        places = zip(*(cells or unknown), strict=True)
         columns |= dict(zip(_COORDINATES, map(list, places), strict=True), key=list(outcomes))
         buffer = pa.BufferOutputStream()
         pq.write_table(pa.table(columns, schema=_SCHEMA), buffer, compression="zstd")

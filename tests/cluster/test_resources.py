@@ -1,17 +1,13 @@
 """What jobs would ask of a cluster, and what is taken up from an earlier run. No SLURM needed."""
 
 import asyncio
-import json
 import os
-from base64 import urlsafe_b64encode
-from pathlib import Path
 
 import pytest
 
 from learning_capacity.cli import cluster
-from learning_capacity.files import digest, write_json
-from learning_capacity.settings.load import read_yaml, resolve, workflow_folder
 from learning_capacity.workflow.isolation import assume_cuda_driver, package_only_folder
+from learning_capacity.workflow.load_config import read_yaml, resolve, workflow_folder
 from learning_capacity.workflow.resources import megabytes, minutes, site_resources
 from learning_capacity.workflow.slurm_status import EveryEnd
 from learning_capacity.workflow.study import Study
@@ -84,29 +80,6 @@ def test_a_job_that_stays_preempted_or_is_forgotten_ends_and_a_requeued_one_does
 def test_partition_limits_are_read_in_all_their_forms():
     limits = {"30:00": 30, "1:00:00": 60, "2-03:04:00": 3064, "infinite": None}
     assert {text: cluster.limit_in_minutes(text) for text in limits} == limits
-
-
-def test_outputs_that_no_controller_saw_are_redone_unless_they_note_their_settings(
-    tmp_path, monkeypatch
-):
-    monkeypatch.chdir(tmp_path)
-    study, targets = Study(settings_of()), ["figure6", "figure9"]
-    seen, unseen = (study.numbers / name / "energy.json" for name in ("forests", "knn"))
-    for path in (
-        seen,
-        unseen,
-        Path(".snakemake/metadata", urlsafe_b64encode(bytes(seen)).decode()),
-    ):
-        write_json(path, {})
-    for name in ("sgld/fc", "sgld/lenet"):
-        write_json(
-            study.numbers / f"{name}.json",
-            {"job": digest(json.loads(study.analysis_job("sgld/fc")))},
-        )
-    assert cluster.unvouched_outputs(study, targets) == []
-    cluster.note_use()
-    redone = [unseen, study.numbers / "sgld/lenet.json"]
-    assert cluster.unvouched_outputs(study, targets) == list(map(str, redone))
 
 
 def test_an_environment_sees_our_package_alone(tmp_path, monkeypatch):

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 from sklearn import datasets
+from support import load, prepare
 
-from learning_capacity.data import downloads, openml
-from learning_capacity.data.locations import Unavailable
-from learning_capacity.data.prepare import load, prepare
+from learning_capacity.data import openml, source
+from learning_capacity.data.source import Unavailable
 
 # Replies that OpenML really gave for its table "zoo", which scikit-learn ships for its own tests.
 RECORDED = Path(datasets.__file__).parent / "tests/data/openml/id_62"
@@ -118,19 +118,19 @@ def server(tmp_path, monkeypatch):
 
 
 def test_a_table_from_openml_equals_the_same_table_from_a_file(server, tmp_path):
-    fetched, _ = load(TOY, tmp_path, download=True)
+    fetched = load(TOY, tmp_path, download=True)
     assert fetched.x.tolist() == [[1, 0], [3, 1], [3, 1], [8, 2]]  # medians fill blanks
     assert any((tmp_path / "cache" / "learning-capacity").iterdir())
 
     (tmp_path / "tables").mkdir()
     (tmp_path / "tables" / "toy.csv").write_text(f"a,b,class\n{ROWS}")
-    assert load(TOY, tmp_path, download=False)[0].checksum == fetched.checksum
+    assert load(TOY, tmp_path, download=False).checksum == fetched.checksum
 
 
 @pytest.mark.skipif(not RECORDED.exists(), reason="this scikit-learn comes without its test data")
 def test_replies_recorded_from_openml(server, tmp_path):
     server.replies = zoo()
-    data, _ = load(ZOO, tmp_path, download=True)
+    data = load(ZOO, tmp_path, download=True)
     assert (data.x.shape, data.classes) == ((101, 16), 7)
     assert data.x[0].tolist() == [1, 0, 0, 1, 0, 0, 1, 1, 1, 1, 0, 0, 4, 0, 0, 1]  # the aardvark
 
@@ -139,9 +139,9 @@ def test_with_downloads_off_the_cache_is_read_and_nothing_is_asked(server, tmp_p
     with pytest.raises(Unavailable, match="Downloads are off"):
         load(TOY, tmp_path, download=False)
     assert server.asked == []
-    fetched, _ = load(TOY, tmp_path, download=True)
+    fetched = load(TOY, tmp_path, download=True)
     server.asked.clear()
-    assert load(TOY, tmp_path, download=False)[0].checksum == fetched.checksum
+    assert load(TOY, tmp_path, download=False).checksum == fetched.checksum
     assert server.asked == []
 
 
@@ -152,10 +152,10 @@ def test_a_failed_download_says_what_to_do_and_spoils_no_later_one(
 ):
     server.fault, server.fault_at = fault, place
     with monkeypatch.context() as patch:
-        patch.setattr(downloads, "TIMEOUT_SECONDS", 0.2)
+        patch.setattr(source, "TIMEOUT_SECONDS", 0.2)
         manifest = prepare(TOY, tmp_path, True, tmp_path / "manifest.json")
     assert manifest["status"] == "unavailable"
     assert manifest["warnings"][0].startswith("The download failed")
     assert f"Save OpenML table 7 as {tmp_path}/tables/toy.csv.gz" in manifest["warnings"][0]
     server.fault = None
-    assert len(load(TOY, tmp_path, download=True)[0]) == 4
+    assert len(load(TOY, tmp_path, download=True)) == 4

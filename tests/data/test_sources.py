@@ -12,16 +12,15 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from support import load, prepare
 
 from learning_capacity.data import images
 from learning_capacity.data.dataset import load_prepared
-from learning_capacity.data.embedded import teacher
-from learning_capacity.data.locations import Unavailable
-from learning_capacity.data.prepare import load, prepare
+from learning_capacity.data.embedded import Teacher
+from learning_capacity.data.source import Unavailable
 from learning_capacity.errors import InputError
-from learning_capacity.settings.load import load_settings
-from learning_capacity.workflow.jobs import plain
-from learning_capacity.workflow.labels import data_label
+from learning_capacity.workflow.load_config import load_config
+from learning_capacity.workflow.prepare_data import data_label
 
 MNIST, CIFAR = {"source": "mnist"}, {"source": "cifar10"}
 TABLE = {"source": "openml", "id": 7, "file": "toy", "target": "class", "missing": -999}
@@ -74,19 +73,19 @@ def mirror(small_mnist, monkeypatch):
 
 
 def test_mnist_is_even_against_odd_and_normalised(small_mnist):
-    data, _ = load(MNIST, small_mnist.parents[1], download=False)
+    data = load(MNIST, small_mnist.parents[1], download=False)
     assert data.y.tolist() == [0, 1] * 10
     assert data.x.shape == (20, 1, 28, 28)
     assert (data.x.mean(), data.x.std()) == pytest.approx((0, 1), abs=1e-5)
 
 
 def test_mnist_is_downloaded_once(small_mnist, mirror, tmp_path):
-    first, _ = load(MNIST, tmp_path / "empty", download=True)
+    first = load(MNIST, tmp_path / "empty", download=True)
     assert "/train-images-idx3-ubyte.gz" in mirror
     mirror.clear()
-    again, _ = load(MNIST, tmp_path / "empty", download=True)
+    again = load(MNIST, tmp_path / "empty", download=True)
     assert mirror == []
-    assert first.checksum == again.checksum == load(MNIST, tmp_path / "given", False)[0].checksum
+    assert first.checksum == again.checksum == load(MNIST, tmp_path / "given", False).checksum
     assert not (tmp_path / "empty").exists()
 
 
@@ -97,7 +96,7 @@ def test_a_bad_download_is_not_kept(small_mnist, mirror, tmp_path):
     with pytest.raises(Unavailable, match=r"The download failed .*Put train-images.*empty/MNIST"):
         load(MNIST, tmp_path / "empty", download=True)
     served.write_bytes(whole)
-    assert len(load(MNIST, tmp_path / "empty", download=True)[0]) == 20
+    assert len(load(MNIST, tmp_path / "empty", download=True)) == 20
 
 
 @pytest.mark.parametrize(
@@ -128,7 +127,7 @@ def test_a_cifar_subset_carries_its_row_count_and_equals_a_download(tmp_path, mo
 
     fetched = SimpleNamespace(data=pictures()["x"], targets=pictures()["y"].tolist())
     monkeypatch.setattr(torchvision.datasets, "CIFAR10", lambda root, download: fetched)
-    assert load(CIFAR, tmp_path / "empty", download=True)[0].checksum == manifest["checksum"]
+    assert load(CIFAR, tmp_path / "empty", download=True).checksum == manifest["checksum"]
 
 
 @pytest.mark.parametrize("content", [pictures(side=28), pictures(rows=29), {"x": [1]}, None])
@@ -160,9 +159,13 @@ def test_a_wrong_table_is_named(tmp_path, name, text, message):
         load(TABLE, tmp_path, download=False)
 
 
+def teacher(kappa, **more):
+    return Teacher(kappa=kappa, rows=4000, features=200, hidden=100, **more).load(Path(), False)
+
+
 @pytest.mark.parametrize("kappa", [0.1, 1, 10, 20])
 def test_the_teacher_has_its_spectrum_balanced_classes_and_no_denormals(kappa):
-    data = teacher(kappa, rows=4000, features=200, hidden=100, seed=0)
+    data = teacher(kappa)
     variances = data.x.astype(float).var(0)
     assert variances.sum() == pytest.approx(200, rel=0.1)
     assert np.log(variances[0] / variances[1]) == pytest.approx(kappa, abs=0.12)
@@ -171,13 +174,13 @@ def test_the_teacher_has_its_spectrum_balanced_classes_and_no_denormals(kappa):
 
 
 def test_teachers_of_released_configs_keep_their_data():
-    spec = plain(load_settings(scale="quick").datasets["kappa-1"])
-    assert load(spec, Path(), download=False)[0].checksum == "6216f87cf12550c6fd7d14cca3750f78"
+    spec = load_config(scale="quick").datasets["kappa-1"].plain()
+    assert load(spec, Path(), download=False).checksum == "6216f87cf12550c6fd7d14cca3750f78"
 
 
 @pytest.mark.parametrize("kappa", [0.1, 20])
 def test_the_relative_spectrum_falls_by_kappa_over_all_features_and_scale_keeps_labels(kappa):
-    data, scaled = (teacher(kappa, 4000, 200, 100, 0, "relative", scale) for scale in (1, 0.25))
+    data, scaled = (teacher(kappa, spectrum="relative", scale=scale) for scale in (1, 0.25))
     np.testing.assert_allclose(data.x.var(0), np.exp(-kappa * np.arange(200) / 200), rtol=0.1)
     assert (scaled.x == data.x / 4).all() and (scaled.y == data.y).all()
 
@@ -186,9 +189,9 @@ def test_the_relative_spectrum_falls_by_kappa_over_all_features_and_scale_keeps_
 def test_the_real_files_fit_the_shipped_settings(name):
     if not (folder := os.environ.get("LEARNING_CAPACITY_DATA")):
         pytest.skip("LEARNING_CAPACITY_DATA names no folder of real data")
-    spec = plain(load_settings().datasets[name])
+    spec = load_config().datasets[name].plain()
     try:
-        data, _ = load(spec, Path(folder), download=False)
+        data = load(spec, Path(folder), download=False)
     except Unavailable as reason:
         pytest.skip(str(reason))
     assert np.isfinite(data.x).all()

@@ -4,16 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from learning_capacity.studies.dynamics.circle_claims import circle_claims
-from learning_capacity.studies.dynamics.image_claims import image_claims
-from learning_capacity.studies.dynamics.results import Results
+from learning_capacity.studies.dynamics.claims import judged
+from learning_capacity.studies.numbers import Run
 
 STEPS = np.arange(11)
 VARIANTS = [("unconstrained", 0), ("fixed_norm", 0), ("lagrange", 0)]
 VARIANTS += [("penalty", penalty) for penalty in (1, 2, 3)]
 
 
-def judge_circles(trend, status="separated"):
+def judge_circles(trend, status="separated", by_penalty=range(4)):
     runs = [
         pd.DataFrame(
             {
@@ -26,18 +25,18 @@ def judge_circles(trend, status="separated"):
                 "separated_at": 2 if status == "separated" else np.nan,
                 "on_grid": True,
                 "step": STEPS,
-                "rho": 20 + penalty + trend * STEPS * (variant != "fixed_norm"),
+                "rho": 20 + by_penalty[penalty] + trend * STEPS * (variant != "fixed_norm"),
                 **dict.fromkeys(["margin", "normalised_margin"], 20 + trend * STEPS),
                 **dict.fromkeys(["distance", "lagrange_distance"], 1 - trend * STEPS / 10),
             }
         )
         for variant, penalty in VARIANTS
     ]
-    return circle_claims(Results("trajectories", pd.concat(runs, ignore_index=True), {}, ""))
+    return judged(Run("dynamics/trajectories", {}, pd.concat(runs, ignore_index=True)))
 
 
 def judge_images(part, **columns):
-    return image_claims(Results(part, pd.DataFrame(columns), {}, "made up"))
+    return judged(Run(f"dynamics/{part}", {"data": "made up"}, pd.DataFrame(columns)))
 
 
 def test_runs_that_follow_the_theory_support_every_claim():
@@ -90,3 +89,34 @@ def test_the_gap_is_compared_seed_by_seed_among_widths_that_fit(shift, verdict):
     assert (falls.verdict, falls.value) == (verdict, pytest.approx(shift))
     assert "from width 8 to 32" in falls.finding
     assert informs.verdict == "not supported"
+
+
+def test_rho_that_ignores_the_penalty_does_not_follow_it():
+    assert judge_circles(1, by_penalty=[0, 1, 3, 2])[-1].verdict == "not supported"
+
+
+@pytest.mark.parametrize(("sign", "verdict"), [(1, "supported"), (-1, "not supported")])
+def test_the_bound_and_the_lines_fall_each_way(sign, verdict):
+    x = np.arange(1.0, 6)
+    bounds = {"hard_bound": x, "best_bound": 1 - sign / 2, "gap": sign * x}
+    _, *on_width = judge_images("width", width=8, seed=x, status="separated", **bounds)
+    losses = dict.fromkeys(["test_loss", "test_excess", "test_error"], sign * x)
+    on_losses = judge_images("normalisation", train_loss=x, train_excess=x, **losses)
+    assert [claim.verdict for claim in (*on_width, *on_losses)] == [verdict] * 5
+
+
+@pytest.mark.parametrize(
+    ("weights", "power", "verdict"), [(1000, -1, "supported"), (50, 1, "not supported")]
+)
+def test_the_capacity_against_the_weights_and_the_margin(weights, power, verdict):
+    capacity = np.array([10.0, 20, 40])
+    ends = {"capacity": capacity, "capacity_low": capacity - 1, "capacity_high": capacity + 1}
+    found = judge_images(
+        "link",
+        width=8,
+        n=[64, 128, 256],
+        weights=weights,
+        normalised_margin=capacity**power,
+        **ends,
+    )
+    assert [claim.verdict for claim in found] == [verdict] * 2

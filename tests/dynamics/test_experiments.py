@@ -15,17 +15,18 @@ torch = pytest.importorskip("torch")
 
 from learning_capacity.data.dataset import Dataset  # noqa: E402
 from learning_capacity.errors import InputError  # noqa: E402
-from learning_capacity.settings.dynamics import DynamicsSettings  # noqa: E402
+from learning_capacity.settings import checked  # noqa: E402
+from learning_capacity.store import Store  # noqa: E402
+from learning_capacity.studies.analyses import ANALYSES, Dynamics, Training  # noqa: E402
 from learning_capacity.studies.dynamics import (  # noqa: E402
     images,
     network,
 )
-from learning_capacity.studies.dynamics.catalogue import FIGURES, PARTS  # noqa: E402
 from learning_capacity.studies.dynamics.normalisation import measure_losses  # noqa: E402
-from learning_capacity.studies.dynamics.outputs import draw_all  # noqa: E402
 from learning_capacity.studies.dynamics.results import RUN  # noqa: E402
-from learning_capacity.studies.dynamics.run import run_part  # noqa: E402
 from learning_capacity.studies.dynamics.trajectories import circles, separation  # noqa: E402
+from learning_capacity.studies.outputs import DYNAMICS  # noqa: E402
+from learning_capacity.workflow.draw_output import draw_output  # noqa: E402
 
 SHORT = {"dataset": "digits", "training": {"steps": 40, "rate": 0.03}}
 GIVEN = {
@@ -42,13 +43,14 @@ GIVEN = {
     "width": {**SHORT, "seeds": 2, "train_rows": 100, "widths": [16, 4]},
     "link": {**SHORT, "replicates": 2, "max_rows": 128, "widths": [8]},
 }
-SETTINGS = DynamicsSettings(**GIVEN).model_dump()
+SETTINGS = {part: one.plain() for part, one in vars(checked(Dynamics, GIVEN)).items()}
+PARTS, FIGURES = list(GIVEN), [name for name, output in DYNAMICS.items() if not output.is_table]
 _digits = load_digits()
 DIGITS = Dataset((_digits.images[:, None] / 6 - 0.8).astype(np.float32), _digits.target, 10)
 
 
 def run(part, seed=0, data=DIGITS, **changes):
-    return run_part(part, SETTINGS[part] | changes, data, seed=seed, device="cpu")
+    return checked(ANALYSES[part], SETTINGS[part] | changes).run(data=data, seed=seed)
 
 
 @pytest.fixture(scope="module")
@@ -57,14 +59,12 @@ def tables():
 
 
 def draw(folder, tables):
-    (folder / "dynamics").mkdir()
+    (numbers := folder / "out/numbers/dynamics").mkdir(parents=True)
     for part, table in tables.items():
         about = {"status": "unavailable" if table.empty else "ok", "data": "digits"}
-        table.to_csv(folder / f"dynamics/{part}.csv.gz", index=False, float_format="%.6g")
-        (folder / f"dynamics/{part}.json").write_text(
-            json.dumps(about | {"settings": SETTINGS[part]})
-        )
-    draw_all(folder, folder / "out", "tiny")
+        table.to_csv(numbers / f"{part}.csv.gz", index=False, float_format="%.6g")
+        (numbers / f"{part}.json").write_text(json.dumps(about | {"settings": SETTINGS[part]}))
+    draw_output("dynamics", "tiny", [], [f"dynamics/{part}" for part in tables], folder / "out")
     return pd.read_csv(folder / "out/dynamics_claims.csv")
 
 
@@ -132,12 +132,20 @@ def test_the_normalised_loss_is_that_of_the_network_of_directions():
 
 def test_minibatch_training_learns_and_does_not_depend_on_the_stack():
     x, signs = images.image_inputs(DIGITS, 1, "cpu"), images.parity_signs(DIGITS, "cpu")
-    training = SETTINGS["width"]["training"] | {"batch_size": 32}
+    training = Training(**SHORT["training"], batch_size=32)
     rows, seeds = [np.arange(100), np.arange(100, 200)], [(0,), (1,)]
     _, stacked = images.train_networks([65, 8, 1], [1, 2], seeds, rows, x, signs[None], training)
     (alone,) = images.train_networks([65, 8, 1], [2], seeds[1:], rows[1:], x, signs[None], training)
     torch.testing.assert_close(stacked, alone, atol=1e-4, rtol=0)
     assert images.measure_binary(alone, x, signs, rows[1], rows[0])[0]["train_error"] < 0.1
+
+
+def test_the_link_keeps_its_networks_in_the_store(tables, tmp_path, monkeypatch):
+    link = checked(ANALYSES["link"], SETTINGS["link"])
+    trained = link.run(data=DIGITS, seed=0, store=Store(tmp_path))
+    monkeypatch.setattr("learning_capacity.studies.dynamics.link.train_networks", None)
+    for table in (trained, link.run(data=DIGITS, seed=0, store=Store(tmp_path))):
+        pd.testing.assert_frame_equal(table, tables["link"])
 
 
 def test_a_small_data_set_keeps_a_fifth_for_testing():
@@ -153,12 +161,13 @@ def test_every_output_is_drawn(tables, tmp_path):
 
 
 def test_diverged_networks_and_absent_data_are_reported(tables, tmp_path, monkeypatch):
-    monkeypatch.setattr("learning_capacity.studies.dynamics.outputs.FIGURES", list(FIGURES)[-3:])
+    for name in FIGURES[:-3]:
+        monkeypatch.delitem(DYNAMICS, name)
     wild = SETTINGS["link"]["training"] | {"rate": 1e30}
     broken = {part: run(part, training=wild) for part in ("normalisation", "link")}
     for part, table in broken.items():
         assert table.status.tolist() == ["diverged"] * len(tables[part])
-    claims = draw(tmp_path, tables | broken | {"width": pd.DataFrame()})
+    claims = draw(tmp_path, tables | broken | {"width": pd.DataFrame({"status": []})})
     assert claims.verdict.tolist()[-8:] == ["untested"] * 3 + ["missing"] * 3 + ["untested"] * 2
     assert "8 diverged" in (tmp_path / "out/dynamics_claims.md").read_text("utf-8")
     assert "digits was unavailable" in (tmp_path / "out/dynamics_width.csv").read_text("utf-8")
@@ -166,19 +175,19 @@ def test_diverged_networks_and_absent_data_are_reported(tables, tmp_path, monkey
 
 def test_bad_input_names_its_remedy():
     with pytest.raises(InputError, match="Did you mean 'width'"):
-        run_part("widht", {}, None, seed=0, device="cpu")
-    with pytest.raises(InputError, match="needs data"):
-        run("width", data=None)
+        ANALYSES["widht"]
+    with pytest.raises(ValidationError, match="dataset"):
+        checked(Dynamics, GIVEN | {"width": {}})
     with pytest.raises(InputError, match="need images"):
         run("width", data=Dataset(_digits.data, _digits.target, 10))
     with pytest.raises(InputError, match="pool is 9"):
         run("width", pool=9)
     with pytest.raises(ValidationError, match="none twice"):
-        DynamicsSettings(**GIVEN | {"trajectories": {"penalties": [1, 1]}})
+        checked(Dynamics, GIVEN | {"trajectories": {"penalties": [1, 1]}})
 
 
 @pytest.mark.parametrize(
-    ("module", "banned"), [("run", "pydantic matplotlib"), ("outputs", "torch")]
+    ("module", "banned"), [("link", "pydantic matplotlib"), ("claims", "torch")]
 )
 def test_training_and_drawing_keep_their_imports_apart(module, banned):
     code = f"import sys, learning_capacity.studies.dynamics.{module}; print(*sys.modules)"

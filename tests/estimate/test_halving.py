@@ -2,17 +2,20 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from learning_capacity.data.dataset import Dataset
 from learning_capacity.errors import InputError
-from learning_capacity.estimate.energy import aggregate
+from learning_capacity.estimate.energy import Aggregate
 from learning_capacity.estimate.halving import measure_halving
-from learning_capacity.estimate.losses import row_losses
 from learning_capacity.estimate.measurement import Measurement
-from learning_capacity.protocols import Halving, Paper
-from learning_capacity.store import Outcome
+from learning_capacity.estimate.metrics.losses import row_losses
+from learning_capacity.outcome import Outcome
+from learning_capacity.protocols.halving import Halving
+from learning_capacity.protocols.paper import Paper
 
 ROWS = 640
-PROTOCOL = Halving(ROWS, replicates=10, min_rows=16)
-SPLITS = list(PROTOCOL.splits(PROTOCOL.cells()))
+DATA = Dataset(np.zeros((ROWS, 1)), np.arange(ROWS) % 2, 2)
+PROTOCOL = Halving(replicates=10, min_rows=16).on(ROWS)
+SPLITS = PROTOCOL.splits()
 CELLS, TESTS = [split.cell for split in SPLITS], [split.test for split in SPLITS]
 
 
@@ -64,18 +67,18 @@ def test_a_measurement_survives_json():
 
 def test_rows_of_one_group_count_as_one():
     groups = np.arange(ROWS) // 8
-    protocol = Halving(ROWS, groups=groups)
-    splits = list(protocol.splits(protocol.cells()))
+    protocol = Halving().on(ROWS, groups=groups)
+    splits = protocol.splits()
     effect = np.random.default_rng(0).standard_normal(ROWS // 8)[groups]
-    given = protocol.cells(), [effect[s.test] for s in splits], [s.test for s in splits]
+    given = protocol.cells, [effect[s.test] for s in splits], [s.test for s in splits]
     ratio = measure_halving(*given, groups=groups).rows[0, 0] / measure_halving(*given).rows[0, 0]
     assert ratio == pytest.approx(8, rel=0.02)
 
 
 def test_equation_15_is_the_mean_over_all_held_out_rows():
-    protocol = Paper(ROWS, sizes=[50, 100, 200], bootstraps=2, seeds=2)
-    given = outcomes(list(protocol.splits(protocol.cells())))
-    found = aggregate("paper", given, np.arange(ROWS) % 2, 2)
+    protocol = Paper(sizes=[50, 100, 200], bootstraps=2, seeds=2).on(ROWS)
+    given = outcomes(protocol.splits())
+    found = Aggregate(protocol.protocol, DATA, given)
     total = sum(-o.score.sum() for cell, o in given.items() if cell.nominal_n == 100)
     assert found.measurement.energy[1] == pytest.approx(total / (2 * 2 * 100))
     assert found.scores[["n", "nominal_n"]].to_numpy().tolist() == [[40, 50], [80, 100], [160, 200]]
@@ -91,7 +94,7 @@ def test_diverged_models_are_counted_and_left_out():
     given = outcomes()
     lost = [CELLS[0], next(cell for cell in CELLS if cell.n == 64 and cell.fold == 3)]
     given |= {cell: Outcome(status="diverged") for cell in lost}
-    found = aggregate("halving", given, np.arange(ROWS) % 2, 2)
+    found = Aggregate(PROTOCOL.protocol, DATA, given)
     assert np.isfinite(found.measurement.curve()).all(axis=None)
     assert found.scores.set_index("n")["failed"].to_dict() == {
         16: 0,
@@ -109,4 +112,4 @@ def test_diverged_models_are_counted_and_left_out():
 def test_a_curve_of_diverged_models_is_an_error():
     given = {cell: Outcome(status="diverged") for cell in CELLS}
     with pytest.raises(InputError, match="models diverged"):
-        aggregate("halving", given, np.arange(ROWS) % 2, 2)
+        Aggregate(PROTOCOL.protocol, DATA, given)

@@ -11,7 +11,7 @@ from benchmarks import accuracy
 from learning_capacity import estimate_capacity
 from learning_capacity.estimate.halving import measure_halving
 from learning_capacity.estimate.regime import find_regime
-from learning_capacity.protocols import Halving
+from learning_capacity.protocols.halving import Halving
 
 
 @pytest.fixture
@@ -20,9 +20,10 @@ def rng():
 
 
 def measured(rows, losses_of, **options):
-    protocol = Halving(rows, **options)
-    splits = list(protocol.splits(protocol.cells()))
-    return measure_halving(protocol.cells(), losses_of(splits), [split.test for split in splits])
+    layout = {key: options.pop(key) for key in {"seed", "groups"} & {*options}}
+    protocol = Halving(**options).on(rows, **layout)
+    splits = protocol.splits()
+    return measure_halving(protocol.cells, losses_of(splits), [split.test for split in splits])
 
 
 def each(loss):

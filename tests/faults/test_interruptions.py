@@ -11,10 +11,10 @@ from sklearn.preprocessing import StandardScaler
 
 from learning_capacity.data.dataset import Dataset
 from learning_capacity.errors import CapacityWarning
-from learning_capacity.learners.base import cell_keys, train_cells
 from learning_capacity.learners.networks.learner import NetworkLearner
 from learning_capacity.learners.networks.recipe import Recipe
-from learning_capacity.protocols import Halving
+from learning_capacity.measure import Cells, cell_keys
+from learning_capacity.protocols.halving import Halving
 from learning_capacity.store import Store
 
 torch = pytest.importorskip("torch")
@@ -40,9 +40,8 @@ class Training:
 
         x = np.random.default_rng(0).normal(size=(100, 6)).astype(np.float32)
         self.data = Dataset(x, (x[:, 0] > x[:, 1]).astype(np.int64), 2)
-        protocol = Halving(100, replicates=3)
-        splits = list(protocol.splits([c for c in protocol.cells() if c.n == max(protocol.sizes)]))
-        self.wanted = dict(zip(cell_keys("study", splits), splits, strict=True))
+        protocol = Halving(replicates=3).on(100)
+        self.wanted = protocol.splits([c for c in protocol.cells if c.n == max(protocol.sizes)])
         recipe = Recipe(EPOCHS, 0.1, 16)
         self.learner = NetworkLearner(NETWORKS[engine], recipe, "cpu", prepare)
         self.learner.checkpoint_seconds = 0
@@ -72,8 +71,8 @@ class Training:
         return sorted(store.root.rglob("*.pt"))
 
     def _run(self, store):
-        done = train_cells(self.learner, self.data, self.wanted, store=store, study="study")
-        return np.stack([outcome.score for _, outcome in sorted(done)])
+        done = Cells(self.learner, self.data, store).obtain(self.wanted)
+        return np.stack([outcome.score for outcome in done.values()])
 
 
 @pytest.mark.parametrize("damaged", [False, True])
@@ -97,7 +96,7 @@ def test_a_stack_resumes_between_epochs_to_the_same_result(tmp_path, monkeypatch
 def test_a_checkpoint_is_found_from_another_place_in_the_stack(tmp_path, monkeypatch):
     training, store = Training("DenseEngine", monkeypatch, StandardScaler()), Store(tmp_path)
     training.interrupt(store, after_epoch=2)
-    training.wanted = dict(list(training.wanted.items())[1:])
+    training.wanted = training.wanted[1:]
     found = training.scores(store)
     assert training.epochs_trained == 2 * (EPOCHS - 2)
     np.testing.assert_allclose(found, training.scores(), rtol=0, atol=1e-4)
@@ -105,27 +104,32 @@ def test_a_checkpoint_is_found_from_another_place_in_the_stack(tmp_path, monkeyp
 
 TERMINATED_STEP = """
 import os, signal, time
-from learning_capacity.learners import base
-from learning_capacity.protocols import Halving
-from learning_capacity.store import Outcome, Store
+from learning_capacity.learners.base import Learner
+from learning_capacity.measure import Cells
+from learning_capacity.outcome import Outcome
+from learning_capacity.protocols.halving import Halving
+from learning_capacity.store import Store
 from learning_capacity.workflow.step import run_step
 
-class Learner:
-    def train(self, data, splits, **_):
+class Stopped(Learner):
+    identity = None
+
+    def train(self, data, splits, work):
         yield from ([(split, Outcome())] for split in splits[:4])
         os.kill(os.getpid(), signal.SIGTERM)
         time.sleep(600)
 
-def step(_, root):
-    protocol = Halving(100)
-    wanted = {str(i): split for i, split in enumerate(protocol.splits(protocol.cells()))}
-    list(base.train_cells(Learner(), None, wanted, store=Store(root), study="study"))
+def step(root: str):
+    cells = Cells(Stopped(), None, Store(root))
+    cells.study = "study"
+    cells.obtain(Halving().on(100).splits())
 
 run_step(step)
 """
 
 
 def test_sigterm_saves_the_cells_that_were_waiting_to_share_a_file(tmp_path):
-    ended = subprocess.run([sys.executable, "-c", TERMINATED_STEP, "{}", tmp_path])
+    ended = subprocess.run([sys.executable, "-c", TERMINATED_STEP, f"--root={tmp_path}"])
     assert ended.returncode == 128 + signal.SIGTERM
-    assert sorted(Store(tmp_path).read("study", list("012345"))) == list("0123")
+    keys = cell_keys("study", Halving().on(100).splits())
+    assert set(Store(tmp_path).read("study", keys)) == set(keys[:4])

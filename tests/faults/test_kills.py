@@ -71,7 +71,7 @@ def test_a_rerun_after_sigkill_finishes_and_retrains_nothing(
         if whole_group:
             run.signal_all(signal.SIGKILL)
         else:
-            run.kill()  # its jobs go on
+            run.kill()  # its jobs notice, and end
         assert run.wait() == -signal.SIGKILL
         saved = store_files(folder)
         assert "was killed. Recovering." in run_to_end(folder, *ARGUMENTS)

@@ -12,10 +12,7 @@ from matplotlib.image import imsave
 
 from learning_capacity.cli.launcher import launch
 from learning_capacity.errors import InputError
-from learning_capacity.settings.load import load_settings
-from learning_capacity.studies.dynamics.catalogue import FIGURES
-from learning_capacity.studies.paper.catalogue import OUTPUTS
-from learning_capacity.workflow.study import Study
+from learning_capacity.studies.outputs import DYNAMICS, PAPER
 
 
 @pytest.fixture
@@ -53,9 +50,9 @@ def test_bad_input_is_refused_before_anything_is_written(
 
 def test_a_newer_store_is_refused_in_one_line(folder):
     (folder / "results/store").mkdir(parents=True)
-    (folder / "results/store/format-2").touch()
+    (folder / "results/store/format-3").touch()
     (said,) = run_to_end(folder, status=2).splitlines()
-    assert said.startswith("Error: results/store has store format 2")
+    assert said.startswith("Error: results/store has store format 3")
 
 
 def test_arguments_reach_snakemake_and_only_the_targets_data_is_prepared(folder):
@@ -76,9 +73,9 @@ def test_a_profile_can_be_a_folder(folder):
 
 def test_the_report_gives_every_figure_its_own_caption(folder):
     write_study(folder, ["knn"], targets=["paper", "dynamics", "mine"])
-    study = Study(load_settings(folder / "mine.yaml"))
+    names = [name + output.suffixes[0] for name, output in (PAPER | DYNAMICS).items()]
     imsave("blank.png", [[0]])
-    for path in (path for target in study.expand(["all"]) for path in study.pictures(target)):
+    for path in (folder / "results/quick" / name for name in [*names, "experiments/mine.png"]):
         path.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy("blank.png" if path.suffix == ".png" else "mine.yaml", path)
 
@@ -90,5 +87,4 @@ def test_the_report_gives_every_figure_its_own_caption(folder):
         for entry in shown.values()
     }
     assert "the experiment mine," in captions.pop("mine")
-    assert "verdict" in captions.pop("dynamics_claims")
-    assert captions == FIGURES | {stem: output.caption for stem, output in OUTPUTS.items()}
+    assert captions == {name: output.caption for name, output in (PAPER | DYNAMICS).items()}

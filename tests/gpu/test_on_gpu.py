@@ -9,18 +9,17 @@ import pandas as pd
 import pytest
 import torch
 from sklearn.datasets import load_digits
+from support import kind_of
 from torch import nn
 
 from learning_capacity.data.dataset import Dataset
-from learning_capacity.learners.base import train_cells
-from learning_capacity.learners.build import learner_from_spec
 from learning_capacity.learners.networks import graphs
-from learning_capacity.protocols import Paper
-from learning_capacity.studies.dynamics.run import run_part
+from learning_capacity.measure import Cells
+from learning_capacity.protocols.paper import Paper
+from learning_capacity.settings import typed
+from learning_capacity.studies.analyses import Analysis
 from learning_capacity.studies.pac_bayes.curvature import Block
 from learning_capacity.studies.pac_bayes.posterior import Posterior
-from learning_capacity.studies.pac_bayes.run import run_pac_bayes
-from learning_capacity.studies.sgld.run import run_sgld
 from learning_capacity.workflow.local_gpus import own_gpu
 
 # A graph that falls back, or a fall to the CPU, is a failure here.
@@ -53,10 +52,14 @@ def recordings(monkeypatch):
 
 
 def scores(spec, data, device):
-    protocol = Paper(len(data), sizes=[40], bootstraps=1, seeds=1)
-    splits = {str(split.cell): split for split in protocol.splits(protocol.cells())}
-    outcomes = dict(train_cells(learner_from_spec(spec | RECIPE, data, device), data, splits))
-    return np.array([outcomes[key].score for key in splits])
+    protocol = Paper(sizes=[40], bootstraps=1, seeds=1).on(len(data))
+    cells = Cells(kind_of(spec | RECIPE).learner(data, device), data)
+    return np.array([outcome.score for outcome in cells.obtain(protocol.splits()).values()])
+
+
+def analyse(name, settings, spec, data, device):
+    settings = typed(Analysis, {"analysis": name, "dataset": "d", "learner": "l"} | settings)
+    return settings.run(network=spec and kind_of(spec), data=data, seed=0, device=device)
 
 
 @pytest.mark.parametrize("spec", NETWORKS)
@@ -87,11 +90,11 @@ def test_sgld_from_graphs_equals_eager_sgld(spec, recordings, monkeypatch):
     """Each device has its own noise, so the eager run is on the GPU too."""
     settings = {"chains": 3, "smallest": 120, "largest": 240, "size_count": 2, "epochs": 4}
     settings |= {"samples": 2, "batch_size": 32, "step_size": 0.02, "prior_std": 0.1}
-    found = run_sgld(settings, spec, PARITY, seed=0, device=GPU)
+    found = analyse("sgld", settings, spec, PARITY, GPU)
     assert bool(recordings) == (GPU == "cuda")
     assert set(found["status"]) == {"ok"}
     monkeypatch.delitem(graphs.RECORDERS, "cuda")
-    eager = run_sgld(settings, spec, PARITY, seed=0, device=GPU)
+    eager = analyse("sgld", settings, spec, PARITY, GPU)
     pd.testing.assert_frame_equal(found, eager, atol=0.02)
 
 
@@ -119,7 +122,7 @@ def test_a_pac_bayes_bound(spec):
     settings |= {"delta": 0.025, "sampling_delta": 0.01, "curvature_rows": None}
     settings |= {"search_draws": 256, "draws": 4000}
     found, expected = (
-        run_pac_bayes(settings, spec | {"epochs": 5, "lr": 0.02}, PARITY, seed=0, device=device)
+        analyse("pac_bayes", settings, spec | {"epochs": 5, "lr": 0.02}, PARITY, device)
         for device in (GPU, "cpu")
     )
     np.testing.assert_allclose(found["kl"], expected["kl"], rtol=0.02)
@@ -143,5 +146,5 @@ DYNAMICS = {
 @pytest.mark.parametrize("part", DYNAMICS)
 def test_the_dynamics(part):
     data = Dataset(_images, _digits.target, 10)
-    found, expected = (run_part(part, DYNAMICS[part], data, seed=0, device=d) for d in (GPU, "cpu"))
+    found, expected = (analyse(part, DYNAMICS[part], None, data, d) for d in (GPU, "cpu"))
     pd.testing.assert_frame_equal(found, expected, rtol=0.02, atol=0.02)

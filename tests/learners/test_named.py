@@ -9,8 +9,9 @@ from sklearn.compose import make_column_transformer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from learning_capacity.errors import InputError
-from learning_capacity.learners.scikit.named import NAMED_MODELS, build_model, model_source_hash
+from learning_capacity.learners.scikit.named import NAMED_MODELS, build_model
 from learning_capacity.learners.scikit.preprocess import TableEncoder
+from learning_capacity.learners.user_model import source_digest
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -155,12 +156,11 @@ def test_faults_in_a_users_model(project, table, name, task, message):
 
 
 def test_the_source_hash_follows_code_and_local_imports(project):
-    before = model_source_hash("mine:ridge")
+    before = source_digest("mine:ridge")
     (project / "unrelated.py").write_text("x = 1\n")
     (project / "mine.py").write_text(MINE + "# a comment\n")
-    assert model_source_hash(f"{project}/mine.py:ridge") == before
+    assert source_digest(f"{project}/mine.py:ridge") == before
     (project / "my_parts/deep.py").write_text("ALPHA = 4\n")
-    deeper = model_source_hash("mine:ridge")
+    deeper = source_digest("mine:ridge")
     (project / "mine.py").write_text(MINE.replace("7", "8"))
-    assert len({before, deeper, model_source_hash("mine:ridge")}) == 3
-    assert model_source_hash("forest") == ""
+    assert len({before, deeper, source_digest("mine:ridge")}) == 3

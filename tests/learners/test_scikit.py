@@ -8,9 +8,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from learning_capacity import estimate_capacity
-from learning_capacity.learners.identity import describe
+from learning_capacity.fingerprint import describe
+from learning_capacity.learners import one_by_one
 from learning_capacity.learners.scikit import lean_forest
-from learning_capacity.learners.scikit import learner as scikit
 from learning_capacity.learners.scikit.votes import fit_and_predict
 
 X, Y = make_classification(200, 5, random_state=0)
@@ -30,7 +30,7 @@ def test_a_forest_grown_in_parts_is_the_same_forest():
 
 
 def test_workers_give_what_one_process_gives(monkeypatch):
-    monkeypatch.setattr(scikit, "_WORKER_START_SECONDS", 0.0)
+    monkeypatch.setattr(one_by_one, "_WORKER_START_SECONDS", 0.0)
     one, two = (
         estimate_capacity(RandomForestClassifier(3), X, Y, replicates=2, n_jobs=n) for n in (1, 2)
     )

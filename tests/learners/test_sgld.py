@@ -7,12 +7,14 @@ import torch
 from pydantic import ValidationError
 from scipy import stats
 from sklearn.datasets import load_digits
+from support import kind_of
 from torch import nn
 
+from learning_capacity.checkpoints import Checkpoints
 from learning_capacity.data.dataset import Dataset
 from learning_capacity.errors import CapacityWarning, InputError
-from learning_capacity.learners.networks.architectures import build_network
-from learning_capacity.settings.sgld import SgldSettings
+from learning_capacity.settings import checked
+from learning_capacity.studies.analyses import Sgld
 from learning_capacity.studies.sgld import run as sgld
 from learning_capacity.studies.sgld.chains import Chains
 from learning_capacity.studies.sgld.curve import sgld_curve
@@ -23,7 +25,7 @@ SMALL = {"chains": 3, "smallest": 60, "largest": 240, "size_count": 3, "epochs":
 
 
 def settings(**given):
-    return SgldSettings(dataset="d", learner="l", **given).model_dump()
+    return checked(Sgld, {"dataset": "d", "learner": "l"} | given)
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +37,13 @@ def digits():
 
 def run(data, learner=FC, seed=0, checkpoint=None, **changes):
     given = settings(**SMALL | changes)
-    return sgld.run_sgld(given, learner, data, seed=seed, device="auto", checkpoint=checkpoint)
+    return given.run(
+        network=kind_of(learner),
+        data=data,
+        seed=seed,
+        device="auto",
+        checkpoints=Checkpoints(checkpoint),
+    )
 
 
 def test_chains_recover_the_posterior_and_predictive_loss_of_bayesian_linear_regression():
@@ -70,7 +78,7 @@ def test_chains_recover_the_posterior_and_predictive_loss_of_bayesian_linear_reg
 def test_a_step_is_the_langevin_update_of_each_chain(learner):
     torch.manual_seed(0)
     x, y = torch.randn(2, 6, 1, 16, 16).double(), torch.randint(2, (2, 6))
-    modules = [build_network(learner, x.shape[2:], 2).double() for _ in range(2)]
+    modules = [kind_of(learner).module(x.shape[2:], 2).double() for _ in range(2)]
     plain = copy.deepcopy(modules)
     chains = Chains(modules, x[0], step_size=0.1, prior_std=0.5)
     chains.step(x, y, 40, torch.Generator().manual_seed(1))
@@ -141,30 +149,33 @@ def test_a_chain_that_ends_finite_but_at_chance_is_flagged(digits, batch_norm):
 
 @pytest.mark.parametrize("learner", LEARNERS[:2], ids=lambda learner: learner["kind"])
 def test_an_interrupted_run_resumes_to_the_same_table(digits, learner, tmp_path, monkeypatch):
-    expected, save, saved = run(digits, learner), sgld.save_state, []
+    expected, save, saved = run(digits, learner), Checkpoints.save, []
 
-    def save_and_stop_once(path, key, weights, rows):
-        save(path, key, weights, rows)
-        saved.append(rows[-1]["nominal_n"])
+    def save_and_stop_once(checkpoints, name, step, content):
+        save(checkpoints, name, step, content)
+        saved.append(step)
         if len(saved) == 2:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(sgld, "save_state", save_and_stop_once)
+    monkeypatch.setattr(Checkpoints, "save", save_and_stop_once)
     with pytest.raises(KeyboardInterrupt):
         run(digits, learner, checkpoint=tmp_path / "state")
     resumed = run(digits, learner, checkpoint=tmp_path / "state")
-    assert saved == [60, 120, 240]
+    assert saved == [1, 2, 3]
     pd.testing.assert_frame_equal(resumed, expected, check_exact=True)
 
 
-def test_a_foreign_or_damaged_checkpoint_is_ignored(digits, tmp_path):
+def test_a_foreign_or_damaged_checkpoint_is_ignored(digits, tmp_path, monkeypatch):
+    monkeypatch.setattr(Checkpoints, "discard", lambda *_: None)
     path, expected = tmp_path / "state", run(digits)
     for other in ({"seed": 1}, {"step_size": 0.02}, {"learner": FC | {"hidden": [5]}}):
         assert not run(digits, checkpoint=path, **other).equals(expected)
         assert run(digits, checkpoint=path).equals(expected)
-    whole = path.read_bytes()
+    run(digits, checkpoint=tmp_path / "alone")
+    (file,) = (path := tmp_path / "alone").iterdir()
+    whole = file.read_bytes()
     for damaged in (b"", whole[:5000], whole[:5000] + b"flip" + whole[5004:]):
-        path.write_bytes(damaged)
+        file.write_bytes(damaged)
         with pytest.warns(CapacityWarning, match="damaged"):
             assert run(digits, checkpoint=path).equals(expected)
 

@@ -1,7 +1,7 @@
 """Stored cells are only valid while training gives what it gave.
 
-If this fails because results changed on purpose, raise TRAINING_VERSION and add its results:
-python tests/learners/test_training_version.py
+If this fails because a learner's results changed on purpose, raise its `version`, or the REVISION
+of its kind, and add the new results: cd tests && python -m learners.test_training_version
 """
 
 import json
@@ -10,14 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from support import kind_of
 
 from learning_capacity.data.dataset import Dataset
-from learning_capacity.estimate.losses import row_losses
-from learning_capacity.learners.base import cell_keys, study_name, train_cells
-from learning_capacity.learners.build import learner_from_spec
+from learning_capacity.estimate.metrics.losses import row_losses
 from learning_capacity.learners.scikit.named import NAMED_MODELS
-from learning_capacity.learners.version import TRAINING_VERSION
-from learning_capacity.protocols import Halving
+from learning_capacity.measure import Cells, cell_keys
+from learning_capacity.protocols.halving import Halving
 
 RECORD = Path(__file__).with_name("training_results.json")
 RECIPE = {
@@ -45,27 +44,26 @@ def result(name):
     )
     if name.startswith("named"):
         x = pd.DataFrame(rng.standard_normal((60, 3))).add_prefix("x")
-    data, protocol = Dataset(x, y, 3), Halving(60, replicates=1)
-    learner, splits = (
-        learner_from_spec(SPECS[name], data, "cpu"),
-        list(protocol.splits(protocol.cells()[:1])),
-    )
-    (key,) = cell_keys(study_name(data, learner), splits)
-    ((_, outcome),) = train_cells(learner, data, {key: splits[0]}, n_jobs=1)
-    return {"key": key, "losses": row_losses(outcome, 3)[:4].round(5).tolist()}
+    data, protocol = Dataset(x, y, 3), Halving(replicates=1).on(60)
+    cells = Cells(kind_of(SPECS[name]).learner(data, "cpu"), data)
+    splits = protocol.splits(protocol.cells[:1])
+    (outcome,), (key,) = cells.obtain(splits, n_jobs=1).values(), cell_keys(cells.study, splits)
+    losses = row_losses(outcome, 3)[:4].round(5).tolist()
+    return str(cells.learner.version), {"key": key, "losses": losses}
 
 
 @pytest.mark.parametrize("name", SPECS)
 def test_results_and_keys_are_those_of_this_version(name):
-    recorded, now = json.loads(RECORD.read_text())[str(TRAINING_VERSION)][name], result(name)
+    version, now = result(name)
+    recorded = json.loads(RECORD.read_text())[version][name]
     np.testing.assert_allclose(now["losses"], recorded["losses"], rtol=5e-3, err_msg=__doc__)
     if not name.startswith("named"):  # a frame's checksum is pandas' hash
         assert now["key"] == recorded["key"], "Cell keys changed, which orphans every store."
 
 
 if __name__ == "__main__":
-    record = json.loads(RECORD.read_text()) if RECORD.exists() else {}
-    if str(TRAINING_VERSION) in record:
-        raise SystemExit("This version is on record. Raise TRAINING_VERSION first.")
-    record[str(TRAINING_VERSION)] = {name: result(name) for name in SPECS}
+    record = json.loads(RECORD.read_text())
+    for name in SPECS:
+        version, now = result(name)
+        record.setdefault(version, {}).setdefault(name, now)
     RECORD.write_text(json.dumps(record, indent=1) + "\n")

@@ -7,11 +7,12 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 from sklearn.datasets import load_digits
+from support import kind_of
 
 from learning_capacity.data.dataset import Dataset
 from learning_capacity.errors import InputError
-from learning_capacity.settings.pac_bayes import PacBayesSettings
-from learning_capacity.studies.pac_bayes.run import run_pac_bayes
+from learning_capacity.settings import checked
+from learning_capacity.studies.analyses import PacBayes
 
 FC = {"kind": "fc", "hidden": [20], "batch_norm": False, "epochs": 10, "lr": 0.05}
 
@@ -25,8 +26,8 @@ def digits():
 
 def run(data, learner=FC, seed=0, **changes):
     given = {"sizes": [600], "search_draws": 256, "draws": 2000} | changes
-    settings = PacBayesSettings(dataset="d", learner="l", **given).model_dump()
-    return run_pac_bayes(settings, learner, data, seed=seed, device="auto")
+    settings = checked(PacBayes, {"dataset": "d", "learner": "l"} | given)
+    return settings.run(network=kind_of(learner), data=data, seed=seed, device="auto")
 
 
 @pytest.mark.parametrize("learner", [FC, {"kind": "lenet", "epochs": 10, "lr": 0.05}])

@@ -2,19 +2,18 @@
 
 import numpy as np
 import pytest
-from learning_capacity.paper import network_claims as networks
 
 from learning_capacity.estimate.fit_result import Interval
 from learning_capacity.estimate.unpaired import measure_unpaired
-from learning_capacity.studies.numbers import Curve
-from learning_capacity.studies.paper.evidence import (
+from learning_capacity.studies.evidence import (
     NOT_RUN,
     Evidence,
     above,
     every,
-    freezes,
     within,
 )
+from learning_capacity.studies.numbers import Curve
+from learning_capacity.studies.paper import network_claims as networks
 
 SIZES = 40_000 // 2 ** np.arange(8)[::-1]
 WEIGHTS = 80_000
@@ -85,7 +84,12 @@ def test_the_share_of_the_weights(measured, holds):
 
 def test_growing_and_freezing():
     growing, flat, falling, noisy = curve(800, 0.5), curve(800), curve(800, -0.5), curve(9, noise=1)
-    assert [freezes(c).holds for c in (growing, flat, falling, noisy)] == [False, True, True, None]
+    assert [networks.freezes(c).holds for c in (growing, flat, falling, noisy)] == [
+        False,
+        True,
+        True,
+        None,
+    ]
     assert [networks.capacity_grows([c]).holds for c in (growing, falling, noisy)] == [
         *(True, False, None)
     ]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from learning_capacity.studies.paper.catalogue import OUTPUTS
+from learning_capacity.studies.outputs import TARGETS
 from learning_capacity.workflow.draw_output import redraw
 
 FIGURES = Path(__file__).parents[2] / "figures"
@@ -18,7 +18,7 @@ def redrawn(tmp_path_factory):
     shutil.copytree(FIGURES / "numbers", folder / "numbers")
     for path in FIGURES.glob("*.provenance.json"):
         shutil.copy(path, folder)
-    assert set(redraw(folder)) == {*OUTPUTS, "dynamics"}
+    assert set(redraw(folder)) == set(TARGETS)
     return folder
 
 

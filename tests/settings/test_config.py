@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from learning_capacity.errors import InputError
-from learning_capacity.settings.load import load_settings
+from learning_capacity.workflow.load_config import load_config
 from learning_capacity.workflow.study import Study
 
 
@@ -10,7 +10,7 @@ from learning_capacity.workflow.study import Study
 def study(tmp_path):
     def build(text="", scale=None):
         (tmp_path / "mine.yaml").write_text(text)
-        return Study(load_settings(tmp_path / "mine.yaml", scale))
+        return Study(load_config(tmp_path / "mine.yaml", scale))
 
     return build
 
@@ -72,7 +72,7 @@ def test_null_removes_an_entry_and_another_kind_replaces_one(study):
 def test_the_paper_scale_is_the_papers_set_up(study):
     settings = study(scale="paper").settings
     for name in ("mnist-printed", "cifar10", "synthetic", "widths", "forests", "knn"):
-        paper = settings.experiments[name].paper
+        paper = settings.experiments[name].options["paper"]
         assert (len(paper.sizes), paper.bootstraps, paper.folds, paper.seeds) == (14, 4, 5, 5)
     network = settings.learner("fc-1-100", "mnist-printed")
     assert (network.epochs, network.lr, network.batch_size) == (200, 0.5, 64)
@@ -94,4 +94,4 @@ def test_a_users_experiment_and_learner_may_take_the_papers_names(study):
         "experiments: {forests: {dataset: wine, learner: forest}}"
     )
     (job,) = found.training_behind(["all"])
-    assert (job.name, job.spec["learner"]["kind"]) == ("forests/wine/forest/halving/1of1", "model")
+    assert (job.name, job.learner.kind) == ("forests/wine/forest/halving/1of1", "model")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from faults.runs import UNTIL_LOSSES, run_to_end, stored_cells
+from faults.runs import UNTIL_LOSSES, run_to_end, store_files, stored_cells
 
 from learning_capacity.files import read_json
 
@@ -59,7 +59,7 @@ def test_a_size_a_replicate_or_a_setting_trains_only_what_is_new(tmp_path):
 
 def test_editing_a_plot_or_a_fit_redraws_and_trains_nothing(tmp_path, monkeypatch):
     checkout, folder = tmp_path / "checkout", tmp_path / "work"
-    for name in ("src", "rules", "scripts", "profiles", "envs"):
+    for name in ("src", "rules", "profiles", "envs"):
         shutil.copytree(ROOT / name, checkout / name)
     for name in ("Snakefile", "config.yaml"):
         shutil.copy(ROOT / name, checkout)
@@ -155,3 +155,25 @@ def test_the_paper_scale_passes_a_dry_run(tmp_path):
     outputs = ["table1", *(f"figure{number}" for number in range(1, 11)), "claims", "dynamics"]
     assert all(f"draw_{name} " in said for name in outputs)
     assert not (tmp_path / "results").exists()
+
+
+def test_a_dry_run_changes_nothing_and_a_job_that_no_controller_saw_is_not_trusted(tmp_path):
+    def files():
+        return {
+            p: (p.stat().st_mtime_ns, p.read_bytes()) for p in results.rglob("*") if p.is_file()
+        }
+
+    configure(tmp_path, experiments={"mine": {"dataset": "wine", "learner": "knn"}})
+    run_to_end(tmp_path, *UNTIL_LOSSES)
+    results, energy = tmp_path / "results", tmp_path / "results/quick/numbers/mine/energy.json"
+    store_files(tmp_path)[0].write_bytes(b"damaged")
+    before, seed_0 = files(), read_json(energy)[0]["measurement"]
+    assert "train_estimators" in rules_due(tmp_path)
+    assert "train_estimators" in run_to_end(tmp_path, "--dry-run", "--config", "seed=1")
+    assert files() == before
+
+    run_to_end(tmp_path, *UNTIL_LOSSES, "--config", "seed=1")
+    assert read_json(energy)[0]["measurement"] != seed_0
+    shutil.rmtree(tmp_path / ".snakemake")  # as if the jobs had outlived their controller
+    run_to_end(tmp_path, *UNTIL_LOSSES)
+    assert read_json(energy)[0]["measurement"] == seed_0

@@ -36,7 +36,7 @@ class Experiment(Settings):
 
     @classmethod
     def arguments(cls, entry: Json) -> Json:
-        own = [key for key in cls.keys() if key != "options"]
+        own = [key for key in cls.field_names() if key != "options"]
         refuse_unknown(entry, [*own, *PROTOCOLS])
         options = {name: entry.get(name, {}) for name in PROTOCOLS}
         for name, given in options.items():
@@ -78,11 +78,15 @@ class Config(Settings):
     def learner(self, name: str, experiment: str | None = None) -> LearnerKind:
         """A learner's settings, as that experiment changes them."""
         changes = self.experiments[experiment].override if experiment in self.experiments else {}
-        return checked(LearnerKind, asdict(self.learners[name]) | changes)  # type: ignore[type-abstract, call-overload]
+        return checked(LearnerKind, asdict(self.learners[name]) | changes)  # type: ignore[type-abstract]
 
     def analyses(self) -> Iterator[tuple[str, str, Analysis]]:
         """The section, name and settings of each experiment that is not made of cells."""
-        sections = {"sgld": self.sgld, "pac_bayes": self.pac_bayes, "dynamics": vars(self.dynamics)}
+        sections: Json = {
+            "sgld": self.sgld,
+            "pac_bayes": self.pac_bayes,
+            "dynamics": vars(self.dynamics),
+        }
         for section, entries in sections.items():
             yield from ((section, name, entry) for name, entry in entries.items())
 

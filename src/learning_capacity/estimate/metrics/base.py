@@ -14,7 +14,7 @@ from ...outcome import Outcome
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """One model's predictions on its held-out rows. `positive` is the code of one of two classes."""
+    """One model's predictions on its held-out rows. `positive` is the code of a class."""
 
     outcome: Outcome
     data: Dataset
@@ -62,8 +62,8 @@ class Scored:
 
 @dataclass(frozen=True)
 class Metric:
-    """`parts` gives a number per held-out row. Their mean is the metric, and each differs from it by
-    that row's influence, so that one estimator gives every metric its intervals. They are NaN where
+    """`parts` gives a number per held-out row. Their mean is the metric, and each differs from it
+    by that row's influence, so one estimator gives every metric its intervals. They are NaN where
     the rows do not define the metric.
 
     `needs_rivals` says that, beyond two classes, the true class's probability is not enough.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def _f1(scored: Scored) -> np.ndarray:
     return (f1.sum() + w * influence) / counted.sum()
 
 
-def _by_ranking(of_one_class: Callable[..., np.ndarray], scored: Scored) -> np.ndarray:
+def _by_ranking(of_one_class: Callable[..., Any], scored: Scored) -> np.ndarray:
     """The mean over the classes, each against the rest; of two classes, the positive one."""
     log_p, w, found = scored.log_p, scored.weights, []
     for code in [scored.positive] if scored.data.classes == 2 else np.unique(scored.y):

@@ -143,9 +143,8 @@ class ScikitLearner(OneByOne):
         model, x = self._fresh(task.split.model_seed, task.one_thread), train.x
         y, groups, weights = train.given if y is None else y, train.groups, train.weights
         if rows is not None and len(rows) < len(train):
-            x, groups, weights = (
-                None if v is None else take(v, rows) for v in (x, groups, weights)
-            )
+            x = take(x, rows)
+            groups, weights = (None if v is None else take(v, rows) for v in (groups, weights))
             if traits.is_pairwise(model):
                 x, x_test = x[:, rows], x_test[:, rows]
         if names is not None and names is not train.names:

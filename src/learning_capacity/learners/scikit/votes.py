@@ -76,7 +76,7 @@ def fit_and_predict(
             return _forest_in_parts(model, x, y, x_test)
     model.fit(x, y, **options)
     final = final_step(model)
-    sizes = {"weights": _count_weights(final), "leaves": _count_leaves(final)}
+    sizes: dict[str, Any] = {"weights": _count_weights(final), "leaves": _count_leaves(final)}
     if not classify:
         return Prediction(model.predict(x_test), None, **sizes)
     classes = model.classes_ if hasattr(model, "classes_") else np.unique(y)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -60,18 +61,29 @@ def dynamics_claims() -> list[Claim]:
     ]
 
 
-def claims(numbers: Numbers) -> tuple[pd.DataFrame, pd.DataFrame, str]:
-    runs = {run.name.removeprefix("dynamics/"): run for run in numbers.analyses("dynamics")}
-    records = []
-    for claim in dynamics_claims():
-        run = runs[part := claim.sources[0][0]]
+class Finding(NamedTuple):
+    claim: str
+    setting: str
+    finding: str
+    verdict: str
+    value: float = np.nan
+
+
+def judged(run: Run) -> list[Finding]:
+    part, found = run.name.removeprefix("dynamics/"), []
+    for claim in (claim for claim in dynamics_claims() if (part,) in claim.sources):
         if run.table.empty:
-            records.append((claim.text, part, missing(run), "missing", np.nan))
+            found.append(Finding(claim.text, part, missing(run), "missing"))
         for setting, table in _settings(run):
             text, holds, value = claim.judge(table)
             verdict = "untested" if np.isnan(value) else VERDICTS[holds]
-            records.append((claim.text, setting, text, verdict, value))
-    table = pd.DataFrame(records, columns=["claim", "setting", "finding", "verdict", "value"])
+            found.append(Finding(claim.text, setting, text, verdict, value))
+    return found
+
+
+def claims(numbers: Numbers) -> tuple[pd.DataFrame, pd.DataFrame, str]:
+    runs = {run.name.removeprefix("dynamics/"): run for run in numbers.analyses("dynamics")}
+    table = pd.DataFrame([finding for run in runs.values() for finding in judged(run)])
     sources = " ".join(f"{part.capitalize()}: {source(run)}" for part, run in runs.items())
     shown = table.drop(columns="value").rename(columns=str.capitalize)
     return shown, table, f"Scale {numbers.scale}. {RULES} {sources}"

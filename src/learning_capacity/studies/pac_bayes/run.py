@@ -60,7 +60,7 @@ def _check(settings: PacBayes, network: Network, data: Dataset) -> None:
         )
     if max(settings.sizes) >= len(data):
         raise InputError(
-            f"The PAC-Bayes size {max(settings['sizes']):,} leaves none of the {len(data):,} rows "
+            f"The PAC-Bayes size {max(settings.sizes):,} leaves none of the {len(data):,} rows "
             "for testing. Choose smaller sizes."
         )
 

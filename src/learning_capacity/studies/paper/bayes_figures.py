@@ -109,7 +109,7 @@ def figure9(numbers: Numbers) -> Drawn:
                 )
                 draw_band(capacity, table, "capacity", "capacity_n", color=colour)
                 drawn.append(table.assign(model=name, data=label, form=title))
-            shown, size = pd.concat(drawn), size_label["paper" if form else "halving"]
+            shown, size = pd.concat(drawn), size_label("paper" if form else "halving")
             _finish(energy, shown["energy"], size, f"U = {loss}", f"U, {title}")
             _finish(capacity, shown["capacity"], size, CAPACITY_LABEL, f"C, {title}")
             tables += drawn

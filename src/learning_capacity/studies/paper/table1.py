@@ -6,7 +6,7 @@ import pandas as pd
 
 from ...estimate.fit_result import Interval
 from ..numbers import PROTOCOL_TITLES, Curve, Numbers
-from .catalogue import IMAGE_EXPERIMENTS
+from ..outputs import IMAGE_EXPERIMENTS
 
 PAPER_SIZE = 50_000
 EXPERIMENTS = (*IMAGE_EXPERIMENTS, "synthetic")
