@@ -5,13 +5,13 @@ dependencies:
   - python >=3.11
   - beautifulsoup4 >=4.12
   - filelock >=3.13
-  - joblib >=1.4
+  - joblib >=1.5
   - numba >=0.61
   - numpy >=2.0
   - openpyxl >=3.1
   - pandas >=2.2
+  - psutil >=5.9
   - pyarrow >=16
-  - pydantic >=2.7
   - pytorch-cpu >=2.6
   - scikit-learn >=1.6
   - scipy >=1.13

@@ -12,8 +12,16 @@ def analyses_behind(target):
 def numbers_behind(target):
     experiments = study.experiments_behind([target])
     return [
-        *(FOLDER / f"numbers/{name}/{file}" for name in experiments for file in ("energy.json", "fits.json")),
-        *(FOLDER / f"numbers/{name}{suffix}" for name in analyses_behind(target) for suffix in (".csv.gz", ".json")),
+        *(
+            FOLDER / f"numbers/{name}/{file}"
+            for name in experiments
+            for file in ("energy.json", "fits.json")
+        ),
+        *(
+            FOLDER / f"numbers/{name}{suffix}"
+            for name in analyses_behind(target)
+            for suffix in (".csv.gz", ".json")
+        ),
     ]
 
 

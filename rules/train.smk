@@ -77,7 +77,9 @@ use rule train_networks as train_estimators with:
 # {analysis} is sgld/NAME, pac_bayes/NAME or dynamics/PART. Each gives one table.
 rule run_analysis:
     input:
-        manifest=lambda w: [FOLDER / f"data/{name}/manifest.json" for name in [analysis(w).dataset] if name],
+        manifest=lambda w: [
+            FOLDER / f"data/{name}/manifest.json" for name in [analysis(w).dataset] if name
+        ],
         checked=lambda w: check_before(analysis(w)),
         stale=if_stale("run_analysis"),
     output:

@@ -123,12 +123,12 @@ def test_a_class_with_one_row_costs_little():
     assert lonely.curve["energy"].iloc[-1] < estimate(GaussianNB()).curve["energy"].iloc[-1] + 0.15
 
 
-def test_sizes_with_no_positives_are_left_out_and_named():
-    y = np.arange(2000) % 50 == 0
+def test_training_sets_with_no_positives_cost_no_size():
+    y = np.arange(2000) % 100 == 0
     result = estimate(LogisticRegression(), np.random.default_rng(0).normal(size=(2000, 2)), y)
     assert_sound(result)
-    assert "n = 50 is left out" in " ".join(result.warnings)
-    assert 50 not in result.curve["n"].tolist()
+    assert result.curve["n"].tolist() == [50, 100, 200, 400, 800, 1600]
+    assert "left out" not in " ".join(result.warnings)
 
 
 def test_more_neighbours_than_rows_leaves_that_size_out():

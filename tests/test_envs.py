@@ -21,6 +21,7 @@ MODULE_TO_PYPI = {
     "sklearn": "scikit-learn",
     "yaml": "pyyaml",
 }
+NOT_IN_JOBS = ("rich", "pydantic", "pydantic_core", "yaml")  # for a terminal, or a config
 RUNS_IN = {
     "prepare_data": ["train-cpu"],
     "check_study": ["train-cpu"],
@@ -46,8 +47,8 @@ def packages(name):
     return versions(line for group in lines for line in group)
 
 
-def imports(path):
-    """Every module that a file names, inside functions too, but not for type checking alone."""
+def imports(path, in_functions):
+    """Every module that a file names, in a table of kinds too, but not for type checking alone."""
     waiting = [ast.parse(path.read_bytes())]
     while waiting:
         node = waiting.pop()
@@ -57,24 +58,28 @@ def imports(path):
             above = path.relative_to(SOURCE).parts[: -node.level] if node.level else ()
             module = ".".join([*above, *filter(None, [node.module])])
             yield from [module, *(f"{module}.{alias.name}" for alias in node.names)]
+        elif isinstance(node, ast.Constant) and re.fullmatch(r"[\w.]+:\w+", str(node.value)):
+            yield ".".join([*path.relative_to(SOURCE).parts[:-1], node.value.partition(":")[0]])
+        elif isinstance(node, ast.FunctionDef) and not in_functions:
+            continue
         elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
             waiting += ast.iter_child_nodes(node)
 
 
 def needs(script):
     """The packages that a script can come to import, each with a file that imports it."""
-    found, seen, waiting = {}, set(), [ROOT / "scripts" / f"{script}.py"]
+    found, seen, waiting = {}, set(), [SOURCE / "learning_capacity/workflow" / f"{script}.py"]
     while waiting:
         path = waiting.pop()
         if path in seen or not path.exists():
             continue
         seen.add(path)
-        for module in imports(path):
+        for module in imports(path, in_functions=RUNS_IN[script] != ["analysis"]):
             top, *below = module.split(".")
             if top == "learning_capacity":
                 own = SOURCE.joinpath(top, *below)
                 waiting += [own.with_suffix(".py"), own / "__init__.py"]
-            elif top not in sys.stdlib_module_names:
+            elif top not in {*sys.stdlib_module_names, *NOT_IN_JOBS}:
                 found[MODULE_TO_PYPI.get(top, top)] = str(path.relative_to(ROOT))
     return found
 
@@ -106,7 +111,7 @@ def test_an_environment_holds_what_its_scripts_import(script):
 def test_the_rules_run_each_script_in_the_environments_listed_here():
     found = {}
     for path in (ROOT / "rules").glob("*.smk"):
-        pairs = re.findall(r"conda:\s+(\S+)(?:(?!conda:).)*?script\(.(\w+)", path.read_text(), re.S)
+        pairs = re.findall(r"conda:\s+(\S+)(?:(?!conda:).)*?STEP}\.(\w+)", path.read_text(), re.S)
         for environment, script in pairs:
             either = environment == "TRAINING_ENV"
             names = ["train-cpu", "train-cuda"] if either else [Path(environment.strip('"')).stem]

@@ -107,7 +107,7 @@ def test_json_is_the_only_output_even_if_the_model_prints(estimate):
     assert list(answer) == ["results", "warnings", "rows", "task"]
     assert (answer["rows"], answer["task"]) == (120, "classification")
     (result,) = answer["results"]
-    assert list(result) == ["model", "curve", "regime", "advice", "forecast"]
+    assert list(result) == ["model", "curve", "regime", "advice", "forecast", "smoothed"]
     assert [point["n"] for point in result["curve"]] == [24, 48, 96]
     assert list(result["forecast"][0]) == ["n", "energy", "low", "high"]
     assert "'code' looks like an id" in answer["warnings"][0]
@@ -190,7 +190,7 @@ def test_bad_input_exits_with_status_2(estimate, options, message):
     [("FAIL_AT", 2, "cell (n=96, bootstrap=0"), ("CTRL_C_AT", 130, "the same command resumes")],
 )
 def test_a_stopped_run_keeps_its_finished_models(estimate, monkeypatch, trigger, status, message):
-    monkeypatch.setattr("learning_capacity.cli.progress.trial_cost", lambda *arguments: None)
+    monkeypatch.setattr("learning_capacity.cli.measure.trial_cost", lambda *arguments: None)
     monkeypatch.setenv(trigger, "96")
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     stopped = estimate(patients(), model="mine:logged")

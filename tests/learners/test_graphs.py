@@ -128,7 +128,7 @@ def test_a_number_that_the_recording_froze_is_noticed(tapes):
     assert total == 1 + 2 + 3
 
 
-@pytest.mark.parametrize("factory", [dense, lambda: networks.wide_resnet(1, 3)])
+@pytest.mark.parametrize("factory", [dense, lambda: networks.wide_resnet((1, 32, 32), 3)])
 def test_replayed_chains_equal_eager_ones(tapes, factory):
     x, y = problem((6,) if factory is dense else (1, 4, 4), 3)
 

@@ -8,10 +8,14 @@ from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from learning_capacity.data.dataset import Dataset
 from learning_capacity.errors import InputError
+from learning_capacity.estimate.metrics.losses import row_losses
 from learning_capacity.learners.scikit.named import NAMED_MODELS, build_model
 from learning_capacity.learners.scikit.preprocess import TableEncoder
-from learning_capacity.learners.user_model import source_digest
+from learning_capacity.learners.user_model import Model, source_digest
+from learning_capacity.measure import Cells
+from learning_capacity.protocols.base import Cell, Split
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -46,9 +50,12 @@ def test_named_models_work_on_16_rows_and_learn_from_300(table, name, task):
 @pytest.mark.parametrize("name", NAMED_MODELS)
 def test_named_models_accept_a_single_class(table, name):
     X = table[0]
-    model = build_model(name, X, "classification").fit(X[:16], np.ones(16, int))
-    assert list(model.classes_) == [1]
-    assert np.isfinite(model.predict_proba(X[300:])).all()
+    data = Dataset(X, (np.arange(len(X)) != 310).astype(np.int64), 2)
+    split = Split(Cell(16, 16, 0, 0, 0, 0), np.arange(16), np.arange(300, 320), 0)
+    cells = Cells(Model(model=name).learner(data), data)
+    (outcome,) = cells.obtain([split], n_jobs=1).values()
+    assert outcome.right.tolist() == [row != 310 for row in split.test]
+    assert np.isfinite(row_losses(outcome, 2)).all()
 
 
 def test_ctrl_c_does_not_leave_a_half_trained_mlp(table, monkeypatch):

@@ -134,7 +134,7 @@ def test_energy_falls_as_rows_are_added(digits):
 def test_a_step_100_times_too_large_is_flagged(digits, learner):
     short = {"chains": 2, "smallest": 40, "largest": 60, "size_count": 2, "epochs": 3}
     assert (run(digits, learner, **short)["status"] == "ok").all()
-    table = run(digits, learner, **short, step_size=100 * settings()["step_size"])
+    table = run(digits, learner, **short, step_size=100 * settings().step_size)
     assert (table["status"] == "diverged").all()
     assert table["energy"].isna().all()
     assert sgld_curve(table)["diverged"].tolist() == [2, 2]

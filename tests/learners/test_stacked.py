@@ -67,8 +67,8 @@ CASES = {
     "dropout": (with_dropout, (6,), 3, LoopEngine),
     "lenet": (lambda: networks.lenet((2, 20, 16), 3), (2, 20, 16), 3, LoopEngine),
     "lenet by vmap": (lambda: networks.lenet((1, 16, 16), 3), (1, 16, 16), 3, VmapEngine),
-    "allcnn": (lambda: networks.allcnn(3, 3), (3, 4, 4), 3, LoopEngine),
-    "wide resnet by vmap": (lambda: networks.wide_resnet(1, 3), (1, 4, 4), 3, VmapEngine),
+    "allcnn": (lambda: networks.allcnn((3, 32, 32), 3), (3, 4, 4), 3, LoopEngine),
+    "wide resnet by vmap": (lambda: networks.wide_resnet((1, 32, 32), 3), (1, 4, 4), 3, VmapEngine),
 }
 
 
@@ -147,7 +147,10 @@ def test_the_engine_follows_the_module(factory, engine):
 
 
 def test_convolutions_on_a_cpu_use_the_loop():
-    assert choose_engine(networks.allcnn(1, 3).double(), *problem((1, 4, 4), 3)) is LoopEngine
+    assert (
+        choose_engine(networks.allcnn((1, 32, 32), 3).double(), *problem((1, 4, 4), 3))
+        is LoopEngine
+    )
 
 
 class DeviceAudit(TorchDispatchMode):
@@ -188,9 +191,9 @@ def test_no_step_mixes_devices_or_reads_a_value_back(case):
         (lambda: networks.fully_connected(784, [100], 2), 78_902),
         (lambda: networks.fully_connected(200, [100], 2), 20_502),
         (lambda: networks.lenet((1, 28, 28), 2), 43_746),
-        (lambda: networks.allcnn(3, 10), 262_238),
-        (lambda: networks.wide_resnet(3, 10), 298_614),
-        (lambda: networks.wide_resnet(1, 10), 298_542),
+        (lambda: networks.allcnn((3, 32, 32), 10), 262_238),
+        (lambda: networks.wide_resnet((3, 32, 32), 10), 298_614),
+        (lambda: networks.wide_resnet((1, 32, 32), 10), 298_542),
     ],
 )
 def test_weight_counts(build, weights):

@@ -39,7 +39,7 @@ def test_a_row_that_the_data_was_calibrated_to_gets_no_verdict():
         own = curve(112, sizes=SIZES, stretch=1.25)
         own.about["settings"]["dataset"]["spectrum"] = spectrum
         own.about["settings"]["learner"]["lr"] = 0.5
-        own.about["scores"] |= {f"accuracy{end}": 0.5 for end in ("", "_low", "_high")}
+        own.about["scores"] |= {"accuracy": 0.5, "accuracy_stderr": 0.0}
         own = Curve("synthetic", own.about | {"dataset": dataset, "learner": "fc-1-100"}, own.fits)
         return networks.matches_table([own], ("kappa-10", "fc-1-100"))
 
