@@ -26,12 +26,15 @@ rule aggregate_energy:
         protocols=lambda w: as_json({c.protocol.name: c.protocol for c in curves(w)}),
         seed=settings.seed,
         noise_std=lambda w: as_json(settings.experiments[w.experiment].noise_std),
-        code=own_code("workflow/aggregate_energy.py", "estimate/*.py"),
+        metric=lambda w: as_json(settings.experiments[w.experiment].metric),
+        pos_label=lambda w: as_json(settings.experiments[w.experiment].pos_label),
+        code=own_code("workflow/aggregate_energy.py", "estimate/**/*.py"),
         sign=sign("aggregate_energy"),
     shell:
         "printf '%s\\n' {input.receipts:q} | {STEP}.aggregate_energy"
         " --datasets={params.datasets:q} --learners={params.learners:q}"
         " --protocols={params.protocols:q} --seed={params.seed} --noise-std={params.noise_std}"
+        " --metric={params.metric:q} --pos-label={params.pos_label:q}"
         " --data={FOLDER:q}/data --store={STORE:q}"
         " --energy={output.energy:q} --cells={output.cells:q} {params.sign} > {log:q}"
 
@@ -50,7 +53,9 @@ rule fit_capacity:
     resources:
         **light_resources(settings),
     params:
+        goal=lambda w: as_json(settings.experiments[w.experiment].goal),
         code=own_code("workflow/fit_capacity.py"),
         sign=sign("fit_capacity"),
     shell:
-        "{STEP}.fit_capacity --energy={input.energy:q} --fits={output.fits:q} {params.sign} > {log:q}"
+        "{STEP}.fit_capacity --energy={input.energy:q} --goal={params.goal}"
+        " --fits={output.fits:q} {params.sign} > {log:q}"

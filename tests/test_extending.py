@@ -61,7 +61,9 @@ def test_a_new_learner_protocol_and_figure_run_through_the_workflow(extended):
     own = table[table["protocol"] == "subsample"]
     assert (own["N"].tolist(), set(own["models"])) == ([17, 35, 71, 142], {10})
     assert own["accuracy"].iloc[-1] > 0.75
-    assert "10 random splits per size" in (extended / "results/quick/experiments/trees.md").read_text()
+    assert (
+        "10 random splits per size" in (extended / "results/quick/experiments/trees.md").read_text()
+    )
 
 
 def test_a_new_metric_and_protocol_work_in_python(extended):

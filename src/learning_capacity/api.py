@@ -2,7 +2,9 @@
 
 import math
 import os
+import time
 import warnings
+from contextlib import nullcontext
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,16 +12,20 @@ import numpy as np
 
 from .data.arrays import as_dataset, as_targets, looks_like_classes
 from .errors import CapacityWarning, InputError, suggest
-from .estimate.comparison import Comparison, difference_curve, find_crossings
-from .estimate.halving import Replicate, pool
+from .estimate.comparison import Comparison, difference_curve, find_crossings, paired_difference
+from .estimate.energy import positive_class
+from .estimate.halving import Replicate
+from .estimate.metric_curve import MetricCurve, checked_goal, checked_metric
+from .estimate.metrics import METRICS
 from .estimate.unpaired import as_curve, measure_unpaired
 from .learners.scikit import traits
 from .learners.user_model import learner_of
 from .measure import Cells
-from .progress import Progress
+from .progress import Progress, bar
 from .protocols import PROTOCOLS
 from .result import CapacityResult
 from .rounds import Plan, measure_in_rounds
+from .settings import MAX_ROWS
 from .store import Store
 
 MAX_REPLICATES = 10_000
@@ -32,7 +38,7 @@ def estimate_capacity(
     y: Any,
     *,
     groups: Any = None,
-    protocol: str = "halving",
+    protocol: str | None = None,
     replicates: int = 10,
     rtol: float | None = None,
     max_replicates: int = 100,
@@ -42,50 +48,108 @@ def estimate_capacity(
     n_jobs: int | None = None,
     cache: str | os.PathLike[str] | None = None,
     name: str | None = None,
-    progress: Progress | None = None,
+    progress: Progress | bool | None = True,
+    metric: str | None = None,
+    goal: float | None = None,
+    pos_label: Any = None,
+    order: Any = None,
+    sample_weight: Any = None,
+    max_rows: int | None = None,
+    budget: float | None = None,
 ) -> CapacityResult:
     """Train `model` on ever smaller subsets of (X, y), and measure U(N) and C(N).
 
-    `model` is a scikit-learn estimator or Pipeline, or a `TorchLearner`; it is copied for every
-    cell. A replicate holds out one fifth of the rows, or of the `groups`. With `rtol`, replicates
+    `model` is a scikit-learn estimator or Pipeline, a `TorchLearner`, or a function
+    `fit_predict(X_train, y_train, X_test, seed)`.
+    A replicate holds out one fifth of the rows, or of the `groups`. With `rtol`, replicates
     are added five at a time until the interval of C at the largest size is within that share of
     C, `max_replicates` is reached, or more would not help. `n_jobs=None` uses all cores. `cache`
     names a folder that keeps finished cells. `progress(done, total)` is told the rows trained.
+
+    The advice leads with `metric`, and says what reaching `goal` in it would take. With `order`,
+    models are scored only on later rows. `max_rows` limits the largest training set, and `budget`
+    the seconds spent.
     """
+    started = time.monotonic()
+    protocol = protocol or ("halving" if order is None else "forward")
     kind = PROTOCOLS[protocol]
-    _check_options(replicates, rtol, max_replicates, task, noise_std, seed, n_jobs)
-    if rtol is not None and not kind.NESTED:
+    _check_options(
+        replicates, rtol, max_replicates, task, noise_std, seed, n_jobs, max_rows, budget
+    )
+    if rtol is not None and (kind.IN_TIME or not kind.NESTED):
         raise InputError("rtol needs the halving protocol, whose intervals cover. Leave one out.")
     task = task or traits.declared_task(model) or _TASKS[not looks_like_classes(as_targets(y))]
     classify = task == "classification"
     if classify and noise_std is not None:
         raise InputError("noise_std is for regression, and this is classification. Leave it out.")
+    metric = metric or ("log_loss" if classify else "rmse")
+    checked_metric(metric, classify)
+    goal = None if goal is None else checked_goal(metric, goal)
     learner = learner_of(model, classify)
     expects = {
         "pairwise": traits.is_pairwise(model),
         "semi_supervised": traits.is_semi_supervised(model),
     }
-    data = as_dataset(X, y, classify, groups=groups, **expects)
+    data = as_dataset(X, y, classify, groups=groups, weights=sample_weight, order=order, **expects)
     cells = Cells(learner, data, None if cache is None else Store(os.fspath(cache)))
 
-    plan = Plan(protocol, replicates, rtol, max_replicates, seed, noise_std)
-    *_, found = measure_in_rounds(cells, plan, n_jobs, progress)
+    positive, name = positive_class(data, pos_label), name or traits.name_of(model)
+    plan = Plan(
+        protocol,
+        replicates,
+        rtol,
+        max_replicates,
+        seed,
+        noise_std,
+        positive,
+        max_rows,
+        budget,
+        started,
+    )
+    with bar(name) if progress is True else nullcontext(progress or None) as report:
+        *_, found = measure_in_rounds(cells, plan, n_jobs, report)
     notes = _announce([*data.notes, *filter(None, [kind.CAVEAT]), *found.warnings])
-    return CapacityResult(name or traits.name_of(model), notes, found.measurement, found)
+    result = CapacityResult(name, notes, found.measurement, found, True, metric, goal)
+    result.metric()  # now, so that its warnings and errors come with the run
+    return result
 
 
-def fit_curve(n: Any, loss: Any, stderr: Any = None, *, name: str = "curve") -> CapacityResult:
-    """The capacity, forecast and advice for a curve of held-out loss against training rows."""
-    sizes, energy, errors, notes = as_curve(n, loss, stderr)
-    measurement = measure_unpaired(sizes, energy, errors)
-    return CapacityResult(name, _announce(notes), measurement, _errors_known=errors is not None)
+def fit_curve(
+    n: Any,
+    loss: Any,
+    stderr: Any = None,
+    *,
+    name: str = "curve",
+    metric: str = "log_loss",
+    goal: float | None = None,
+) -> CapacityResult:
+    """The capacity, forecast and advice for a curve of held-out loss against training rows.
+
+    With another `metric`, `loss` holds its values. There is then no capacity.
+    """
+    scale = METRICS[metric]
+    sizes, values, errors, notes = as_curve(n, loss, stderr)
+    low, high = sorted([scale.best, scale.worst])
+    if metric != "log_loss" and not low <= values.min() <= values.max() <= high:
+        raise InputError(
+            f"The {scale.title} runs from {low:g} to {high:g}, and this curve from "
+            f"{values.min():g} "
+            f"to {values.max():g}. Give shares for percentages, and undo any change of sign."
+        )
+    goal = None if goal is None else checked_goal(metric, goal)
+    measurement = measure_unpaired(sizes, scale.shortfall(values), errors)
+    return CapacityResult(
+        name, _announce(notes), measurement, None, errors is not None, metric, goal
+    )
 
 
-def compare(result_a: CapacityResult, result_b: CapacityResult) -> Comparison:
-    """U of a minus U of b at their common sizes, and where the curves cross.
+def compare(
+    result_a: CapacityResult, result_b: CapacityResult, *, metric: str = "log_loss"
+) -> Comparison:
+    """U, or another metric, of a minus that of b: at their common sizes, and beyond.
 
     Two `halving` results on the same rows and seed are paired row by row, which cancels most of
-    the noise. Regressions are put on the smaller of their two σ.
+    the noise. The losses of regressions are put on the smaller of their two σ.
     """
     results = (result_a, result_b)
     if not all(isinstance(result, CapacityResult) for result in results):
@@ -95,54 +159,60 @@ def compare(result_a: CapacityResult, result_b: CapacityResult) -> Comparison:
             "One result is a classification and the other a regression, so their losses are in "
             "different units. Estimate both with the same task."
         )
-    sizes, *places = np.intersect1d(
-        result_a._measurement.n, result_b._measurement.n, return_indices=True
+    sigma = min(
+        (r.noise_std for r in results if r.noise_std and metric == "log_loss"), default=None
     )
-    keys = _shared_replicates(result_a, result_b)
+    a, b = (
+        MetricCurve(
+            metric,
+            r.metric(metric)._shortfall.scaled(
+                (r.noise_std / sigma) ** 2 if r.noise_std and sigma else 1
+            ),
+            r._errors_known,
+        )
+        for r in results
+    )
+    sizes, *places = np.intersect1d(a._shortfall.n, b._shortfall.n, return_indices=True)
+    pairs = _shared_replicates(result_a, result_b, metric)
     if not len(sizes):
         raise InputError("The two curves have no size in common. Measure both on the same rows.")
-    sigma = min((r.noise_std for r in results if r.noise_std), default=None)
-    if len(keys) > 1:
-        a, b = (r._aggregate.losses.replicates for r in results if r._aggregate)
-        differences = [
-            Replicate(
-                a[key].rows,
-                (a[key].contributions[places[0]] - b[key].contributions[places[1]])
-                / (sigma or 1) ** 2,
-            )
-            for key in keys
-        ]
-        groups = result_a._aggregate.data.groups if result_a._aggregate else None
-        curve = difference_curve(sizes, *pool(differences, groups), len(keys) - 1)
+    sign = 1 if METRICS[metric].best < METRICS[metric].worst else -1
+    if len(pairs) > 1 and (found := result_a._aggregate):
+        values, between, rows, freedom = paired_difference(
+            pairs, places, found.data.groups, found.protocol.IN_TIME
+        )
+        per = sign / (sigma or 1) ** 2
+        curve = difference_curve(sizes, per * values, per**2 * between, per**2 * rows, freedom)
     else:
-        scaled = [
-            r._measurement.scaled((r.noise_std / sigma) ** 2 if r.noise_std and sigma else 1)
-            for r in results
-        ]
-        energies = [m.energy[at] for m, at in zip(scaled, places, strict=True)]
-        noise = [m.energy_covariance[np.ix_(at, at)] for m, at in zip(scaled, places, strict=True)]
-        freedom = min(m.freedom for m in scaled)
-        total = noise[0] + noise[1]
-        curve = difference_curve(sizes, energies[0] - energies[1], total, 0 * total, freedom)
+        own = list(zip((a._shortfall, b._shortfall), places, strict=True))
+        first, second = (m.energy[at] for m, at in own)
+        noise = np.add(*(m.energy_covariance[np.ix_(at, at)] for m, at in own))
+        freedom = min(m.freedom for m, _ in own)
+        curve = difference_curve(sizes, sign * (first - second), noise, 0 * noise, freedom)
     names = (result_a.name, result_b.name)
     if names[0] == names[1]:
         names = (f"the first {names[0]}", f"the second {names[1]}")
-    return Comparison(names, curve, find_crossings(curve), len(keys) > 1, sigma)
+    return Comparison(names, curve, find_crossings(curve), len(pairs) > 1, sigma, (a, b))
 
 
-def _shared_replicates(a: CapacityResult, b: CapacityResult) -> list[tuple[int, int]]:
+def _shared_replicates(
+    a: CapacityResult, b: CapacityResult, metric: str
+) -> list[tuple[Replicate, Replicate]]:
     if not (a._aggregate and b._aggregate):
         return []
-    first, second = a._aggregate.losses.replicates, b._aggregate.losses.replicates
-    keys = sorted(first.keys() & second.keys())
+    first, second = (
+        own.measure(METRICS[metric]).replicates for own in (a._aggregate, b._aggregate)
+    )
+    pairs = [(first[key], second[key]) for key in sorted(first.keys() & second.keys())]
     same = a._aggregate.protocol.name == b._aggregate.protocol.name
-    same &= np.array_equal(a._aggregate.data.y, b._aggregate.data.y)
-    if not same or not all(np.array_equal(first[key].rows, second[key].rows) for key in keys):
+    for name in ("y", "weights"):
+        same &= np.array_equal(getattr(a._aggregate.data, name), getattr(b._aggregate.data, name))
+    if not same or not all(np.array_equal(one.rows, other.rows) for one, other in pairs):
         raise InputError(
             "The two results were not measured on the same rows. Estimate both with the same y, "
-            "groups, protocol and seed."
+            "groups, weights, protocol, limits and seed."
         )
-    return keys
+    return pairs
 
 
 def _announce(notes: list[str]) -> list[str]:
@@ -159,6 +229,8 @@ def _check_options(
     noise_std: float | None,
     seed: int,
     n_jobs: int | None,
+    max_rows: int | None,
+    budget: float | None,
 ) -> None:
     if task is not None and task not in _TASKS:
         raise InputError(f"There is no task {task!r}. {suggest(str(task), _TASKS)}")
@@ -166,13 +238,14 @@ def _check_options(
         ("replicates", replicates, 1, MAX_REPLICATES),
         ("max_replicates", max_replicates, 1, MAX_REPLICATES),
         ("seed", seed, 0, 2**128),
+        ("max_rows", MAX_ROWS if max_rows is None else max_rows, 32, MAX_ROWS),
     ]
     for option, count, least, most in counts:
         if not isinstance(count, Integral) or not least <= int(count) <= most:
             raise InputError(
                 f"{option} must be a whole number from {least} to {most:,}, not {count!r}."
             )
-    for option, amount in [("rtol", rtol), ("noise_std", noise_std)]:
+    for option, amount in [("rtol", rtol), ("noise_std", noise_std), ("budget", budget)]:
         if amount is not None and not (isinstance(amount, Real) and 0 < amount < math.inf):
             raise InputError(f"{option} must be a number above 0, not {amount!r}.")
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):

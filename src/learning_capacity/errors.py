@@ -8,7 +8,7 @@ import threading
 import time
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 
@@ -65,12 +65,22 @@ def plain_warnings() -> Iterator[None]:
         yield
 
 
+def end_descendants(pid: int) -> None:
+    import psutil
+
+    with suppress(psutil.Error):
+        for process in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.Error):
+                process.kill()
+
+
 def end_with_parent(parent: int) -> None:
     """End this process once that one is gone, even if it was killed outright."""
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)
+        end_descendants(os.getpid())
         os._exit(1)
 
     if os.getppid() == parent:

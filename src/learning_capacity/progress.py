@@ -1,5 +1,6 @@
 """How far some work has come: a bar where one can be drawn, and else a line now and then."""
 
+import html
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -41,7 +42,11 @@ def bar(title: str, otherwise: Progress | None = None) -> Iterator[Progress]:
     from rich import console, progress
 
     errors = console.Console(stderr=True)
-    if not (errors.is_terminal or errors.is_jupyter):
+    if errors.is_jupyter:  # rich would need ipywidgets
+        with _in_notebook(title) as report:
+            yield report
+        return
+    if not errors.is_terminal:
         yield otherwise or (lambda done, total: None)
         return
     label = progress.TextColumn("{task.description}", markup=False)
@@ -49,3 +54,23 @@ def bar(title: str, otherwise: Progress | None = None) -> Iterator[Progress]:
     with progress.Progress(label, *columns, console=errors, transient=True) as drawn:
         task = drawn.add_task(title, total=None)
         yield lambda done, total: drawn.update(task, completed=done, total=total)
+
+
+@contextmanager
+def _in_notebook(title: str) -> Iterator[Progress]:
+    from IPython.display import HTML, display
+
+    place, shown = display(HTML(""), display_id=True), -1
+
+    def report(done: float, total: float) -> None:
+        nonlocal shown
+        if (percent := int(100 * done / total)) != shown:
+            shown = percent
+            place.update(
+                HTML(f'{html.escape(title)} <progress max="100" value="{percent}"></progress>')
+            )
+
+    try:
+        yield report
+    finally:
+        place.update(HTML(""))

@@ -1,18 +1,26 @@
 """The result of measuring or fitting a learning curve."""
 
-from dataclasses import dataclass, field
+import os
+import warnings
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from .estimate.advice import advise
+from .errors import CapacityWarning, InputError
+from .estimate.advice import Finding, advise, decide
 from .estimate.energy import Aggregate
 from .estimate.fit_result import CurveFit, Interval
 from .estimate.forecast import Forecast, Forecaster, RowsNeeded
 from .estimate.measurement import Measurement
+from .estimate.metric_advice import advise_in, advise_in_time, advise_on_goal, decide_in
+from .estimate.metric_curve import MetricCurve, checked_metric
+from .estimate.metrics import METRICS
 from .estimate.regime import Regime, find_regime
+from .estimate.unpaired import thinned
 from .protocols.base import Cell
 
 if TYPE_CHECKING:
@@ -21,13 +29,25 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CapacityResult:
-    """U(N) and C(N) with 95% intervals, in nats; `n` is always the number of training rows."""
+    """U(N) and C(N) with 95% intervals, in nats; `n` is always the number of training rows.
+
+    `_measured` is U. For a curve of scores that someone else measured, it is their shortfall.
+    """
 
     name: str
     warnings: list[str]
-    _measurement: Measurement
+    _measured: Measurement
     _aggregate: Aggregate | None = None
-    _errors_known: bool = field(default=True)
+    _errors_known: bool = True
+    _lead: str = "log_loss"  # the metric that the advice, the plot and the report lead with
+    _goal: float | None = None
+
+    def metric(self, name: str | None = None) -> MetricCurve:
+        """Any metric's curve, from the stored predictions; by default, the leading metric's."""
+        name = self._lead if name is None else name
+        if METRICS[name] and name not in self._metrics:
+            self._metrics[name] = MetricCurve(name, self._shortfall(name), self._errors_known)
+        return self._metrics[name]
 
     @cached_property
     def curve(self) -> pd.DataFrame:
@@ -56,12 +76,12 @@ class CapacityResult:
     @property
     def scores(self) -> pd.DataFrame:
         """Per size: `accuracy` or `rmse`, and how many models were averaged and failed."""
-        return self._aggregate.scores if self._aggregate else self.curve[["n"]]
+        return self._aggregate.scores if self._aggregate else self.metric().curve[["n"]]
 
     @property
     def baseline(self) -> float | None:
         """The loss of the class frequencies, or of the mean."""
-        return float(self._measurement.values[-1]) if self._measurement.has_baseline else None
+        return float(self._measured.values[-1]) if self._measured.has_baseline else None
 
     @property
     def noise_std(self) -> float | None:
@@ -81,7 +101,7 @@ class CapacityResult:
 
     @cached_property
     def regime(self) -> Regime:
-        return find_regime(self._measurement)
+        return find_regime(self._measured) if self._has_loss else "undetermined"
 
     @cached_property
     def gain(self) -> Interval:
@@ -90,20 +110,25 @@ class CapacityResult:
 
     @cached_property
     def advice(self) -> str:
-        from_cells = self._aggregate is not None
-        return advise(self._measurement, self.regime, self.gain, from_cells=from_cells)
+        if self._in_time:
+            text = advise_in_time(self.metric())
+        elif self._lead == "log_loss":
+            text = advise(self._measured, self.regime, self.gain, from_cells=bool(self._aggregate))
+        else:
+            text = advise_in(self.metric(), self._finding)
+        return f"{text} {self._on_goal}".strip()
 
     @cached_property
     def sigmoid(self) -> CurveFit:
         from .estimate.sigmoid import fit_sigmoid
 
-        return fit_sigmoid(*self._points, weighted=not self._as_printed)
+        return fit_sigmoid(*thinned(*self._points), weighted=not self._as_printed)
 
     @cached_property
     def polynomial(self) -> CurveFit:
         from .estimate.polynomial import fit_polynomial
 
-        return fit_polynomial(*self._points, weighted=not self._as_printed)
+        return fit_polynomial(*thinned(*self._points), weighted=not self._as_printed)
 
     def forecast(self, n: float) -> Forecast:
         """U after training on n rows. The interval includes doubt about the curve's shape."""
@@ -111,19 +136,97 @@ class CapacityResult:
 
     def rows_for(self, u: float) -> RowsNeeded:
         """The training rows needed to reach the loss u; infinite where it is out of reach."""
-        return self._forecaster.rows_for(u)
+        as_loss = self._forecaster.rows_for(u)
+        if self._lead not in ("log_loss", "rmse") or u >= (self.baseline or np.inf):
+            warnings.warn(
+                f"rows_for reads {u:g} as a log-loss, in nats. For a goal in another metric, call "
+                'result.metric("roc_auc").rows_for(goal), with that metric\'s name.',
+                CapacityWarning,
+                stacklevel=2,
+            )
+        return as_loss
 
-    def plot(self) -> "Figure":
-        from .plots.curves import plot_results
+    def plot(self, ax: Any = None) -> "Figure":
+        """The leading metric and C. `ax` is one Axes for the first, or a pair for both."""
+        from .plots.results import plot_results
 
-        return plot_results([self])
+        return plot_results([self], ax)
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write what `--out` writes, and return the path of the report's page."""
+        from .report.folder import prepare_folder, write_folder
+
+        prepare_folder(Path(folder))
+        return write_folder(self._report(), Path(folder))
 
     def __repr__(self) -> str:
+        if not self._has_loss:
+            return f"<{self.name}: {repr(self.metric())[1:]}"
         top = self.curve.iloc[-1]
         return (
             f"<{self.name}: at n = {top.n:,.0f}, U = {top.energy:.4g} and C = {top.capacity:.3g} "
             f"[{top.capacity_low:.3g}, {top.capacity_high:.3g}], {self.regime}>"
         )
+
+    def _repr_html_(self) -> str:
+        from .report.page import render_for_notebook
+
+        return render_for_notebook(self._report())
+
+    def _report(self) -> Any:
+        from .report.content import Report
+
+        return Report(
+            self.name, [f"{self.name}, on {self._rows:,.0f} rows."], self.warnings, [self]
+        )
+
+    @property
+    def _has_loss(self) -> bool:
+        return self._aggregate is not None or self._lead == "log_loss"
+
+    @property
+    def _measurement(self) -> Measurement:
+        if not self._has_loss:
+            raise InputError(
+                f"This curve holds {self._lead}, and no log-loss. Use result.metric()."
+            )
+        return self._measured
+
+    @cached_property
+    def _metrics(self) -> dict[str, MetricCurve]:
+        return {}
+
+    def _shortfall(self, name: str) -> Measurement:
+        if name == "log_loss" or (self._aggregate is None and name == self._lead):
+            return self._measurement if name == "log_loss" else self._measured
+        if self._aggregate is None:
+            raise InputError(f"This curve holds {self._lead} alone, so it cannot give {name}.")
+        found = self._aggregate.measure(checked_metric(name, self._aggregate.data.classes > 0))
+        for note in found.notes:
+            if note not in self.warnings:
+                self.warnings.append(note)
+                warnings.warn(note, CapacityWarning, stacklevel=3)
+        return found.measurement
+
+    @property
+    def _finding(self) -> Finding:
+        by_loss = decide(self._measured, self.regime, self.gain) if self._has_loss else None
+        return (
+            by_loss if by_loss and self._lead == "log_loss" else decide_in(self.metric(), by_loss)
+        )
+
+    @property
+    def _rows(self) -> float:
+        """The rows at hand. A model for use would be trained on all of them."""
+        return len(self._aggregate.data) if self._aggregate else float(self._measured.n[-1])
+
+    @property
+    def _on_goal(self) -> str:
+        return "" if self._goal is None else advise_on_goal(self.metric(), self._goal, self._rows)
+
+    @property
+    def _in_time(self) -> bool:
+        return self._aggregate is not None and self._aggregate.protocol.IN_TIME
 
     @property
     def _as_printed(self) -> bool:

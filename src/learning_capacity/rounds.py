@@ -1,16 +1,24 @@
 """Which cells `estimate_capacity` asks for, round after round, and when it has enough."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
+from .data.dataset import Dataset
+from .errors import InputError
 from .estimate.advice import replicates_would_help
 from .estimate.energy import Aggregate
 from .measure import Cells
 from .outcome import Outcome
-from .progress import Progress
+from .progress import Progress, duration
 from .protocols import PROTOCOLS
-from .protocols.base import FOLDS, Cell
+from .protocols.base import FOLDS, Cell, Layout, Split
+
+# Under a limit, scoring a fifth of a huge table would cost more than the training does.
+MOST_TEST_ROWS = 10_000
+_SHARE_FOR_TRAINING = 0.9  # of a budget; the rest is for summing up
+_MOST_SIZES = 12  # under a budget, so that a huge table spends none of it on tiny models
 
 
 @dataclass(frozen=True)
@@ -23,27 +31,118 @@ class Plan:
     max_replicates: int = 100
     seed: int = 0
     noise_std: float | None = None
+    positive: int | None = None
+    max_rows: int | None = None
+    budget: float | None = None
+    started: float = field(default_factory=time.monotonic)
+
+    def lay_out(self, data: Dataset, replicates: int) -> tuple[Layout, list[Cell]]:
+        protocol = PROTOCOLS[self.protocol].of_replicates(replicates)
+        if self.max_rows or self.budget:
+            protocol = protocol.limited(self.max_rows, MOST_TEST_ROWS)
+        layout = protocol.on(len(data), seed=self.seed, groups=data.groups, order=data.order)
+        return layout, [cell for cell in layout.cells if _replicate(cell) < replicates]
+
+
+class _OutOfTime(Exception):
+    pass
 
 
 def measure_in_rounds(
     cells: Cells, plan: Plan, n_jobs: int | None = None, progress: Progress | None = None
 ) -> Iterator[Aggregate]:
     """The measurement after each round. Without `rtol` there is one round."""
+    deadline = plan.started + _SHARE_FOR_TRAINING * (plan.budget or math.inf)
     outcomes: dict[Cell, Outcome] = {}
-    data, replicates = cells.data, plan.replicates
+    replicates = plan.replicates
     while True:
-        protocol = PROTOCOLS[plan.protocol].of_replicates(replicates)
-        layout = protocol.on(len(data), seed=plan.seed, groups=data.groups)
-        wanted = (c for c in layout.cells if c.bootstrap * FOLDS + c.fold < replicates)
-        outcomes |= cells.obtain(
-            layout.splits([c for c in wanted if c not in outcomes]), n_jobs, progress
+        layout, wanted = plan.lay_out(cells.data, replicates)
+        notes = []
+        if plan.budget:
+            splits = layout.splits([c for c in wanted if c.n in layout.sizes[:_MOST_SIZES]])
+            stages = _stages(splits, by_replicate=not layout.protocol.IN_TIME and not outcomes)
+            outcomes = _in_time(cells, stages, outcomes, deadline, n_jobs, progress)
+            notes = _left_out(plan.budget, [split.cell for split in splits], list(outcomes))
+        else:
+            outcomes |= cells.obtain(
+                layout.splits([c for c in wanted if c not in outcomes]), n_jobs, progress
+            )
+        found = Aggregate(
+            layout.protocol, cells.data, dict(outcomes), plan.noise_std, plan.positive
         )
-        found = Aggregate(protocol, data, dict(outcomes), plan.noise_std)
-        goes_on = plan.rtol and _goes_on(found, plan.rtol, replicates, plan.max_replicates)
+        if plan.max_rows == layout.sizes[0]:
+            found.warnings.append(
+                f"No model was trained on more than max_rows = {plan.max_rows:,} of the "
+                f"{len(cells.data):,} rows. What is said of larger sizes is a forecast."
+            )
+        found.warnings += notes
+        goes_on = (
+            plan.rtol and not notes and _goes_on(found, plan.rtol, replicates, plan.max_replicates)
+        )
         yield found
         if not goes_on:
             return
         replicates = min(replicates + FOLDS, plan.max_replicates)
+
+
+def _replicate(cell: Cell) -> int:
+    return cell.bootstrap * FOLDS + cell.fold
+
+
+def _stages(splits: Sequence[Split], by_replicate: bool) -> list[list[Split]]:
+    """Ever larger parts of the work, each a whole curve: first more sizes, then more replicates."""
+    sizes = sorted({split.cell.n for split in splits})
+    first = [split for split in splits if not by_replicate or _replicate(split.cell) < FOLDS]
+    stages = [
+        [
+            s
+            for s in first
+            if s.cell.block < 2 ** (top - sizes.index(s.cell.n)) and s.cell.n <= sizes[top]
+        ]
+        for top in range(2, len(sizes))
+    ]
+    counts = range(FOLDS + 1, max(_replicate(split.cell) for split in splits) + 2)
+    more = [[split for split in splits if _replicate(split.cell) < count] for count in counts]
+    return stages + more if by_replicate else stages
+
+
+def _in_time(
+    cells: Cells,
+    stages: list[list[Split]],
+    known: dict[Cell, Outcome],
+    deadline: float,
+    n_jobs: int | None,
+    progress: Progress | None,
+) -> dict[Cell, Outcome]:
+    """The outcomes of the last stage that ends in time."""
+    started, known = time.monotonic(), dict(known)
+
+    def watch(done: float, total: float) -> None:
+        if progress:
+            progress(min(time.monotonic(), deadline) - started, deadline - started)
+        if time.monotonic() > deadline and done < total:
+            raise _OutOfTime
+
+    for stage in stages[-1:] if known else stages:
+        try:
+            known |= cells.obtain([s for s in stage if s.cell not in known], n_jobs, watch)
+        except _OutOfTime:
+            break
+    if not known:
+        raise InputError("The budget ran out before three sizes were trained. Allow more time.")
+    return known
+
+
+def _left_out(budget: float, wanted: list[Cell], done: list[Cell]) -> list[str]:
+    top, replicates = max(cell.n for cell in done), len(set(map(_replicate, done)))
+    larger = sorted({cell.n for cell in wanted if cell.n > top})
+    fewer = len(set(map(_replicate, wanted))) - replicates
+    parts = [f"n = {', '.join(f'{n:,}' for n in larger)}"] * bool(larger)
+    parts += [f"{fewer} more replicate(s)"] * bool(fewer)
+    return [
+        f"The budget of {duration(budget)} reached n = {top:,} with {replicates} replicates. "
+        f"It left out {' and '.join(parts)}."
+    ] * bool(parts)
 
 
 def _goes_on(found: Aggregate, rtol: float, replicates: int, most: int) -> bool:

@@ -91,7 +91,7 @@ class Settings:
         return [field.name for field in fields(cls)]  # type: ignore[arg-type]
 
     @classmethod
-    def arguments(cls, entry: Json) -> Json:
+    def from_entry(cls, entry: Json) -> Json:
         """A config's entry as the arguments of this class."""
         keys = cls.field_names()
         if cls.KINDS and entry.get(tag := cls.KINDS.tag) != getattr(cls, tag, None):
@@ -103,7 +103,7 @@ class Settings:
         from pydantic_core import core_schema
 
         def before(entry: Any) -> Any:
-            return entry if isinstance(entry, cls) else cls.arguments(_entry(entry))
+            return entry if isinstance(entry, cls) else cls.from_entry(_entry(entry))
 
         def by_tag(entry: Any) -> Any:
             assert cls.KINDS

@@ -46,19 +46,19 @@ class Training:
         self.learner = NetworkLearner(NETWORKS[engine], recipe, "cpu", prepare)
         self.learner.checkpoint_seconds = 0
         self.epochs_trained, self.stop_after = 0, None
-        train_stack = network_run.train_stack
+        train_epochs = network_run.train_epochs
 
-        def counting(engine_type, trainees, x, y, recipe, after_epoch):
+        def counting(trainer, trainees, recipe, after_epoch):
             def count(running):
                 after_epoch(running)
                 self.epochs_trained += len(trainees)
                 if trainees[0].epoch == self.stop_after:
                     raise KeyboardInterrupt
 
-            assert engine_type.__name__ == engine
-            train_stack(engine_type, trainees, x, y, recipe, count)
+            assert type(trainer.engine).__name__ == engine
+            train_epochs(trainer, trainees, recipe, count)
 
-        monkeypatch.setattr(network_run, "train_stack", counting)
+        monkeypatch.setattr(network_run, "train_epochs", counting)
 
     def scores(self, store=None):
         self.epochs_trained, self.stop_after = 0, None

@@ -1,5 +1,9 @@
+import copy
+
 import pytest
 import yaml
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from learning_capacity.errors import InputError
 from learning_capacity.workflow.load_config import load_config
@@ -95,3 +99,86 @@ def test_a_users_experiment_and_learner_may_take_the_papers_names(study):
     )
     (job,) = found.training_behind(["all"])
     assert (job.name, job.learner.kind) == ("forests/wine/forest/halving/1of1", "model")
+
+
+_VALUES = st.recursive(
+    st.sampled_from(
+        [None, True, 0, -1, 3, 0.5, 1e300, 10**30, float("nan"), "", "knn", "wine", "a b", "{x}"]
+    ),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from(["kind", "name", "sizes", 1, None]), inner, max_size=2)
+    ),
+    max_leaves=4,
+)
+_SOUND = {
+    "seed": 1,
+    "targets": ["mine"],
+    "slurm": {"cpus": 2},
+    "datasets": {"t": {"source": "teacher", "kappa": 1, "rows": 400}, "u": {"source": "table", "path": "u.csv", "target": "y", "order": "day"}},
+    "learners": {"net": {"kind": "fc", "hidden": [8], "epochs": 2}, "r": {"kind": "command", "command": ("fit {train} "
+"{test} {out}")}},
+    "experiments": {
+        "mine": {
+            **{"dataset": "t", "learner": ["net"], "protocols": ["paper", "halving"], "metric": "f1", "goal": 0.9},
+            **{"override": {"lr": 0.1}, "paper": {"sizes": [50, 100, 200], "seeds": 1}, "halving": {"max_rows": 200}},
+        },
+        "later": {"dataset": "u", "learner": "r", "forward": {"windows": 5}},
+    },
+    "sgld": {"fc": {"chains": 2, "largest": 500}},
+    "dynamics": {"link": {"widths": [4], "training": {"steps": 5}}},
+    "scales": {"quick": {"seed": 2}},
+}  # fmt: skip
+
+
+@settings(
+    derandomize=True,
+    deadline=None,
+    max_examples=120,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+@given(st.data())
+def test_a_damaged_config_is_read_or_refused_in_one_line(study, data):
+    config = place = copy.deepcopy(_SOUND)
+    while True:
+        key = data.draw(
+            st.sampled_from(list(place) if isinstance(place, dict) else range(len(place)))
+        )
+        if not isinstance(place[key], dict | list) or data.draw(st.integers(0, 4)) == 0:
+            break
+        place = place[key]
+    place[key] = data.draw(_VALUES)
+    text = yaml.safe_dump(config, sort_keys=False)
+    if data.draw(st.integers(0, 4)) == 0:
+        at = data.draw(st.integers(0, len(text)))
+        text = (
+            text[:at]
+            + data.draw(st.sampled_from(["\t", "*a", "!!x ", ": ", "\x00", "\n", "'"]))
+            + text[at:]
+        )
+    try:
+        found = study(text)
+    except InputError as error:
+        assert "\n" not in str(error)
+    else:
+        assert all(job.seconds >= 0 for job in found.jobs_behind(["all"]))
+
+
+def test_the_undamaged_config_is_read_and_an_ordered_table_is_tested_forward(study):
+    jobs = study(yaml.safe_dump(_SOUND)).training_behind(["later"])
+    assert [job.name for job in jobs] == ["later/u/r/forward/1of1"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "seed: " + "[" * 5000 + "]" * 5000,
+        "seed: &a [*a]",
+        "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40)),
+    ],
+    ids=["nested", "holds itself", "doubles"],
+)
+def test_yaml_past_the_limits_is_refused(study, text):
+    with pytest.raises(InputError, match="mine.yaml"):
+        study(text)

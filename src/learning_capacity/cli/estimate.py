@@ -1,11 +1,32 @@
 """The command `estimate`: from a table to the advice."""
 
+import re
+import time
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 DEFAULT_MODELS = ("linear", "forest")
+Metric = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="log_loss, calibrated_loss, brier, accuracy, balanced_accuracy, f1, roc_auc, "
+        "average_precision, rmse, mae or r2.",
+    ),
+]
+Goal = Annotated[
+    float | None,
+    typer.Option(metavar="VALUE", help="Say how many rows this value of the metric needs."),
+]
+
+
+def seconds(text: str) -> float:
+    match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(s|m|min|h|)", text.strip().lower())
+    if not match or not float(match[1]):
+        raise typer.BadParameter(f"{text!r} is not a time. Write it as 90s, 10m or 2h.")
+    return float(match[1]) * {"m": 60, "min": 60, "h": 3600}.get(match[2], 1)
 
 
 def estimate(
@@ -39,20 +60,77 @@ def estimate(
         Path, typer.Option(metavar="DIR", help="For the report, and for finished models' losses.")
     ] = Path("capacity-report"),
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")] = False,
+    metric: Metric = None,
+    goal: Goal = None,
+    pos_label: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LABEL",
+            help=(
+                "Of two classes, the one that F1 and average precision are about.  [default: "
+                "the last in sorted order]"
+            ),
+        ),
+    ] = None,
+    order: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Times: models are scored only on later rows."),
+    ] = None,
+    weight: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Each row's weight, in training and in the scores."),
+    ] = None,
+    max_rows: Annotated[
+        int | None, typer.Option(min=32, metavar="N", help="The largest training size.")
+    ] = None,
+    budget: Annotated[
+        float | None,
+        typer.Option(
+            parser=seconds,
+            metavar="TIME",
+            help="Stop after about this long, such as 90s, 10m or 2h.",
+        ),
+    ] = None,
+    rtol: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="Add replicates until C is known to this share."),
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, max=4096, metavar="J", help="Cores to use.  [default: all]")
+    ] = None,
+    command: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="WORDS",
+            help="A program as a model, such as 'Rscript fit.R {train} {test} {out} {seed}'.",
+        ),
+    ] = None,
+    timeout: Annotated[
+        float | None,
+        typer.Option(parser=seconds, metavar="TIME", help="For one run of a --command."),
+    ] = None,
 ) -> None:
     """Would more rows help? Measure the learning curves of models on your table."""
+    started = time.monotonic()
     from ..report.folder import prepare_folder, write_folder
     from ..report.terminal import Terminal
     from ..tables.user_table import load_table
     from .measure import build_models, measure
 
     terminal = Terminal(json)
-    data = load_table(table, target, groups=groups, drop=drop or (), task=task)
-    models = build_models(model or DEFAULT_MODELS, data)
+    data = load_table(
+        table, target, groups=groups, drop=drop or (), task=task, order=order, weight=weight
+    )
+    models = build_models(
+        model or (() if command else DEFAULT_MODELS), data, command or (), timeout
+    )
     terminal.show_input(data.summary, data.warnings)
     prepare_folder(out, table)
     try:
-        report = measure(table, data, models, replicates, seed, out / "store", terminal)
+        options = {"replicates": replicates, "seed": seed, "rtol": rtol, "n_jobs": jobs}
+        asked = {"metric": metric, "goal": goal, "pos_label": pos_label, "max_rows": max_rows}
+        deadline = budget and started + budget
+        report = measure(table, data, models, options | asked, deadline, out / "store", terminal)
         page = write_folder(report, out)
     except KeyboardInterrupt:
         terminal.status(f"\nStopped. Finished models are kept in {out}; the same command resumes.")

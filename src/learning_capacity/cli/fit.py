@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from .estimate import Goal, Metric
+
 
 def fit(
     curve: Annotated[Path, typer.Argument(help="A table of n, loss and optionally stderr.")],
@@ -20,27 +22,51 @@ def fit(
         Path | None, typer.Option(metavar="DIR", help="Write the plot and the report here.")
     ] = None,
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")] = False,
+    metric: Metric = None,
+    goal: Goal = None,
+    n: Annotated[str | None, typer.Option(metavar="COLUMN", help="The training sizes.")] = None,
+    value: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The losses or scores.")
+    ] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Which curve a row belongs to.")
+    ] = None,
 ) -> None:
     """The capacity, forecast and advice for a learning curve that you already have."""
     import warnings
 
     from ..api import fit_curve
-    from ..errors import CapacityWarning
+    from ..errors import CapacityWarning, InputError
     from ..report.content import Report
     from ..report.terminal import Terminal
-    from ..tables.curve_file import read_curve
+    from ..tables.curve_file import read_curves
 
     terminal = Terminal(json)
-    points = read_curve(curve)
-    terminal.warn(points.warnings)
-    with warnings.catch_warnings(action="ignore", category=CapacityWarning):  # the result has them
-        result = fit_curve(points.n, points.loss, points.stderr)
-    sizes = result.curve["n"]
-    summary = [f"{curve.name}: {len(sizes)} sizes, from {sizes.min():,} to {sizes.max():,} rows."]
-    notes = points.warnings + result.warnings
-    report = Report(curve.name, summary, notes, [result], forecast_sizes=forecast or ())
-    report.forecasts(result)  # refuses a bad N before anything is printed or written
-    terminal.show_input(summary, result.warnings)
+    curves = read_curves(curve, n=n, value=value, by=by, metric=metric)
+    terminal.warn(curves[0].warnings)
+    results, notes = [], []
+    for own in curves:
+        whose = f"{own.name}: " * (len(curves) > 1)
+        try:
+            with warnings.catch_warnings(action="ignore", category=CapacityWarning):
+                result = fit_curve(
+                    own.n, own.loss, own.stderr, name=own.name, metric=own.metric, goal=goal
+                )
+        except InputError as error:
+            raise InputError(f"{whose}{error}") from error
+        results.append(result)
+        notes += [whose + note for note in result.warnings]
+    sizes = sorted({size for result in results for size in result.scores["n"]})
+    several = f"{len(curves)} curves, " * (len(curves) > 1)
+    summary = [
+        f"{curve.name}: {several}{len(sizes):,} sizes, from {sizes[0]:,} to {sizes[-1]:,} rows."
+    ]
+    report = Report(
+        curve.name, summary, curves[0].warnings + notes, results, forecast_sizes=forecast or ()
+    )
+    for size in forecast or ():
+        result.metric().forecast(size)  # refuses a bad N before anything is printed or written
+    terminal.show_input(summary, notes)
     page = None
     if out is not None:
         from ..report.folder import prepare_folder, write_folder

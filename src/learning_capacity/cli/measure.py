@@ -3,10 +3,10 @@
 import os
 import shutil
 import sys
+import time
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -14,72 +14,97 @@ import joblib
 import numpy as np
 from sklearn.base import clone
 
-from ..api import compare, estimate_capacity
+from ..api import estimate_capacity
 from ..data.arrays import as_dataset
 from ..data.dataset import Dataset
 from ..errors import CapacityWarning, InputError
 from ..learners.base import ModelError
 from ..learners.kind import trial_seconds
 from ..learners.networks.learner import TorchLearner
+from ..learners.own_code import CommandLearner
 from ..learners.scikit.named import build_model
 from ..learners.scikit.preprocess import TableEncoder
 from ..learners.user_model import learner_of, source_digest
 from ..progress import Progress, bar, duration, lines
 from ..protocols.base import FOLDS
-from ..protocols.halving import Halving
 from ..report.content import Report
 from ..report.terminal import Terminal
+from ..result import CapacityResult
+from ..rounds import Plan
 from ..tables.cell_text import counted
 from ..tables.user_table import UserTable
 
-_WORKER_START_SECONDS = 3
+_WORKER_START_SECONDS = _REPORT_SECONDS = 3
 
 
-def build_models(names: Sequence[str], table: UserTable) -> dict[str, Any]:
+def build_models(
+    names: Sequence[str],
+    table: UserTable,
+    commands: Sequence[str] = (),
+    timeout: float | None = None,
+) -> dict[str, Any]:
     """All are built before any is trained, so that a misspelt name costs no time."""
     names = [name if ":" in name else name.casefold() for name in names]
     with _printing_to_stderr():
-        return {name: build_model(name, table.features, table.task) for name in names}
+        models = {name: build_model(name, table.features, table.task) for name in names}
+    for command in commands:
+        (learner := CommandLearner(command, timeout)).check()
+        models[command if learner.name in models else learner.name] = learner
+    return models
 
 
 def measure(
     path: Path,
     table: UserTable,
     models: dict[str, Any],
-    replicates: int,
-    seed: int,
+    options: dict[str, Any],
+    deadline: float | None,
     store: Path,
     terminal: Terminal,
 ) -> Report:
-    data = as_dataset(table.features, table.y, table.task == "classification", groups=table.groups)
-    layout = Halving(replicates=replicates).on(len(data), seed=seed, groups=data.groups)
-    sizes = sorted(cell.n for cell in layout.cells)
-    results, notes = [], list(table.warnings)
+    """`options` are those of `estimate_capacity`. The time to the deadline is shared evenly."""
+    per_row: dict[str, Any] = {"groups": table.groups, "order": table.order}
+    data = as_dataset(
+        table.features, table.y, table.task == "classification", weights=table.weights, **per_row
+    )
+    protocol = "halving" if table.order is None else "forward"
+    plan = Plan(protocol, seed=options["seed"], max_rows=options["max_rows"])
+    sizes = sorted(cell.n for cell in plan.lay_out(data, options["replicates"])[1])
+    results: list[CapacityResult] = []
+    notes = list(table.warnings)
     for name, model in models.items():
-        if ":" in name and (own := store / source_digest(name)[:16]).is_dir():
+        if deadline:
+            left = deadline - _REPORT_SECONDS - time.monotonic()
+            options = options | {"budget": max(left / (len(models) - len(results)), 1)}
+        if (
+            ":" in name
+            and hasattr(model, "steps")
+            and (own := store / source_digest(name)[:16]).is_dir()
+        ):
             shutil.copytree(own, store, dirs_exist_ok=True)  # format 1 gave it a store of its own
             shutil.rmtree(own)
-        if isinstance(model[-1], TorchLearner) and isinstance(model[0], TableEncoder):
+        if _is_network(model) and isinstance(model[0], TableEncoder):
             width = clone(model[0]).fit(table.features).transform(table.features[:1]).shape[1]
             terminal.status(f"{name}: the network gets {width} inputs.")
         try:
             with (
                 _printing_to_stderr(),
                 warnings.catch_warnings(record=True) as caught,
-                _progress(name, model, data, sizes, terminal) as progress,
+                bar(name, lines(name))
+                if deadline or options["rtol"]
+                else _progress(name, model, data, sizes, options["n_jobs"], terminal) as progress,
             ):
                 warnings.simplefilter("always", CapacityWarning)
                 result = estimate_capacity(
                     model,
                     table.features,
                     table.y,
-                    groups=table.groups,
+                    sample_weight=table.weights,
                     task=table.task,
-                    replicates=replicates,
-                    seed=seed,
                     cache=store,
                     name=name,
                     progress=progress,
+                    **per_row | options,
                 )
         except InputError as error:
             kept = f"\nFinished models are kept in {store}." * isinstance(error, ModelError)
@@ -88,12 +113,23 @@ def measure(
         terminal.warn(found)
         notes += found
         results.append(result)
-    method = (
-        f"Each model was trained {len(sizes):,} times on nested halves of the rows, and scored on "
-        f"a held-out fifth (the halving protocol; replicates: {replicates}, seed: {seed})."
+    how = (
+        "on nested halves of the rows, and scored on a held-out fifth"
+        if table.order is None
+        else "on the most recent rows before each test window, and scored on that window"
     )
-    comparisons = [compare(a, b) for a, b in combinations(results, 2)]
-    return Report(path.name, table.summary, notes, results, comparisons, table, method)
+    counts = " or ".join(
+        f"{count:,}" for count in sorted({len(result.cells) for result in results})
+    )
+    method = (
+        f"Each model was trained {counts} times {how} (the {protocol} protocol; seed: "
+        f"{options['seed']})."
+    )
+    return Report(path.name, table.summary, notes, results, method)
+
+
+def _is_network(model: Any) -> bool:
+    return hasattr(model, "steps") and isinstance(model[-1], TorchLearner)
 
 
 def trial_cost(model: Any, data: Dataset, sizes: Sequence[int]) -> tuple[float, float] | None:
@@ -104,7 +140,7 @@ def trial_cost(model: Any, data: Dataset, sizes: Sequence[int]) -> tuple[float, 
     """
     small, large = sizes[0], max(sizes[-1] // 4, 2 * sizes[0])
     with suppress(InputError):
-        if not isinstance(model[-1], TorchLearner):
+        if not _is_network(model):
             learner, test = learner_of(model, data.classes > 0), len(data) // FOLDS
             *brief, long = (trial_seconds(learner, data, n, test) for n in (small, small, large))
             per_row = max(long - min(brief), 0) / (large - small)  # the first pays for imports
@@ -114,7 +150,7 @@ def trial_cost(model: Any, data: Dataset, sizes: Sequence[int]) -> tuple[float, 
 
 @contextmanager
 def _progress(
-    name: str, model: Any, data: Dataset, sizes: Sequence[int], terminal: Terminal
+    name: str, model: Any, data: Dataset, sizes: Sequence[int], jobs: int | None, terminal: Terminal
 ) -> Iterator[Progress]:
     """Turns rows trained into time spent: most models are small, and cost more than their rows."""
     finished, per_model, per_row = -1, 0.0, 1.0
@@ -125,11 +161,11 @@ def _progress(
         cost = None if finished else trial_cost(model, data, sizes)
         per_model, per_row = cost or (per_model, per_row)
         models = int(np.searchsorted(np.cumsum(sizes), total_rows)) + 1  # fewer if it resumes
-        total, cores = per_model * models + per_row * total_rows, joblib.cpu_count()
+        total, cores = per_model * models + per_row * total_rows, jobs or joblib.cpu_count()
         if not finished:
             work = "resuming" if total_rows < sum(sizes) else f"training {len(sizes):,} models"
-            time = duration(total / cores + _WORKER_START_SECONDS)
-            guess = f", about {time} on {counted(cores, 'free core')}" if cost else ""
+            takes = duration(total / cores + _WORKER_START_SECONDS)
+            guess = f", about {takes} on {counted(cores, 'free core')}" if cost else ""
             terminal.status(f"{name}: {work}{guess}.")
         show(min(per_model * finished + per_row * rows, total), total)
 

@@ -1,4 +1,4 @@
-"""A user's own data: arrays from Python, or a table that the config names."""
+"""A user's own data: arrays from Python, or a file that the config names."""
 
 import reprlib
 from collections.abc import Mapping
@@ -26,6 +26,8 @@ class Table(Source):
     groups: str | None = None
     drop: list[str] = field(default_factory=list)
     task: Literal["classification", "regression"] | None = None
+    order: str | None = None
+    weight: str | None = None
 
     def extent(self) -> Extent:
         size = sum(path.stat().st_size for path in self.files(Path()))
@@ -43,11 +45,62 @@ class Table(Source):
 
         if not (path := Path(self.path).expanduser()).exists():
             raise Unavailable(f"There is no file {path}. Put the table there, or correct `path`.")
-        table = load_table(path, self.target, groups=self.groups, drop=self.drop, task=self.task)
+        table = load_table(
+            path,
+            self.target,
+            groups=self.groups,
+            drop=self.drop,
+            task=self.task,
+            order=self.order,
+            weight=self.weight,
+        )
         classify = table.task == "classification"
-        data = as_dataset(table.features, table.y, classify, groups=table.groups)
+        data = as_dataset(
+            table.features,
+            table.y,
+            classify,
+            groups=table.groups,
+            order=table.order,
+            weights=table.weights,
+        )
         data.notes[:0] = table.warnings
         return data
+
+
+class Npz(Source):
+    """A user's own arrays: `x` and `y`, and optionally `groups`, `order` and `sample_weight`."""
+
+    GUESSED = True
+
+    source: str = "npz"
+    path: str
+    task: Literal["classification", "regression"] | None = None
+
+    def extent(self) -> Extent:
+        size = sum(path.stat().st_size for path in self.files(Path()))
+        return Extent(max(size // 1000, 1000), (250,), 2)
+
+    def default_label(self) -> str:
+        return Path(self.path).name
+
+    def files(self, folder: Path) -> list[Path]:
+        return largest_first([Path(self.path).expanduser()])
+
+    def load(self, folder: Path, download: bool) -> Dataset:
+        if not (path := Path(self.path).expanduser()).exists():
+            raise Unavailable(f"There is no file {path}. Put the arrays there, or correct `path`.")
+        try:
+            with np.load(path) as file:
+                arrays = {name.lower(): file[name] for name in file.files}
+            x, y = arrays["x"], arrays["y"]
+        except Exception as error:  # a broken archive fails in many ways
+            raise InputError(
+                f"Cannot read arrays x and y from {path} ({error!r}). Save them, without objects, "
+                "as numpy.savez(path, x=x, y=y)."
+            ) from error
+        classify = self.task == "classification" if self.task else looks_like_classes(as_targets(y))
+        more: dict[str, Any] = {name: arrays.get(name) for name in ("groups", "order")}
+        return as_dataset(x, y, classify, weights=arrays.get("sample_weight"), **more)
 
 
 def as_targets(y: Any) -> np.ndarray:

@@ -99,6 +99,8 @@ def load_prepared(manifest_path: Path | str) -> Dataset:
     more = {name: np.load(path) for name, path in paths.items() if path.exists()}
     labels = np.array(manifest["labels"]) if manifest.get("labels") else None
     data = Dataset(x, np.load(folder / "y.npy"), manifest["classes"], labels=labels, **more)
+    if name := manifest.get("target"):
+        data.given = pd.Series(data.targets(np.arange(len(data))), name=name)
     data.checksum = manifest["checksum"]
     return data
 

@@ -10,6 +10,7 @@ Finding = Literal[
     "too small",
     "no loss",
     "no signal",
+    "too noisy",
     "too little data",
     "diminishing returns",
     "more data pays",
@@ -19,6 +20,7 @@ Finding = Literal[
 WORTHWHILE_SHARE = 0.01  # of U, gained by doubling the data
 _FEWEST_ROWS = 48
 _NEGLIGIBLE_SHARE = 1e-9  # of the baseline's loss
+_WELL_UNDER = 0.7  # of it: a loss this low is no sign of a lack of signal, however unsure
 
 
 def decide(measurement: Measurement, regime: Regime, gain: Interval) -> Finding:
@@ -30,6 +32,8 @@ def decide(measurement: Measurement, regime: Regime, gain: Interval) -> Finding:
         if measurement.energy[top] <= _NEGLIGIBLE_SHARE * measurement.values[-1]:
             return "no loss"
         if measurement.interval(measurement.weights([top, -1], [1, -1])).high >= 0:
+            if measurement.energy[top] < _WELL_UNDER * measurement.values[-1]:
+                return "too noisy"
             return "too little data" if _recent_fall(measurement).low > 0 else "no signal"
     worthwhile = WORTHWHILE_SHARE * abs(measurement.energy[top])
     if regime in ("flat", "falling"):
@@ -63,6 +67,12 @@ def advise(measurement: Measurement, regime: Regime, gain: Interval, *, from_cel
             return (
                 f"This model finds no signal here: {beaten} {measurement.values[-1]:.3g}. The loss "
                 "is not clearly falling either. Change the features or the model."
+            )
+        case "too noisy":
+            return (
+                f"Cannot tell yet: {beaten} {measurement.values[-1]:.3g}, but the "
+                "measurement is too "
+                f"noisy to be sure even of that. {_remedy(measurement, from_cells)}"
             )
         case "too little data":
             return (

@@ -2,12 +2,23 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from ..errors import InputError
+from .fit_result import Interval
+from .halving import Replicate, pool, pool_windows
 from .measurement import Measurement, columns
+from .metric_curve import MetricCurve
+from .metrics import METRICS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+OUTLOOK = 32  # a crossing is looked for up to this many times the largest size
 
 
 class Crossing(NamedTuple):
@@ -21,32 +32,95 @@ class Crossing(NamedTuple):
     high: float
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """`curve` holds n, difference, difference_low and difference_high: U of a minus U of b."""
+    """`curve` holds n, difference, difference_low and difference_high: a's metric minus b's."""
 
     names: tuple[str, str]
     curve: pd.DataFrame
     crossings: list[Crossing]
     paired: bool
     noise_std: float | None
+    _curves: tuple[MetricCurve, MetricCurve]
+
+    @property
+    def metric(self) -> str:
+        return self._curves[0].name
+
+    def forecast(self, n: float) -> Interval:
+        """The difference after both are trained on n rows.
+
+        Beyond the sizes that both have, each curve goes on by its own forecast. The doubts about
+        the two are taken as independent, and add to that about the last measured difference.
+        """
+        a, b = (curve.forecast(n).value for curve in self._curves)
+        sizes, *ends = self.curve.to_numpy(dtype=float).T
+        value, low, high = (float(np.interp(math.log(n), np.log(sizes), end)) for end in ends)
+        if sizes[0] <= n <= sizes[-1]:
+            return Interval(value, low, high)
+        if n < sizes[0]:
+            raise InputError(f"The two are compared from {sizes[0]:,.0f} rows up, not at {n:,.0f}.")
+        (a_down, a_up), (b_down, b_up) = (_doubt_ahead(curve, n) for curve in self._curves)
+        a_then, b_then = (curve.forecast(sizes[-1]).value for curve in self._curves)
+        ahead = value + (a - a_then) - (b - b_then)
+        down, up = math.hypot(value - low, a_down, b_up), math.hypot(high - value, a_up, b_down)
+        return Interval(ahead, ahead - down, ahead + up)
+
+    @cached_property
+    def crossing_ahead(self) -> Crossing | None:
+        """Where the forecast has the lead change hands, if it does."""
+        return next(iter(find_crossings(self._ahead(OUTLOOK))), None)
+
+    def plot(self, ax: Any = None) -> "Figure":
+        from ..plots.results import plot_comparison
+
+        return plot_comparison(self, ax)
+
+    def _ahead(self, factor: float) -> pd.DataFrame:
+        sizes = self.curve["n"].iloc[-1] * np.geomspace(1, factor, 21)
+        return pd.DataFrame({"n": sizes} | columns("difference", [self.forecast(n) for n in sizes]))
+
+    @property
+    def _ranked(self) -> tuple[str, str]:
+        """The better at the largest size, and the other."""
+        metric = METRICS[self.metric]
+        first_leads = (self.curve["difference"].iloc[-1] < 0) == (metric.best < metric.worst)
+        return self.names if first_leads else self.names[::-1]
+
+    @property
+    def _outlook(self) -> str:
+        if not (crossing := self.crossing_ahead):
+            return ""
+        soon = f"{crossing.low:,.0f} rows" if crossing.low else "now"
+        late = f"{crossing.high:,.0f}" if math.isfinite(crossing.high) else "never"
+        return (
+            "{1} is gaining, and is forecast to overtake {0}".format(*self._ranked)
+            + f" near {crossing.n:,.0f} rows (95% range: {soon} to {late})."
+        )
+
+    def __repr__(self) -> str:
+        return f"<{self.summary}>"
 
     @property
     def summary(self) -> str:
         top = self.curve.iloc[-1]
         first, second = self.names
+        metric = METRICS[self.metric]
+        unit, what = (
+            (" nats", "losses") if self.metric == "log_loss" else (f" in {metric.title}", "values")
+        )
         at = f"At {top.n:,.0f} rows"
         low, high = sorted([abs(top.difference_low), abs(top.difference_high)])
         if top.difference_low <= 0 <= top.difference_high:
             text = (
-                f"{at}, {first} and {second} cannot be told apart: their losses differ by "
-                f"{top.difference:.2g} nats (95% interval {-abs(top.difference_low):.2g} to "
+                f"{at}, {first} and {second} cannot be told apart: their {what} differ by "
+                f"{top.difference:.2g}{unit} (95% interval {-abs(top.difference_low):.2g} to "
                 f"{top.difference_high:.2g})."
             )
         else:
-            better, worse = (first, second) if top.difference < 0 else (second, first)
+            better, worse = self._ranked
             text = (
-                f"{at}, {better} beats {worse} by {abs(top.difference):.2g} nats "
+                f"{at}, {better} beats {worse} by {abs(top.difference):.2g}{unit} "
                 f"(95% interval {low:.2g} to {high:.2g})."
             )
         for crossing in self.crossings:
@@ -55,7 +129,33 @@ class Comparison:
                 f"between {crossing.low:,.0f} and {crossing.high:,.0f}" if clear else "within noise"
             )
             text += f" The curves cross near {crossing.n:,.0f} rows ({doubt})."
-        return text
+        return f"{text} {self._outlook}".strip()
+
+
+def _doubt_ahead(curve: MetricCurve, n: float) -> tuple[float, float]:
+    """How far below and above its forecast a curve's change from its last size may lie."""
+    top = curve._shortfall.n[-1]
+    if n <= top:
+        return 0.0, 0.0
+    gain, metric = curve._forecaster.gain(n / top), METRICS[curve.name]
+    worse, better = gain.value - gain.low, gain.high - gain.value
+    return (better, worse) if metric.best < metric.worst else (worse, better)
+
+
+def paired_difference(
+    replicates: list[tuple[Replicate, Replicate]],
+    places: list[np.ndarray],
+    groups: Any,
+    in_time: bool,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """Row by row, at these places among each one's sizes: the mean, covariances and freedom."""
+    differences = [
+        Replicate(a.rows, a.contributions[places[0]] - b.contributions[places[1]])
+        for a, b in replicates
+    ]
+    return (
+        pool_windows(differences) if in_time else (*pool(differences, groups), len(differences) - 1)
+    )
 
 
 def difference_curve(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.dataset import Dataset
-from ..errors import InputError
+from ..errors import InputError, suggest
 from ..outcome import Outcome, classified
 from ..protocols.base import Cell, Protocol
 from .halving import Replicate, measure_replicates, split_replicates
@@ -79,6 +79,13 @@ class Aggregate:
             return metric.parts(Scored(outcome, self.data, int(positive or 0)))
 
     def _measure(self, metric: Metric) -> Measured:
+        has_rivals = all(len(self.outcomes[cell].rivals) for cell in self.kept)
+        if metric.needs_rivals and self.data.classes > 2 and not has_rivals:
+            raise InputError(
+                f"The {metric.title} needs every class's probability, and these models were "
+                "stored in format 1, which kept only the true class's. Use another metric, "
+                "or a new folder for the store, in which they are trained again."
+            )
         parts = {c: metric.shortfall(self._parts(metric, self.outcomes[c])) for c in self.kept}
         undefined = {
             (c.bootstrap, c.fold) for c, part in parts.items() if not np.isfinite(part).all()
@@ -99,7 +106,9 @@ class Aggregate:
         )
         if len(replicates) == 1:
             notes.append("Intervals from one replicate are rough. Use 5 or more.")
-        measurement = measure_replicates(cells, losses, list(replicates.values()), self.data.groups)
+        measurement = measure_replicates(
+            cells, losses, list(replicates.values()), self.data.groups, self.protocol.IN_TIME
+        )
         return Measured(measurement, replicates, notes)
 
     def _cell_table(self) -> pd.DataFrame:
@@ -124,6 +133,20 @@ class Aggregate:
             f"under the floor of {PROBABILITY_FLOOR:g} make up to {shares.max():.0%} "
             "of U, so U and C there depend on that floor. Regularise or calibrate the model."
         ] * bool(len(shares))
+
+
+def positive_class(data: Dataset, label: object) -> int | None:
+    """The code of the class that `pos_label` names."""
+    if label is None:
+        return None
+    names = [str(name) for name in data.names.tolist()]
+    if data.classes != 2:
+        raise InputError("pos_label is for a target with two classes. Leave it out.")
+    if label in data.names.tolist():
+        return data.names.tolist().index(label)
+    if str(label) not in names:
+        raise InputError(f"There is no class {label!r}. {suggest(str(label), names)}")
+    return names.index(str(label))
 
 
 def _ignoring_features(data: Dataset) -> Outcome:

@@ -74,6 +74,16 @@ class Forecaster:
             raise InputError(f"Cannot forecast at {n} rows. Give one positive, finite number.")
         return Forecast(*self._band(np.array([math.log(n / self._largest)]))[:, 0].tolist())
 
+    def chance(self, n: float, u: float) -> float:
+        """The probability that U is at most u after n rows. At the interval's low end, 2.5%."""
+        ends = np.array([u, *self.forecast(n)])
+        aim, centre, _, high = np.log(np.maximum(ends, 1e-300)) if self._logarithmic else ends
+        if high == centre:
+            return float(aim >= centre)
+        return float(
+            special.stdtr(TREND_FREEDOM, TREND_QUANTILE * (aim - centre) / (high - centre))
+        )
+
     def gain(self, factor: float = 2.0) -> Interval:
         """The fall in U from the largest size to `factor` times it; negative if U rises."""
         if not 1 < factor < math.inf:

@@ -1,5 +1,6 @@
 """The estimator of the halving protocol: paired chords, with variance from replicates and rows."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -67,9 +68,12 @@ def measure_replicates(
     losses: Sequence[np.ndarray],
     replicates: Sequence[Replicate],
     groups: np.ndarray | None,
+    in_time: bool = False,
 ) -> Measurement:
     sizes = np.array(sorted({cell.n for cell in cells}))
     spans = np.column_stack([sizes[:-1], sizes[1:]])
+    if in_time:
+        return Measurement(sizes, spans, *pool_windows(replicates))
     values, between, across_rows = pool(replicates, groups)
     if len(replicates) > 1:
         return Measurement(sizes, spans, values, between, across_rows, len(replicates) - 1)
@@ -105,6 +109,22 @@ def pool(
         units = np.column_stack([np.bincount(unit_of, column) for column in units.T])
     correction = len(units) / max(len(units) - 1, 1)
     return mean, between, units.T @ units * correction / len(scored) ** 2
+
+
+def pool_windows(windows: Sequence[Replicate]) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    """As `pool`, with the degrees of freedom, for windows of time that resemble their neighbours.
+
+    The covariance comes from the slowest cosines through the windows' means, which keep that
+    resemblance where single windows would average it away (Lazarus, Lewis, Stock and Watson's
+    equal-weighted cosine estimator). It includes the noise of the rows.
+    """
+    means = np.array([window.contributions.mean(1) for window in windows])
+    share = np.array([len(window.rows) for window in windows], dtype=float)
+    mean, count = (share := share / share.sum()) @ means, len(means)
+    freedom = max(round(math.sqrt(count)), 1)
+    waves = np.cos(np.pi * np.outer(np.arange(1, freedom + 1), np.arange(count) + 0.5) / count)
+    slow = math.sqrt(2) * waves @ ((means - mean) * share[:, None])
+    return mean, slow.T @ slow / freedom, np.zeros((len(mean), len(mean))), freedom
 
 
 def _from_blocks(

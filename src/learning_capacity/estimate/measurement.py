@@ -40,7 +40,8 @@ class Measurement:
 
     @property
     def energy_covariance(self) -> np.ndarray:
-        return (self.between + self.rows)[: len(self.n), : len(self.n)]
+        own = slice(len(self.n))
+        return self.between[own, own] + self.rows[own, own]
 
     @property
     def chord_index(self) -> np.ndarray:
@@ -63,7 +64,8 @@ class Measurement:
 
     def variances(self, weights: np.ndarray) -> tuple[float, float]:
         """The two parts of a combination's variance: between replicates, and across rows."""
-        between, rows = weights @ self.between @ weights, weights @ self.rows @ weights
+        own, among = weights[used := np.flatnonzero(weights)], np.ix_(used, used)
+        between, rows = own @ self.between[among] @ own, own @ self.rows[among] @ own
         return max(float(between), 0.0), max(float(rows), 0.0)
 
     def half_width(self, weights: np.ndarray, level: float = 0.95) -> float:
@@ -83,7 +85,7 @@ class Measurement:
         return Interval(value, value - half, value + half)
 
     def clearly_positive(self, index: np.ndarray) -> bool:
-        variance = np.diag(self.between + self.rows)[index]
+        variance = self.between[index, index] + self.rows[index, index]
         least = _RESOLUTION * np.abs(self.energy).max() * self.n[-1]
         errors = np.maximum(np.sqrt(np.maximum(variance, 0)), least)
         return bool(np.all(self.values[index] > CLEAR_STANDARD_ERRORS * errors))

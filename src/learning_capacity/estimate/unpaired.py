@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ..errors import InputError
 from .measurement import Measurement
 
 _SHORTEST_SPAN = 1.7  # closer sizes give chords that are mostly noise
+MOST_SIZES = 2000
 
 
 def measure_unpaired(
@@ -28,13 +30,13 @@ def measure_unpaired(
             ends.insert(0, index)
     if len(ends) < 3:
         ends = [0, len(n) // 2, len(n) - 1]
-    points = np.eye(len(n))
-    chords = np.diff(points[ends], axis=0) / np.diff(1 / n[ends])[:, None]
-    to_values = np.vstack([points, chords, np.zeros((int(baseline is not None), len(n)))])
+    points = sparse.eye_array(len(n), format="csr")
+    chords = np.diff(points[ends].toarray(), axis=0) / np.diff(1 / n[ends])[:, None]
+    to_values = sparse.vstack([points, chords, np.zeros((int(baseline is not None), len(n)))])
     values = to_values @ energy
     if baseline is not None:
         values[-1] = baseline
-    covariance = to_values @ np.diag(stderr**2) @ to_values.T
+    covariance = (to_values @ sparse.diags_array(stderr**2) @ to_values.T).toarray()
     spans = np.column_stack([n[ends[:-1]], n[ends[1:]]])
     return Measurement(n, spans, values, covariance, np.zeros_like(covariance), freedom)
 
@@ -83,9 +85,16 @@ def as_curve(n: Any, loss: Any, stderr: Any) -> tuple[Any, Any, Any, list[str]]:
             f"A curve needs at least 3 distinct sizes, and this has {table['n'].nunique()}. "
             "Measure the loss at more sizes."
         )
+    if (distinct := table["n"].nunique()) > MOST_SIZES:
+        notes.append(
+            f"The {distinct:,} sizes are averaged in groups of neighbours, {MOST_SIZES:,} at most."
+        )
+        table["n"] = (
+            table["n"].groupby(bins_of(table["n"].to_numpy(), MOST_SIZES)).transform("median")
+        )
     by_size = table.groupby("n")
     mean, count = by_size["loss"].mean(), by_size.size()
-    if count.max() > 1:
+    if count.max() > 1 and distinct <= MOST_SIZES:
         notes.append(
             f"{(count > 1).sum()} size(s) appear more than once; their losses are averaged."
         )
@@ -108,6 +117,26 @@ def as_curve(n: Any, loss: Any, stderr: Any) -> tuple[Any, Any, Any, list[str]]:
         notes.append(f"{(~known).sum()} blank or zero standard error(s) follow their neighbours'.")
     filled = np.interp(np.log(sizes), np.log(sizes[known]), errors[known])
     return _whole(sizes), mean.to_numpy(), filled, notes
+
+
+def bins_of(n: np.ndarray, count: int) -> np.ndarray:
+    """For each size, which of so many equal stretches of log N it lies in."""
+    return np.rint(np.log(n / n.min()) / np.log(n.max() / n.min()) * (count - 1)).astype(int)
+
+
+def thinned(
+    n: np.ndarray, energy: np.ndarray, covariance: Any, most: int = 200
+) -> tuple[Any, Any, Any]:
+    """A very fine curve with its neighbours averaged. A law's fit costs the square of the sizes."""
+    if len(n) <= most:
+        return n, energy, covariance
+    members = np.unique(bins := bins_of(n, most))[:, None] == bins
+    mean = members / members.sum(1, keepdims=True)
+    return (
+        np.exp(mean @ np.log(n)),
+        mean @ energy,
+        covariance if covariance is None else mean @ covariance @ mean.T,
+    )
 
 
 def _whole(sizes: np.ndarray) -> np.ndarray:

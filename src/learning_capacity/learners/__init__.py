@@ -18,6 +18,7 @@ LEARNERS: "Kinds[type[LearnerKind]]" = Kinds(
         "wide_resnet": "networks.kinds:WideResNet",
         "forest": "scikit.kinds:Forest",
         "knn": "scikit.kinds:Neighbours",
+        "command": "own_code:Command",
         "model": "user_model:Model",
     },
 )

@@ -1,13 +1,15 @@
 """A user's own model: an object in Python, or `module:factory` in a command or a config."""
 
 import importlib.util
+import json
 import pkgutil
 import runpy
 import sys
 import uuid
 import warnings
 from contextlib import suppress
-from functools import cache
+from dataclasses import field
+from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -16,18 +18,28 @@ from ..data.dataset import Dataset
 from ..errors import InputError, require_torch, suggest
 from ..files import digest
 from ..fingerprint import Source, describe, is_installed
+from ..settings import Json
 from .base import Learner
 from .kind import LearnerKind
 from .networks.learner import TorchLearner
+from .own_code import FunctionLearner, is_fit_predict
 from .scikit.kinds import flatten
 
 
 class Model(LearnerKind):
-    """What `learning-capacity estimate --model` takes. `gpu` is for a factory's TorchLearner."""
+    """What `learning-capacity estimate --model` takes.
+
+    `arguments` go to the factory, and `gpu` sends its jobs to a cluster's GPU nodes.
+    """
 
     kind: str = "model"
     model: str
+    arguments: Json = field(default_factory=dict)
     gpu: bool = False
+
+    def __post_init__(self) -> None:
+        if self.arguments and ":" not in self.model:
+            raise InputError("only a model given as module:factory takes arguments.")
 
     def build(self, data: Dataset, device: str) -> Learner:
         from sklearn.preprocessing import FunctionTransformer
@@ -36,22 +48,26 @@ class Model(LearnerKind):
 
         is_table = hasattr(data.x, "columns")
         features = data.x if is_table else _as_frame(data.x[:1])
-        model = build_model(
-            self.model, features, "classification" if data.classes else "regression"
-        )
-        if not is_table:
+        task = "classification" if data.classes else "regression"
+        model = build_model(self.model, features, task, self.arguments)
+        if not is_table and hasattr(model, "steps"):
+            if _takes_images(model[-1], data.x):
+                return learner_of(model[-1], data.classes > 0, device)
             model.steps.insert(0, ("as_frame", FunctionTransformer(_as_frame)))
-        return learner_of(model, data.classes > 0, device)
+        learner = learner_of(model, data.classes > 0, device)
+        if not self.arguments:
+            source = {"source": source_digest(self.model)} if ":" in self.model else {}
+            learner.earlier = [{"kind": self.kind, "model": self.model} | source]
+        return learner
 
     def learner(self, data: Dataset, device: str = "auto") -> Learner:
         """It is known by the model itself, as in Python and in `estimate`."""
-        learner = self.build(data, device)
-        source = {"source": source_digest(self.model)} if ":" in self.model else {}
-        learner.earlier = [self.plain() | source]
-        return learner
+        return self.build(data, device)
 
     def fingerprint(self) -> str:
-        return super().fingerprint() + (_fingerprint(self.model) if ":" in self.model else "")
+        return super().fingerprint() + (
+            _fingerprint(self.model, json.dumps(self.arguments)) if ":" in self.model else ""
+        )
 
     def check(self, data: Dataset) -> None:
         self.build(data, "auto")
@@ -70,19 +86,36 @@ def _as_frame(x: Any) -> Any:
     return pd.DataFrame(flatten(x), dtype=float).add_prefix("x")
 
 
+def _takes_images(model: Any, x: Any) -> bool:
+    """Whether it is a network that accepts rows in their own shape. Any other gets them flat."""
+    if x.ndim < 3 or not isinstance(model, TorchLearner):
+        return False
+    import torch
+
+    from .networks.modules import fresh_module
+
+    with suppress(Exception), torch.random.fork_rng([]):
+        return bool(fresh_module(model._factory, 0).eval()(torch.tensor(x[:2]).float()).ndim < 3)
+    return False
+
+
 @cache
-def _fingerprint(name: str) -> str:
+def _fingerprint(name: str, arguments: str) -> str:
     with suppress(InputError), warnings.catch_warnings(action="ignore"):
-        return digest(describe(call_factory(name)))
+        return digest(describe(call_factory(name, json.loads(arguments))))
     return uuid.uuid4().hex  # its job says what is wrong, or finds its cells in the store
 
 
 def learner_of(model: Any, classify: bool, device: str = "auto") -> Learner:
-    """Wrap a TorchLearner, a scikit-learn estimator, or a Pipeline that ends in either."""
+    """Wrap a function, a TorchLearner, an estimator, or a Pipeline that ends in one of those two."""
     from sklearn.base import clone
 
     from .scikit.learner import ScikitLearner
 
+    if isinstance(model, Learner):
+        return model
+    if is_fit_predict(model):
+        return FunctionLearner(model)
     if hasattr(model, "named_parameters") and not hasattr(model, "fit"):
         model = TorchLearner(model)
     if isinstance(model, TorchLearner):
@@ -91,8 +124,9 @@ def learner_of(model: Any, classify: bool, device: str = "auto") -> Learner:
         return model.steps[-1][1]._learner(clone(model[:-1]) if len(model) > 1 else None, device)
     if isinstance(model, type) or not hasattr(model, "fit"):
         raise InputError(
-            f"The model must be a scikit-learn estimator, such as LogisticRegression(), or a "
-            f"TorchLearner, not {model!r}."
+            "The model must be a scikit-learn estimator, such as LogisticRegression(), a "
+            "TorchLearner "
+            f"or a function of (X_train, y_train, X_test, seed), not {model!r}."
         )
     learner = ScikitLearner(model)
     if classify and not hasattr(model, "predict_proba"):
@@ -106,7 +140,7 @@ def learner_of(model: Any, classify: bool, device: str = "auto") -> Learner:
     return learner
 
 
-def call_factory(name: str) -> Any:
+def call_factory(name: str, arguments: Json | None = None) -> Any:
     location, _, attribute = name.rpartition(":")
     try:
         module = _load(location)
@@ -114,8 +148,10 @@ def call_factory(name: str) -> Any:
             public = [key for key, value in vars(module).items() if callable(value)]
             raise InputError(f"{location} defines no {attribute!r}. {suggest(attribute, public)}")
         model = getattr(module, attribute)
-        if isinstance(model, type) or (callable(model) and not hasattr(model, "fit")):
-            model = model()
+        if is_fit_predict(model):
+            return partial(model, **arguments) if arguments else model
+        if arguments or isinstance(model, type) or (callable(model) and not hasattr(model, "fit")):
+            model = model(**arguments or {})
     except InputError:
         raise
     except (Exception, SystemExit) as error:
@@ -123,9 +159,9 @@ def call_factory(name: str) -> Any:
             require_torch(f"The model {name!r}")
         raise InputError(
             f"The model {name!r} could not be built: {type(error).__name__}: {error}. The module "
-            "must import cleanly, and the factory must take no arguments."
+            "must import cleanly, and the factory must take no arguments but the config's."
         ) from error
-    if not hasattr(model, "fit") and not isinstance(model, TorchLearner):
+    if not (hasattr(model, "fit") or isinstance(model, TorchLearner) or is_fit_predict(model)):
         raise InputError(
             f"The factory {name!r} returned {type(model).__name__}. Return a scikit-learn "
             "estimator, or wrap a network as learning_capacity.TorchLearner(make_network)."

@@ -1,19 +1,14 @@
 """U(N) and C(N) with their bands."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import ticker
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-
-from .style import COLOURS, MARKERS, house_style, panels, plain
 
 ENERGY_LABEL = "held-out loss U (nats)"
 CAPACITY_LABEL = "learning capacity C"
-FORECAST_REACH = 4
 
 
 def draw_band(axes: Axes, table: pd.DataFrame, column: str, x: str = "n", **style: Any) -> None:
@@ -73,34 +68,3 @@ def log_x(axes: Axes, label: str) -> None:
     axes.set(xscale="log", xlabel=label)
     left, right = axes.get_xlim()
     plain_ticks(axes.xaxis, right / left)
-
-
-def plot_results(results: Sequence[Any]) -> Figure:
-    """U with its forecast and the baseline, and C with its chords, for one or more results."""
-    with house_style():
-        figure, ((energy, capacity),) = panels(1, 2)
-        losses = []
-        for index, result in enumerate(results):
-            look = {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
-            sizes = result.curve["n"].iloc[-1] * np.geomspace(1, FORECAST_REACH, 12)
-            names = ["energy", "energy_low", "energy_high"]
-            ahead = pd.DataFrame([result.forecast(n) for n in sizes], columns=names).assign(n=sizes)
-            draw_band(energy, result.curve, "energy", label=plain(result.name), **look)
-            draw_band(energy, ahead, "energy", color=look["color"], linestyle="--")
-            label = plain(f"{result.name}: {result.regime}")
-            draw_band(capacity, result.curve, "capacity", color=look["color"], label=label)
-            draw_points(capacity, result.chords, "capacity", markerfacecolor="white", **look)
-            losses += [*result.curve["energy"], *ahead["energy"]]
-        energy.plot([], [], "--", color="0.4", label="forecast")
-        capacity.plot([], [], "o", color="0.4", markerfacecolor="white", label="chords")
-        baselines = {result.baseline for result in results} - {None}
-        if baselines and np.ptp(list(baselines)) < 1e-6:  # regressions each have their own σ
-            energy.axhline(min(baselines), color="0.4", linestyle=":", label="baseline")
-            losses.append(min(baselines))
-        fit_scale(energy, losses)
-        fit_scale(capacity, pd.concat([result.curve["capacity"] for result in results]))
-        for axes, label in [(energy, ENERGY_LABEL), (capacity, CAPACITY_LABEL)]:
-            log_x(axes, "training rows N")
-            axes.set_ylabel(label)
-            axes.legend()
-    return figure

@@ -1,5 +1,6 @@
 """The look of every figure, and how one is saved."""
 
+import io
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -50,9 +51,17 @@ def plain(text: object) -> str:
     return f" {escaped}" if escaped.startswith("_") else escaped
 
 
+class Picture(Figure):
+    """A figure that a notebook shows, although pyplot has never heard of it."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(buffer := io.BytesIO(), format="png", dpi=110)
+        return buffer.getvalue()
+
+
 def panels(rows: int, columns: int, **options: Any) -> tuple[Figure, np.ndarray]:
     """A figure, free of pyplot's global state, and its 2-D array of axes."""
-    figure = Figure(figsize=(max(4.2 * columns, 6.0), 3.2 * rows + 0.7), layout="constrained")
+    figure = Picture(figsize=(max(4.2 * columns, 6.0), 3.2 * rows + 0.7), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 

@@ -14,5 +14,6 @@ PROTOCOLS: "Kinds[type[Protocol]]" = Kinds(
     {
         "paper": "paper:Paper",
         "halving": "halving:Halving",
+        "forward": "forward:Forward",
     },
 )

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from ..errors import InputError
 from ..settings import Count, Settings
 from . import PROTOCOLS
 
@@ -57,6 +58,7 @@ class Protocol(Settings, ABC):
     # part of block b // 2 of the next size. Their losses are then compared row by row.
     NESTED: ClassVar[bool] = True
     AS_PRINTED: ClassVar[bool] = False  # whether C is the paper's unweighted sigmoid
+    IN_TIME: ClassVar[bool] = False  # whether replicates are successive windows of time
 
     name: str
     jobs: Count | None = None
@@ -76,6 +78,10 @@ class Protocol(Settings, ABC):
     def on(self, rows: int, **facts: Any) -> "Layout":
         return Layout(self, rows, **facts)
 
+    def limited(self, max_rows: int | None, max_test_rows: int) -> Self:
+        """With no more than so many rows to train a model, and to score it."""
+        raise InputError(f"The {self.name} protocol takes no max_rows and no budget. Use halving.")
+
     def fewest_rows(self) -> int:
         """So many rows are enough for the sizes that were asked for."""
         return 0
@@ -89,7 +95,7 @@ class Protocol(Settings, ABC):
 class Layout:
     """A protocol on a data set, whose `rows` may be a subset of `whole_rows`.
 
-    `groups` are integer codes from 0.
+    `groups` are integer codes from 0, and `order` the ranks of the rows' times.
     """
 
     protocol: Protocol
@@ -97,6 +103,15 @@ class Layout:
     seed: int = 0
     groups: np.ndarray | None = None
     whole_rows: int = 0
+    order: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        if self.order is not None and not self.protocol.IN_TIME:
+            raise InputError(
+                f"The rows have an order, and the {self.protocol.name} protocol would "
+                "shuffle them. "
+                "Use the forward protocol."
+            )
 
     @cached_property
     def cells(self) -> list[Cell]:

@@ -6,18 +6,19 @@ of the pool.
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from typing import Annotated, Self
 
 import numpy as np
 
 from ..errors import InputError
-from ..settings import MAX_ROWS, Repeats, Rule
+from ..settings import MAX_ROWS, Repeats, Rows, Rule
 from .base import FOLDS, Cell, Layout, Protocol, TrainAndTest
 
 MAX_BLOCKS = 8
 SMALLEST_TRAINING_SET = 8
-_FOLD_STREAM, _POOL_STREAM = 1, 2
+_FOLD_STREAM, _POOL_STREAM, _THINNING_STREAM = 1, 2, 6
 
 
 class Halving(Protocol):
@@ -28,6 +29,7 @@ class Halving(Protocol):
     replicates: Repeats = 10
     max_rows: Annotated[int, Rule(ge=32, le=MAX_ROWS)] | None = None
     min_rows: Annotated[int, Rule(ge=4, le=MAX_ROWS)] | None = None
+    max_test_rows: Rows | None = None
 
     def __post_init__(self) -> None:
         if self.max_rows and self.min_rows and self.max_rows < 4 * self.min_rows:
@@ -36,6 +38,9 @@ class Halving(Protocol):
     @classmethod
     def of_replicates(cls, replicates: int) -> Self:
         return cls(replicates=replicates)
+
+    def limited(self, max_rows: int | None, max_test_rows: int) -> Self:
+        return replace(self, max_rows=max_rows, max_test_rows=max_test_rows)
 
     def cells(self, layout: Layout) -> list[Cell]:
         sizes = self._sizes(layout.rows, _Folds(layout))
@@ -48,7 +53,15 @@ class Halving(Protocol):
 
     def rows(self, layout: Layout, cells: Iterable[Cell]) -> Iterator[TrainAndTest]:
         folds = _Folds(layout)
-        sizes, replicate = self._sizes(layout.rows, folds), cache(folds.replicate)
+        sizes = self._sizes(layout.rows, folds)
+
+        @cache
+        def replicate(bootstrap: int, fold: int) -> TrainAndTest:
+            pool, test = folds.replicate(bootstrap, fold)
+            if self.max_test_rows:
+                test = layout.rng(_THINNING_STREAM, bootstrap, fold).permutation(test)
+            return pool, np.sort(test[: self.max_test_rows])
+
         for cell in cells:
             pool, test = replicate(cell.bootstrap, cell.fold)
             level = sizes.index(cell.n)

@@ -17,10 +17,10 @@ JSON = "result.json"
 FILES = (JSON, PAGE, "capacity.png", "scores.png", "curve.csv", "cells.csv", "comparison.csv")
 
 
-def prepare_folder(folder: Path, source: Path) -> None:
+def prepare_folder(folder: Path, source: Path | None = None) -> None:
     """Refuse, before any training, a folder where writing would fail or destroy something."""
     present = [folder / name for name in FILES if (folder / name).is_file()]
-    if any(path.samefile(source) for path in present):
+    if source and any(path.samefile(source) for path in present):
         raise InputError(f"The report would overwrite {source}. Choose another --out.")
     if present and not _holds_a_report(folder):
         raise InputError(
@@ -67,9 +67,16 @@ def _tables(report: Report) -> dict[str, pd.DataFrame]:
         return pd.concat(parts, names=labels).reset_index(labels)
 
     tables = {"curve.csv": stacked({r.name: report.curve(r) for r in report.results}, ["model"])}
-    if report.table is not None:
+    if report.data is not None:
         tables["cells.csv"] = stacked({r.name: r.cells for r in report.results}, ["model"])
     if report.comparisons:
-        differences = {comparison.names: comparison.curve for comparison in report.comparisons}
-        tables["comparison.csv"] = stacked(differences, ["model_a", "model_b"])
+        in_loss = report.has_loss and report.lead != "log_loss"
+        parts = {
+            c.names: c.curve
+            for c in (report.compared("log_loss") if in_loss else report.comparisons)
+        }
+        for own in report.comparisons if in_loss else ():
+            named = own.curve.set_index("n").add_prefix(f"{report.lead}_")
+            parts[own.names] = parts[own.names].join(named, on="n")
+        tables["comparison.csv"] = stacked(parts, ["model_a", "model_b"])
     return tables

@@ -1,15 +1,34 @@
 """The report as one HTML page that needs no other file, no script and no network."""
 
 import base64
+from typing import Any
 
 import jinja2
 
 from .. import __version__
+from ..estimate.metrics import METRICS
 from .content import Report
-from .readable import SCORE_TITLES, result_table, table_note
+from .readable import result_table, table_note
+
+_MOST_LINES = 60  # of a table; curve.csv has them all
 
 
 def render_page(report: Report, figures: dict[str, bytes]) -> str:
+    return _render(
+        "page.html",
+        report,
+        _MOST_LINES,
+        score=report.score and METRICS[report.score].title,
+        images={name: base64.b64encode(png).decode() for name, png in figures.items()},
+        version=__version__,
+    )
+
+
+def render_for_notebook(report: Report) -> str:
+    return _render("notebook.html", report, 8)
+
+
+def _render(template: str, report: Report, lines: int, **more: Any) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -17,11 +36,7 @@ def render_page(report: Report, figures: dict[str, bytes]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("page.html").render(
-        report=report,
-        tables=[(result, result_table(report, result)) for result in report.results],
-        note=table_note(report),
-        score=SCORE_TITLES.get(report.score or ""),
-        images={name: base64.b64encode(png).decode() for name, png in figures.items()},
-        version=__version__,
+    tables = [(result, result_table(report, result, lines)) for result in report.results]
+    return environment.get_template(template).render(
+        report=report, tables=tables, note=table_note(report), **more
     )

@@ -2,10 +2,9 @@
 
 import math
 
+from ..estimate.metrics import METRICS
 from ..result import CapacityResult
 from .content import Report
-
-SCORE_TITLES = {"accuracy": "accuracy", "rmse": "RMSE"}
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -29,33 +28,47 @@ def result_table(
     step = math.ceil(len(curve) / most) if most else 1
     curve = curve.iloc[(len(curve) - 1) % step :: step]
 
-    def scored(value: float) -> str:
-        return f"{value:.1%}" if score == "accuracy" else number(value, 4)
+    titles = {"energy": "loss U (nats)", "capacity": "capacity C"} if report.has_loss else {}
+    if score:
+        own = {score: METRICS[score].title}
+        titles = own | titles if score == report.lead else titles | own
+    metrics = {
+        name: result.metric("log_loss" if name == "energy" else name)
+        for name in titles
+        if name != "capacity"
+    }
 
-    rows = [["training rows", "loss U (nats)", "capacity C", SCORE_TITLES.get(score or "", "")]]
-    if result.baseline is not None:
-        rows.append(["baseline", number(result.baseline), "", scored(report.baseline_score)])
+    def line(label: str, cells: dict[str, str]) -> list[str]:
+        return [label, *(cells.get(name, "") for name in titles)]
+
+    rows = [line("training rows", titles)]
+    if baselines := {
+        name: number(own.baseline) for name, own in metrics.items() if own.baseline is not None
+    }:
+        rows.append(line("baseline", baselines))
     for row in curve.to_dict("records"):
-        bands = [
-            interval(row[name], row[f"{name}_low"], row[f"{name}_high"])
-            for name in ("energy", "capacity")
-        ]
-        rows.append([f"{row['n']:,}", *bands, scored(row[score]) if score else ""])
-    for ahead in report.forecasts(result):
-        band = interval(ahead["energy"], ahead["low"], ahead["high"])
-        rows.append([f"forecast {ahead['n']:,}", band, "", ""])
-    return rows if score else [row[:3] for row in rows]
+        bands = {
+            name: interval(row[name], row[f"{name}_low"], row[f"{name}_high"]) for name in titles
+        }
+        rows.append(line(f"{row['n']:,}", bands))
+    for n in report.sizes_ahead(result):
+        rows.append(
+            line(
+                f"forecast {n:,}",
+                {name: interval(*own.forecast(n)) for name, own in metrics.items()},
+            )
+        )
+    return rows
 
 
 def table_note(report: Report) -> str:
     note = "Brackets are 95% intervals."
-    if report.score == "accuracy":
-        note += " The baseline ignores the features and predicts the class frequencies."
-    if report.score == "rmse":
-        note += (
-            " The baseline ignores the features and predicts the mean. U is the squared error over "
-            "2σ², where σ is the model's own RMSE at the largest size, so every model ends at 0.5."
-        )
-    if report.score == "rmse" and report.comparisons:
-        note += " To compare models, read the RMSE, or the comparison, which uses one σ."
-    return note
+    if report.data is None:
+        return note
+    if report.data.classes:
+        return f"{note} The baseline ignores the features and predicts the class frequencies."
+    return (
+        f"{note} The baseline ignores the features and predicts the mean. U is the "
+        "squared error over "
+        "2σ², where σ is the model's own RMSE at the largest size, so every model ends at 0.5."
+    )

@@ -43,19 +43,24 @@ class Terminal:
     def _show_results(self, report: Report) -> None:
         say = self.output.print
         for result in report.results:
-            say(f"\n{result.name} (trend of C: {result.regime})", style="bold")
-            for line in _aligned(result_table(report, result, most=5 if report.table else 10)):
+            trend = f" (trend of C: {result.regime})" * report.has_loss
+            say(f"\n{result.name}{trend}", style="bold")
+            for line in _aligned(
+                result_table(report, result, most=10 if report.data is None else 5)
+            ):
                 say(line, soft_wrap=True)
             say(result.advice)
             if result.smoothed:
                 say(result.smoothed, style="dim")
-            if report.table is None:
+            if report.data is None and report.has_loss:
                 say(result.sigmoid.message)
         if report.comparisons:
             say("\nComparison", style="bold")
         for comparison in report.comparisons:
             say(comparison.summary)
         say(f"\n{table_note(report)}", style="dim")
+        say("\nVerdict", style="bold")
+        say(report.verdict)
 
 
 def _console(stderr: bool) -> Console:

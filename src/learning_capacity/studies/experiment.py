@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from ..estimate.fit_result import Interval
+from ..estimate.metric_curve import lead_metric
 from ..plots.tables import markdown, markdown_text
 from ..protocols import PROTOCOLS
 from .numbers import Curve, Numbers
@@ -53,4 +54,8 @@ def _table(curve: Curve) -> pd.DataFrame:
         shown[title] = [ranged(Interval(*row)) for row in ends]
     score = "accuracy" if "accuracy" in table else "rmse"
     shown[score] = table[score].map("{:.4g}".format)
+    if (own := lead_metric(curve.about)).name != "log_loss":
+        values = own.curve[["value", "low", "high"]].to_numpy()
+        shown = shown.drop(columns=own.name, errors="ignore")
+        shown.insert(1, own.name, [ranged(Interval(*row), ".4g") for row in values])
     return shown.assign(models=table["models"], failed=table["failed"])

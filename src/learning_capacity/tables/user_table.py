@@ -35,13 +35,14 @@ class UserTable:
     warnings: list[str]
     order: np.ndarray | None = None  # numbers, or dates as days
     weights: np.ndarray | None = None
+    target_name: str | None = None
 
     @property
-    def y(self) -> np.ndarray:
+    def y(self) -> pd.Series:
         """The target as a model's parameters would name it: labels such as "1" are numbers."""
         numbers = pd.to_numeric(pd.Series(self.target), errors="coerce")
         same = numbers.notna().all() and numbers.nunique() == len(pd.unique(self.target))
-        return numbers.to_numpy() if same else self.target
+        return pd.Series(numbers.to_numpy() if same else self.target, name=self.target_name)
 
 
 def load_table(
@@ -110,7 +111,7 @@ def load_table(
     if groups is None and order is None:
         dates = [name for name, column in columns.items() if column.kind == "date"]
         warnings += time_order_warnings(features[dates])
-    return UserTable(features, y, members, found_task, summary, warnings, times, weights)
+    return UserTable(features, y, members, found_task, summary, warnings, times, weights, target)
 
 
 def _feature_frame(columns: dict[str, Column]) -> pd.DataFrame:

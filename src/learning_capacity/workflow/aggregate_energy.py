@@ -4,13 +4,15 @@ import sys
 from collections import defaultdict
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from ..data.dataset import load_prepared
 from ..data.source import Source
 from ..errors import InputError
-from ..estimate.energy import Aggregate
+from ..estimate.energy import Aggregate, positive_class
+from ..estimate.metrics import METRICS
 from ..files import read_json, summary_bytes, write_bytes, write_json
 from ..learners.kind import LearnerKind
 from ..outcome import Outcome
@@ -27,6 +29,8 @@ def aggregate_energy(
     protocols: dict[str, Protocol],
     seed: int,
     noise_std: float | None,
+    metric: str | None,
+    pos_label: Any,
     data: Path,
     store: Path,
     energy: Path,
@@ -60,7 +64,14 @@ def aggregate_energy(
             summary["hardware"] = sorted({o.hardware for o in outcomes.values()} - {""})
             summary["environment"] = max(receipts[curve], key=lambda r: r["trained"])["environment"]
             try:
-                found = Aggregate(protocol, load_prepared(manifest_path), outcomes, noise_std)
+                rows = load_prepared(manifest_path)
+                found = Aggregate(
+                    protocol, rows, outcomes, noise_std, positive_class(rows, pos_label)
+                )
+                if (lead := metric or ("log_loss" if rows.classes else "rmse")) != "log_loss":
+                    own = found.measure(METRICS[lead])
+                    summary |= {"metric": lead, "shortfall": own.measurement.to_json()}
+                    found.warnings += [note for note in own.notes if note not in found.warnings]
                 summary |= {
                     "measurement": found.measurement.to_json(),
                     "scores": found.scores.to_dict("list"),

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from ..data.dataset import load_prepared
 from ..errors import InputError
+from ..estimate.energy import positive_class
+from ..estimate.metric_curve import checked_metric
 from ..files import read_json, write_json
 from .jobs import Curve
 from .step import run_step
@@ -17,11 +19,13 @@ def check_study(curves: list[Curve], checked: Path) -> None:
         data = load_prepared(manifest)
         try:
             layout = curve.protocol.on(
-                len(data), groups=data.groups, whole_rows=about["whole_rows"]
+                len(data), groups=data.groups, order=data.order, whole_rows=about["whole_rows"]
             )
             if len(layout.sizes) < 3:
                 raise InputError(f"Its {len(data):,} rows allow fewer than 3 sizes. Add rows.")
             curve.kind.check(data)
+            checked_metric(curve.metric or "log_loss", data.classes > 0)
+            positive_class(data, curve.pos_label)
         except InputError as error:
             raise InputError(f"{curve.name}: {error}") from error
     write_json(checked, [curve.name for curve in curves])

@@ -8,6 +8,8 @@ from pydantic import BeforeValidator, ValidationError
 
 from ..data.source import Source
 from ..errors import InputError, suggest
+from ..estimate.metric_curve import checked_goal
+from ..estimate.metrics import METRICS
 from ..learners.kind import LearnerKind
 from ..protocols import PROTOCOLS
 from ..protocols.base import Protocol
@@ -28,14 +30,21 @@ class Experiment(Settings):
     dataset: Names
     learner: Names
     override: Json = field(default_factory=dict)
-    protocols: Annotated[list[_ProtocolName], Rule(min_length=1), _ONE_OR_MORE] = field(
-        default_factory=lambda: ["halving"]
-    )
+    protocols: Annotated[list[_ProtocolName], Rule(min_length=1), _ONE_OR_MORE] | None = None
     options: dict[str, Protocol]
     noise_std: Positive | None = None
+    metric: Annotated[str, Rule(lambda name: METRICS[name] and name)] | None = None
+    goal: float | None = None
+    pos_label: str | int | float | bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.goal is not None:
+            if self.metric is None:
+                raise InputError("a goal needs a metric. Add one.")
+            checked_goal(self.metric, self.goal)
 
     @classmethod
-    def arguments(cls, entry: Json) -> Json:
+    def from_entry(cls, entry: Json) -> Json:
         own = [key for key in cls.field_names() if key != "options"]
         refuse_unknown(entry, [*own, *PROTOCOLS])
         options = {name: entry.get(name, {}) for name in PROTOCOLS}

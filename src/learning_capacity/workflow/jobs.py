@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..data.source import Extent
 from ..errors import InputError
@@ -31,6 +31,8 @@ class Curve(Settings):
     learner: str
     kind: LearnerKind
     protocol: Protocol
+    metric: str | None = None
+    pos_label: Any = None
 
     @property
     def name(self) -> str:
@@ -89,6 +91,9 @@ Job = Training | AnalysisJob
 
 def curves_of(config: "Config", name: str) -> list[Curve]:
     experiment = config.experiments[name]
+    in_time = any(
+        getattr(config.datasets[dataset], "order", None) for dataset in experiment.dataset
+    )
     return [
         Curve(
             experiment=name,
@@ -96,10 +101,12 @@ def curves_of(config: "Config", name: str) -> list[Curve]:
             learner=learner,
             kind=config.learner(learner, name),
             protocol=experiment.options[protocol],
+            metric=experiment.metric,
+            pos_label=experiment.pos_label,
         )
         for dataset in dict.fromkeys(experiment.dataset)
         for learner in dict.fromkeys(experiment.learner)
-        for protocol in dict.fromkeys(experiment.protocols)
+        for protocol in dict.fromkeys(experiment.protocols or ["forward" if in_time else "halving"])
     ]
 
 

@@ -71,7 +71,7 @@ def _cells(study: Study, job: Training, data: Dataset) -> tuple[list[Cell], list
     """A job's cells, and those of them that the store lacks."""
     whole = study.settings.datasets[job.dataset].whole_rows(len(data))
     layout = job.protocol.on(
-        len(data), seed=study.settings.seed, groups=data.groups, whole_rows=whole
+        len(data), seed=study.settings.seed, groups=data.groups, order=data.order, whole_rows=whole
     )
     cells = cells_of(job.share, layout.cells)
     if not study.store.exists():

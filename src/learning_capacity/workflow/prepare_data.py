@@ -28,6 +28,7 @@ def prepare_data(source: Source, data_dir: Path, download: bool, manifest: Path)
         "shape": list(data.x.shape[1:]),
         "classes": data.classes,
         "labels": None if data.labels is None else data.labels.tolist(),
+        "target": getattr(data.given, "name", None),
         "checksum": data.checksum,
     }
     write_json(manifest, about)

@@ -36,7 +36,9 @@ def train_cells(
         write_json(receipt, {"status": about["status"], "cells": [], "files": {}})
         return
     data = load_prepared(manifest)
-    layout = protocol.on(len(data), seed=seed, groups=data.groups, whole_rows=about["whole_rows"])
+    layout = protocol.on(
+        len(data), seed=seed, groups=data.groups, order=data.order, whole_rows=about["whole_rows"]
+    )
     splits = layout.splits(cells_of(share, layout.cells))
     cells = Cells(learner.learner(data, device_for(device)), data, Store(store))
     places = cells.locate(splits, claim=True)

@@ -21,6 +21,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ...errors import InputError, suggest
+from ..own_code import is_fit_predict
 from ..user_model import call_factory
 from .preprocess import encoder_for
 from .traits import declared_task
@@ -88,16 +89,16 @@ NAMED_MODELS: dict[str, dict[str, Callable[[], Any]]] = {
 }
 
 
-def build_model(name: str, features: pd.DataFrame, task: str) -> Pipeline:
+def build_model(name: str, features: pd.DataFrame, task: str, arguments: Any = None) -> Any:
     """An unfitted estimator for the frame `features`: a named model, or `module:factory`."""
     if ":" in name:
-        model = call_factory(name)
+        model = call_factory(name, arguments)
         if declared_task(model) not in (None, task):
             raise InputError(
                 f"The task is {task}, but {name!r} is not a model for {task}. "
                 "Change the model, or set the task with --task."
             )
-        if isinstance(model, Pipeline):
+        if isinstance(model, Pipeline) or is_fit_predict(model):
             return model
     elif name.casefold() in NAMED_MODELS:
         model = NAMED_MODELS[name.casefold()][task]()

@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import has_fit_parameter
 
 from ...errors import InputError, suggest
+from ..base import Learner
 
 # These name a class, or count on the sorted order of the labels.
 _LABELLED = (
@@ -24,6 +25,8 @@ _CONTENT_WITH_CODES = (*_BLIND_TO_LABELS, "xgboost", "lightgbm", "catboost", "sk
 def name_of(model: Any) -> str:
     if hasattr(model, "steps"):
         return name_of(model.steps[-1][1])
+    if isinstance(model, Learner):
+        return getattr(model, "name", "model")
     return getattr(model, "__name__", type(model).__name__)
 
 

@@ -1,0 +1,133 @@
+"""The advice in the user's own metric: for more data, for a goal, and for rows in time order."""
+
+import math
+
+from .advice import WORTHWHILE_SHARE, Finding
+from .fit_result import Interval
+from .metric_curve import MetricCurve
+
+GOAL_FACTORS = (2, 4, 10)
+HEADLINES: dict[Finding, str] = {
+    "too small": "There is too little data to tell",
+    "no loss": "It already predicts the held-out rows exactly",
+    "no signal": "It finds no signal here",
+    "too noisy": "The measurement is too noisy to tell",
+    "too little data": "It is learning, but does not yet clearly beat ignoring the features",
+    "diminishing returns": "Returns are diminishing, so more data buys little",
+    "more data pays": "More data pays",
+    "more data buys little": "More data buys little",
+    "cannot tell": "It is not clear whether more data would pay",
+}
+_REMEDIES: dict[Finding, str] = {
+    "too small": "A few hundred rows are a start.",
+    "no loss": "If that is a surprise, look for a column that gives the target away.",
+    "no signal": "Change the features or the model.",
+    "too little data": "Get more data.",
+    "diminishing returns": "To do better, change the model.",
+    "more data buys little": "To do better, change the model.",
+}
+_OF_THE_LOSS = ("too small", "no loss", "no signal", "too noisy", "too little data")
+
+
+def decide_in(curve: MetricCurve, by_loss: Finding | None) -> Finding:
+    """Whether there is signal is for the log-loss to say, as a score can hide a weak one."""
+    if by_loss in _OF_THE_LOSS:
+        return by_loss
+    worthwhile = WORTHWHILE_SHARE * abs(curve._shortfall.energy[-1])
+    if curve.gain.low > worthwhile or (by_loss == "more data pays" and curve.gain.low > 0):
+        return "more data pays"
+    if by_loss == "diminishing returns" and curve.gain.value < 2 * worthwhile:
+        return by_loss
+    return "more data buys little" if curve.gain.high <= worthwhile else "cannot tell"
+
+
+def advise_in(curve: MetricCurve, finding: Finding) -> str:
+    parts = [standing(curve), f"{HEADLINES[finding]}."]
+    if finding not in _OF_THE_LOSS[:-1]:
+        parts.append(doubling(curve))
+    return " ".join([*parts, _REMEDIES.get(finding, "")]).strip()
+
+
+def figure(value: float, digits: int = 3) -> str:
+    return (
+        f"{value:,.0f}"
+        if 10 ** (digits - 1) <= abs(value) < 1e15
+        else f"{value:#.{digits}g}".rstrip(".")
+    )
+
+
+def ranged(values: Interval, digits: int = 3, unit: str = "") -> str:
+    value, low, high = (figure(end, digits) for end in values)
+    return f"{value} {unit}".strip() + f" (95% interval {low} to {high})"
+
+
+def standing(curve: MetricCurve) -> str:
+    n, *top = curve.curve.iloc[-1]
+    return (
+        f"With {n:,.0f} rows, the {curve._metric.title} is "
+        f"{ranged(Interval(*top), 3, curve._metric.unit)}."
+    )
+
+
+def doubling(curve: MetricCurve) -> str:
+    n, metric = curve.curve["n"].iloc[-1], curve._metric
+    return (
+        f"Doubling the data to {2 * n:,.0f} rows should "
+        f"{'raise' if metric.best > metric.worst else 'lower'} "
+        f"it by {ranged(curve.gain, 2, metric.unit)}, to {figure(curve.forecast(2 * n).value)}."
+    )
+
+
+def advise_on_goal(curve: MetricCurve, goal: float, rows_at_hand: float) -> str:
+    """The rows that the goal needs, and the chance of it with so many times the rows at hand."""
+    needed, aim = curve.rows_for(goal), f"The goal, {curve._metric.title} {goal:g},"
+    smallest, top = curve.curve["n"].iloc[[0, -1]]
+    low, high = (f"{end:,.0f}" if math.isfinite(end) else "never" for end in needed[1:])
+    rows = f"about {needed.rows:,.0f} training rows (95% range {low} to {high})"
+    if needed.rows <= smallest:
+        text = f"{aim} is met even with {smallest:,.0f} rows."
+    elif needed.rows <= top:
+        text = f"{aim} is already met: it takes {rows}."
+    elif needed.rows <= rows_at_hand:
+        text = f"{aim} should take {rows}, and you have {rows_at_hand:,.0f}."
+    elif math.isfinite(needed.rows):
+        text = (
+            f"{aim} should take {rows}, which is {needed.rows - rows_at_hand:,.0f} more "
+            "than you have."
+        )
+    else:
+        text = f"{aim} looks out of this model's reach, however much data is added."
+        text += f" At the very best it would take {low} rows." * math.isfinite(needed.low)
+    chances = [curve.chance(goal, factor * rows_at_hand) for factor in GOAL_FACTORS]
+    shown = ["under 1%" if p < 0.01 else "over 99%" if p > 0.99 else f"{p:.0%}" for p in chances]
+    return (
+        f"{text} With 2, 4 and 10 times the {rows_at_hand:,.0f} rows, the chance of reaching it is "
+        f"{shown[0]}, {shown[1]} and {shown[2]}."
+    )
+
+
+def advise_in_time(curve: MetricCurve) -> str:
+    """Whether reaching further back helps, from each shorter history's difference to the longest."""
+    own, metric = curve._shortfall, curve._metric
+    n, top = own.n, len(own.n) - 1
+    helps = [own.interval(own.weights([index, top], [1, -1])) for index in range(top)]
+    best = min(range(top), key=lambda index: helps[index].value)
+    against = f"the most recent {n[top]:,} rows, against the most recent {{:,}},"
+    if helps[best].high < 0:
+        loss = Interval(-helps[best].value, -helps[best].high, -helps[best].low)
+        return (
+            f"Older data hurts: training on {against.format(n[best])} worsens the "
+            f"{metric.title} by "
+            f"{ranged(loss, 2, metric.unit)}. Train on the recent rows. {standing(curve)}"
+        )
+    if helps[-1].low > 0:
+        return (
+            f"Older data helps: training on {against.format(n[-2])} improves the {metric.title} by "
+            f"{ranged(helps[-1], 2, metric.unit)}. A longer history may help further. "
+            f"{standing(curve)}"
+        )
+    enough = next(index for index in reversed(range(top)) if index == 0 or helps[index - 1].low > 0)
+    return (
+        f"Older data does not clearly help: training on {against.format(n[enough])} improves the "
+        f"{metric.title} by {ranged(helps[enough], 2, metric.unit)}. {standing(curve)}"
+    )

@@ -1,0 +1,117 @@
+"""Any metric against the training rows: its curve, its forecast, and the rows that a goal needs."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..settings import Json
+from .fit_result import Interval
+from .forecast import Forecaster, RowsNeeded
+from .measurement import Measurement
+from .metrics import METRICS
+from .metrics.base import Metric
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MetricCurve:
+    """Values are in the metric's own units and within its range. Intervals are 95%.
+
+    Underneath, everything is about the shortfall from the metric's best value, which falls with
+    data as a loss does, and is forecast like one.
+    """
+
+    name: str
+    _shortfall: Measurement
+    _errors_known: bool = True
+
+    @cached_property
+    def curve(self) -> pd.DataFrame:
+        """n, value, low and high."""
+        own = self._shortfall
+        values = [self._value(own.interval(own.weights(index))) for index in range(len(own.n))]
+        return pd.DataFrame(values).assign(n=own.n)[["n", "value", "low", "high"]]
+
+    @property
+    def baseline(self) -> float | None:
+        """The value for a model that ignores the features."""
+        own = self._shortfall
+        return float(self._metric.value(own.values[-1])) if own.has_baseline else None
+
+    @cached_property
+    def gain(self) -> Interval:
+        """The improvement to expect from doubling the largest training set. Negative is worse."""
+        now = self._shortfall.energy[-1]
+        least = now - self._metric.shortfall(self._metric.worst)
+        most = now if now >= 0 else math.inf
+        return Interval(*np.clip(self._forecaster.gain(2.0), least, most).tolist())
+
+    def forecast(self, n: float) -> Interval:
+        """The value after training on n rows."""
+        return self._value(Interval(*self._forecaster.forecast(n)))
+
+    def rows_for(self, goal: float) -> RowsNeeded:
+        """The training rows needed to reach the goal; infinite where it is out of reach."""
+        return self._forecaster.rows_for(self._metric.shortfall(checked_goal(self.name, goal)))
+
+    def chance(self, goal: float, n: float) -> float:
+        """The probability that a model trained on n rows reaches the goal."""
+        return self._forecaster.chance(n, self._metric.shortfall(checked_goal(self.name, goal)))
+
+    def __repr__(self) -> str:
+        top = self.curve.iloc[-1]
+        return (
+            f"<{self._metric.title} at n = {top.n:,.0f}: {top.value:.4g} [{top.low:.4g}, "
+            f"{top.high:.4g}]>"
+        )
+
+    @property
+    def _metric(self) -> Metric:
+        return METRICS[self.name]
+
+    @cached_property
+    def _forecaster(self) -> Forecaster:
+        own = self._shortfall
+        covariance = own.energy_covariance if self._errors_known else None
+        return Forecaster(own.n.astype(float), own.energy, covariance)
+
+    def _value(self, shortfall: Interval) -> Interval:
+        metric = self._metric
+        ends = np.array(shortfall)
+        if (self._shortfall.energy >= 0).all():  # a density's log-loss may be negative
+            ends = np.clip(ends, 0, metric.shortfall(metric.worst))
+        value, *ends = metric.value(ends).tolist()
+        return Interval(value, *sorted(ends))
+
+
+def checked_goal(name: str, goal: float) -> float:
+    metric = METRICS[name]
+    low, high = sorted([metric.best, metric.worst])
+    if not (isinstance(goal, Real) and math.isfinite(goal) and low <= goal <= high):
+        share = " Give a share, not a percentage." if high == 1 else ""
+        raise InputError(
+            f"The {metric.title} runs from {low:g} to {high:g}, so {goal!r} cannot be a "
+            f"goal.{share}"
+        )
+    return float(goal)
+
+
+def checked_metric(name: str, classify: bool) -> Metric:
+    """The metric of that name, if it suits the task."""
+    tasks = ("both", "classification" if classify else "regression")
+    if (metric := METRICS[name]).task not in tasks:
+        fitting = ", ".join(other for other in METRICS if METRICS[other].task in tasks)
+        raise InputError(
+            f"{name} is for {metric.task}, and this is {tasks[1]}. Use one of {fitting}."
+        )
+    return metric
+
+
+def lead_metric(curve: Json) -> MetricCurve:
+    """The leading metric of a curve in the workflow's `energy.json`."""
+    shortfall = Measurement.from_json(curve.get("shortfall") or curve["measurement"])
+    return MetricCurve(curve.get("metric", "log_loss"), shortfall)

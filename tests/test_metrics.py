@@ -1,0 +1,193 @@
+"""Every metric equals scikit-learn's on the same predictions, and its goals are read rightly."""
+
+import math
+import shutil
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+from released import pinned
+from scipy.special import ndtr
+from sklearn import metrics
+from sklearn.base import clone
+from sklearn.datasets import make_classification
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neighbors import KNeighborsClassifier
+
+from learning_capacity import compare, estimate_capacity, fit_curve
+from learning_capacity.errors import CapacityWarning, InputError
+from learning_capacity.outcome import MOST_RIVALS, classified
+from learning_capacity.protocols.halving import Halving
+
+ROWS = 400
+TOP = [s for s in Halving(replicates=5).on(ROWS).splits() if s.cell.n == 320]
+WEIGHTS = np.random.default_rng(0).uniform(0.2, 3, ROWS)
+SIZES = 100 * 2 ** np.arange(7)
+
+
+def problem(classes):
+    x, codes = make_classification(ROWS, 6, n_informative=4, n_classes=classes, random_state=0)
+    return x, np.array(["b", "c", "a"])[codes]
+
+
+def references(labels, positive):
+    """Each takes the truth, the probabilities and the weights."""
+    two = len(labels) == 2
+
+    def said(score):
+        return lambda y, p, w: score(y, labels[p.argmax(1)], sample_weight=w)
+
+    def ranked(score):
+        columns = [list(labels).index(positive)] if two else range(len(labels))
+        return lambda y, p, w: np.mean(
+            [score(y == labels[c], p[:, c], sample_weight=w) for c in columns]
+        )
+
+    def brier(y, p, w):
+        each = [
+            metrics.brier_score_loss(y == label, p[:, c], sample_weight=w)
+            for c, label in enumerate(labels)
+        ]
+        return sum(each) / (1 + two)
+
+    return {
+        "accuracy": said(metrics.accuracy_score),
+        "balanced_accuracy": said(metrics.balanced_accuracy_score),
+        "f1": said(
+            partial(metrics.f1_score, **{"pos_label": positive} if two else {"average": "macro"})
+        ),
+        "roc_auc": ranked(metrics.roc_auc_score),
+        "average_precision": ranked(metrics.average_precision_score),
+        "brier": brier,
+    }
+
+
+@pytest.mark.parametrize(
+    ("model", "classes", "weights", "pos_label"),
+    [
+        (LogisticRegression(), 2, None, None),
+        (LogisticRegression(), 2, WEIGHTS, "b"),
+        (LogisticRegression(), 3, WEIGHTS, None),
+        (KNeighborsClassifier(4), 2, None, None),  # with ties
+        (KNeighborsClassifier(4), 3, None, None),
+    ],
+)
+def test_a_classifiers_metrics(model, classes, weights, pos_label):
+    x, y = problem(classes)
+    result = estimate_capacity(
+        model, x, y, replicates=5, n_jobs=1, sample_weight=weights, pos_label=pos_label
+    )
+    labels, w = np.unique(y), np.ones(ROWS) if weights is None else weights
+    expected, folds = references(labels, pos_label or labels[-1]), []
+    if isinstance(model, LogisticRegression):
+        expected["log_loss"] = lambda y, p, w: metrics.log_loss(y, p, sample_weight=w)
+    for split in TOP:
+        options = {} if weights is None else {"sample_weight": weights[split.train]}
+        p = clone(model).fit(x[split.train], y[split.train], **options).predict_proba(x[split.test])
+        folds.append((y[split.test], p, w[split.test]))
+    found = {name: result.metric(name).curve["value"].iloc[-1] for name in expected}
+    assert found == pytest.approx(
+        {name: np.mean([score(*fold) for fold in folds]) for name, score in expected.items()},
+        abs=1e-6,
+    )
+
+
+def test_a_regressions_metrics_and_its_advice_in_the_targets_units():
+    x = problem(2)[0]
+    y = 1000 * (x[:, 0] + np.random.default_rng(1).normal(size=ROWS))
+    result = estimate_capacity(Ridge(), x, y, replicates=5, n_jobs=1)
+    folds = [(y[s.test], Ridge().fit(x[s.train], y[s.train]).predict(x[s.test])) for s in TOP]
+    scores = {
+        "rmse": metrics.root_mean_squared_error,
+        "mae": metrics.mean_absolute_error,
+        "r2": metrics.r2_score,
+    }
+    for name, score in scores.items():
+        assert result.metric(name).curve["value"].iloc[-1] == pytest.approx(
+            np.mean([score(*f) for f in folds])
+        )
+    assert result.advice.startswith(
+        f"With 320 rows, the RMSE is {result.metric().curve['value'].iloc[-1]:,.0f}"
+    )
+    with pytest.raises(InputError, match="f1 is for classification"):
+        result.metric("f1")
+
+
+def test_the_calibrated_loss_ignores_how_sure_a_model_is():
+    def sharpened(power):
+        def fit_predict(x, y, x_test, seed):
+            p = LogisticRegression().fit(x, y).predict_proba(x_test) ** power
+            return p / p.sum(1, keepdims=True)
+
+        result = estimate_capacity(fit_predict, *problem(2), replicates=5, n_jobs=1)
+        return [result.metric(m).curve["value"].iloc[-1] for m in ("log_loss", "calibrated_loss")]
+
+    (loss, calibrated), (sharp_loss, sharp_calibrated) = sharpened(1), sharpened(4)
+    assert sharp_loss > 1.3 * loss
+    assert sharp_calibrated == pytest.approx(calibrated, rel=0.03)
+
+
+def test_many_classes_take_bounded_space():
+    log_p = np.log(np.random.default_rng(0).dirichlet(np.ones(500), 7))
+    assert len(classified(np.arange(7), log_p, np.arange(7)).rivals) == 7 * MOST_RIVALS
+
+
+def test_a_score_is_forecast_upwards_within_its_range_and_a_goal_gets_its_rows():
+    auc = fit_curve(SIZES, 0.95 - 2 / SIZES**0.5, 1e-4, metric="roc_auc").metric("roc_auc")
+    value, low, high = auc.forecast(25_600)
+    assert low < 0.95 - 2 / 160 < high and value == pytest.approx(0.9375, abs=0.003)
+    assert auc.gain.low < 2 / 80 - 2 / 12_800**0.5 < auc.gain.high
+    assert 0 <= auc.forecast(1e12).low < auc.forecast(1e12).high <= 1
+    rows, low, high = auc.rows_for(0.935)
+    assert low < (2 / 0.015) ** 2 < high and auc.forecast(rows).value == pytest.approx(0.935)
+    assert [auc.chance(0.935, n) for n in (low, rows, high)] == pytest.approx([0.025, 0.5, 0.975])
+    assert auc.rows_for(0.9999).rows == math.inf
+    with pytest.raises(InputError, match="from 0 to 1, so 92 cannot be a goal"):
+        auc.rows_for(92)
+
+
+def test_a_score_is_never_quietly_read_as_a_loss():
+    result = estimate_capacity(LogisticRegression(), *problem(2), replicates=2, n_jobs=1)
+    with pytest.warns(CapacityWarning, match="reads 0.92 as a log-loss"):
+        result.rows_for(0.92)
+    scores = fit_curve(SIZES, ndtr(np.log(SIZES) / 5), 1e-3, metric="accuracy")
+    for member in (lambda: scores.curve, lambda: scores.rows_for(0.9), lambda: scores.metric("f1")):
+        with pytest.raises(InputError, match="This curve holds accuracy"):
+            member()
+    with pytest.raises(InputError, match="shares for percentages"):
+        fit_curve(SIZES, 90 - 100 / SIZES, metric="accuracy")
+
+
+@pytest.mark.parametrize("metric", ["log_loss", "accuracy"])
+def test_a_crossing_beyond_the_data_is_forecast(metric):
+    """The two laws meet at 14,400 rows."""
+    errors = {"simple": 0.2 + 1 / SIZES, "rich": 0.2 + 1 / 14_400 - 6 / 120 + 6 / SIZES**0.5}
+    a, b = (
+        fit_curve(SIZES, e if metric == "log_loss" else 1 - e, 1e-4, name=name, metric=metric)
+        for name, e in errors.items()
+    )
+    comparison = compare(a, b, metric=metric)
+    n, low, high = comparison.crossing_ahead
+    assert low < 14_400 < high and n == pytest.approx(14_400, rel=0.25)
+    assert "simple beats rich" in comparison.summary and "rich is gaining" in comparison.summary
+    sign = 1 if metric == "log_loss" else -1
+    assert sign * comparison.forecast(7000).value < 0 < sign * comparison.forecast(50_000).value
+
+
+def test_format_1_gives_the_metrics_that_it_can_and_says_so_of_the_rest(tmp_path, monkeypatch):
+    store = shutil.copytree(Path(__file__).parent / "fixtures/released/store", tmp_path / "store")
+    before, results = sorted(store.rglob("*.parquet")), []
+    monkeypatch.setattr(
+        pinned,
+        "estimate_capacity",
+        lambda *a, **k: results.append(estimate_capacity(*a, **k)) or results[-1],
+    )
+    for name in pinned.LIBRARY_MODELS:
+        pinned.run_in_python(name, store)
+    several = [result for result in results if result._aggregate.data.classes > 2]
+    assert several and sorted(store.rglob("*.parquet")) == before
+    for result in several:
+        assert len(result.metric("balanced_accuracy").curve) == len(result.curve)
+        with pytest.raises(InputError, match="stored in format 1"):
+            result.metric("f1")

@@ -1,0 +1,136 @@
+"""Rows in time order, and runs that must stay within a size or a time."""
+
+import time
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression
+
+from learning_capacity import compare, estimate_capacity, rounds
+from learning_capacity.errors import InputError
+from learning_capacity.estimate.halving import Replicate, pool_windows
+from learning_capacity.protocols.forward import Forward
+
+pytestmark = pytest.mark.filterwarnings("ignore::learning_capacity.errors.CapacityWarning")
+
+
+def rows(count, turns=0.0, features=20):
+    """The first coefficient drifts by `turns` over the rows."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(count, features))
+    return x, x[:, 0] * (1 + turns * np.linspace(0, 1, count)) + rng.normal(size=count)
+
+
+def estimate(x, y, model=None, **options):
+    return estimate_capacity(model or LinearRegression(), x, y, **{"n_jobs": 1} | options)
+
+
+def test_a_model_trains_on_the_rows_just_before_its_window_and_never_on_its_time():
+    times = np.random.default_rng(0).integers(60, size=900)
+    for split in Forward().on(900, order=times).splits():
+        start, train = times[split.test].min(), times[split.train]
+        assert len(set(split.train)) == split.cell.n and train.max() < start
+        assert ((times > train.min()) & (times < start)).sum() == (train > train.min()).sum()
+
+
+def test_the_curve_is_that_of_a_forward_test_by_hand_in_whatever_order_the_rows_come():
+    (x, y), shuffled = rows(900, 3, 3), np.random.default_rng(1).permutation(900)
+    days = pd.Series(pd.date_range("2020-01-01", periods=900))
+    curve = estimate(x[shuffled], y[shuffled], order=days[shuffled]).metric("mae").curve
+    for n, value in zip(curve["n"], curve["value"], strict=True):
+        errors = [
+            y[at : at + 30]
+            - LinearRegression().fit(x[at - n : at], y[at - n : at]).predict(x[at : at + 30])
+            for at in range(600, 900, 30)
+        ]
+        assert value == pytest.approx(np.abs(errors).mean())
+
+
+@pytest.mark.parametrize(("turns", "advice"), [(0, "Older data helps"), (8, "Older data hurts")])
+def test_the_advice_on_older_data(turns, advice):
+    x, y = rows(1500, turns, 30 if turns else 100)
+    assert estimate(x, y, order=np.arange(1500)).advice.startswith(advice)
+
+
+@pytest.mark.parametrize("resemblance", [0, 0.5])
+def test_intervals_cover_where_neighbouring_windows_are_alike(resemblance):
+    from scipy import signal, stats
+
+    noise = np.random.default_rng(0).normal(size=(1000, 30))
+    covered = []
+    for means in signal.lfilter([1], [1, -resemblance], noise)[:, 20:]:
+        mean, variance, _, freedom = pool_windows(
+            [Replicate(np.zeros(1), np.array([[m]])) for m in means]
+        )
+        covered.append(abs(mean[0]) < stats.t.ppf(0.975, freedom) * variance[0, 0] ** 0.5)
+    assert 0.9 <= np.mean(covered) <= 0.97
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"order": np.arange(300), "protocol": "halving"}, "would shuffle them"),
+        ({"order": np.arange(300), "groups": np.arange(300)}, "not both"),
+        ({"order": np.arange(300) // 100}, "only 1 distinct time"),
+        ({"order": ["1/2/2020"] * 300}, "order holds text"),
+        ({"protocol": "paper", "max_rows": 100}, "takes no max_rows"),
+        ({"budget": 0}, "budget must be a number above 0"),
+        ({"metric": "rsme"}, "Did you mean 'rmse'"),
+        ({"metric": "r2", "goal": 2}, "cannot be a goal"),
+        ({"sample_weight": -np.ones(300)}, "from 0 up"),
+    ],
+)
+def test_options_that_do_not_fit_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        estimate(*rows(300), **options)
+
+
+def test_max_rows_limits_the_training_and_the_scoring(monkeypatch):
+    monkeypatch.setattr(rounds, "MOST_TEST_ROWS", 500)
+    result = estimate(*rows(5000), max_rows=1000, replicates=2)
+    assert result.curve["n"].tolist() == [62, 125, 250, 500, 1000]
+    assert {len(outcome.rows) for outcome in result._aggregate.outcomes.values()} == {500}
+    assert "max_rows = 1,000 of the 5,000 rows" in result.warnings[0]
+
+
+@pytest.fixture
+def by_rows(monkeypatch):
+    """A model that takes a second per thousand rows, on a clock that nothing else moves."""
+    clock = [0.0]
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+
+    def fit_predict(x, y, x_test, seed):
+        clock[0] += len(y) / 1000
+        return LinearRegression().fit(x, y).predict(x_test)
+
+    return fit_predict, clock
+
+
+def test_a_budget_stops_in_time_with_the_small_sizes_of_the_whole_run(by_rows):
+    (model, clock), (x, y) = by_rows, rows(20_000)
+    limited = estimate(x, y, model, budget=100)
+    assert 85 < clock[0] <= 100
+    assert limited.curve["n"].tolist() == [62, 125, 250, 500, 1000, 2000]
+    assert "left out n = 4,000, 8,000, 16,000 and 5 more replicate(s)" in limited.warnings[0]
+    whole, ample = estimate(x, y, model), estimate(x, y, model, budget=1e6)
+    assert ample.warnings == [] and ample.curve.equals(whole.curve)
+    keys = ["n", "bootstrap", "fold", "block"]
+    both = limited.cells.merge(whole.cells, on=keys)
+    assert len(both) == len(limited.cells) and (both["rmse_x"] == both["rmse_y"]).all()
+    assert compare(limited, whole).curve["n"].iloc[-1] == 2000
+    with pytest.raises(InputError, match="budget ran out before three sizes"):
+        estimate(x, y, model, budget=1)
+
+
+def test_the_users_joblib_backend_is_honoured():
+    class Counting(joblib.parallel.ThreadingBackend):
+        def submit(self, *arguments, **options):
+            sent.append(1)
+            return super().submit(*arguments, **options)
+
+    sent = []
+    with joblib.parallel_config(Counting()):
+        result = estimate(*rows(300), n_jobs=2, replicates=2)
+    assert sent and result.curve.equals(estimate(*rows(300), replicates=2).curve)
