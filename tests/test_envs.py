@@ -21,7 +21,13 @@ MODULE_TO_PYPI = {
     "sklearn": "scikit-learn",
     "yaml": "pyyaml",
 }
-NOT_IN_JOBS = ("rich", "pydantic", "pydantic_core", "yaml")  # for a terminal, or a config
+NOT_IN_JOBS = (
+    "rich",
+    "IPython",
+    "pydantic",
+    "pydantic_core",
+    "yaml",
+)  # for a terminal, or a config
 RUNS_IN = {
     "prepare_data": ["train-cpu"],
     "check_study": ["train-cpu"],

@@ -47,13 +47,17 @@ LOGISTIC, RIDGE = linear_model.LogisticRegression(), linear_model.Ridge()
 AROUND_ANOTHER = [
     make_pipeline(StandardScaler(), LOGISTIC),
     CalibratedClassifierCV(SVC()),
-    model_selection.GridSearchCV(LOGISTIC, {"C": [0.01, 1]}, scoring=make_scorer(f1_score, pos_label="no")),
+    model_selection.GridSearchCV(
+        LOGISTIC, {"C": [0.01, 1]}, scoring=make_scorer(f1_score, pos_label="no")
+    ),
     model_selection.RandomizedSearchCV(RIDGE, {"alpha": [0.1, 1, 100]}, n_iter=2),
     model_selection.FixedThresholdClassifier(LOGISTIC, threshold=0.3, pos_label="no"),
     model_selection.TunedThresholdClassifierCV(LOGISTIC),
     ensemble.BaggingClassifier(LOGISTIC),
     ensemble.AdaBoostClassifier(LOGISTIC, n_estimators=5),
-    ensemble.VotingClassifier([("a", LOGISTIC), ("b", ensemble.RandomForestClassifier(5))], voting="soft"),
+    ensemble.VotingClassifier(
+        [("a", LOGISTIC), ("b", ensemble.RandomForestClassifier(5))], voting="soft"
+    ),
     ensemble.VotingClassifier([("a", LOGISTIC)]),
     ensemble.StackingClassifier([("a", LOGISTIC)]),
     ensemble.VotingRegressor([("a", RIDGE)]),
@@ -65,7 +69,7 @@ AROUND_ANOTHER = [
     TransformedTargetRegressor(RIDGE, func=np.log, inverse_func=np.exp),
     FrozenEstimator(clone(LOGISTIC).fit(X, LABELS)),
     linear_model.LogisticRegression(class_weight={"yes": 5, "no": 1}),
-]  # fmt: skip
+]
 
 
 def scikit_learns_own(model, y, classify):
@@ -98,12 +102,11 @@ def test_the_loss_is_scikit_learns_own_or_the_refusal_is_true(model):
         lacks_probabilities = classify and not hasattr(model, "predict_proba")
         with pytest.raises(InputError) as refusal:
             ours()
-        reasons = (
-            ["no predict_proba"]
-            if lacks_probabilities
-            else [str(error)[:25], "holds none", "shape"]
-        )
+        reasons = [str(error)[:25], *["no predict_proba"] * lacks_probabilities]
         assert any(reason in str(refusal.value) for reason in reasons)
     else:
+        if np.isnan(expected).any():
+            assert ours().status == "diverged"
+            return
         found = ours().score
         np.testing.assert_allclose(np.exp(found) if classify else found, expected, atol=1e-9)

@@ -1,13 +1,12 @@
 """Every metric equals scikit-learn's on the same predictions, and its goals are read rightly."""
 
 import math
-import shutil
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
-from released import pinned
 from scipy.special import ndtr
 from sklearn import metrics
 from sklearn.base import clone
@@ -17,6 +16,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from learning_capacity import compare, estimate_capacity, fit_curve
 from learning_capacity.errors import CapacityWarning, InputError
+from learning_capacity.files import file_digest
 from learning_capacity.outcome import MOST_RIVALS, classified
 from learning_capacity.protocols.halving import Halving
 
@@ -175,19 +175,22 @@ def test_a_crossing_beyond_the_data_is_forecast(metric):
     assert sign * comparison.forecast(7000).value < 0 < sign * comparison.forecast(50_000).value
 
 
-def test_format_1_gives_the_metrics_that_it_can_and_says_so_of_the_rest(tmp_path, monkeypatch):
-    store = shutil.copytree(Path(__file__).parent / "fixtures/released/store", tmp_path / "store")
-    before, results = sorted(store.rglob("*.parquet")), []
-    monkeypatch.setattr(
-        pinned,
-        "estimate_capacity",
-        lambda *a, **k: results.append(estimate_capacity(*a, **k)) or results[-1],
-    )
-    for name in pinned.LIBRARY_MODELS:
-        pinned.run_in_python(name, store)
-    several = [result for result in results if result._aggregate.data.classes > 2]
-    assert several and sorted(store.rglob("*.parquet")) == before
-    for result in several:
-        assert len(result.metric("balanced_accuracy").curve) == len(result.curve)
+@pytest.mark.parametrize("classes", [2, 3])
+def test_format_1_gives_the_metrics_that_it_can_and_says_so_of_the_rest(tmp_path, classes):
+    def run():
+        return estimate_capacity(
+            LogisticRegression(), *problem(classes), replicates=2, n_jobs=1, cache=tmp_path
+        )
+
+    fresh = run()
+    old = pq.read_schema(next(Path(__file__).parent.glob("fixtures/store-format-1/*/*.parquet")))
+    for file in list(tmp_path.glob("*/*.parquet")):
+        pq.write_table(pq.read_table(file).select(old.names).cast(old), file)
+        file.rename(file.with_stem(file_digest(file)))
+    before, stored = sorted(tmp_path.rglob("*")), run()
+    assert sorted(tmp_path.rglob("*")) == before
+    for name in ["balanced_accuracy", *["roc_auc", "f1", "brier"] * (classes == 2)]:
+        np.testing.assert_allclose(stored.metric(name).curve, fresh.metric(name).curve, atol=1e-3)
+    if classes > 2:
         with pytest.raises(InputError, match="stored in format 1"):
-            result.metric("f1")
+            stored.metric("f1")

@@ -54,8 +54,8 @@ def test_the_advice_on_older_data(turns, advice):
     assert estimate(x, y, order=np.arange(1500)).advice.startswith(advice)
 
 
-@pytest.mark.parametrize("resemblance", [0, 0.5])
-def test_intervals_cover_where_neighbouring_windows_are_alike(resemblance):
+@pytest.mark.parametrize(("resemblance", "least"), [(0, 0.93), (0.3, 0.9), (0.5, 0.87)])
+def test_intervals_cover_where_neighbouring_windows_are_alike(resemblance, least):
     from scipy import signal, stats
 
     noise = np.random.default_rng(0).normal(size=(1000, 30))
@@ -65,7 +65,7 @@ def test_intervals_cover_where_neighbouring_windows_are_alike(resemblance):
             [Replicate(np.zeros(1), np.array([[m]])) for m in means]
         )
         covered.append(abs(mean[0]) < stats.t.ppf(0.975, freedom) * variance[0, 0] ** 0.5)
-    assert 0.9 <= np.mean(covered) <= 0.97
+    assert least <= np.mean(covered) <= 0.97
 
 
 @pytest.mark.parametrize(

@@ -104,10 +104,10 @@ def test_two_models_are_compared_by_default(estimate):
 def test_json_is_the_only_output_even_if_the_model_prints(estimate):
     run = estimate(patients().assign(code=range(120)), "--json", model="mine:logged")
     answer = parsed(run)
-    assert list(answer) == ["results", "warnings", "rows", "task"]
+    assert list(answer) == ["results", "warnings", "rows", "task", "verdict"]
     assert (answer["rows"], answer["task"]) == (120, "classification")
     (result,) = answer["results"]
-    assert list(result) == ["model", "curve", "regime", "advice", "forecast", "smoothed"]
+    assert list(result) == ["model", "curve", "regime", "advice", "forecast", "smoothed", "metric"]
     assert [point["n"] for point in result["curve"]] == [24, 48, 96]
     assert list(result["forecast"][0]) == ["n", "energy", "low", "high"]
     assert "'code' looks like an id" in answer["warnings"][0]
@@ -129,7 +129,7 @@ def test_regression_shows_the_rmse_of_the_mean(estimate):
     run = estimate(table, target="dose")
     assert "Task: regression" in run.out
     (baseline,) = (line for line in run.out.splitlines() if line.strip().startswith("baseline"))
-    assert float(baseline.split()[-1]) == pytest.approx(table["dose"].std(ddof=0), rel=1e-3)
+    assert float(baseline.split()[1]) == pytest.approx(table["dose"].std(ddof=0), rel=1e-3)
 
 
 def test_rows_sorted_by_label_agree_with_shuffled_ones(estimate):

@@ -17,7 +17,7 @@ def test_a_known_law_gives_its_capacity_and_forecast(command):
     write_curve(0.3 + 20 / SIZES)
     run = command("fit", "curve.csv", "--forecast", "5e4", "--forecast", 20000, "--json")
     answer = json.loads(run.out, parse_constant=pytest.fail)
-    assert list(answer) == ["results", "warnings"]
+    assert list(answer) == ["results", "warnings", "verdict"]
     (result,) = answer["results"]
     assert result["regime"] == "flat"
     assert [point["capacity"] for point in result["curve"]] == pytest.approx([20] * 8)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 
-from learning_capacity import compare, estimate_capacity, fit_curve
+from learning_capacity import estimate_capacity, fit_curve
 from learning_capacity.errors import InputError
 from learning_capacity.learners.scikit.named import build_model
 from learning_capacity.report.content import Report
@@ -38,7 +38,7 @@ def report(tmp_path_factory):
         estimate_capacity(build_model(kind, X, table.task), X, y, replicates=2, n_jobs=1, name=name)
         for name, kind in NAMES.items()
     ]
-    return Report(path.name, table.summary, table.warnings, results, [compare(*results)], table)
+    return Report(path.name, table.summary, table.warnings, results)
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +49,9 @@ def folder(report, tmp_path_factory):
 def test_csv_holds_the_exact_numbers_and_no_formula(report, folder):
     curve = pd.read_csv(folder / "curve.csv", converters={"energy": float, "accuracy": float})
     assert list(curve["energy"]) == [u for r in report.results for u in r.curve["energy"]]
-    assert list(curve["accuracy"]) == [a for r in report.results for a in r.scores["accuracy"]]
+    assert list(curve["accuracy"]) == [
+        a for r in report.results for a in r.metric("accuracy").curve["value"]
+    ]
     for name in ["curve.csv", "cells.csv", "comparison.csv"]:
         assert pd.read_csv(folder / name).iloc[0, 0] == "'=1+1"
 

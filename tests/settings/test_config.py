@@ -115,20 +115,35 @@ _SOUND = {
     "seed": 1,
     "targets": ["mine"],
     "slurm": {"cpus": 2},
-    "datasets": {"t": {"source": "teacher", "kappa": 1, "rows": 400}, "u": {"source": "table", "path": "u.csv", "target": "y", "order": "day"}},
-    "learners": {"net": {"kind": "fc", "hidden": [8], "epochs": 2}, "r": {"kind": "command", "command": ("fit {train} "
-"{test} {out}")}},
+    "datasets": {
+        "t": {"source": "teacher", "kappa": 1, "rows": 400},
+        "u": {"source": "table", "path": "u.csv", "target": "y", "order": "day"},
+    },
+    "learners": {
+        "net": {"kind": "fc", "hidden": [8], "epochs": 2},
+        "r": {"kind": "command", "command": ("fit {train} {test} {out}")},
+    },
     "experiments": {
         "mine": {
-            **{"dataset": "t", "learner": ["net"], "protocols": ["paper", "halving"], "metric": "f1", "goal": 0.9},
-            **{"override": {"lr": 0.1}, "paper": {"sizes": [50, 100, 200], "seeds": 1}, "halving": {"max_rows": 200}},
+            **{
+                "dataset": "t",
+                "learner": ["net"],
+                "protocols": ["paper", "halving"],
+                "metric": "f1",
+                "goal": 0.9,
+            },
+            **{
+                "override": {"lr": 0.1},
+                "paper": {"sizes": [50, 100, 200], "seeds": 1},
+                "halving": {"max_rows": 200},
+            },
         },
         "later": {"dataset": "u", "learner": "r", "forward": {"windows": 5}},
     },
     "sgld": {"fc": {"chains": 2, "largest": 500}},
     "dynamics": {"link": {"widths": [4], "training": {"steps": 5}}},
     "scales": {"quick": {"seed": 2}},
-}  # fmt: skip
+}
 
 
 @settings(
@@ -180,5 +195,5 @@ def test_the_undamaged_config_is_read_and_an_ordered_table_is_tested_forward(stu
     ids=["nested", "holds itself", "doubles"],
 )
 def test_yaml_past_the_limits_is_refused(study, text):
-    with pytest.raises(InputError, match="mine.yaml"):
+    with pytest.raises(InputError, match=r"mine\.yaml"):
         study(text)

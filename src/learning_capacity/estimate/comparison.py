@@ -12,6 +12,7 @@ from ..errors import InputError
 from .fit_result import Interval
 from .halving import Replicate, pool, pool_windows
 from .measurement import Measurement, columns
+from .metric_advice import figure
 from .metric_curve import MetricCurve
 from .metrics import METRICS
 
@@ -89,7 +90,8 @@ class Comparison:
 
     @property
     def _outlook(self) -> str:
-        if not (crossing := self.crossing_ahead):
+        crossing = self.crossing_ahead
+        if not crossing or crossing[1:] == (0, math.inf):  # it could be anywhere
             return ""
         soon = f"{crossing.low:,.0f} rows" if crossing.low else "now"
         late = f"{crossing.high:,.0f}" if math.isfinite(crossing.high) else "never"
@@ -114,14 +116,15 @@ class Comparison:
         if top.difference_low <= 0 <= top.difference_high:
             text = (
                 f"{at}, {first} and {second} cannot be told apart: their {what} differ by "
-                f"{top.difference:.2g}{unit} (95% interval {-abs(top.difference_low):.2g} to "
-                f"{top.difference_high:.2g})."
+                f"{figure(top.difference, 2)}{unit} (95% interval "
+                f"{figure(-abs(top.difference_low), 2)} to "
+                f"{figure(top.difference_high, 2)})."
             )
         else:
             better, worse = self._ranked
             text = (
-                f"{at}, {better} beats {worse} by {abs(top.difference):.2g}{unit} "
-                f"(95% interval {low:.2g} to {high:.2g})."
+                f"{at}, {better} beats {worse} by {figure(abs(top.difference), 2)}{unit} "
+                f"(95% interval {figure(low, 2)} to {figure(high, 2)})."
             )
         for crossing in self.crossings:
             clear = crossing.low > 0 and math.isfinite(crossing.high)

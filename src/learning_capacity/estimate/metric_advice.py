@@ -107,7 +107,7 @@ def advise_on_goal(curve: MetricCurve, goal: float, rows_at_hand: float) -> str:
 
 
 def advise_in_time(curve: MetricCurve) -> str:
-    """Whether reaching further back helps, from each shorter history's difference to the longest."""
+    """Whether reaching further back helps, by each shorter history against the longest."""
     own, metric = curve._shortfall, curve._metric
     n, top = own.n, len(own.n) - 1
     helps = [own.interval(own.weights([index, top], [1, -1])) for index in range(top)]

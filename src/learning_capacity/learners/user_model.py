@@ -107,10 +107,11 @@ def _fingerprint(name: str, arguments: str) -> str:
 
 
 def learner_of(model: Any, classify: bool, device: str = "auto") -> Learner:
-    """Wrap a function, a TorchLearner, an estimator, or a Pipeline that ends in one of those two."""
+    """Wrap a function, a TorchLearner, an estimator, or a Pipeline that ends in one of these."""
     from sklearn.base import clone
 
     from .scikit.learner import ScikitLearner
+    from .scikit.traits import require_probabilities
 
     if isinstance(model, Learner):
         return model
@@ -129,12 +130,8 @@ def learner_of(model: Any, classify: bool, device: str = "auto") -> Learner:
             f"or a function of (X_train, y_train, X_test, seed), not {model!r}."
         )
     learner = ScikitLearner(model)
-    if classify and not hasattr(model, "predict_proba"):
-        raise InputError(
-            f"{learner.name} has no predict_proba, and the log-loss needs probabilities. Calibrate "
-            "it with sklearn.calibration.CalibratedClassifierCV(model), or, if the target is a "
-            "quantity, set the task to regression."
-        )
+    if classify and not hasattr(type(model), "predict_proba"):  # some have it only once fitted
+        require_probabilities(model)
     if not classify and not hasattr(model, "predict"):
         raise InputError(f"{learner.name} has no predict. End it in a classifier or a regressor.")
     return learner

@@ -43,7 +43,9 @@ def result_table(
 
     rows = [line("training rows", titles)]
     if baselines := {
-        name: number(own.baseline) for name, own in metrics.items() if own.baseline is not None
+        name: number(own.baseline, 3 + (name in ("rmse", "mae")))
+        for name, own in metrics.items()
+        if own.baseline is not None
     }:
         rows.append(line("baseline", baselines))
     for row in curve.to_dict("records"):

@@ -217,7 +217,7 @@ def _is_about_classes(error: Exception) -> bool:
 
 def _too_few_rows(error: ValueError, model: Any, train: Dataset) -> bool:
     """Whether an error comes from the size of the training set rather than from a fault."""
-    if getattr(final_step(model), "n_neighbors", -math.inf) > len(train):
+    if (getattr(final_step(model), "n_neighbors", None) or 0) > len(train):
         return True
     fewest = np.bincount(train.y, minlength=train.classes).min() if train.classes else math.inf
     phrases = ("n_samples", "empty vocabulary", "no terms remain")

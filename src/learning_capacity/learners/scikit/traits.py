@@ -56,6 +56,16 @@ def declared_task(model: Any) -> str | None:
     return "classification" if hasattr(model, "predict_proba") else None
 
 
+def require_probabilities(model: Any) -> None:
+    if not hasattr(model, "predict_proba"):
+        raise InputError(
+            f"{name_of(model)} has no predict_proba, and the log-loss needs "
+            "probabilities. Calibrate "
+            "it with sklearn.calibration.CalibratedClassifierCV(model), or, if the target is a "
+            "quantity, set the task to regression."
+        )
+
+
 def is_pairwise(model: Any) -> bool:
     with suppress(AttributeError, TypeError):
         return bool(get_tags(model).input_tags.pairwise)

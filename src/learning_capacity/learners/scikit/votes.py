@@ -20,7 +20,7 @@ from sklearn.tree import BaseDecisionTree
 
 from . import lean_forest
 from .kinds import TREES_PER_PART
-from .traits import parts
+from .traits import parts, require_probabilities
 
 _WRAPPERS = {
     "FrozenEstimator": "estimator",
@@ -79,6 +79,7 @@ def fit_and_predict(
     sizes: dict[str, Any] = {"weights": _count_weights(final), "leaves": _count_leaves(final)}
     if not classify:
         return Prediction(model.predict(x_test), None, **sizes)
+    require_probabilities(model)
     classes = model.classes_ if hasattr(model, "classes_") else np.unique(y)
     return Prediction(model.predict_proba(x_test), classes, _voters(model, x_test), **sizes)
 
