@@ -13,6 +13,7 @@ from typing import Any
 import joblib
 import numpy as np
 from sklearn.base import clone
+from threadpoolctl import threadpool_limits
 
 from ..api import estimate_capacity
 from ..data.arrays import as_dataset
@@ -89,6 +90,7 @@ def measure(
         try:
             with (
                 _printing_to_stderr(),
+                threadpool_limits(options["n_jobs"]),
                 warnings.catch_warnings(record=True) as caught,
                 bar(name, lines(name))
                 if deadline or options["rtol"]

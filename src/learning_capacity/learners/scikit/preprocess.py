@@ -38,13 +38,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                     analyzer=_words, binary=True, min_df=3, max_features=self.max_words
                 )
                 try:
-                    self.words_[name] = counter.fit(_texts(X[name]))
+                    self.words_[name] = counter.fit(_texts(X[name])).vocabulary_
                 except ValueError:  # no word recurs in so few rows
                     continue
         return self
 
     def _numbers(self, X: pd.DataFrame) -> np.ndarray:
-        return X[self.numbers_].to_numpy(float, na_value=np.nan)
+        if len(self.numbers_) > 10:
+            return X[self.numbers_].to_numpy(float, na_value=np.nan)
+        columns = [X[name].to_numpy(float, na_value=np.nan) for name in self.numbers_]
+        return np.array(columns).reshape(len(columns), len(X)).T  # quicker than selecting a frame
 
     def _fit_numbers(self, values: np.ndarray) -> None:
         blank = np.isnan(values)
@@ -64,7 +67,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         scaled = np.where(blank, 0.0, values - self.mean_) * self.gain_
         blocks = [np.clip(scaled, self.low_, self.high_), blank[:, self.flagged_]]
         blocks += [_one_hot(X[name].array, *levels) for name, levels in self.levels_.items()]
-        blocks += [c.transform(_texts(X[name])).toarray() for name, c in self.words_.items()]
+        blocks += [_has_words(_texts(X[name]), kept) for name, kept in self.words_.items()]
         matrix = np.hstack(blocks, dtype=float)
         return matrix if matrix.shape[1] else np.zeros((len(X), 1))
 
@@ -93,6 +96,13 @@ def _one_hot(column: pd.Categorical, categories: pd.Index, kept: np.ndarray) -> 
         recoded = categories.get_indexer(column.categories)
         codes = np.append(np.where(recoded < 0, -2, recoded), -1)[codes]  # -2: never seen
     return codes[:, None] == kept
+
+
+def _has_words(texts: np.ndarray, column_of: dict[str, int]) -> np.ndarray:
+    found = [(row, w) for row, text in enumerate(texts) for w in _words(text) if w in column_of]
+    matrix = np.zeros((len(texts), len(column_of)), dtype=bool)
+    matrix[[row for row, _ in found], [column_of[word] for _, word in found]] = True
+    return matrix
 
 
 def _texts(column: pd.Series) -> np.ndarray:
