@@ -8,7 +8,7 @@ dependencies:
   - lmfit >=1.3
   - matplotlib-base >=3.9
   - numpy >=2.0
-  - pandas >=2.2
+  - pandas >=2.2.2
   - psutil >=5.9
   - pyarrow >=16
   - scikit-learn >=1.6

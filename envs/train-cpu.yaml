@@ -9,7 +9,7 @@ dependencies:
   - numba >=0.61
   - numpy >=2.0
   - openpyxl >=3.1
-  - pandas >=2.2
+  - pandas >=2.2.2
   - psutil >=5.9
   - pyarrow >=16
   - pytorch-cpu >=2.6

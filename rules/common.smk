@@ -74,8 +74,9 @@ def asked_targets():
 # When a job runs again
 #
 # A job runs again when one of its params changes, and `code` is one of them. On success it notes
-# a signature of its params under FOLDER/signatures. Where that is another, or the job's work is
-# damaged, the input `stale` is a file made just now. So nothing is deleted, and a dry run is safe.
+# a signature of its params and outputs under FOLDER/signatures. Where that is another, or the job's
+# work is damaged, the input `stale` is a file made just now. So nothing is deleted, and a dry run
+# is safe.
 
 
 def untracked(value):
@@ -84,23 +85,24 @@ def untracked(value):
 
 
 def signature(rule_name, wildcards):
-    """The job's first output, the file for its signature, and the signature."""
+    """The job's outputs, the file for its signature, and the signature."""
     own = getattr(rules, rule_name)
-    output = Path(own.output[0].format(**wildcards))
+    outputs = [Path(output.format(**wildcards)) for output in own.output]
     tracked = {
         name: param(wildcards) if callable(param) else param
         for name, param in own.params.items()
         if not (callable(param) and "output" in inspect.signature(param).parameters)
     }
-    return output, FOLDER / "signatures" / output.relative_to(FOLDER), digest(tracked)
+    return outputs, FOLDER / "signatures" / outputs[0].relative_to(FOLDER), digest(tracked)
 
 
 def sign(rule_name):
     """The flags by which a step notes its signature, and ends if Snakemake does."""
 
     def flags(wildcards):
-        _, note, value = signature(rule_name, wildcards)
-        return f"--snakemake=$PPID --sign {value} {shlex.quote(str(note.absolute()))}"
+        outputs, note, value = signature(rule_name, wildcards)
+        files = shlex.join(str(path.absolute()) for path in [note, *outputs])
+        return f"--snakemake=$PPID --sign {value} {files}"
 
     return untracked(flags)
 
@@ -112,9 +114,10 @@ def new_file():
 
 def if_stale(rule_name, is_intact=lambda output: True):
     def files(wildcards):
-        output, note, value = signature(rule_name, wildcards)
-        if not (workflow.is_main_process and output.exists()):
+        outputs, note, value = signature(rule_name, wildcards)
+        if not (workflow.is_main_process and outputs[0].exists()):
             return []
-        return [] if is_signed(note, value) and is_intact(output) else [new_file().name]
+        stands = is_signed(note, value, outputs) and is_intact(outputs[0])
+        return [] if stands else [new_file().name]
 
     return files

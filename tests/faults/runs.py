@@ -26,6 +26,7 @@ def write_study(folder, learners, **more):
         "learners": {
             "net": {"kind": "fc", "hidden": [8], "epochs": 2, "lr": 0.1},
             "trees": {"kind": "forest", "trees": 40},
+            "own": {"kind": "model", "model": "own:fit_predict"},
         },
         "experiments": {
             "mine": {"dataset": "t", "learner": learners, "halving": {"replicates": 2}}

@@ -1,5 +1,6 @@
-"""Runs that are killed, started twice, or find their store damaged."""
+"""Runs that are stopped, killed, started twice, or find their files damaged."""
 
+import os
 import random
 import shutil
 import signal
@@ -14,6 +15,7 @@ from faults.runs import (
     running,
     store_files,
     stored_cells,
+    wait_until,
     write_study,
 )
 
@@ -117,3 +119,64 @@ def test_a_damaged_file_is_named_set_aside_and_trained_again(undisturbed, folder
     assert set(sound) - {damaged} < set(store_files(folder))
     assert_each_cell_was_trained_once(folder)
     assert_same_losses(folder, undisturbed)
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    [["numbers/mine/energy.json"], ["data/t/x.npy", "numbers/mine/cells.csv.gz"]],
+    ids=["summary", "data"],
+)
+def test_a_damaged_intermediate_file_is_made_again(undisturbed, folder, damaged):
+    for part in ("results", ".snakemake"):
+        shutil.copytree(undisturbed / part, folder / part)
+    sound = {path: path.read_bytes() for path in (folder / "results/quick" / p for p in damaged)}
+    for path, content in sound.items():
+        written = path.stat()
+        path.write_bytes(content[: len(content) // 2])
+        os.utime(path, ns=(written.st_atime_ns, written.st_mtime_ns))
+
+    run_to_end(folder, *ARGUMENTS)
+    assert {path: path.read_bytes() for path in sound} == sound
+    assert_each_cell_was_trained_once(folder)
+
+
+SLEEPER = """import os, pathlib, time
+
+def fit_predict(X_train, y_train, X_test, seed):
+    if len(X_train) > 200:
+        pathlib.Path(f"{os.getpid()}.pid").touch()
+        time.sleep(1000)
+    return [[0.5, 0.5]] * len(X_test)
+"""
+
+
+@pytest.fixture
+def stuck(tmp_path):
+    """A run, and its one job, which is in the middle of a model."""
+    write_study(tmp_path, ["own"])
+    (tmp_path / "own.py").write_text(SLEEPER)
+    with running(tmp_path, "--cores", "1", *UNTIL_LOSSES) as run:
+        (note,) = run.reach(lambda: list(tmp_path.glob("*.pid")))
+        yield run, psutil.Process(int(note.stem))
+
+
+def test_ctrl_c_ends_with_130_and_says_how_to_resume(stuck):
+    run, job = stuck
+    run.signal_all(signal.SIGINT)
+    said = run.finish(130)
+    assert "same command resumes" in said and "Traceback" not in said
+    assert not is_alive(job)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_job_ends_with_its_controller(stuck, number):
+    run, job = stuck
+    run.send_signal(number)
+    assert wait_until(lambda: not is_alive(job) and run.poll() is not None, run.said)
+    assert run.returncode != 0
+
+
+def test_a_job_that_is_killed_for_memory_is_said_to_be(stuck):
+    run, job = stuck
+    job.kill()
+    assert "for lack of memory" in run.finish(1)

@@ -1,6 +1,9 @@
 """Verdicts on curves whose capacity is known exactly."""
 
+from types import SimpleNamespace
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from learning_capacity.estimate.fit_result import Interval
@@ -12,8 +15,10 @@ from learning_capacity.studies.evidence import (
     every,
     within,
 )
-from learning_capacity.studies.numbers import Curve
+from learning_capacity.studies.numbers import Curve, Run
+from learning_capacity.studies.paper import bayes_figures
 from learning_capacity.studies.paper import network_claims as networks
+from learning_capacity.studies.paper import table_claims as tables
 
 SIZES = 40_000 // 2 ** np.arange(8)[::-1]
 WEIGHTS = 80_000
@@ -110,3 +115,114 @@ def test_capacity_and_loss_are_compared_only_under_one_recipe():
     unequal = judge([curve(200), curve(600, epochs=10)])
     assert unequal.holds is None and "unequal recipes" in unequal.text
     assert judge([curve(200)]) == NOT_RUN
+
+
+def named(name, own, weights=WEIGHTS, scores=None, fits=None, **spec):
+    labels = dict.fromkeys(["dataset", "learner", "data_label", "learner_label"], name)
+    own.about["settings"]["learner"] |= spec
+    own.about["scores"] |= {"weights": weights} | (scores or {})
+    return Curve("mnist", own.about | labels, own.fits | (fits or {}))
+
+
+def sweep(capacities, floors, epochs=200):
+    """Networks of 10,000 weights, 20,000 and so on."""
+    return [
+        named(f"w{width}", curve(capacity, floor=floor, epochs=epochs), 10_000 * width, hidden=[1])
+        for width, (capacity, floor) in enumerate(zip(capacities, floors, strict=True), 1)
+    ]
+
+
+def fitted(status="ok", plateau=None, sigmoid=800, polynomial=800):
+    def law(capacity):
+        return {"n": [40_000], "capacity": [capacity]}
+
+    fits = {"sigmoid": {"status": status, "plateau": plateau, "table": law(sigmoid)}}
+    return [named("net", curve(800), fits=fits | {"polynomial": {"table": law(polynomial)}})]
+
+
+def like_table_1(capacity):
+    own = curve(capacity, floor=0.09 - capacity / 40_000)
+    own = named("mnist", own, scores={"accuracy": 0.976, "accuracy_stderr": 0.0}, lr=0.5)
+    return [Curve("mnist", own.about | {"learner": "fc-1-100"}, own.fits)], ("mnist", "fc-1-100")
+
+
+def beside_pac_bayes(dimension):
+    own = curve(800)
+    bounds = dict.fromkeys(["epsilon", "epsilon_on_edge", *bayes_figures._BOUNDS], 1.0)
+    table = pd.DataFrame([{"status": "ok", "n": 20_000, "dimension": dimension} | bounds])
+    run = Run("pac_bayes/fc", {"status": "ok", "learner": own.spec}, table)
+    return SimpleNamespace(analyses=lambda kind: [run]), [own]
+
+
+def beside_sgld(capacity, floor, column):
+    """Three chains with U = floor + capacity / n, beside SGD's 0.1 + 800 / n."""
+    rows = [
+        {"chain": chain, "n": n, "nominal_n": n * 1.25, "status": "ok", "accuracy": 0.9}
+        | dict.fromkeys(["energy", "energy_printed"], (floor + capacity / n) * (1 + chain / 1000))
+        for chain in range(3)
+        for n in SIZES
+    ]
+    about = {"status": "ok", "settings": {"dataset": "net", "learner": "net"}}
+    run = Run("sgld/fc", about, pd.DataFrame(rows))
+    return SimpleNamespace(analyses=lambda kind: [run]), [named("net", curve(800))], column
+
+
+def forest(capacity, leaves):
+    return [named("higgs", curve(capacity), scores={"leaves": leaves}, trees=1000)]
+
+
+GROWING, FLAT, EVEN = curve(800, 0.5), curve(800), [0.1] * 5
+RISING = [100, 210, 290, 405, 500]
+CASES = {  # a judge's arguments where its claim holds, and where it does not
+    networks.matches_table: (like_table_1(600), like_table_1(2000)),
+    networks.loss_falls: ([[FLAT]], [[curve(-20, floor=1)]]),
+    networks.freezes_at_large_sizes: ([[FLAT]], [[FLAT, GROWING]]),
+    networks.same_at_small_sizes: ([[FLAT, curve(500)]], [[FLAT, curve(300)]]),
+    networks.harder_data_larger_capacity: ([[curve(100)], [FLAT]], [[FLAT], [curve(100)]]),
+    networks.falls_with_weights: ([sweep(RISING[::-1], EVEN)], [sweep(RISING, EVEN)]),
+    networks.double_descent: (
+        [sweep([100] * 3, [0.1, 0.3, 0.1])],
+        [sweep([100] * 3, [0.3, 0.2, 0.1])],
+    ),
+    networks.loss_rises_with_capacity: (
+        [sweep(RISING, EVEN), False],
+        [sweep(RISING, [50, 40, 30, 20, 10]), False],
+    ),
+    networks.like_pac_bayes: (beside_pac_bayes(400), beside_pac_bayes(40)),
+    networks.sigmoid_fits: ([fitted()], [fitted("lack of fit")]),
+    networks.fits_agree: ([fitted(polynomial=500)], [fitted(polynomial=300)]),
+    networks.plateau_is_weights: (
+        [fitted(plateau=[70_000, 60_000, 80_000])],
+        [fitted(plateau=[700, 600, 800])],
+    ),
+    networks.sgld_against_sgd: (beside_sgld(800, 0.5, "energy"), beside_sgld(800, 0.01, "energy")),
+    tables.mostly_unfrozen: ([[GROWING, GROWING, FLAT]], [[GROWING, FLAT]]),
+    tables.share_of_leaves: ([forest(800, 1e6)], [forest(800, 1e4)]),
+    tables.easiest_is_miniboone: (
+        [[named("miniboone", curve(100)), curve(800)]],
+        [[named("miniboone", curve(900)), curve(800)]],
+    ),
+    tables.numerai_rises: (
+        [[named("numerai", curve(800, 0.7))], [named("numerai", curve(5))]],
+        [[named("numerai", curve(800))], [named("numerai", curve(5))]],
+    ),
+}
+
+
+@pytest.mark.parametrize("judge", CASES, ids=lambda judge: judge.__name__)
+def test_a_judge_can_find_for_its_claim_and_against_it(judge):
+    assert [judge(*arguments).holds for arguments in CASES[judge]] == [True, False]
+
+
+def test_the_loss_is_free_of_the_capacity_at_the_largest_size_only_if_no_slope_shows():
+    scattered = sweep(RISING, [0.2, 0.1, 0.3, 0.1, 0.2])
+    judge = networks.loss_rises_with_capacity
+    assert [judge(curves, True).holds for curves in (scattered, sweep(RISING, EVEN))] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("column", "holds", "fails"), [("capacity", 2000, 200), ("weights", 2000, 20_000)]
+)
+def test_the_capacity_of_sgld(column, holds, fails):
+    found = [networks.sgld_against_sgd(*beside_sgld(c, 0.1, column)) for c in (holds, fails)]
+    assert [evidence.holds for evidence in found] == [True, False]

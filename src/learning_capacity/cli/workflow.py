@@ -33,7 +33,12 @@ def run(
 
     passed_on = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
     own = (targets or [])[: len(targets or []) - len(passed_on)]
-    raise typer.Exit(launch(own, scale, config, profile, passed_on))
+    try:
+        status = launch(own, scale, config, profile, passed_on)
+    except KeyboardInterrupt:
+        print("\nStopped. Finished models are kept; the same command resumes.", file=sys.stderr)
+        status = 130
+    raise typer.Exit(status)
 
 
 def plan(targets: Targets = None, scale: Scale = None, config: Config = None) -> None:

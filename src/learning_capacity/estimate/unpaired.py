@@ -36,7 +36,7 @@ def measure_unpaired(
     values = to_values @ energy
     if baseline is not None:
         values[-1] = baseline
-    covariance = (to_values @ sparse.diags_array(stderr**2) @ to_values.T).toarray()
+    covariance = (to_values @ sparse.diags_array(stderr**2.0) @ to_values.T).toarray()
     spans = np.column_stack([n[ends[:-1]], n[ends[1:]]])
     return Measurement(n, spans, values, covariance, np.zeros_like(covariance), freedom)
 

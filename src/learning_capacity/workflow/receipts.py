@@ -3,7 +3,11 @@
 Nothing here changes a file, so a dry run may ask.
 """
 
+from collections.abc import Iterable
 from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
 
 from ..files import file_digest, read_json
 
@@ -14,12 +18,20 @@ def stamp(path: Path) -> list[int]:
     return [status.st_size, status.st_mtime_ns]
 
 
-def is_signed(note: Path, signature: str) -> bool:
-    """Whether the job noted that it ran with these params.
+def signed(signature: str, outputs: Iterable[Path]) -> bytes:
+    """The note of a job that ran with these params and wrote these very files."""
+    return "\n".join([signature, *map(file_digest, outputs)]).encode()
+
+
+def is_signed(note: Path, signature: str, outputs: Iterable[Path]) -> bool:
+    """Whether the job ran with these params, and its outputs are as it wrote them.
 
     Snakemake keeps a record too, but has none of a cluster job that outlived its controller.
     """
-    return note.exists() and note.read_bytes() == signature.encode()
+    try:
+        return note.read_bytes() == signed(signature, outputs)
+    except OSError:
+        return False
 
 
 def cells_are_stored(receipt: Path, store: Path) -> bool:
@@ -32,9 +44,13 @@ def cells_are_stored(receipt: Path, store: Path) -> bool:
 
 
 def data_is_prepared(manifest: Path) -> bool:
-    """Whether the copy is there. Data that was unavailable is looked for again."""
+    """Whether the copy is there, and whole. Data that was unavailable is looked for again."""
     try:
+        for path in manifest.parent.glob("*.npy"):
+            np.load(path, mmap_mode="r")
+        for path in manifest.parent.glob("*.parquet"):
+            pq.read_metadata(path)
         copied = (manifest.parent / "y.npy").exists() and any(manifest.parent.glob("x.*"))
         return copied and read_json(manifest)["status"] == "ok"
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, EOFError, ValueError, KeyError, TypeError):
         return False

@@ -23,6 +23,7 @@ import psutil
 from ..errors import CapacityWarning, InputError
 from ..files import write_bytes
 from ..settings import typed
+from .receipts import signed
 
 # The launcher names a file here, and prints what it holds once Snakemake has finished.
 ERROR_FILE_VARIABLE = "LEARNING_CAPACITY_ERROR_FILE"
@@ -40,7 +41,7 @@ def run_step(step: Callable[..., None]) -> None:
     for name in hints:
         parser.add_argument(f"--{name.replace('_', '-')}", required=True)
     parser.add_argument("--snakemake", type=int, help="a process to end with")
-    parser.add_argument("--sign", nargs=2, metavar=("SIGNATURE", "FILE"), help="noted on success")
+    parser.add_argument("--sign", nargs="+", help="a signature, the file for it, and the outputs")
     given = parser.parse_args()
 
     def show(message: Any, category: type, *_: Any, **__: Any) -> None:
@@ -56,7 +57,7 @@ def run_step(step: Callable[..., None]) -> None:
             Path(given.sign[1]).unlink(missing_ok=True)
         step(**{name: _value(hint, getattr(given, name)) for name, hint in hints.items()})
         if given.sign:
-            write_bytes(Path(given.sign[1]), given.sign[0].encode())
+            write_bytes(Path(given.sign[1]), signed(given.sign[0], map(Path, given.sign[2:])))
     except KeyboardInterrupt:
         raise SystemExit(130) from None
     except InputError as error:

@@ -186,10 +186,10 @@ def _with_unlabelled(x: Any, y: np.ndarray, more: Any) -> tuple[Any, np.ndarray]
 def _as_codes(predicted: Prediction, names: np.ndarray) -> Prediction:
     """Find the class behind each column."""
     values, labels = np.asarray(predicted.values), np.asarray(predicted.classes)
-    if values.ndim == 2 and len(labels) < values.shape[1] and labels.dtype.kind in "iu":
-        labels = np.arange(values.shape[1])  # a network has outputs for classes it has not seen
     if len(labels) == 1:
         values = np.ones((len(values), 1))
+    elif values.ndim == 2 and len(labels) < values.shape[1] and labels.dtype.kind in "iu":
+        labels = np.arange(values.shape[1])  # a network has outputs for classes it has not seen
     if values.shape[1:] != labels.shape:
         raise InputError(f"predict_proba gave the shape {values.shape} for {len(labels)} classes.")
     code_of = {name: code for code, name in enumerate(names.tolist())}
