@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: quick install test lint figures gpu-check
+CORE_TESTS := cli tables settings plots estimate/test_sigmoid.py learners/test_scikit.py \
+	learners/test_named.py test_api.py test_metrics.py test_own_data.py test_store.py
+
+.PHONY: quick install test test-lowest lint figures gpu-check
 
 # Every table and figure at the quick scale, in results/quick.
 quick: $(INSTALLED)
@@ -12,6 +15,14 @@ install: $(INSTALLED)
 
 test: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+# The core's tests, on the lowest versions that pyproject.toml allows.
+test-lowest:
+	$(PYTHON) -m venv .venv-lowest
+	$(PYTHON) scripts/lowest_versions.py > .venv-lowest/requirements.txt
+	.venv-lowest/bin/pip install --quiet --requirement .venv-lowest/requirements.txt hypothesis pytest pytest-xdist
+	PYTHONPATH=$(CURDIR)/src OMP_NUM_THREADS=1 .venv-lowest/bin/pytest -n auto --maxprocesses 4 --dist loadfile \
+		--disable-warnings $(addprefix tests/,$(CORE_TESTS))
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

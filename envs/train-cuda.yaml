@@ -4,7 +4,7 @@ channels:
 dependencies:
   - python >=3.11
   - beautifulsoup4 >=4.12
-  - filelock >=3.13
+  - filelock >=3.16
   - joblib >=1.5
   - numba >=0.61
   - numpy >=2.0

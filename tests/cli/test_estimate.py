@@ -126,7 +126,7 @@ def test_another_saving_with_renamed_labels_gives_the_same_result(estimate):
 
 def test_regression_shows_the_rmse_of_the_mean(estimate):
     table = patients()
-    run = estimate(table, target="dose")
+    run = estimate(table, "--replicates", "5", target="dose")  # so that every row is held out
     assert "Task: regression" in run.out
     (baseline,) = (line for line in run.out.splitlines() if line.strip().startswith("baseline"))
     assert float(baseline.split()[1]) == pytest.approx(table["dose"].std(ddof=0), rel=1e-3)

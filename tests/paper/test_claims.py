@@ -217,7 +217,10 @@ def test_a_judge_can_find_for_its_claim_and_against_it(judge):
 def test_the_loss_is_free_of_the_capacity_at_the_largest_size_only_if_no_slope_shows():
     scattered = sweep(RISING, [0.2, 0.1, 0.3, 0.1, 0.2])
     judge = networks.loss_rises_with_capacity
-    assert [judge(curves, True).holds for curves in (scattered, sweep(RISING, EVEN))] == [True, False]
+    assert [judge(curves, True).holds for curves in (scattered, sweep(RISING, EVEN))] == [
+        True,
+        False,
+    ]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,33 @@
+"""The examples of docs/own-code.md, run as they are written."""
+
+import json
+import re
+import runpy
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+PAGE = (Path(__file__).parents[1] / "docs/own-code.md").read_text(encoding="utf-8")
+FUNCTION, MODULE, PROGRAM = re.findall(r"```python\n(.*?)```", PAGE, re.S)
+
+
+@pytest.mark.parametrize("source", [FUNCTION, MODULE], ids=["function", "module"])
+def test_an_example_in_python_learns(source, tmp_path):
+    (tmp_path / "example.py").write_text(source)
+    accuracy = runpy.run_path(str(tmp_path / "example.py"))["result"].metric().curve["value"]
+    assert accuracy.iloc[0] < accuracy.iloc[-1] > 0.9
+
+
+def test_the_program_scores_as_the_class_frequencies_do(tmp_path):
+    (tmp_path / "fit.py").write_text(PROGRAM)
+    table = pd.DataFrame({"x": [i % 7 for i in range(120)], "y": ["no", "no", "no", "yes"] * 30})
+    table.to_csv(tmp_path / "table.csv", index=False)
+    line = re.search(r"^learning-capacity (.*)", PAGE, re.M)[1].replace("python", sys.executable)
+    command = [sys.executable, "-m", "learning_capacity", *shlex.split(line), "--replicates", "5"]
+    (found,) = json.loads(subprocess.check_output([*command, "--json"], cwd=tmp_path))["results"]
+    assert found["curve"][-1]["energy"] == pytest.approx(0.562, abs=0.03)  # the entropy of 1 in 4
+    assert found["advice"].startswith("No signal")
