@@ -30,4 +30,4 @@ def test_the_program_scores_as_the_class_frequencies_do(tmp_path):
     command = [sys.executable, "-m", "learning_capacity", *shlex.split(line), "--replicates", "5"]
     (found,) = json.loads(subprocess.check_output([*command, "--json"], cwd=tmp_path))["results"]
     assert found["curve"][-1]["energy"] == pytest.approx(0.562, abs=0.03)  # the entropy of 1 in 4
-    assert found["advice"].startswith("No signal")
+    assert "finds no signal" in found["advice"]

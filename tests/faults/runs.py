@@ -14,7 +14,7 @@ import yaml
 
 from learning_capacity.files import read_json
 
-PATIENCE_SECONDS = 400
+PATIENCE_SECONDS = 200
 UNTIL_LOSSES = ("--until", "aggregate_energy")
 
 

@@ -173,7 +173,7 @@ def test_a_job_ends_with_its_controller(stuck, number):
     run, job = stuck
     run.send_signal(number)
     assert wait_until(lambda: not is_alive(job) and run.poll() is not None, run.said)
-    assert run.returncode != 0
+    assert run.returncode == (143 if number == signal.SIGTERM else -number)
 
 
 def test_a_job_that_is_killed_for_memory_is_said_to_be(stuck):

@@ -1,8 +1,10 @@
-"""The right to run in a folder, and recovery from a controller that died holding it."""
+"""The controller's life: its right to run in a folder, how it stops, and recovery if it died."""
 
 import os
 import shutil
+import signal
 import sys
+import threading
 import time
 import uuid
 from collections.abc import Iterator
@@ -48,6 +50,42 @@ def sole_controller() -> Iterator[None]:
             del os.environ[_TOKEN_VARIABLE]
             _stop_orphans(token)  # a second Ctrl-C leaves some
             note.unlink(missing_ok=True)
+
+
+class Stopped(KeyboardInterrupt):
+    def __init__(self, signal_number: int) -> None:
+        self.status = 128 + signal_number
+
+
+@contextmanager
+def noting_signals(jobs_are_local: bool) -> Iterator[list[int]]:
+    """Snakemake reports Ctrl-C as a failure, and after SIGTERM it waits for its jobs to finish.
+
+    It installs its own handlers, so signals are read from Python's wake-up pipe. Local jobs are
+    passed the SIGTERM, on which they save what they have finished.
+    """
+    seen: list[int] = []
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+
+    def watch() -> None:
+        with os.fdopen(reading, "rb", buffering=0) as pipe:
+            for (number,) in iter(lambda: pipe.read(1), b""):
+                if number in (signal.SIGINT, signal.SIGTERM):
+                    seen.append(number)
+                if number == signal.SIGTERM and jobs_are_local:
+                    for job in psutil.Process().children(recursive=True):
+                        with suppress(psutil.Error):
+                            job.terminate()
+
+    before = signal.set_wakeup_fd(writing)
+    (watcher := threading.Thread(target=watch, daemon=True)).start()
+    try:
+        yield seen
+    finally:
+        signal.set_wakeup_fd(before)
+        os.close(writing)
+        watcher.join(1)
 
 
 def _stop_orphans(token: str) -> None:

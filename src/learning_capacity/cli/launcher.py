@@ -3,7 +3,6 @@
 import io
 import os
 import shutil
-import signal
 import sys
 import threading
 from argparse import Namespace
@@ -25,7 +24,7 @@ from ..workflow.resources import LOCAL_GPUS
 from ..workflow.step import ERROR_FILE_VARIABLE
 from ..workflow.study import Study
 from . import cluster
-from .controller import STATE, sole_controller
+from .controller import STATE, Stopped, noting_signals, sole_controller
 
 _POLL_SECONDS = 15
 # With one of these options, Snakemake runs no job.
@@ -79,10 +78,10 @@ def launch(
         error_file = (STATE / "error.txt").resolve()
         error_file.unlink(missing_ok=True)
         os.environ[ERROR_FILE_VARIABLE] = str(error_file)
-        with _overall_progress(study, jobs if runs else []), _noting_ctrl_c() as interrupted:
+        with _overall_progress(study, jobs if runs else []), noting_signals(not on_cluster) as seen:
             succeeded = args_to_api(options, parser)
-        if interrupted.is_set():
-            raise KeyboardInterrupt
+        if seen:
+            raise Stopped(seen[0])
         if not succeeded and error_file.exists() and error_file.stat().st_size:
             raise InputError(error_file.read_text(encoding="utf-8"))
     if succeeded and runs:
@@ -110,22 +109,6 @@ def _overall_progress(study: Study, jobs: Sequence[Job]) -> Iterator[None]:
         yield
     finally:
         stop.set()
-
-
-@contextmanager
-def _noting_ctrl_c() -> Iterator[threading.Event]:
-    """Snakemake catches the interrupt, and then reports a failure like any other."""
-    pressed = threading.Event()
-
-    def note(number: int, frame: Any) -> None:
-        pressed.set()
-        raise KeyboardInterrupt
-
-    before = signal.signal(signal.SIGINT, note)
-    try:
-        yield pressed
-    finally:
-        signal.signal(signal.SIGINT, before)
 
 
 def _parse(profile: str | None, passed_on: Sequence[str]) -> tuple[Any, Namespace]:

@@ -35,9 +35,9 @@ def run(
     own = (targets or [])[: len(targets or []) - len(passed_on)]
     try:
         status = launch(own, scale, config, profile, passed_on)
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         print("\nStopped. Finished models are kept; the same command resumes.", file=sys.stderr)
-        status = 130
+        status = getattr(stop, "status", 130)
     raise typer.Exit(status)
 
 

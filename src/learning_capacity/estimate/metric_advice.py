@@ -49,6 +49,8 @@ def advise_in(curve: MetricCurve, finding: Finding) -> str:
 
 
 def figure(value: float, digits: int = 3) -> str:
+    if 1e-7 <= abs(value) < 1e-3:  # where "g" would turn to an exponent
+        return f"{value:.{digits - 1 - math.floor(math.log10(abs(value)))}f}"
     return (
         f"{value:,.0f}"
         if 10 ** (digits - 1) <= abs(value) < 1e15
