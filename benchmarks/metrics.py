@@ -44,9 +44,14 @@ def pilots():
     """Each eighth of the rows forecasts what 5-fold cross-validation finds on all of them."""
     cases = [
         ("Adult, 4% positives", *adult_with_few_positives(), "roc_auc", "roc_auc"),
-        ("California", *table("tables/california_housing.csv.gz"), "rmse", "neg_root_mean_squared_error"),
+        (
+            "California",
+            *table("tables/california_housing.csv.gz"),
+            "rmse",
+            "neg_root_mean_squared_error",
+        ),
         ("Higgs", *table("tables/higgs_35298.csv.gz", "class"), "accuracy", "accuracy"),
-    ]  # fmt: skip
+    ]
     print("| Table | Model | At the full size | Inside | Median error | Median half-width |")
     for title, x, y, metric, scoring in cases:
         folds = KFold(5, shuffle=True, random_state=0)
@@ -127,13 +132,10 @@ def coverage():
     """How often an interval holds the metric's mean over training sets, on endless test rows."""
     run, sizes = Parallel(-1), [ROWS * 4 // 5, ROWS // 5]
     for classify in (True, False):
-        truth = pd.DataFrame(
-            [
-                pd.DataFrame(run(delayed(scored_by_scikit_learn)(s, n, classify) for s in range(500))).mean()
-                for n in sizes
-            ],
-            sizes,
-        )  # fmt: skip
+        fits = [
+            run(delayed(scored_by_scikit_learn)(s, n, classify) for s in range(500)) for n in sizes
+        ]
+        truth = pd.DataFrame([pd.DataFrame(scores).mean() for scores in fits], sizes)
         found = pd.DataFrame(run(delayed(covered)(s, classify, truth) for s in range(DATA_SETS)))
         for name in truth.columns:
             shares = " | ".join(f"{found[name, n].mean():.1%}" for n in sizes)
