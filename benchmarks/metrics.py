@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy.special import expit
+from scipy import special
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_val_score
@@ -81,9 +81,9 @@ def logistic(x, y, x_test, seed):
     x, x_test = (np.c_[np.ones(len(rows)), rows] for rows in (x, x_test))
     w = np.zeros(x.shape[1])
     for _ in range(7):
-        p = expit(x @ w)
+        p = special.expit(x @ w)
         w -= np.linalg.solve(x.T * (p - p * p) @ x + np.eye(len(w)), x.T @ (p - y) + w)
-    return expit(np.outer(x_test @ w, [-1, 1]))
+    return special.expit(np.outer(x_test @ w, [-1, 1]))
 
 
 def least_squares(x, y, x_test, seed):
@@ -169,7 +169,8 @@ def in_time():
     time, x = pd.to_datetime(x["time"]), x.drop(columns="time")
     model = build_model("boosting", x, "regression")
     result = estimate_capacity(model, x, y, order=time, **QUIET)
-    windows = np.array_split(np.arange(len(y) * 2 // 3, len(y)), 10)
+    edges = np.linspace(len(y) * 2 // 3, len(y), 11).astype(int)
+    windows = np.split(np.arange(len(y)), edges)[1:-1]
     for n, value in result.metric().curve[["n", "value"]].itertuples(index=False):
         errors = []
         for test in windows:

@@ -12,6 +12,7 @@ from sklearn import metrics
 from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.neighbors import KNeighborsClassifier
 
 from learning_capacity import compare, estimate_capacity, fit_curve
@@ -19,6 +20,7 @@ from learning_capacity.errors import CapacityWarning, InputError
 from learning_capacity.files import file_digest
 from learning_capacity.outcome import MOST_RIVALS, classified
 from learning_capacity.protocols.halving import Halving
+from learning_capacity.report.verdict import verdict
 
 ROWS = 400
 TOP = [s for s in Halving(replicates=5).on(ROWS).splits() if s.cell.n == 320]
@@ -194,3 +196,47 @@ def test_format_1_gives_the_metrics_that_it_can_and_says_so_of_the_rest(tmp_path
     if classes > 2:
         with pytest.raises(InputError, match="stored in format 1"):
             stored.metric("f1")
+
+
+QUICK = {"replicates": 2, "n_jobs": 1}
+
+
+def test_a_goal_that_is_in_the_wrong_units_is_pointed_out():
+    result = estimate_capacity(LogisticRegression(), *problem(2), goal=0.92, **QUICK)
+    assert "loss 0.92, is no better than ignoring the features" in result.advice
+    x, _ = problem(2)
+    with pytest.warns(CapacityWarning, match=r'result.metric\("rmse"\)'):
+        estimate_capacity(Ridge(), x[:, 1:], x[:, 0], **QUICK).rows_for(0.4)
+
+
+def test_scores_of_different_positive_classes_are_not_compared():
+    x, y = problem(2)
+    y = np.where(y == "b", "No", "Yes")
+    no, yes, default = (
+        estimate_capacity(LogisticRegression(), x, y, pos_label=label, **QUICK)
+        for label in (False, "Yes", None)  # YAML reads a bare No as False
+    )
+    assert not compare(yes, default, metric="f1").curve["difference"].any()
+    with pytest.raises(InputError, match="different positive classes"):
+        compare(no, yes, metric="f1")
+
+
+def test_weights_that_a_model_cannot_take_are_said_to_count_in_the_scores_alone():
+    with pytest.warns(CapacityWarning, match="takes no sample_weight"):
+        estimate_capacity(KNeighborsClassifier(), *problem(2), sample_weight=WEIGHTS, **QUICK)
+
+
+def test_a_size_with_too_few_groups_for_an_inner_search_is_left_out():
+    search = GridSearchCV(Ridge(), {"alpha": [1]}, cv=GroupKFold(2))
+    x, groups = problem(2)[0], np.arange(ROWS) // 20
+    with pytest.warns(CapacityWarning, match="n = 20 is left out"):
+        result = estimate_capacity(search, x[:, 1:], x[:, 0], groups=groups, **QUICK)
+    assert result.curve["n"].tolist() == [40, 80, 160, 320]
+
+
+def test_the_verdict_names_a_curve_that_goes_further_and_does_better():
+    short = fit_curve(SIZES[:4], 0.85 - 5 / SIZES[:4], 1e-3, metric="roc_auc", name="a")
+    long = fit_curve(SIZES, 0.95 - 4 / SIZES**0.5, 1e-3, metric="roc_auc", name="b")
+    assert "a is the best: its AUC is 0.844. With 6,400 rows, b does better: 0.900." in verdict(
+        [short, long]
+    )

@@ -9,6 +9,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from learning_capacity import compare, estimate_capacity, rounds
+from learning_capacity.data.arrays import Npz
 from learning_capacity.errors import InputError
 from learning_capacity.estimate.halving import Replicate, pool_windows
 from learning_capacity.protocols.forward import Forward
@@ -134,3 +135,19 @@ def test_the_users_joblib_backend_is_honoured():
     with joblib.parallel_config(Counting()):
         result = estimate(*rows(300), n_jobs=2, replicates=2)
     assert sent and result.curve.equals(estimate(*rows(300), replicates=2).curve)
+
+
+def test_in_time_order_a_forecast_is_no_surer_than_the_measurement():
+    rmse = estimate(*rows(600, turns=3, features=3), order=np.arange(600)).metric()
+    n, _, low, high = rmse.curve.iloc[-1]
+    ahead = rmse.forecast(n)
+    assert ahead.high - ahead.low == pytest.approx(high - low, rel=0.05)
+
+
+def test_arrays_with_an_order_are_split_forward_in_a_config(tmp_path):
+    x, y = rows(300)
+    np.savez(tmp_path / "own.npz", x=x, y=y, order=np.arange(300))
+    np.savez(tmp_path / "plain.npz", x=x, y=y)
+    names = ("own", "plain", "absent")
+    ordered = [Npz(path=str(tmp_path / f"{name}.npz")).is_ordered() for name in names]
+    assert ordered == [True, False, False]

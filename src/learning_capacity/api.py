@@ -78,7 +78,9 @@ def estimate_capacity(
     )
     if rtol is not None and (kind.IN_TIME or not kind.NESTED):
         raise InputError("rtol needs the halving protocol, whose intervals cover. Leave one out.")
-    task = task or traits.declared_task(model) or _TASKS[not looks_like_classes(as_targets(y))]
+    task = task or traits.declared_task(model) or METRICS[metric or "log_loss"].task
+    if task == "both":
+        task = _TASKS[not looks_like_classes(as_targets(y))]
     classify = task == "classification"
     if classify and noise_std is not None:
         raise InputError("noise_std is for regression, and this is classification. Leave it out.")
@@ -200,6 +202,8 @@ def _shared_replicates(
 ) -> list[tuple[Replicate, Replicate]]:
     if not (a._aggregate and b._aggregate):
         return []
+    if metric != "log_loss" and a._aggregate.positive_code != b._aggregate.positive_code:
+        raise InputError("The two results have different positive classes. Give one pos_label.")
     first, second = (
         own.measure(METRICS[metric]).replicates for own in (a._aggregate, b._aggregate)
     )

@@ -137,10 +137,11 @@ class CapacityResult:
     def rows_for(self, u: float) -> RowsNeeded:
         """The training rows needed to reach the loss u; infinite where it is out of reach."""
         as_loss = self._forecaster.rows_for(u)
-        if self._lead not in ("log_loss", "rmse") or u >= (self.baseline or np.inf):
+        example = "roc_auc" if self._lead == "log_loss" else self._lead
+        if self._lead != "log_loss" or u >= (self.baseline or np.inf):
             warnings.warn(
                 f"rows_for reads {u:g} as a log-loss, in nats. For a goal in another metric, call "
-                'result.metric("roc_auc").rows_for(goal), with that metric\'s name.',
+                f'result.metric("{example}").rows_for(goal), with that metric\'s name.',
                 CapacityWarning,
                 stacklevel=2,
             )

@@ -139,8 +139,9 @@ def _left_out(budget: float, wanted: list[Cell], done: list[Cell]) -> list[str]:
     fewer = len(set(map(_replicate, wanted))) - replicates
     parts = [f"n = {', '.join(f'{n:,}' for n in larger)}"] * bool(larger)
     parts += [f"{fewer} more replicate(s)"] * bool(fewer)
+    allowed = f"{budget:.3g} s" if budget < 90 else duration(budget)
     return [
-        f"The budget of {duration(budget)} reached n = {top:,} with {replicates} replicates. "
+        f"The budget of {allowed} reached n = {top:,} with {replicates} replicates. "
         f"It left out {' and '.join(parts)}."
     ] * bool(parts)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
@@ -160,3 +161,19 @@ def test_a_configs_network_gets_its_arguments_and_its_images_as_it_wants_them(
     kind = kind_of({"kind": "model", "model": f"{tmp_path}/net.py:make", "arguments": {"width": 3}})
     (outcome,) = Cells(kind.learner(data), data).obtain(Halving().on(300).splits()[:1]).values()
     assert outcome.weights == weights and outcome.right.mean() > 0.8
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pa.table])
+def test_columns_are_known_by_their_labels_in_any_frame_and_spelling(frame):
+    def fit_predict(x, y, x_test, seed, sample_weight):
+        p = LogisticRegression().fit(x, y, sample_weight).predict_proba(x_test)
+        return frame({"02": p[:, 1], "01": p[:, 0]})
+
+    found, expected = (estimate(m, y=1 + (Y == "yes")) for m in (fit_predict, LogisticRegression()))
+    np.testing.assert_allclose(found.curve["energy"], expected.curve["energy"])
+
+
+def test_a_metric_settles_the_task_of_a_function():
+    stars = np.arange(len(X)) % 5
+    result = estimate(lambda x, y, x_test, seed: np.full(len(x_test), 2.0), y=stars, metric="mae")
+    assert result.metric().curve["value"].iloc[-1] == pytest.approx(1.2, abs=0.15)

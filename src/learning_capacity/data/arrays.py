@@ -2,9 +2,11 @@
 
 import reprlib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import field
 from pathlib import Path
 from typing import Any, Literal
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import pandas as pd
@@ -28,6 +30,9 @@ class Table(Source):
     task: Literal["classification", "regression"] | None = None
     order: str | None = None
     weight: str | None = None
+
+    def is_ordered(self) -> bool:
+        return self.order is not None
 
     def extent(self) -> Extent:
         size = sum(path.stat().st_size for path in self.files(Path()))
@@ -75,6 +80,11 @@ class Npz(Source):
     source: str = "npz"
     path: str
     task: Literal["classification", "regression"] | None = None
+
+    def is_ordered(self) -> bool:
+        with suppress(OSError, BadZipFile), ZipFile(Path(self.path).expanduser()) as file:
+            return "order.npy" in map(str.lower, file.namelist())
+        return False  # `load` says what is wrong with the file
 
     def extent(self) -> Extent:
         size = sum(path.stat().st_size for path in self.files(Path()))

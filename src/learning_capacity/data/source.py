@@ -45,6 +45,10 @@ class Source(Settings, ABC):
     source: str
     label: str | None = None
 
+    def is_ordered(self) -> bool:
+        """Whether its rows are in time order. This is asked before the data is loaded."""
+        return False
+
     @abstractmethod
     def load(self, folder: Path, download: bool) -> Dataset:
         """Raises `Unavailable` if the data cannot be had."""

@@ -91,13 +91,14 @@ class Comparison:
     @property
     def _outlook(self) -> str:
         crossing = self.crossing_ahead
-        if not crossing or crossing[1:] == (0, math.inf):  # it could be anywhere
+        if not crossing:
             return ""
         soon = f"{crossing.low:,.0f} rows" if crossing.low else "now"
         late = f"{crossing.high:,.0f}" if math.isfinite(crossing.high) else "never"
+        doubt = "within noise" if crossing[1:] == (0, math.inf) else f"95% range: {soon} to {late}"
         return (
             "{1} is gaining, and is forecast to overtake {0}".format(*self._ranked)
-            + f" near {crossing.n:,.0f} rows (95% range: {soon} to {late})."
+            + f" near {crossing.n:,.0f} rows ({doubt})."
         )
 
     def __repr__(self) -> str:

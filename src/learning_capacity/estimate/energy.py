@@ -69,14 +69,15 @@ class Aggregate:
             self._measured[metric] = self._measure(metric)
         return self._measured[metric]
 
+    @property
+    def positive_code(self) -> int:
+        if self.positive is None and self.data.classes:
+            return int(self.data.ranks.argmax())
+        return self.positive or 0
+
     def _parts(self, metric: Metric, outcome: Outcome) -> np.ndarray:
-        positive = (
-            self.data.ranks.argmax()
-            if self.positive is None and self.data.classes
-            else self.positive
-        )
         with np.errstate(divide="ignore", invalid="ignore"):
-            return metric.parts(Scored(outcome, self.data, int(positive or 0)))
+            return metric.parts(Scored(outcome, self.data, self.positive_code))
 
     def _measure(self, metric: Metric) -> Measured:
         has_rivals = all(len(self.outcomes[cell].rivals) for cell in self.kept)
@@ -144,6 +145,9 @@ def positive_class(data: Dataset, label: object) -> int | None:
         raise InputError("pos_label is for a target with two classes. Leave it out.")
     if label in data.names.tolist():
         return data.names.tolist().index(label)
+    if isinstance(label, bool):  # as YAML reads a bare Yes or No
+        spelt = ("true", "yes", "on") if label else ("false", "no", "off")
+        label = next((name for name in names if name.lower() in spelt), label)
     if str(label) not in names:
         raise InputError(f"There is no class {label!r}. {suggest(str(label), names)}")
     return names.index(str(label))

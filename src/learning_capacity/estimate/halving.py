@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from scipy import special
 
 from ..protocols.base import Cell
 from .measurement import Measurement
@@ -117,6 +118,9 @@ def pool_windows(windows: Sequence[Replicate]) -> tuple[np.ndarray, np.ndarray, 
     The covariance comes from the slowest cosines through the windows' means, which keep that
     resemblance where single windows would average it away (Lazarus, Lewis, Stock and Watson's
     equal-weighted cosine estimator). It includes the noise of the rows.
+
+    So few cosines leave the covariance uncertain. It is widened by Student's quantile and then
+    counts as known, so that forecasts, which take it as known, allow for that too.
     """
     means = np.array([window.contributions.mean(1) for window in windows])
     share = np.array([len(window.rows) for window in windows], dtype=float)
@@ -124,7 +128,8 @@ def pool_windows(windows: Sequence[Replicate]) -> tuple[np.ndarray, np.ndarray, 
     freedom = max(round(math.sqrt(count)), 1)
     waves = np.cos(np.pi * np.outer(np.arange(1, freedom + 1), np.arange(count) + 0.5) / count)
     slow = math.sqrt(2) * waves @ ((means - mean) * share[:, None])
-    return mean, slow.T @ slow / freedom, np.zeros((len(mean), len(mean))), freedom
+    slow *= special.stdtrit(freedom, 0.975) / special.ndtri(0.975)
+    return mean, slow.T @ slow / freedom, np.zeros((len(mean), len(mean))), 10**9
 
 
 def _from_blocks(

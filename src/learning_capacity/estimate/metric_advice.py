@@ -12,7 +12,7 @@ HEADLINES: dict[Finding, str] = {
     "no loss": "It already predicts the held-out rows exactly",
     "no signal": "It finds no signal here",
     "too noisy": "The measurement is too noisy to tell",
-    "too little data": "It is learning, but does not yet clearly beat ignoring the features",
+    "too little data": "It does not yet clearly beat ignoring the features",
     "diminishing returns": "Returns are diminishing, so more data buys little",
     "more data pays": "More data pays",
     "more data buys little": "More data buys little",
@@ -22,7 +22,7 @@ _REMEDIES: dict[Finding, str] = {
     "too small": "A few hundred rows are a start.",
     "no loss": "If that is a surprise, look for a column that gives the target away.",
     "no signal": "Change the features or the model.",
-    "too little data": "Get more data.",
+    "too little data": "Its log-loss is still falling, so more data or a simpler model may help.",
     "diminishing returns": "To do better, change the model.",
     "more data buys little": "To do better, change the model.",
 }
@@ -43,6 +43,8 @@ def decide_in(curve: MetricCurve, by_loss: Finding | None) -> Finding:
 
 def advise_in(curve: MetricCurve, finding: Finding) -> str:
     parts = [standing(curve), f"{HEADLINES[finding]}."]
+    if curve._shortfall.energy[-1] == 0:
+        return f"{parts[0]} That is the best possible, so more data cannot improve it."
     if finding not in _OF_THE_LOSS[:-1]:
         parts.append(doubling(curve))
     return " ".join([*parts, _REMEDIES.get(finding, "")]).strip()
@@ -83,6 +85,12 @@ def doubling(curve: MetricCurve) -> str:
 def advise_on_goal(curve: MetricCurve, goal: float, rows_at_hand: float) -> str:
     """The rows that the goal needs, and the chance of it with so many times the rows at hand."""
     needed, aim = curve.rows_for(goal), f"The goal, {curve._metric.title} {goal:g},"
+    shortfall = curve._metric.shortfall
+    if curve.baseline is not None and shortfall(goal) >= shortfall(curve.baseline):
+        return (
+            f"{aim} is no better than ignoring the features, which gives "
+            f"{figure(curve.baseline)}. If the goal is in another metric, name that metric."
+        )
     smallest, top = curve.curve["n"].iloc[[0, -1]]
     low, high = (f"{end:,.0f}" if math.isfinite(end) else "never" for end in needed[1:])
     rows = f"about {needed.rows:,.0f} training rows (95% range {low} to {high})"
@@ -98,8 +106,9 @@ def advise_on_goal(curve: MetricCurve, goal: float, rows_at_hand: float) -> str:
             "than you have."
         )
     else:
-        text = f"{aim} looks out of this model's reach, however much data is added."
-        text += f" At the very best it would take {low} rows." * math.isfinite(needed.low)
+        text = f"{aim} lies beyond this model's forecast, however much data is added."
+        text += f" At the very best it would take {low} rows." * (top < needed.low < math.inf)
+        text += " The measurement is too rough to rule it out." * (needed.low <= top)
     chances = [curve.chance(goal, factor * rows_at_hand) for factor in GOAL_FACTORS]
     shown = ["under 1%" if p < 0.01 else "over 99%" if p > 0.99 else f"{p:.0%}" for p in chances]
     return (

@@ -106,7 +106,8 @@ def checked_metric(name: str, classify: bool) -> Metric:
     if (metric := METRICS[name]).task not in tasks:
         fitting = ", ".join(other for other in METRICS if METRICS[other].task in tasks)
         raise InputError(
-            f"{name} is for {metric.task}, and this is {tasks[1]}. Use one of {fitting}."
+            f"{name} is for {metric.task}, and this is {tasks[1]}. Use one of {fitting}, "
+            "or set the task."
         )
     return metric
 

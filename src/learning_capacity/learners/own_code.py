@@ -14,8 +14,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from ..data.dataset import Dataset
+from ..data.dataset import Dataset, is_arrow_frame
 from ..errors import InputError, end_descendants
 from ..files import checksum, file_digest
 from ..fingerprint import describe
@@ -26,6 +27,7 @@ from .kind import LearnerKind
 from .one_by_one import OneByOne, Task
 
 _LAST_CHARACTERS = 1500  # of a failed command's output
+_EXTRAS = {"sample_weight", "groups"}
 _PLACES = ("train", "test", "out", "seed")
 
 
@@ -34,7 +36,8 @@ def is_fit_predict(thing: Any) -> bool:
     if isinstance(thing, type) or hasattr(thing, "fit") or hasattr(thing, "named_parameters"):
         return False
     with suppress(TypeError, ValueError):
-        inspect.signature(thing).bind(1, 2, 3, 4)
+        extras = _EXTRAS & set(list(inspect.signature(thing).parameters)[4:])
+        inspect.signature(thing).bind(1, 2, 3, 4, **dict.fromkeys(extras))
         try:
             inspect.signature(thing).bind()
         except TypeError:
@@ -54,7 +57,12 @@ class FunctionLearner(OneByOne):
         return ["function", describe(self.function), labels, np.ndim(data.given), groups]
 
     def outcome(self, task: Task) -> Outcome:
-        train, more = task.train, {}
+        train = task.train
+        more: dict[str, Any] = {
+            name: None
+            for name in _EXTRAS & self._takes.keys()
+            if self._takes[name].default is inspect.Parameter.empty
+        }
         if train.weights is not None:
             if "sample_weight" not in self._takes:
                 raise InputError("There are weights. Give the function an argument sample_weight.")
@@ -190,6 +198,8 @@ def _as_outcome(task: Task, predicted: Any) -> Outcome:
     test = task.test
     if hasattr(predicted, "detach"):
         predicted = predicted.detach().cpu()
+    if is_arrow_frame(predicted):
+        predicted = pa.table(predicted).to_pandas()
     try:
         values = np.asarray(predicted, dtype=float)
     except (TypeError, ValueError) as error:
@@ -219,6 +229,9 @@ def _as_outcome(task: Task, predicted: Any) -> Outcome:
 def _codes_of(columns: list[Any], data: Dataset) -> np.ndarray:
     code_of = {name: code for code, name in enumerate(data.names.tolist())}
     code_of = {str(name): code for name, code in code_of.items()} | code_of
+    if data.names.dtype.kind in "iuf" and not {*columns} <= code_of.keys():
+        with suppress(TypeError, ValueError):  # a program may write the label 1 as 1.0 or 01
+            columns = list(map(float, columns))
     if not {*columns} <= code_of.keys() or len({*columns}) < len(columns):
         raise InputError(
             f"Its columns are named {columns[:8]}. Name each by one of the labels, such as "

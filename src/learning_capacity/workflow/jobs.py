@@ -91,9 +91,7 @@ Job = Training | AnalysisJob
 
 def curves_of(config: "Config", name: str) -> list[Curve]:
     experiment = config.experiments[name]
-    in_time = any(
-        getattr(config.datasets[dataset], "order", None) for dataset in experiment.dataset
-    )
+    in_time = any(config.datasets[dataset].is_ordered() for dataset in experiment.dataset)
     return [
         Curve(
             experiment=name,

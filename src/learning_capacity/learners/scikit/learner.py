@@ -156,6 +156,9 @@ class ScikitLearner(OneByOne):
         for name, splitter in traits.group_splitters(model).items() if groups is not None else ():
             model.set_params(**{name: list(splitter.split(x, y, groups))})
         route = None if weights is None else traits.weight_route(model)
+        if weights is not None and route is None:
+            said = "It takes no sample_weight, so the weights count only in the scores."
+            warnings.warn(said, stacklevel=1)
         return fit_and_predict(
             model, x, y, x_test, train.classes > 0, {route: weights} if route else {}
         )
@@ -220,7 +223,7 @@ def _too_few_rows(error: ValueError, model: Any, train: Dataset) -> bool:
     if (getattr(final_step(model), "n_neighbors", None) or 0) > len(train):
         return True
     fewest = np.bincount(train.y, minlength=train.classes).min() if train.classes else math.inf
-    phrases = ("n_samples", "empty vocabulary", "no terms remain")
+    phrases = ("n_samples", "than the number of groups", "empty vocabulary", "no terms remain")
     return (fewest < _FEW_OF_A_CLASS and _is_about_classes(error)) or any(
         phrase in str(error).lower() for phrase in phrases
     )
