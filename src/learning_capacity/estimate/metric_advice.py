@@ -109,6 +109,8 @@ def advise_on_goal(curve: MetricCurve, goal: float, rows_at_hand: float) -> str:
         text = f"{aim} lies beyond this model's forecast, however much data is added."
         text += f" At the very best it would take {low} rows." * (top < needed.low < math.inf)
         text += " The measurement is too rough to rule it out." * (needed.low <= top)
+    if needed.high <= top:  # it is surely met, and more data has nothing to add
+        return text
     chances = [curve.chance(goal, factor * rows_at_hand) for factor in GOAL_FACTORS]
     shown = ["under 1%" if p < 0.01 else "over 99%" if p > 0.99 else f"{p:.0%}" for p in chances]
     return (
