@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from learning_capacity.data.dataset import Dataset
@@ -171,3 +172,14 @@ def test_the_source_hash_follows_code_and_local_imports(project):
     deeper = source_digest("mine:ridge")
     (project / "mine.py").write_text(MINE.replace("7", "8"))
     assert len({before, deeper, source_digest("mine:ridge")}) == 3
+
+
+@pytest.mark.parametrize("most", [5, 40, 500])
+def test_words_are_chosen_and_counted_as_scikit_learn_does_it(most):
+    words = np.random.default_rng(0).zipf(1.3, (200, 6)) % 90
+    notes = pd.DataFrame(
+        {"note": [" ".join(f"w{w}" for w in row) for row in words]}, dtype="string"
+    )
+    plain = CountVectorizer(binary=True, min_df=3, max_features=most).fit(notes["note"][:150])
+    found = TableEncoder(max_words=most).fit(notes[:150]).transform(notes[150:])
+    np.testing.assert_array_equal(found, plain.transform(notes["note"][150:]).toarray())

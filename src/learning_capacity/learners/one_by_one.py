@@ -25,7 +25,7 @@ from ..protocols.base import Split
 from .base import Batches, Learner, ModelError, Work, recorded_warnings
 from .hardware import cpu_name
 
-_WORKER_START_SECONDS = 1.5  # less work than this is done before the workers would be ready
+_WORKER_START_SECONDS = 3  # a smaller saving is lost while the workers import their libraries
 # The global generators and warning filters belong to one cell at a time, also under threads.
 _ONE_CELL = threading.RLock()
 
@@ -62,13 +62,14 @@ class OneByOne(Learner):
             return
         # The smallest cells run here. They show early errors, and whether workers will pay.
         with threadpool_limits(1):
-            spent, count = 0.0, 0
+            seconds: list[float] = []
             while waiting and not _backend_is_the_users():
-                left = spent / max(count, 1) * len(waiting)  # at the least, as the rest are larger
-                if count >= 3 and max(spent, left / 2) > _WORKER_START_SECONDS:
-                    break
+                if len(seconds) >= 3:
+                    left = min(seconds[-3:]) * len(waiting)  # at the least, as the rest are larger
+                    if max(left, sum(seconds)) * (1 - 1 / workers) > _WORKER_START_SECONDS:
+                        break
                 outcome = self._run(_task(data, split := waiting.pop(), True))
-                spent, count = spent + outcome.seconds, count + 1
+                seconds.append(outcome.seconds)
                 yield [(split, outcome)]
         unfinished = dict(enumerate(waiting))
         try:

@@ -1,13 +1,13 @@
 """A table of numbers, categories and text as one dense matrix, learnt from training rows alone."""
 
 import re
+from collections import Counter
 from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.feature_extraction.text import CountVectorizer
 
 from ...tables.cell_text import name_key
 
@@ -34,13 +34,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             if isinstance(dtypes[name], pd.CategoricalDtype):
                 self.levels_[name] = _common_levels(X[name].array, self.max_categories)
             elif not pd.api.types.is_numeric_dtype(dtypes[name]):
-                counter = CountVectorizer(
-                    analyzer=_words, binary=True, min_df=3, max_features=self.max_words
-                )
-                try:
-                    self.words_[name] = counter.fit(_texts(X[name])).vocabulary_
-                except ValueError:  # no word recurs in so few rows
-                    continue
+                self.words_[name] = _common_words(_texts(X[name]), self.max_words)
         return self
 
     def _numbers(self, X: pd.DataFrame) -> np.ndarray:
@@ -96,6 +90,14 @@ def _one_hot(column: pd.Categorical, categories: pd.Index, kept: np.ndarray) -> 
         recoded = categories.get_indexer(column.categories)
         codes = np.append(np.where(recoded < 0, -2, recoded), -1)[codes]  # -2: never seen
     return codes[:, None] == kept
+
+
+def _common_words(texts: np.ndarray, most: int) -> dict[str, int]:
+    """The column of each word that occurs in 3 rows or more, as `CountVectorizer` chooses them."""
+    rows = Counter(word for text in texts for word in set(_words(text)))
+    words = sorted(word for word, count in rows.items() if count >= 3)
+    kept = np.argsort([-rows[word] for word in words])[:most]
+    return {words[index]: column for column, index in enumerate(sorted(kept))}
 
 
 def _has_words(texts: np.ndarray, column_of: dict[str, int]) -> np.ndarray:
