@@ -77,7 +77,7 @@ learners:
 # An experiment trains each of its learners on each of its data sets. `override` changes the
 # learners' settings within it. The paper's tables and figures find these experiments by name.
 experiments:
-  mnist-printed: &printed    # FC-1-100 by the printed recipe
+  mnist-printed: &printed    # FC-1-100 by the printed training recipe, under both protocols
     dataset: mnist
     learner: fc-1-100
     protocols: [paper, halving]

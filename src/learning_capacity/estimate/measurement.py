@@ -15,7 +15,7 @@ from scipy import special
 from .fit_result import Interval
 
 CLEAR_STANDARD_ERRORS = 3
-_CHORD_PLACE = math.log2(1 / 0.68)  # a chord from N/2 to N measures C at 0.68 N
+_CHORD_PLACE = math.log2(1 / 0.68)  # from N/2 to N, log N averages log 0.68 N in the weight 1/N²
 _RESOLUTION = 1e-9  # of the loss, so that even a noiseless curve has intervals of some width
 
 
