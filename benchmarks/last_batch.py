@@ -29,7 +29,8 @@ for size in (2500, 5000, 10_000, 20_000):
     (accuracy, loss), (even_accuracy, even_loss) = np.mean(scores, axis=1)
     error = np.subtract(*scores)[:, 1].std(ddof=1) / MODELS**0.5
     print(
-        f"{size:,} rows, last batch {size % 64}: accuracy {accuracy:.1%} against {even_accuracy:.1%}, "
+        f"{size:,} rows, last batch {size % 64}: "
+        f"accuracy {accuracy:.1%} against {even_accuracy:.1%}, "
         f"U {loss:.3f} against {even_loss:.3f} (standard error {error:.3f})",
         flush=True,
     )

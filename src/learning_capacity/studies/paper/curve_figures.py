@@ -17,7 +17,7 @@ Drawn = tuple[Figure, pd.DataFrame, str]
 Styler = Callable[[Curve], dict[str, Any]]
 _HOW = {
     "sigmoid": "C as printed is the sigmoid of Eq. 16; without the leak it is read off the chords "
-    "(open marks).",
+    "(open marks), which are slopes of U against 1/N.",
     "polynomial": "Lines are the constrained polynomial; marks are the measured U and the chords.",
 }
 
