@@ -103,6 +103,7 @@ def test_the_loss_is_scikit_learns_own_or_the_refusal_is_true(model):
         with pytest.raises(InputError) as refusal:
             ours()
         reasons = [str(error)[:25], *["no predict_proba"] * lacks_probabilities]
+        reasons += ["no classes_"] * ("no attribute 'classes_'" in str(error))
         assert any(reason in str(refusal.value) for reason in reasons)
     else:
         if np.isnan(expected).any():

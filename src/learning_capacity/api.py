@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from .comparison import Comparison, difference_curve, find_crossings, paired_difference
 from .data.arrays import as_dataset, as_targets, looks_like_classes
 from .errors import CapacityWarning, InputError, suggest
-from .estimate.comparison import Comparison, difference_curve, find_crossings, paired_difference
 from .estimate.energy import positive_class
 from .estimate.halving import Replicate
 from .estimate.metric_curve import MetricCurve, checked_goal, checked_metric

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from ..api import compare
+from ..comparison import Comparison
 from ..data.dataset import Dataset
-from ..estimate.comparison import Comparison
 from ..estimate.fit_result import COLUMNS
 from ..estimate.metric_advice import GOAL_FACTORS
 from ..result import CapacityResult

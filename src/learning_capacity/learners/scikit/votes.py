@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import DensityMixin, clone, is_classifier
 from sklearn.ensemble import (
     BaggingClassifier,
     ExtraTreesClassifier,
@@ -18,6 +18,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.tree import BaseDecisionTree
 
+from ...errors import InputError
 from . import lean_forest
 from .kinds import TREES_PER_PART
 from .traits import parts, require_probabilities
@@ -80,6 +81,8 @@ def fit_and_predict(
     if not classify:
         return Prediction(model.predict(x_test), None, **sizes)
     require_probabilities(model)
+    if isinstance(final, DensityMixin):
+        raise InputError("It has no classes_: its probabilities are of clusters. Use a classifier.")
     classes = model.classes_ if hasattr(model, "classes_") else np.unique(y)
     return Prediction(model.predict_proba(x_test), classes, _voters(model, x_test), **sizes)
 

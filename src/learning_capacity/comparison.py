@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
-from .fit_result import Interval
-from .halving import Replicate, pool, pool_windows
-from .measurement import Measurement, columns
-from .metric_advice import figure
-from .metric_curve import MetricCurve
-from .metrics import METRICS
+from .errors import InputError
+from .estimate.fit_result import Interval
+from .estimate.halving import Replicate, pool, pool_windows
+from .estimate.measurement import Measurement, columns
+from .estimate.metric_advice import figure
+from .estimate.metric_curve import MetricCurve
+from .estimate.metrics import METRICS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -73,7 +73,7 @@ class Comparison:
         return next(iter(find_crossings(self._ahead(OUTLOOK))), None)
 
     def plot(self, ax: Any = None) -> "Figure":
-        from ..plots.results import plot_comparison
+        from .plots.results import plot_comparison
 
         return plot_comparison(self, ax)
 
