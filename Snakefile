@@ -11,28 +11,11 @@ report: "rules/captions/workflow.rst"
 
 
 include: "rules/common.smk"
+include: "rules/lookups.smk"
 include: "rules/data.smk"
 include: "rules/train.smk"
 include: "rules/estimate.smk"
 include: "rules/outputs.smk"
-
-
-def files_of(target):
-    """A target's pictures and every file on the way, so that a lost one is made again."""
-    pictures = [
-        (
-            [FOLDER / f"{name}{output.suffixes[0]}" for name, output in TARGETS[single].items()]
-            if single in TARGETS
-            else [FOLDER / f"experiments/{single}.png"]
-        )
-        for single in study.expand([target])
-    ]
-    return [
-        *sum(pictures, []),
-        *numbers_behind(target),
-        *receipts_behind(target),
-        *manifests_behind([target]),
-    ]
 
 
 rule all:

@@ -1,6 +1,5 @@
 # What all rules share. Each rule runs the module of learning_capacity/workflow/ that it names.
 import inspect
-import os
 import re
 import shlex
 import sys
@@ -20,6 +19,7 @@ from learning_capacity.workflow.load_config import read_yaml, resolve
 from learning_capacity.workflow.receipts import is_signed
 from learning_capacity.workflow.resources import light_resources, training_resources, wants_gpu
 from learning_capacity.workflow.slurm_status import watch_every_end
+from learning_capacity.workflow.step import shell_prefix
 from learning_capacity.workflow.study import Study
 
 with exit_on_bad_input(), plain_warnings():
@@ -45,12 +45,7 @@ STEP = f"{PYTHON} -P -m learning_capacity.workflow"
 if workflow.is_main_process:
     watch_every_end()
 
-# A killed job can say nothing itself. The words are in a variable, as every failed command is shown.
-os.environ["ON_137"] = (
-    "Error: a job was killed, most likely for lack of memory. "
-    "Run again with fewer jobs at once, as in `-- --cores 1`, or with more memory."
-)
-shell.prefix("""set -euo pipefail; trap '[ $? != 137 ] || echo "$ON_137" >&2' EXIT; """)
+shell.prefix(shell_prefix())
 
 
 def one_of(names):

@@ -4,15 +4,6 @@ from learning_capacity.workflow.receipts import data_is_prepared, stamp
 DATA_DIR = data_folder(settings.data_dir)
 
 
-def source(wildcards):
-    return settings.datasets[wildcards.dataset]
-
-
-def manifests_behind(targets):
-    datasets = {job.dataset for job in study.jobs_behind(targets)} - {None}
-    return [FOLDER / f"data/{dataset}/manifest.json" for dataset in sorted(datasets)]
-
-
 rule prepare_data:
     input:
         stale=if_stale("prepare_data", data_is_prepared),
@@ -30,8 +21,9 @@ rule prepare_data:
         files=lambda w: as_json({path.name: stamp(path) for path in source(w).files(DATA_DIR)}),
         code=lambda w: code_of(type(source(w))),
         sign=sign("prepare_data"),
+        step=untracked(STEP),
     shell:
-        "{STEP}.prepare_data --source={params.source:q} --data-dir={params.data_dir:q}"
+        "{params.step}.prepare_data --source={params.source:q} --data-dir={params.data_dir:q}"
         " --download={params.download} --manifest={output.manifest:q} {params.sign} > {log:q}"
 
 
@@ -48,5 +40,6 @@ rule check_study:
         "../envs/train-cpu.yaml"
     params:
         curves=lambda w: as_json(study.curves_behind(asked_targets())),
+        step=untracked(STEP),
     shell:
-        "{STEP}.check_study --curves={params.curves:q} --checked={output.checked:q} > {log:q}"
+        "{params.step}.check_study --curves={params.curves:q} --checked={output.checked:q} > {log:q}"

@@ -1,11 +1,3 @@
-def receipts_behind(target):
-    return [FOLDER / f"receipts/{job.name}.json" for job in study.training_behind([target])]
-
-
-def curves(w):
-    return study.curves[w.experiment]
-
-
 # U(N) for each of the experiment's curves. cells.csv.gz has the loss of every single model.
 rule aggregate_energy:
     input:
@@ -30,12 +22,15 @@ rule aggregate_energy:
         pos_label=lambda w: as_json(settings.experiments[w.experiment].pos_label),
         code=own_code("workflow/aggregate_energy.py", "estimate/**/*.py"),
         sign=sign("aggregate_energy"),
+        step=untracked(STEP),
+        store=untracked(STORE),
+        folder=untracked(FOLDER),
     shell:
-        "printf '%s\\n' {input.receipts:q} | {STEP}.aggregate_energy"
+        "printf '%s\\n' {input.receipts:q} | {params.step}.aggregate_energy"
         " --datasets={params.datasets:q} --learners={params.learners:q}"
         " --protocols={params.protocols:q} --seed={params.seed} --noise-std={params.noise_std}"
         " --metric={params.metric:q} --pos-label={params.pos_label:q}"
-        " --data={FOLDER:q}/data --store={STORE:q}"
+        " --data={params.folder:q}/data --store={params.store:q}"
         " --energy={output.energy:q} --cells={output.cells:q} {params.sign} > {log:q}"
 
 
@@ -56,6 +51,7 @@ rule fit_capacity:
         goal=lambda w: as_json(settings.experiments[w.experiment].goal),
         code=own_code("workflow/fit_capacity.py"),
         sign=sign("fit_capacity"),
+        step=untracked(STEP),
     shell:
-        "{STEP}.fit_capacity --energy={input.energy:q} --goal={params.goal}"
+        "{params.step}.fit_capacity --energy={input.energy:q} --goal={params.goal}"
         " --fits={output.fits:q} {params.sign} > {log:q}"

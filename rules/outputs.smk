@@ -5,32 +5,6 @@ from learning_capacity.workflow.captions import caption_file
 DRAWING_CODE = own_code("workflow/draw_output.py", "studies/outputs.py")
 
 
-def analyses_behind(target):
-    return [job.name for job in study.analyses_behind([target])]
-
-
-def numbers_behind(target):
-    experiments = study.experiments_behind([target])
-    return [
-        *(
-            FOLDER / f"numbers/{name}/{file}"
-            for name in experiments
-            for file in ("energy.json", "fits.json")
-        ),
-        *(
-            FOLDER / f"numbers/{name}{suffix}"
-            for name in analyses_behind(target)
-            for suffix in (".csv.gz", ".json")
-        ),
-    ]
-
-
-def drawn(stem, suffixes, category, caption):
-    """An output's files. The first goes into the report."""
-    shown = report(f"{stem}{suffixes[0]}", caption=caption, category=category)
-    return [shown, *(f"{stem}{suffix}" for suffix in suffixes[1:])]
-
-
 # draw_table1, draw_figure1, ..., draw_claims and draw_dynamics
 for target, outputs in TARGETS.items():
 
@@ -58,10 +32,13 @@ for target, outputs in TARGETS.items():
             analyses=as_json(analyses_behind(target)),
             code=DRAWING_CODE + own_code(*sorted({one.file for one in outputs.values()})),
             sign=sign(f"draw_{target}"),
+            step=untracked(STEP),
+            folder=untracked(FOLDER),
+            scale=untracked(settings.scale),
         shell:
-            "{STEP}.draw_output --target={params.target} --scale={settings.scale}"
+            "{params.step}.draw_output --target={params.target} --scale={params.scale}"
             " --experiments={params.experiments:q} --analyses={params.analyses:q}"
-            " --folder={FOLDER:q} {params.sign} > {log:q}"
+            " --folder={params.folder:q} {params.sign} > {log:q}"
 
 
 rule draw_experiment:
@@ -86,7 +63,10 @@ rule draw_experiment:
         experiments=lambda w: as_json([w.experiment]),
         code=DRAWING_CODE,
         sign=sign("draw_experiment"),
+        step=untracked(STEP),
+        folder=untracked(FOLDER),
+        scale=untracked(settings.scale),
     shell:
-        "{STEP}.draw_output --target={wildcards.experiment} --scale={settings.scale}"
-        " --experiments={params.experiments:q} --analyses=[] --folder={FOLDER:q}"
+        "{params.step}.draw_output --target={wildcards.experiment} --scale={params.scale}"
+        " --experiments={params.experiments:q} --analyses=[] --folder={params.folder:q}"
         " {params.sign} > {log:q}"

@@ -4,31 +4,6 @@ CURVES = [curve for curves in study.curves.values() for curve in curves]
 NETWORKS = {curve.learner for curve in CURVES if curve.kind.uses_torch}
 
 
-def training(w):
-    return study.training[f"{w.experiment}/{w.dataset}/{w.learner}/{w.protocol}/{w.cells}"]
-
-
-def analysis(w):
-    return study.analyses[w.analysis]
-
-
-def check_before(job):
-    """Only unfinished jobs wait for the check, so that a new check reruns nothing else.
-
-    ancient() will not do: while its producer is due, Snakemake overlooks all changes below it.
-    """
-    return [] if study.output(job).exists() else [FOLDER / "data/checked.json"]
-
-
-@cache
-def threads_per_job():
-    """A share of the cores: one each where there are jobs enough to fill them."""
-    if workflow.remote_exec or workflow.non_local_exec:
-        return settings.slurm.cpus
-    jobs = len(study.jobs_behind(asked_targets()))
-    return max(1, (workflow.resource_settings.cores or 1) // max(jobs, 1))
-
-
 # One job trains some of a curve's cells. {cells} is a share such as 2of4, or with
 # `cells_per_job: 1` a single model, such as n500-bootstrap0-fold3-seed1.
 # The held-out losses go into STORE, and the receipt says where. STORE is no declared output,
@@ -58,10 +33,12 @@ rule train_networks:
         code=lambda w: training(w).code,
         device=untracked(settings.device),
         sign=sign("train_networks"),
+        step=untracked(STEP),
+        store=untracked(STORE),
     shell:
-        "{STEP}.train_cells --manifest={input.manifest:q} --learner={params.learner:q}"
+        "{params.step}.train_cells --manifest={input.manifest:q} --learner={params.learner:q}"
         " --protocol={params.protocol:q} --share={params.share} --seed={params.seed}"
-        " --store={STORE:q} --receipt={output.receipt:q} --device={params.device}"
+        " --store={params.store:q} --receipt={output.receipt:q} --device={params.device}"
         " --threads={threads} {params.sign} > {log:q}"
 
 
@@ -101,9 +78,12 @@ rule run_analysis:
         code=lambda w: analysis(w).code,
         device=untracked(settings.device),
         sign=sign("run_analysis"),
+        step=untracked(STEP),
+        store=untracked(STORE),
+        folder=untracked(FOLDER),
     shell:
-        "{STEP}.run_analysis --manifest={input.manifest:q} --data-title={params.data_title:q}"
+        "{params.step}.run_analysis --manifest={input.manifest:q} --data-title={params.data_title:q}"
         " --settings={params.settings:q} --learner={params.learner:q} --seed={params.seed}"
-        " --code={params.code} --store={STORE:q} --device={params.device}"
-        " --checkpoints={FOLDER:q}/checkpoints/{wildcards.analysis}"
+        " --code={params.code} --store={params.store:q} --device={params.device}"
+        " --checkpoints={params.folder:q}/checkpoints/{wildcards.analysis}"
         " --table={output.table:q} --about={output.about:q} {params.sign} > {log:q}"

@@ -117,7 +117,9 @@ def test_an_environment_holds_what_its_scripts_import(script):
 def test_the_rules_run_each_script_in_the_environments_listed_here():
     found = {}
     for path in (ROOT / "rules").glob("*.smk"):
-        pairs = re.findall(r"conda:\s+(\S+)(?:(?!conda:).)*?STEP}\.(\w+)", path.read_text(), re.S)
+        pairs = re.findall(
+            r"conda:\s+(\S+)(?:(?!conda:).)*?params.step}\.(\w+)", path.read_text(), re.S
+        )
         for environment, script in pairs:
             either = environment == "TRAINING_ENV"
             names = ["train-cpu", "train-cuda"] if either else [Path(environment.strip('"')).stem]

@@ -34,6 +34,18 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+def shell_prefix() -> str:
+    """Bash's strict mode, and the words that a killed step cannot say itself.
+
+    They are in a variable, because Snakemake shows the whole of any command that fails.
+    """
+    os.environ["ON_137"] = (
+        "Error: a job was killed, most likely for lack of memory. "
+        "Run again with fewer jobs at once, as in `-- --cores 1`, or with more memory."
+    )
+    return """set -euo pipefail; trap '[ $? != 137 ] || echo "$ON_137" >&2' EXIT; """
+
+
 def run_step(step: Callable[..., None]) -> None:
     """Call `step` with the flags. Strings and paths come as they are, and the rest as JSON."""
     hints = {name: hint for name, hint in get_type_hints(step).items() if name != "return"}

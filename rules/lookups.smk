@@ -1,0 +1,85 @@
+# From a rule's wildcards, or a target's name, to the settings and files that it needs.
+def source(wildcards):
+    return settings.datasets[wildcards.dataset]
+
+
+def manifests_behind(targets):
+    datasets = {job.dataset for job in study.jobs_behind(targets)} - {None}
+    return [FOLDER / f"data/{dataset}/manifest.json" for dataset in sorted(datasets)]
+
+
+def training(w):
+    return study.training[f"{w.experiment}/{w.dataset}/{w.learner}/{w.protocol}/{w.cells}"]
+
+
+def analysis(w):
+    return study.analyses[w.analysis]
+
+
+def check_before(job):
+    """Only unfinished jobs wait for the check, so that a new check reruns nothing else.
+
+    ancient() will not do: while its producer is due, Snakemake overlooks all changes below it.
+    """
+    return [] if study.output(job).exists() else [FOLDER / "data/checked.json"]
+
+
+@cache
+def threads_per_job():
+    """A share of the cores: one each where there are jobs enough to fill them."""
+    if workflow.remote_exec or workflow.non_local_exec:
+        return settings.slurm.cpus
+    jobs = len(study.jobs_behind(asked_targets()))
+    return max(1, (workflow.resource_settings.cores or 1) // max(jobs, 1))
+
+
+def receipts_behind(target):
+    return [FOLDER / f"receipts/{job.name}.json" for job in study.training_behind([target])]
+
+
+def curves(w):
+    return study.curves[w.experiment]
+
+
+def analyses_behind(target):
+    return [job.name for job in study.analyses_behind([target])]
+
+
+def numbers_behind(target):
+    experiments = study.experiments_behind([target])
+    return [
+        *(
+            FOLDER / f"numbers/{name}/{file}"
+            for name in experiments
+            for file in ("energy.json", "fits.json")
+        ),
+        *(
+            FOLDER / f"numbers/{name}{suffix}"
+            for name in analyses_behind(target)
+            for suffix in (".csv.gz", ".json")
+        ),
+    ]
+
+
+def drawn(stem, suffixes, category, caption):
+    """An output's files. The first goes into the report."""
+    shown = report(f"{stem}{suffixes[0]}", caption=caption, category=category)
+    return [shown, *(f"{stem}{suffix}" for suffix in suffixes[1:])]
+
+
+def files_of(target):
+    """A target's pictures and every file on the way, so that a lost one is made again."""
+    pictures = [
+        (
+            [FOLDER / f"{name}{output.suffixes[0]}" for name, output in TARGETS[single].items()]
+            if single in TARGETS
+            else [FOLDER / f"experiments/{single}.png"]
+        )
+        for single in study.expand([target])
+    ]
+    return [
+        *sum(pictures, []),
+        *numbers_behind(target),
+        *receipts_behind(target),
+        *manifests_behind([target]),
+    ]
