@@ -122,6 +122,7 @@ def test_asking_for_a_gpu_that_is_not_there_fails_at_once():
 def test_a_layer_that_the_factory_closes_over_is_not_shared_between_cells():
     rng = np.random.default_rng(0)
     x, coins = rng.standard_normal((200, 50)), rng.integers(2, size=200)
+    torch.manual_seed(0)
     encoder = nn.Sequential(nn.Linear(50, 32), nn.Dropout(0.05))
     before = encoder[0].weight.clone()
     result = estimate(lambda: nn.Sequential(encoder, nn.Linear(32, 2)), x, coins)
