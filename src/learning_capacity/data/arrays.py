@@ -17,13 +17,34 @@ from .dataset import Dataset, codes, is_arrow_frame
 from .source import Extent, Source, Unavailable, largest_first
 
 
-class Table(Source):
-    """A user's own file, read as `learning-capacity estimate` reads it."""
+class _OwnFile(Source):
+    """Data in one file of the user's. Until it is read, its extent is guessed from its size."""
 
     GUESSED = True
 
-    source: str = "table"
     path: str
+
+    def default_label(self) -> str:
+        return Path(self.path).name
+
+    def files(self, folder: Path) -> list[Path]:
+        return largest_first([Path(self.path).expanduser()])
+
+    def _bytes(self) -> int:
+        return sum(path.stat().st_size for path in self.files(Path()))
+
+    def _found(self, content: str) -> Path:
+        if not (path := Path(self.path).expanduser()).exists():
+            raise Unavailable(
+                f"There is no file {path}. Put the {content} there, or correct `path`."
+            )
+        return path
+
+
+class Table(_OwnFile):
+    """A user's own file, read as `learning-capacity estimate` reads it."""
+
+    source: str = "table"
     target: str
     groups: str | None = None
     drop: list[str] = field(default_factory=list)
@@ -35,21 +56,13 @@ class Table(Source):
         return self.order is not None
 
     def extent(self) -> Extent:
-        size = sum(path.stat().st_size for path in self.files(Path()))
         bytes_per_row = 100 if self.path.endswith((".csv", ".tsv")) else 20
-        return Extent(max(size // bytes_per_row, 1000), (30,), 2)
-
-    def default_label(self) -> str:
-        return Path(self.path).name
-
-    def files(self, folder: Path) -> list[Path]:
-        return largest_first([Path(self.path).expanduser()])
+        return Extent(max(self._bytes() // bytes_per_row, 1000), (30,), 2)
 
     def load(self, folder: Path, download: bool) -> Dataset:
         from ..tables.user_table import load_table
 
-        if not (path := Path(self.path).expanduser()).exists():
-            raise Unavailable(f"There is no file {path}. Put the table there, or correct `path`.")
+        path = self._found("table")
         table = load_table(
             path,
             self.target,
@@ -72,13 +85,10 @@ class Table(Source):
         return data
 
 
-class Npz(Source):
+class Npz(_OwnFile):
     """A user's own arrays: `x` and `y`, and optionally `groups`, `order` and `sample_weight`."""
 
-    GUESSED = True
-
     source: str = "npz"
-    path: str
     task: Literal["classification", "regression"] | None = None
 
     def is_ordered(self) -> bool:
@@ -87,18 +97,10 @@ class Npz(Source):
         return False  # `load` says what is wrong with the file
 
     def extent(self) -> Extent:
-        size = sum(path.stat().st_size for path in self.files(Path()))
-        return Extent(max(size // 1000, 1000), (250,), 2)
-
-    def default_label(self) -> str:
-        return Path(self.path).name
-
-    def files(self, folder: Path) -> list[Path]:
-        return largest_first([Path(self.path).expanduser()])
+        return Extent(max(self._bytes() // 1000, 1000), (250,), 2)
 
     def load(self, folder: Path, download: bool) -> Dataset:
-        if not (path := Path(self.path).expanduser()).exists():
-            raise Unavailable(f"There is no file {path}. Put the arrays there, or correct `path`.")
+        path = self._found("arrays")
         try:
             with np.load(path) as file:
                 arrays = {name.lower(): file[name] for name in file.files}

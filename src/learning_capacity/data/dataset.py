@@ -110,6 +110,12 @@ def codes(values: Any) -> np.ndarray:
     return pd.factorize(np.asarray(values))[0].astype(np.int64)
 
 
+def codes_by_label(names: np.ndarray) -> dict[Any, int]:
+    """Each class's code, under its label and under that label as text."""
+    code_of = {name: code for code, name in enumerate(names.tolist())}
+    return {str(name): code for name, code in code_of.items()} | code_of
+
+
 def take(x: Any, rows: np.ndarray) -> Any:
     """Some rows, in the same sort of container where there is a way to make one."""
     if hasattr(x, "iloc"):

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..data.dataset import Dataset, is_arrow_frame
+from ..data.dataset import Dataset, codes_by_label, is_arrow_frame
 from ..errors import InputError, end_descendants
 from ..files import checksum, file_digest
 from ..fingerprint import describe
@@ -227,8 +227,7 @@ def _as_outcome(task: Task, predicted: Any) -> Outcome:
 
 
 def _codes_of(columns: list[Any], data: Dataset) -> np.ndarray:
-    code_of = {name: code for code, name in enumerate(data.names.tolist())}
-    code_of = {str(name): code for name, code in code_of.items()} | code_of
+    code_of = codes_by_label(data.names)
     if data.names.dtype.kind in "iuf" and not {*columns} <= code_of.keys():
         with suppress(TypeError, ValueError):  # a program may write the label 1 as 1.0 or 01
             columns = list(map(float, columns))

@@ -35,11 +35,12 @@ def verdict(results: Sequence[CapacityResult]) -> str:
         parts = [f"With {n:,.0f} rows, the {metric.title} of {best.name} is {value}."]
     if best._in_time:
         return f"{parts[0]} {best.advice.partition(':')[0]}. {best._on_goal}".strip()
+    whose = ""
     for other in others:  # curves that someone else measured may end at different sizes
         size, reached = other.metric().curve[["n", "value"]].iloc[-1]
         if size > n and metric.shortfall(reached) < best.metric()._shortfall.energy[-1]:
             parts[0] += f" With {size:,.0f} rows, {other.name} does better: {figure(reached)}."
-    whose = f"For {best.name}: " * ("does better" in parts[0])
+            whose = f"For {best.name}: "
     parts.append(f"{whose}{HEADLINES[best._finding]}.")
     if best._finding == "more data pays":
         parts.append(doubling(best.metric()))

@@ -14,7 +14,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from ...data.dataset import Dataset, is_arrow_frame, take
+from ...data.dataset import Dataset, codes_by_label, is_arrow_frame, take
 from ...errors import InputError
 from ...files import checksum
 from ...fingerprint import describe, is_fitted
@@ -195,8 +195,7 @@ def _as_codes(predicted: Prediction, names: np.ndarray) -> Prediction:
         labels = np.arange(values.shape[1])  # a network has outputs for classes it has not seen
     if values.shape[1:] != labels.shape:
         raise InputError(f"predict_proba gave the shape {values.shape} for {len(labels)} classes.")
-    code_of = {name: code for code, name in enumerate(names.tolist())}
-    code_of = {str(name): code for name, code in code_of.items()} | code_of
+    code_of = codes_by_label(names)
     codes = np.array([code_of.get(label, -1) for label in labels.tolist()])
     if (codes < 0).all():
         raise InputError(f"It predicts the classes {labels.tolist()}, and y holds none of them.")
