@@ -1,0 +1,60 @@
+"""The runs and the true curves of the hard problems. A folder keeps both, so work is resumed."""
+
+import warnings
+from functools import cache
+
+import joblib
+import numpy as np
+import pandas as pd
+
+from benchmarks.hard_problems import ROWS, TRUE_SIZES
+from learning_capacity import estimate_capacity
+
+DRAWS_PER_DATA_SET = 2
+
+
+def run(problem, seed, keep, **options):
+    """What a user gets for the data set of this seed. A regression's U is left unscaled."""
+    x, y, groups = problem.sample(np.random.default_rng([0, seed]), ROWS)
+    task = {"task": "classification"} if problem.classify else {"noise_std": 1.0}
+    with warnings.catch_warnings(action="ignore"):
+        return estimate_capacity(
+            problem.model,
+            x,
+            y,
+            groups=groups,
+            metric=problem.metrics[0],
+            seed=seed,
+            n_jobs=1,
+            cache=keep / "store",
+            progress=False,
+            **task | options,
+        )
+
+
+@cache
+def truth(problem_name, keep):
+    """Each metric's true shortfall (a column) at each size, and the true C where it is known."""
+    path = keep / f"truth-{joblib.hash(problem_name)}.pickle"
+    if not path.exists():
+        problem = _named(problem_name)
+        seeds = range(DRAWS_PER_DATA_SET * problem.data_sets)
+        joblib.dump([problem.true_draw(seed) for seed in seeds], path)
+    mean = pd.concat(joblib.load(path)).groupby(level=0).mean()
+    return mean.assign(capacity=_capacity(mean["log_loss"]))
+
+
+def _named(name):
+    from benchmarks.hard_problems import APART, TUNING
+
+    return next(problem for problem in TUNING + APART if problem.name == name)
+
+
+def _capacity(energy):
+    """From a cubic in N^-1/2 through the five sizes about N, which is exact for U∞ + C/N."""
+    found = {}
+    for place in range(2, len(TRUE_SIZES) - 3):
+        near, n = energy.iloc[place - 2 : place + 3], TRUE_SIZES[place]
+        slope = np.polynomial.polynomial.polyfit(np.sqrt(n / near.index) - 1, near, 3)[1]
+        found[n] = n * slope / 2
+    return pd.Series(found)
