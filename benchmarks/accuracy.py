@@ -69,7 +69,8 @@ def intervals_table(runs):
     header("Problem", "Replicates", "Quantity", "RMSE", "Coverage", "Half-width / RMSE")
     for problem, found in runs.items():
         used = np.mean([5 * len(rounds) + 5 for rounds in found])
-        for label, which in [("10", 0), (f"rtol = {RTOL}: {used:.1f} on average", -1)]:
+        cost = np.mean([10 * rounds[-1][1] / rounds[0][1] for rounds in found])
+        for label, which in [("10", 0), (f"rtol = {RTOL}: {used:.1f}, costing {cost:.1f}", -1)]:
             measured = [rounds[which][0] for rounds in found]
             cases = [
                 (f"C({n})", [m.capacity(n) for m in measured], problem.capacity(n)) for n in SIZES
@@ -78,9 +79,7 @@ def intervals_table(runs):
                 for n, place in zip(SIZES, (-1, -4), strict=True):
                     energies = [m.interval(m.weights(len(m.n) + place)) for m in measured]
                     cases.append((f"U({n})", energies, problem.energy(n)))
-                gains = [
-                    Forecaster(m.n * 1.0, m.energy, m.energy_covariance).gain() for m in measured
-                ]
+                gains = [Forecaster.of(m).gain() for m in measured]
                 cases.append(
                     ("gain from doubling", gains, problem.energy(TOP) - problem.energy(2 * TOP))
                 )
@@ -129,7 +128,7 @@ def cost_table(counts, keep):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data-sets", type=int, default=500)
+    parser.add_argument("--data-sets", type=int, default=200)
     parser.add_argument("--keep", type=Path)
     options = parser.parse_args()
     count, keep = options.data_sets, options.keep

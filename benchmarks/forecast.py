@@ -1,4 +1,4 @@
-"""The forecast against simple laws on LCDB's curves: `python benchmarks/forecast.py`.
+"""The forecast against simple laws on LCDB's curves: `python -m benchmarks.forecast`.
 
 Each curve is fitted on n ≤ n_max/4, and the loss at n_max is predicted.
 """
@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable
 
 import numpy as np
-from lcdb_curves import Task, read_curves, score, settings, show
 from scipy import optimize
 
+from benchmarks.lcdb_curves import Task, read_curves, score, settings, show
 from learning_capacity.estimate.sigmoid import sigmoid_energy
 
 SIGMOID_STARTS = [[0.2, 1, 1, 0.5]]

@@ -1,11 +1,11 @@
-"""Forecasts and plateaus where the truth is known: `python benchmarks/forecast_simulated.py`."""
+"""Forecasts and plateaus where the truth is known: `python -m benchmarks.forecast_simulated`."""
 
 import time
 from collections.abc import Callable
 
 import numpy as np
-from lcdb_curves import show
 
+from benchmarks.lcdb_curves import show
 from learning_capacity.estimate.forecast import Forecaster
 from learning_capacity.estimate.polynomial import fit_polynomial
 from learning_capacity.estimate.sigmoid import fit_sigmoid, sigmoid_energy

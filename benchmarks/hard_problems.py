@@ -193,6 +193,7 @@ class Problem:
     def classify(self):
         return METRICS[self.metrics[-1]].task != "regression"
 
+    @np.errstate(divide="ignore")
     def true_draw(self, seed):
         """Each metric's shortfall at `TRUE_SIZES`, from new training rows and new test rows."""
         pool = TRUE_SIZES[-1]

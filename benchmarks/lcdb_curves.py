@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from learning_capacity.estimate.forecast import TUNED, Forecast, Forecaster
-from learning_capacity.estimate.trend import Prior
+from learning_capacity.estimate.forecast import Forecast, Forecaster
+from learning_capacity.estimate.priors import Prior
 
 
 class Task(NamedTuple):
@@ -22,13 +22,17 @@ class Task(NamedTuple):
     target_n: float
     target_loss: float
 
-    def forecast(self, prior: Prior = TUNED) -> Forecast:
+    def forecast(self, prior: Prior | None = None) -> Forecast:
         covariance = None if self.stderr is None else np.diag(self.stderr**2)
         return Forecaster(self.n, self.loss, covariance, prior=prior).forecast(self.target_n)
 
 
+def curves_folder() -> Path:
+    return Path(os.environ.get("LEARNING_CAPACITY_DATA", "data")) / "curves"
+
+
 def read_curves() -> pd.DataFrame:
-    path = Path(os.environ.get("LEARNING_CAPACITY_DATA", "data")) / "curves" / "lcdb_logloss.csv"
+    path = curves_folder() / "lcdb_logloss.csv"
     if not path.exists():
         sys.exit(
             f"{path} is missing. Set LEARNING_CAPACITY_DATA to the folder that holds curves/. "

@@ -2,15 +2,37 @@
 
 import warnings
 from functools import cache
+from typing import NamedTuple
 
 import joblib
 import numpy as np
 import pandas as pd
+from scipy import interpolate
 
 from benchmarks.hard_problems import ROWS, TRUE_SIZES
 from learning_capacity import estimate_capacity
+from learning_capacity.estimate.diagnosis import Diagnosis
+from learning_capacity.estimate.measurement import Measurement
 
 DRAWS_PER_DATA_SET = 2
+
+
+class Run(NamedTuple):
+    """Each metric's measured shortfall, and whether the run warned that intervals may not hold."""
+
+    curves: dict[str, Measurement]
+    diagnosis: Diagnosis
+    warned: bool
+
+
+def runs(problem, keep):
+    for seed in range(problem.data_sets):
+        result = run(problem, seed, keep)
+        with warnings.catch_warnings(action="ignore"):
+            names = dict.fromkeys([*problem.metrics, "log_loss"])
+            curves = {name: result.metric(name)._shortfall for name in names}
+        warned = any("may be too narrow" in note for note in result.warnings)
+        yield Run(curves, result._advice.diagnosis, warned)
 
 
 def run(problem, seed, keep, **options):
@@ -42,6 +64,13 @@ def truth(problem_name, keep):
         joblib.dump([problem.true_draw(seed) for seed in seeds], path)
     mean = pd.concat(joblib.load(path)).groupby(level=0).mean()
     return mean.assign(capacity=_capacity(mean["log_loss"]))
+
+
+def true_curve(true, name):
+    """A column of `truth` at any size. Groups can leave the largest a few rows short."""
+    known = true[name].dropna()[::-1]
+    spline = interpolate.CubicSpline(known.index**-0.5, known)
+    return lambda n: float(spline(n**-0.5))
 
 
 def _named(name):

@@ -1,84 +1,141 @@
-"""Tune the forecast's constants on LCDB, and judge the tuning on data sets that it did not see.
+"""Tune the forecast's constants: `python -m benchmarks.tune_forecast [--paired FOLDER]`.
 
-`python benchmarks/tune_forecast.py` tunes once for each fold of the data sets. The package uses
-the geometric mean of the folds' constants, which is steadier than any one stochastic search.
+Those for other people's curves are tuned on LCDB and on dense curves, once for each fold of LCDB's
+data sets, and judged on the fold left out. The package uses the geometric mean of the folds'
+constants, which is steadier than any one stochastic search. Those for our own paired measurements
+are tuned on the hard problems that are not kept apart.
 """
 
-import itertools
+import argparse
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from lcdb_curves import Task, cut, read_curves, score, settings, show
 
-from learning_capacity.estimate.forecast import TREND_FREEDOM, TREND_QUANTILE
-from learning_capacity.estimate.trend import Prior
+from benchmarks import dense_curves, lcdb_curves, trust_runs
+from benchmarks.hard_problems import TUNING
+from learning_capacity.estimate.forecast import Forecaster
+from learning_capacity.estimate.mixture import FREEDOM, QUANTILE
+from learning_capacity.estimate.priors import Prior
 
-# Round guesses, so that no fold starts from values tuned on its own curves.
-START = Prior(
-    slope_memory=0.7,
-    fast_mean=0.5,
-    fast_sd=0.5,
-    bend=0.3,
-    drift=0.01,
-    drift_spread=1.5,
-    noise=0.01,
-    noise_spread=1.5,
-    own_share=1.0,
-    own_spread=0.5,
-    attention=2.0,
-    memory=1.5,
-    doubt=1.0,
-)
 FOLDS = 3
-STEPS, BATCH, RATE, NUDGE = 130, 32, 0.1, 1e-4
+STEPS, BATCH, RATE, NUDGE = 150, 24, 0.1, 1e-4
+PULL = 0.04  # towards the start, so that a constant which hardly matters does not run away
+PAIRED_START = Prior(own_share=1.0, own_spread=0.25, anchor=0.0)
+DENSE_SHARE = 0.15
 
 
-def cost(tasks: list[Task], log_prior: np.ndarray) -> float:
-    """The log score of the intervals, plus terms for the median and the mean error."""
-    prior = Prior(*np.exp(log_prior))
-    value, low, high = np.log([task.forecast(prior) for task in tasks]).T
-    error = np.abs(value - np.log([task.target_loss for task in tasks]))
-    scale = (high - low) / (2 * TREND_QUANTILE)
-    tail = (TREND_FREEDOM + 1) / 2 * np.log1p((error / scale) ** 2 / TREND_FREEDOM)
-    return float(np.mean(np.log(scale) + tail + 2 * np.log(np.hypot(error, 0.01)) + 6 * error))
+class Case(NamedTuple):
+    """The start of a curve, and its later losses. A `relative` one is judged by their change."""
+
+    n: np.ndarray
+    loss: np.ndarray
+    covariance: np.ndarray | None
+    later_n: np.ndarray
+    later_loss: np.ndarray
+    relative: bool = False
+
+    def cost(self, prior):
+        """The log score of the intervals, plus terms for the median and the mean error."""
+        forecaster = Forecaster(self.n, self.loss, self.covariance, prior=prior)
+        t = np.log(self.later_n / self.n[-1])
+        if self.relative:
+            value, low, high = forecaster._trend.change(t, from_measured=False)
+        else:
+            value, low, high = np.log(np.maximum(forecaster._band(t), 1e-9))
+        error = np.log(self.later_loss) - value
+        scale = np.where(error > 0, high - value, value - low) / QUANTILE + 1e-6
+        tail = (FREEDOM + 1) / 2 * np.log1p((error / scale) ** 2 / FREEDOM)
+        near = np.log(np.hypot(error, 0.002 if self.relative else 0.01))
+        return np.mean(np.log(high - low + 1e-6) + tail + 2 * near + 6 * np.abs(error))
 
 
-def tune(curves: pd.DataFrame, rng: np.random.Generator) -> Prior:
-    """Adam on the constants' logarithms, over all horizons, end points and grids alike."""
-    variants = itertools.product((2, 4, 8, 16), (True, False), (1, 2), (1, 0.5, 0.25))
-    tasks = [
-        task
-        for horizon, stderr, stride, end in variants
-        for task in cut(curves, horizon, stderr=stderr, stride=stride, end=end)
-    ]
-    point = np.log(START)
-    mean, square = np.zeros((2, len(point)))
+def tune(draw, start):
+    """Adam on the constants' logarithms. `draw` gives a case at random."""
+    point, (mean, square) = np.array(start), np.zeros((2, len(start)))
+    nudges = np.exp(NUDGE * np.eye(len(start) + 1, len(start)))
     for step in range(STEPS):
-        batch = [tasks[i] for i in rng.integers(len(tasks), size=BATCH)]
-        nudged = np.array([cost(batch, point + nudge) for nudge in NUDGE * np.eye(len(point))])
-        gradient = (nudged - cost(batch, point)) / NUDGE
-        gradient /= max(np.linalg.norm(gradient), 1.0)
+        gradient = PULL * np.log((point + 1e-12) / (np.array(start) + 1e-12))
+        for case in (draw() for _ in range(BATCH)):
+            *nudged, cost = (case.cost(Prior(*point * nudge)) for nudge in nudges)
+            own = (np.array(nudged) - cost) / NUDGE
+            gradient += own / max(np.linalg.norm(own) / 10, 1.0) / BATCH
         mean, square = 0.8 * mean + 0.2 * gradient, 0.99 * square + 0.01 * gradient**2
         size = np.sqrt(square / (1 - 0.99 ** (step + 1))) + 1e-8
-        point = point - RATE * (1 - step / STEPS) * mean / size
-    return Prior(*np.exp(point))
+        point = point * np.exp(-RATE * (1 - step / STEPS) * mean / size)
+    return Prior(*point)
 
 
-def main() -> None:
-    curves, rng = read_curves(), np.random.default_rng(0)
+def from_lcdb(curves):
+    """Each curve cut at each size, on both grids, with and without its errors."""
+    for _, curve in curves.groupby(["openml_id", "learner"]):
+        n, loss, error = curve[["n", "loss", "stderr"]].to_numpy(float).T
+        for last in np.flatnonzero((n >= n[-1] / 24) & (n <= n[-1] / 1.9)):
+            later = (n >= 1.9 * n[last]) & (n <= 16 * n[last])
+            for seen in (np.arange(last + 1), np.arange(last % 2, last + 1, 2)):
+                for covariance in (np.diag(error[seen] ** 2), None) if len(seen) >= 4 else ():
+                    yield Case(n[seen], loss[seen], covariance, n[later], loss[later])
+
+
+def from_task(task):
+    covariance = None if task.stderr is None else np.diag(task.stderr**2)
+    later = np.array([[task.target_n], [task.target_loss]])
+    return Case(task.n, task.loss, covariance, *later)
+
+
+def from_runs(problem, keep, runs=trust_runs.runs):
+    """Each metric's curve, mostly whole, and also without its top one or two sizes."""
+    true = trust_runs.truth(problem.name, keep)
+    for run in runs(problem, keep):
+        for name, own in run.curves.items():
+            at = trust_runs.true_curve(true, name)
+            for seen in map(slice, [None, None, None, -1, -2]):
+                n, covariance = own.n[seen] * 1.0, own.energy_covariance[seen, seen]
+                later = np.array([2, 4]) * n[-1]
+                shares = np.array([at(size) / at(n[-1]) for size in later])
+                yield Case(n, own.energy[seen], covariance, later, shares, relative=True)
+
+
+def drawing(rng, lists, shares=None):
+    def draw():
+        cases = lists[rng.choice(len(lists), p=shares)]
+        return cases[rng.integers(len(cases))]
+
+    return draw
+
+
+def tune_unpaired(rng):
+    curves, dense = lcdb_curves.read_curves(), dense_curves.settings(seed=1)
+    networks = [from_task(task) for task in dense.pop("networks, in one pass")]
+    del dense["translation"]
+    simulated = [from_task(task) for tasks in dense.values() for task in tasks]
     data_sets = rng.permutation(np.unique(curves.openml_id))
     priors, prior_of = [], {}
     for held_out in np.array_split(data_sets, FOLDS):
-        priors.append(tune(curves[~curves.openml_id.isin(held_out)], rng))
+        lists = [list(from_lcdb(curves[~curves.openml_id.isin(held_out)])), networks, simulated]
+        shares = [1 - DENSE_SHARE, DENSE_SHARE / 2, DENSE_SHARE / 2]
+        priors.append(tune(drawing(rng, lists, shares), Prior()))
         prior_of |= dict.fromkeys(held_out, priors[-1])
-    show(
+    lcdb_curves.show(
         f"Cross-validated: {FOLDS} folds of the {len(data_sets)} data sets",
         {
-            name: score(tasks, [task.forecast(prior_of[task.data_set]) for task in tasks])
-            for name, tasks in settings(curves).items()
+            name: lcdb_curves.score(tasks, [t.forecast(prior_of[t.data_set]) for t in tasks])
+            for name, tasks in lcdb_curves.settings(curves).items()
         },
     )
-    print(Prior(*(float(f"{value:.2g}") for value in np.exp(np.log(priors).mean(axis=0)))))
+    return np.exp(np.log(priors).mean(axis=0))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--paired", type=Path, metavar="FOLDER", help="that of benchmarks.trust")
+    keep, rng = parser.parse_args().paired, np.random.default_rng(0)
+    if keep is None:
+        tuned = tune_unpaired(rng)
+    else:
+        lists = [list(from_runs(problem, keep)) for problem in TUNING]
+        tuned = tune(drawing(rng, lists), PAIRED_START)
+    print(Prior(*(float(f"{value:.2g}") for value in tuned)))
 
 
 if __name__ == "__main__":

@@ -49,9 +49,10 @@ rule fit_capacity:
         **light_resources(settings),
     params:
         goal=lambda w: as_json(settings.experiments[w.experiment].goal),
+        threshold=lambda w: as_json(settings.experiments[w.experiment].threshold),
         code=own_code("workflow/fit_capacity.py"),
         sign=sign("fit_capacity"),
         step=untracked(STEP),
     shell:
         "{params.step}.fit_capacity --energy={input.energy:q} --goal={params.goal}"
-        " --fits={output.fits:q} {params.sign} > {log:q}"
+        " --threshold={params.threshold} --fits={output.fits:q} {params.sign} > {log:q}"

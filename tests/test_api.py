@@ -252,6 +252,11 @@ def test_rtol_adds_replicates_until_it_is_met_or_says_why_not():
     top = met.curve.iloc[-1]
     assert used > 5
     assert (top.capacity_high - top.capacity_low) / 2 <= 0.3 * top.capacity
+    assert (met.cells["n"] == 50).sum() == 5 * 8  # further models go to the top sizes
+    whole = estimate(Ridge(), x, y, replicates=int(used))
+    both = met.cells.merge(whole.cells, on=["n", "bootstrap", "fold", "block"])
+    assert len(both) == len(met.cells) and (both["rmse_x"] == both["rmse_y"]).all()
+    assert compare(met, whole).curve["difference"].abs().max() < 1e-9
     spent, used = run(rtol=0.001, max_replicates=7)
     assert used == 7
     assert "max_replicates is spent" in spent.warnings[0]

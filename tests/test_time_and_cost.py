@@ -11,7 +11,7 @@ from sklearn.linear_model import LinearRegression
 from learning_capacity import compare, estimate_capacity, rounds
 from learning_capacity.data.arrays import Npz
 from learning_capacity.errors import InputError
-from learning_capacity.estimate.halving import Replicate, pool_windows
+from learning_capacity.estimate.pooling import Replicate, pool_windows
 from learning_capacity.protocols.forward import Forward
 
 pytestmark = pytest.mark.filterwarnings("ignore::learning_capacity.errors.CapacityWarning")
@@ -62,7 +62,7 @@ def test_intervals_cover_where_neighbouring_windows_are_alike(resemblance, least
     noise = np.random.default_rng(0).normal(size=(1000, 30))
     covered = []
     for means in signal.lfilter([1], [1, -resemblance], noise)[:, 20:]:
-        mean, variance, _, freedom = pool_windows(
+        mean, variance, _, freedom, _ = pool_windows(
             [Replicate(np.zeros(1), np.array([[m]])) for m in means]
         )
         covered.append(abs(mean[0]) < stats.t.ppf(0.975, freedom) * variance[0, 0] ** 0.5)
@@ -123,6 +123,13 @@ def test_a_budget_stops_in_time_with_the_small_sizes_of_the_whole_run(by_rows):
     assert compare(limited, whole).curve["n"].iloc[-1] == 2000
     with pytest.raises(InputError, match="budget ran out before three sizes"):
         estimate(x, y, model, budget=1)
+
+
+def test_a_budget_spends_later_replicates_on_the_top_sizes_first(by_rows):
+    (model, _), (x, y) = by_rows, rows(2500)
+    result = estimate(x, y, model, budget=80)
+    assert result.scores["models"].tolist() == [40, 40, 40, 20, 20, 10]
+    assert "left out the smaller sizes of 5 replicate(s)" in result.warnings[0]
 
 
 def test_the_users_joblib_backend_is_honoured():

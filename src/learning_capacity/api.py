@@ -13,10 +13,11 @@ import numpy as np
 from .comparison import Comparison, difference_curve, find_crossings, paired_difference
 from .data.arrays import as_dataset, as_targets, looks_like_classes
 from .errors import CapacityWarning, InputError, suggest
+from .estimate.decision import checked_threshold
 from .estimate.energy import positive_class
-from .estimate.halving import Replicate
 from .estimate.metric_curve import MetricCurve, checked_goal, checked_metric
 from .estimate.metrics import METRICS
+from .estimate.pooling import Pooled, Replicate
 from .estimate.unpaired import as_curve, measure_unpaired
 from .learners.scikit import traits
 from .learners.user_model import learner_of
@@ -56,6 +57,7 @@ def estimate_capacity(
     sample_weight: Any = None,
     max_rows: int | None = None,
     budget: float | None = None,
+    threshold: float | None = None,
 ) -> CapacityResult:
     """Train `model` on ever smaller subsets of (X, y), and measure U(N) and C(N).
 
@@ -66,9 +68,10 @@ def estimate_capacity(
     C, `max_replicates` is reached, or more would not help. `n_jobs=None` uses all cores. `cache`
     names a folder that keeps finished cells. `progress(done, total)` is told the rows trained.
 
-    The advice leads with `metric`, and says what reaching `goal` in it would take. With `order`,
-    models are scored only on later rows. `max_rows` limits the largest training set, and `budget`
-    the seconds spent.
+    The advice leads with `metric`, and says what reaching `goal` in it would take. More data pays
+    if doubling it gains over `threshold` in that metric; by default, 1% of the way to its best
+    value. With `order`, models are scored only on later rows. `max_rows` limits the largest
+    training set, and `budget` the seconds spent.
     """
     started = time.monotonic()
     protocol = protocol or ("halving" if order is None else "forward")
@@ -87,6 +90,7 @@ def estimate_capacity(
     metric = metric or ("log_loss" if classify else "rmse")
     checked_metric(metric, classify)
     goal = None if goal is None else checked_goal(metric, goal)
+    threshold = checked_threshold(metric, threshold)
     learner = learner_of(model, classify)
     expects = {
         "pairwise": traits.is_pairwise(model),
@@ -111,7 +115,7 @@ def estimate_capacity(
     with bar(name) if progress is True else nullcontext(progress or None) as report:
         *_, found = measure_in_rounds(cells, plan, n_jobs, report)
     notes = _announce([*data.notes, *filter(None, [kind.CAVEAT]), *found.warnings])
-    result = CapacityResult(name, notes, found.measurement, found, True, metric, goal)
+    result = CapacityResult(name, notes, found.measurement, found, True, metric, goal, threshold)
     result.metric()  # now, so that its warnings and errors come with the run
     return result
 
@@ -124,6 +128,7 @@ def fit_curve(
     name: str = "curve",
     metric: str = "log_loss",
     goal: float | None = None,
+    threshold: float | None = None,
 ) -> CapacityResult:
     """The capacity, forecast and advice for a curve of held-out loss against training rows.
 
@@ -139,9 +144,10 @@ def fit_curve(
             f"to {values.max():g}. Give shares for percentages, and undo any change of sign."
         )
     goal = None if goal is None else checked_goal(metric, goal)
+    threshold = checked_threshold(metric, threshold)
     measurement = measure_unpaired(sizes, scale.shortfall(values), errors)
     return CapacityResult(
-        name, _announce(notes), measurement, None, errors is not None, metric, goal
+        name, _announce(notes), measurement, None, errors is not None, metric, goal, threshold
     )
 
 
@@ -180,17 +186,14 @@ def compare(
         raise InputError("The two curves have no size in common. Measure both on the same rows.")
     sign = 1 if METRICS[metric].best < METRICS[metric].worst else -1
     if len(pairs) > 1 and (found := result_a._aggregate):
-        values, between, rows, freedom = paired_difference(
-            pairs, places, found.data.groups, found.protocol.IN_TIME
-        )
-        per = sign / (sigma or 1) ** 2
-        curve = difference_curve(sizes, per * values, per**2 * between, per**2 * rows, freedom)
+        pooled = paired_difference(pairs, places, found.data.groups, found.protocol.IN_TIME)
+        curve = difference_curve(sizes, pooled, sign / (sigma or 1) ** 2)
     else:
         own = list(zip((a._shortfall, b._shortfall), places, strict=True))
         first, second = (m.energy[at] for m, at in own)
         noise = np.add(*(m.energy_covariance[np.ix_(at, at)] for m, at in own))
-        freedom = min(m.freedom for m, _ in own)
-        curve = difference_curve(sizes, sign * (first - second), noise, 0 * noise, freedom)
+        freedom = min(float(np.min(m.freedom)) for m, _ in own)
+        curve = difference_curve(sizes, Pooled(first - second, noise, 0 * noise, freedom), sign)
     names = (result_a.name, result_b.name)
     if names[0] == names[1]:
         names = (f"the first {names[0]}", f"the second {names[1]}")

@@ -10,11 +10,11 @@ import pandas as pd
 
 from .errors import InputError
 from .estimate.fit_result import Interval
-from .estimate.halving import Replicate, pool, pool_windows
 from .estimate.measurement import Measurement, columns
 from .estimate.metric_advice import figure
 from .estimate.metric_curve import MetricCurve
 from .estimate.metrics import METRICS
+from .estimate.pooling import Pooled, Replicate, deviations, pool_windows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -151,21 +151,17 @@ def paired_difference(
     places: list[np.ndarray],
     groups: Any,
     in_time: bool,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """Row by row, at these places among each one's sizes: the mean, covariances and freedom."""
+) -> Pooled:
+    """Row by row, at these places among each one's sizes."""
     differences = [
         Replicate(a.rows, a.contributions[places[0]] - b.contributions[places[1]])
         for a, b in replicates
     ]
-    return (
-        pool_windows(differences) if in_time else (*pool(differences, groups), len(differences) - 1)
-    )
+    return pool_windows(differences) if in_time else deviations(differences, groups).pooled()
 
 
-def difference_curve(
-    n: np.ndarray, values: np.ndarray, between: np.ndarray, rows: np.ndarray, freedom: float
-) -> pd.DataFrame:
-    difference = Measurement(n, np.empty((0, 2)), values, between, rows, freedom)
+def difference_curve(n: np.ndarray, pooled: Pooled, factor: float) -> pd.DataFrame:
+    difference = Measurement(n, np.empty((0, 2)), *pooled).scaled(factor)
     intervals = [difference.interval(weights) for weights in np.eye(len(n))]
     return pd.DataFrame({"n": n} | columns("difference", intervals))
 

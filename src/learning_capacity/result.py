@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 
 from .errors import CapacityWarning, InputError
-from .estimate.advice import Finding, advise, decide
+from .estimate.advice import Advice
+from .estimate.diagnosis import diagnose
 from .estimate.energy import Aggregate
 from .estimate.fit_result import CurveFit, Interval
 from .estimate.forecast import Forecast, Forecaster, RowsNeeded
 from .estimate.measurement import Measurement
-from .estimate.metric_advice import advise_in, advise_in_time, advise_on_goal, decide_in
+from .estimate.metric_advice import advise_in_time, advise_on_goal
 from .estimate.metric_curve import MetricCurve, checked_metric
 from .estimate.metrics import METRICS
 from .estimate.regime import Regime, find_regime
@@ -41,6 +42,7 @@ class CapacityResult:
     _errors_known: bool = True
     _lead: str = "log_loss"  # the metric that the advice, the plot and the report lead with
     _goal: float | None = None
+    _threshold: float | None = None
 
     def metric(self, name: str | None = None) -> MetricCurve:
         """Any metric's curve, from the stored predictions; by default, the leading metric's."""
@@ -110,12 +112,7 @@ class CapacityResult:
 
     @cached_property
     def advice(self) -> str:
-        if self._in_time:
-            text = advise_in_time(self.metric())
-        elif self._lead == "log_loss":
-            text = advise(self._measured, self.regime, self.gain, from_cells=bool(self._aggregate))
-        else:
-            text = advise_in(self.metric(), self._finding)
+        text = advise_in_time(self.metric()) if self._in_time else self._advice.text
         return f"{text} {self._on_goal}".strip()
 
     @cached_property
@@ -209,12 +206,11 @@ class CapacityResult:
                 warnings.warn(note, CapacityWarning, stacklevel=3)
         return found.measurement
 
-    @property
-    def _finding(self) -> Finding:
-        by_loss = decide(self._measured, self.regime, self.gain) if self._has_loss else None
-        return (
-            by_loss if by_loss and self._lead == "log_loss" else decide_in(self.metric(), by_loss)
-        )
+    @cached_property
+    def _advice(self) -> Advice:
+        loss = self._measured if self._has_loss else None
+        diagnosis = diagnose(self._aggregate) if self._aggregate else None
+        return Advice(self.metric(), loss, diagnosis, self._threshold)
 
     @property
     def _rows(self) -> float:
@@ -240,4 +236,4 @@ class CapacityResult:
 
     @cached_property
     def _forecaster(self) -> Forecaster:
-        return Forecaster(*self._points)
+        return Forecaster.of(self._measurement, self._errors_known)

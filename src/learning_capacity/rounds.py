@@ -4,11 +4,14 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import product
+
+import numpy as np
 
 from .data.dataset import Dataset
 from .errors import InputError
-from .estimate.advice import replicates_would_help
 from .estimate.energy import Aggregate
+from .estimate.measurement import Measurement
 from .measure import Cells
 from .outcome import Outcome
 from .progress import Progress, duration
@@ -54,9 +57,10 @@ def measure_in_rounds(
     """The measurement after each round. Without `rtol` there is one round."""
     deadline = plan.started + _SHARE_FOR_TRAINING * (plan.budget or math.inf)
     outcomes: dict[Cell, Outcome] = {}
-    replicates = plan.replicates
+    replicates, smallest = plan.replicates, [0] * plan.replicates  # each one's smallest size
     while True:
         layout, wanted = plan.lay_out(cells.data, replicates)
+        wanted = [cell for cell in wanted if cell.n >= smallest[_replicate(cell)]]
         notes = []
         if plan.budget:
             splits = layout.splits([c for c in wanted if c.n in layout.sizes[:_MOST_SIZES]])
@@ -82,7 +86,24 @@ def measure_in_rounds(
         yield found
         if not goes_on:
             return
-        replicates = min(replicates + FOLDS, plan.max_replicates)
+        more = min(FOLDS, plan.max_replicates - replicates)
+        least = _best_smallest_size(found.measurement, more) if replicates >= FOLDS else 0
+        smallest += [least] * more
+        replicates += more
+
+
+def _best_smallest_size(measured: Measurement, more: int) -> int:
+    """Down to which size further replicates cut the variance of C at the top most, per row trained.
+
+    Each of the top sizes trains on the whole pool once, in 1, 2, 4 or 8 blocks.
+    """
+    index, shares = measured.capacity_weights(measured.n[-1])
+    if measured.clearly_positive(index):
+        shares = shares / measured.values[index]
+    replicates = np.asarray(measured.freedom)[index] + 1
+    cuts = (shares**2 * measured.between[index, index] * more / (replicates + more))[::-1]
+    chords = int(np.argmax(cuts.cumsum() / np.arange(2, len(cuts) + 2))) + 1
+    return int(measured.n[-1 - chords])
 
 
 def _replicate(cell: Cell) -> int:
@@ -90,7 +111,10 @@ def _replicate(cell: Cell) -> int:
 
 
 def _stages(splits: Sequence[Split], by_replicate: bool) -> list[list[Split]]:
-    """Ever larger parts of the work, each a whole curve: first more sizes, then more replicates."""
+    """Parts of the work that each leave a whole curve: first more sizes, then more replicates.
+
+    Those start with their top two sizes, where the noise is largest and the advice is decided.
+    """
     sizes = sorted({split.cell.n for split in splits})
     first = [split for split in splits if not by_replicate or _replicate(split.cell) < FOLDS]
     stages = [
@@ -101,9 +125,12 @@ def _stages(splits: Sequence[Split], by_replicate: bool) -> list[list[Split]]:
         ]
         for top in range(2, len(sizes))
     ]
-    counts = range(FOLDS + 1, max(_replicate(split.cell) for split in splits) + 2)
-    more = [[split for split in splits if _replicate(split.cell) < count] for count in counts]
-    return stages + more if by_replicate else stages
+    later = range(FOLDS, max(_replicate(split.cell) for split in splits) + 1)
+    for smallest, replicate in product([sizes[-2], sizes[0]], later if by_replicate else ()):
+        stages.append(
+            [s for s in splits if _replicate(s.cell) == replicate and s.cell.n >= smallest]
+        )
+    return stages
 
 
 def _in_time(
@@ -139,6 +166,9 @@ def _left_out(budget: float, wanted: list[Cell], done: list[Cell]) -> list[str]:
     fewer = len(set(map(_replicate, wanted))) - replicates
     parts = [f"n = {', '.join(f'{n:,}' for n in larger)}"] * bool(larger)
     parts += [f"{fewer} more replicate(s)"] * bool(fewer)
+    begun = set(map(_replicate, done))
+    short = {_replicate(cell) for cell in set(wanted) - set(done)} & begun
+    parts += [f"the smaller sizes of {len(short)} replicate(s)"] * bool(short and not larger)
     allowed = f"{budget:.3g} s" if budget < 90 else duration(budget)
     return [
         f"The budget of {allowed} reached n = {top:,} with {replicates} replicates. "
@@ -150,7 +180,10 @@ def _goes_on(found: Aggregate, rtol: float, replicates: int, most: int) -> bool:
     """Whether to add replicates. If `rtol` is out of reach, a warning says why."""
     top = found.measurement.capacity(found.measurement.n[-1])
     precision = (top.high - top.low) / 2 / abs(top.value) if top.value else math.inf
-    helps = replicates < FOLDS or replicates_would_help(found.measurement)
+    between, rows = found.measurement.variances(
+        found.measurement.weights(*found.measurement.capacity_weights(found.measurement.n[-1]))
+    )
+    helps = replicates < FOLDS or between > rows
     if precision > rtol and (replicates >= most or not helps):
         reason = "max_replicates is spent" if helps else "only more rows would help"
         found.warnings.append(

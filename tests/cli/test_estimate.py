@@ -107,7 +107,7 @@ def test_json_is_the_only_output_even_if_the_model_prints(estimate):
     assert list(answer) == ["results", "warnings", "rows", "task", "verdict"]
     assert (answer["rows"], answer["task"]) == (120, "classification")
     (result,) = answer["results"]
-    assert list(result) == ["model", "curve", "regime", "advice", "forecast", "smoothed", "metric"]
+    assert " ".join(result) == "model curve regime advice forecast smoothed metric finding"
     assert [point["n"] for point in result["curve"]] == [24, 48, 96]
     assert list(result["forecast"][0]) == ["n", "energy", "low", "high"]
     assert "'code' looks like an id" in answer["warnings"][0]

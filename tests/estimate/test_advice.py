@@ -1,20 +1,33 @@
-"""Each row of the decision table, on curves built to fall into it."""
+"""Each row of the decision table, on curves built to fall into it, and on real models."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_digits, make_classification
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 
-from learning_capacity.estimate.advice import advise, decide
+from learning_capacity import estimate_capacity, fit_curve
+from learning_capacity.errors import InputError
+from learning_capacity.estimate.advice import Advice
+from learning_capacity.estimate.decision import weigh
+from learning_capacity.estimate.diagnosis import Diagnosis
 from learning_capacity.estimate.fit_result import Interval
-from learning_capacity.estimate.measurement import Measurement
+from learning_capacity.estimate.metric_curve import MetricCurve
 from learning_capacity.estimate.regime import find_regime
 from learning_capacity.estimate.unpaired import measure_unpaired
 
+pytestmark = pytest.mark.filterwarnings("ignore::learning_capacity.errors.CapacityWarning")
 N = 64 * 2 ** np.arange(7)
-UNSURE = Interval(0.004, -0.01, 0.02)
 
 
 def curve(energy, noise=1e-5, baseline=5.0, n=N):
     return measure_unpaired(n, energy + 0.0 * n, np.full(len(n), noise), baseline=baseline)
+
+
+def advice(loss, signal=True, threshold=None):
+    return Advice(MetricCurve("log_loss", loss), loss, Diagnosis(signal, 10), threshold)
 
 
 @pytest.mark.parametrize(
@@ -34,26 +47,93 @@ def test_regimes(measurement, regime):
 
 
 @pytest.mark.parametrize(
-    ("measurement", "gain", "finding", "words"),
+    ("given", "finding", "words"),
     [
-        (curve(0.7, 0.01, baseline=0.69), UNSURE, "no signal", "Change the features or the model"),
-        (curve(0.7 + 9 / N, baseline=0.69), UNSURE, "too little data", "use a simpler model"),
-        (curve(0.5 + 41 / N), UNSURE, "diminishing returns", "about 0.01 nats are left"),
-        (curve(0.5 + 1000 / N**1.6), UNSURE, "diminishing returns", "change the model"),
-        (curve(0.5 + N**-0.5), UNSURE, "more data pays", "still growing"),
-        (curve(0.5, 0.01), Interval(0.02, 0.01, 0.03), "more data pays", "by 0.02 nats"),
-        (curve(0.5, 0.01), Interval(0.001, 0, 0.002), "more data buys little", "buys little"),
-        (curve(0.5, 0.01), UNSURE, "cannot tell", "More replicates may settle it"),
-        (curve(0.5, n=np.array([8, 16, 32])), UNSURE, "too small", "Too little data to tell"),
+        (advice(curve(0.7, 0.01, 0.69), False), "no signal", "Change the features or the model"),
+        (advice(curve(0.7 + 9 / N, baseline=0.69), False), "no signal", "only fits noise"),
+        (advice(curve(0.7 + 200 / N, baseline=0.69)), "more data pays", "A simpler model may"),
+        (advice(curve(0.5 + 8.2 / N)), "more data buys little", "about 0.002 nats are left"),
+        (advice(curve(0.5 + 410 / N)), "more data pays", "flat, so about 0.1 nats are left"),
+        (advice(curve(0.5 + 1000 / N**1.6)), "more data buys little", "change the model"),
+        (advice(curve(0.5 + 3 * N**-0.5)), "more data pays", "still growing"),
+        (advice(curve(0.5 + 0.3 * N**-0.5)), "more data buys little", "still growing"),
+        (advice(curve(0.5, 0.001)), "more data buys little", "0.0050 nats, which is 1% of"),
+        (advice(curve(0.5 + N * 1e-5)), "more data buys little", "has been rising"),
+        (advice(curve(0.5, n=np.array([8, 16, 32]))), "too small", "Too little data to tell"),
+        (advice(curve(0.0)), "no loss", "gives the target away"),
     ],
 )
-def test_each_finding(measurement, gain, finding, words):
-    regime = find_regime(measurement)
-    assert decide(measurement, regime, gain) == finding
-    assert words in advise(measurement, regime, gain, from_cells=True)
+def test_each_finding(given, finding, words):
+    assert given.finding == finding
+    assert words in given.text
 
 
-def test_noise_from_the_rows_can_only_be_settled_by_more_rows():
-    m = curve(0.5, 0.01)
-    by_rows = Measurement(m.n, m.spans, m.values, m.between / 4, m.between, 9)
-    assert "Only more rows" in advise(by_rows, "undetermined", UNSURE, from_cells=True)
+@pytest.mark.parametrize(
+    ("gain", "finding"),
+    [
+        ((1.2, 0.8, 1.6), "more data pays"),
+        ((0.9, 0.5, 1.3), "more data buys little"),
+        ((1.2, -3, 5), "cannot tell"),
+        ((0.0, -9, 9), "cannot tell"),
+        ((5.0, -1, 11), "more data pays"),
+    ],
+)
+def test_a_gain_is_held_against_a_threshold_of_1(gain, finding):
+    assert weigh(Interval(*gain), 1.0) == finding
+
+
+@pytest.mark.parametrize(("threshold", "headline"), [(0.002, "pays"), (0.05, "buys little")])
+def test_the_threshold_is_the_users(threshold, headline):
+    auc = 0.9 - 2 * N**-0.5  # a doubling gains 0.0092
+    text = fit_curve(N, auc, 1e-4, metric="roc_auc", threshold=threshold).advice
+    assert f"More data {headline}." in text
+    assert "which is your threshold" in text
+
+
+@pytest.mark.parametrize("threshold", [0, -1, np.nan, "1%", 2])
+def test_a_bad_threshold_is_refused(threshold):
+    with pytest.raises(InputError, match="threshold"):
+        fit_curve(N, 0.9 - 1 / N, metric="accuracy", threshold=threshold)
+
+
+def test_cannot_tell_names_what_settles_it():
+    noisy = curve(0.5 + 2 * N**-0.5, 0.015)
+    threshold = advice(noisy).curve.gain.value * 1.01
+    unsure = advice(noisy, threshold=threshold)
+    assert unsure.finding == "cannot tell"
+    assert "replicates should settle it, at" in unsure.text
+    by_rows = replace(noisy, between=0 * noisy.between, rows=noisy.between)
+    assert "with 4,096 more to train on" in advice(by_rows, threshold=threshold).text
+    theirs = replace(unsure, diagnosis=None).text
+    assert "times the runs at each size" in theirs
+    assert "A measurement at 8,192 rows" in theirs
+
+
+@pytest.mark.parametrize(
+    ("model", "data"),
+    [
+        (GaussianNB(), load_digits(return_X_y=True)),
+        (
+            LogisticRegression(class_weight="balanced"),
+            make_classification(1500, 6, weights=[0.93], class_sep=0.8, random_state=1),
+        ),
+    ],
+)
+def test_a_badly_calibrated_model_is_told_so(model, data):
+    result = estimate_capacity(model, *data, replicates=5, n_jobs=1)
+    assert result.curve["energy_high"].iloc[-1] > result.baseline
+    assert "has signal, but it is badly calibrated" in result.advice
+    calibrated = result.metric("calibrated_loss").curve["value"].iloc[-1]
+    assert result._advice.diagnosis.calibrated_loss == pytest.approx(calibrated, rel=0.05)
+
+
+@pytest.mark.parametrize("classify", [True, False])
+def test_pure_noise_has_no_signal_though_its_loss_falls(classify):
+    for seed in range(4):
+        x = np.random.default_rng(seed).normal(size=(400, 31))
+        model, y = (
+            (LogisticRegression(), x[:, 0] > 0) if classify else (LinearRegression(), x[:, 0])
+        )
+        text = estimate_capacity(model, x[:, 1:], y, replicates=5, n_jobs=1).advice
+        assert "finds no signal" in text
+        assert "only fits noise" in text

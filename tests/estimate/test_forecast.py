@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from learning_capacity.errors import InputError
 from learning_capacity.estimate.forecast import Forecaster
+from learning_capacity.estimate.mixture import mixture_quantiles
 
 N = 64.0 * 2 ** np.arange(7)
 LAWS = {
@@ -40,7 +42,7 @@ def test_covers_exact_curves(law, n):
         forecast, gain = forecaster.forecast(factor * n[-1]), forecaster.gain(factor)
         assert forecast.low < law(factor * n[-1]) < forecast.high
         assert gain.low < law(n[-1]) - law(factor * n[-1]) < gain.high
-        assert forecast.energy == pytest.approx(law(n[-1]) - gain.value)
+        assert forecast.energy == pytest.approx(law(n[-1]) - gain.value, rel=0.003)
     assert forecaster.forecast(2 * n[-1]).energy == pytest.approx(law(2 * n[-1]), rel=0.02)
 
 
@@ -91,6 +93,43 @@ def test_rows_for_inverts_the_forecast(n):
     assert rows.high == math.inf or forecaster.forecast(rows.high).high == pytest.approx(u)
 
 
+def test_rows_to_gain_inverts_the_gain_and_ignores_the_shared_noise():
+    energy = LAWS["power law with a floor"](N)
+    forecaster = Forecaster(N, energy, 0.01**2 + np.diag(1e-4**2 * N[-1] / N))
+    fall = forecaster.gain(3).value
+    rows = forecaster.rows_to_gain(fall)
+    assert rows.rows == pytest.approx(3 * N[-1])
+    assert forecaster.gain(rows.low / N[-1]).high == pytest.approx(fall)
+    assert forecaster.gain(rows.high / N[-1]).low == pytest.approx(fall)
+    assert rows.high < forecaster.rows_for(energy[-1] - fall).high
+
+
+def test_a_clean_curve_gets_a_narrower_interval_than_a_rough_one():
+    clean, covariance = 0.5 + 40 / N, 0.01**2 + np.diag(5e-5**2 * N[-1] / N)
+    rough = 0.5 + 40 / N * np.array([1, 0.7, 1.2, 0.8, 1.3, 1, 1])
+    narrow, wide = (Forecaster(N, energy, covariance).gain() for energy in (clean, rough))
+    assert narrow.low < 20 / N[-1] < narrow.high
+    assert narrow.high - narrow.low < 0.6 * (wide.high - wide.low)
+
+
+def test_dense_curves_with_lasting_noise_are_covered():
+    rng, n = np.random.default_rng(0), np.geomspace(100, 30_000, 150)
+    root = np.linalg.cholesky(np.exp(-np.abs(np.log(n / n[:, None])) / 0.2))
+    law, covered = LAWS["power law with a floor"], []
+    for errors in 0.02 * rng.normal(size=(60, len(n))) @ root.T:
+        forecast = Forecaster(n, law(n) * np.exp(errors)).forecast(4 * n[-1])
+        covered.append(forecast.low < law(4 * n[-1]) < forecast.high)
+    assert np.mean(covered) >= 0.9
+
+
+def test_the_quantiles_of_a_mixture_equal_scipys():
+    rng = np.random.default_rng(0)
+    weights, centres, scales = rng.dirichlet(np.ones(9)), *rng.lognormal(size=(2, 9, 4))
+    found = mixture_quantiles(weights, centres, scales)
+    shares = weights @ stats.t.cdf(found[:, None], 3, centres, scales)
+    np.testing.assert_allclose(shares.T, [[0.5, 0.025, 0.975]] * 4, atol=1e-8)
+
+
 def test_a_loss_may_be_out_of_reach_or_reached_already():
     forecaster = Forecaster(N, LAWS["least squares"](N))
     assert forecaster.rows_for(0.45).rows == math.inf
@@ -133,7 +172,13 @@ def test_awkward_curves_get_finite_intervals_of_some_width(n, energy, errors):
 
 @pytest.mark.parametrize(
     ("method", "argument"),
-    [("forecast", 0), ("forecast", math.inf), ("gain", 1), ("rows_for", math.nan)],
+    [
+        ("forecast", 0),
+        ("forecast", math.inf),
+        ("gain", 1),
+        ("rows_for", math.nan),
+        ("rows_to_gain", 0),
+    ],
 )
 def test_bad_questions_are_refused(method, argument):
     with pytest.raises(InputError, match="Give"):

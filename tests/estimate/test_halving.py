@@ -37,22 +37,55 @@ def test_a_chord_and_its_interval_equal_a_plain_computation():
         (c.bootstrap, c.fold, c.n, c.block): loss for c, loss in zip(CELLS, losses, strict=True)
     }
     test_of = {(c.bootstrap, c.fold): test for c, test in zip(CELLS, TESTS, strict=True)}
-    chords, per_row = [], {row: [] for row in range(ROWS)}
+    chords, per_row, parent_rows = [], *({row: [] for row in range(ROWS)} for _ in range(2))
     for key, test in test_of.items():
         children = np.mean([loss_of[*key, 32, block] for block in range(8)], axis=0)
         parents = np.mean([loss_of[*key, 64, block] for block in range(4)], axis=0)
         contributions = (children - parents) / (1 / 32 - 1 / 64)
         chords.append(contributions.mean())
-        for row, contribution in zip(test, contributions, strict=True):
+        level = np.mean([loss_of[*key, 64, block] for block in range(8)], axis=0)
+        for row, contribution, loss in zip(test, contributions, level, strict=True):
             per_row[row].append(contribution)
+            parent_rows[row].append(loss)
     between = np.var(chords, ddof=1) / 10
     across = np.var([np.mean(values) for values in per_row.values()], ddof=1) / ROWS
-    half = stats.t.ppf(0.975, 9 * (1 + across / between) ** 2) * np.sqrt(between + across)
+    measured = measure_halving(CELLS, losses, TESTS)
+    level = np.var([np.mean(values) for values in parent_rows.values()], ddof=1) / ROWS
+    across += level * (np.mean(chords) / measured.energy[1]) ** 2  # the training rows' luck
+    row_freedom = measured.row_freedom[measured.chord_index[1]]
+    assert 0.5 * ROWS < row_freedom < ROWS  # normal errors are worth about all their rows
+    freedom = (between + across) ** 2 / (between**2 / 9 + across**2 / row_freedom)
+    half = stats.t.ppf(0.975, freedom) * np.sqrt(between + across)
 
-    chord = measure_halving(CELLS, losses, TESTS).chords().set_index("n_large").loc[64]
+    chord = measured.chords().set_index("n_large").loc[64]
     assert chord["n"] == pytest.approx(0.68 * 64)
     assert chord["capacity"] == pytest.approx(np.mean(chords))
     assert chord["capacity_high"] - chord["capacity"] == pytest.approx(half)
+
+
+def test_replicates_with_only_the_top_sizes_sharpen_those_and_leave_the_other_chords():
+    losses = noisy_losses()
+
+    def measured(keep):
+        kept = [each for each in zip(CELLS, losses, TESTS, strict=True) if keep(each[0])]
+        return measure_halving(*zip(*kept, strict=True))
+
+    few, whole = measured(lambda cell: not cell.bootstrap), measured(lambda cell: True)
+    mixed = measured(lambda cell: not cell.bootstrap or cell.n >= 256)
+    *lower, top = mixed.chord_index
+    np.testing.assert_allclose(mixed.values[lower], few.values[lower])
+    np.testing.assert_allclose(mixed.energy[-2:], whole.energy[-2:])
+    np.testing.assert_allclose(np.diff(mixed.energy)[:-1], np.diff(few.energy)[:-1])
+    assert mixed.between[top, top] == pytest.approx(whole.between[top, top])
+    assert mixed.freedom[mixed.chord_index].tolist() == [4, 4, 4, 4, 9]
+
+
+def test_a_steep_capacity_is_not_extrapolated_faster_than_n():
+    losses = [np.full(len(s.test), 2 - s.cell.n**0.5 / 20) for s in SPLITS]  # C goes as N^1.5
+    measured = measure_halving(CELLS, losses, TESTS)
+    last, top = measured.values[measured.chord_index[-1]], measured.capacity(512)
+    assert top.value == pytest.approx(last / 0.68)
+    assert top.low < last < 512**1.5 / 40 < top.high
 
 
 def test_the_top_three_chords_are_extrapolated():

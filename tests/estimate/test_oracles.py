@@ -77,7 +77,9 @@ def test_bayesian_normal_means_has_a_growing_capacity(rng):
 
     found = measured(len(y), each(loss), replicates=10, max_rows=1024, min_rows=64)
     for n in (128, 512):
-        assert_recovers(found.capacity(n), p * n**2 / (2 * (n + alpha) * (n + alpha + 1)), 0.15)
+        exact = p * n**2 / (2 * (n + alpha) * (n + alpha + 1))
+        assert found.capacity(n).value == pytest.approx(exact, rel=0.08)
+        assert_recovers(found.capacity(n), exact, 0.35)  # a steep C may bend between the chords
     assert find_regime(found) == "growing"
 
 

@@ -20,6 +20,14 @@ Goal = Annotated[
     float | None,
     typer.Option(metavar="VALUE", help="Say how many rows this value of the metric needs."),
 ]
+Threshold = Annotated[
+    float | None,
+    typer.Option(
+        metavar="GAIN",
+        help="The least gain in the metric that is worth doubling the data for.  "
+        "[default: 1% of the way to its best value]",
+    ),
+]
 
 
 def seconds(text: str) -> float:
@@ -62,6 +70,7 @@ def estimate(
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")] = False,
     metric: Metric = None,
     goal: Goal = None,
+    threshold: Threshold = None,
     pos_label: Annotated[
         str | None,
         typer.Option(
@@ -127,8 +136,14 @@ def estimate(
     terminal.show_input(data.summary, data.warnings)
     prepare_folder(out, table)
     try:
-        options = {"replicates": replicates, "seed": seed, "rtol": rtol, "n_jobs": jobs}
-        asked = {"metric": metric, "goal": goal, "pos_label": pos_label, "max_rows": max_rows}
+        options: dict[str, object] = {
+            "replicates": replicates,
+            "seed": seed,
+            "rtol": rtol,
+            "n_jobs": jobs,
+        }
+        asked = {"metric": metric, "goal": goal, "threshold": threshold}
+        options |= {"pos_label": pos_label, "max_rows": max_rows}
         deadline = budget and started + budget
         report = measure(table, data, models, options | asked, deadline, out / "store", terminal)
         page = write_folder(report, out)

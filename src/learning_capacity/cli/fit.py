@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .estimate import Goal, Metric
+from .estimate import Goal, Metric, Threshold
 
 
 def fit(
@@ -24,6 +24,7 @@ def fit(
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")] = False,
     metric: Metric = None,
     goal: Goal = None,
+    threshold: Threshold = None,
     n: Annotated[str | None, typer.Option(metavar="COLUMN", help="The training sizes.")] = None,
     value: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The losses or scores.")
@@ -50,7 +51,13 @@ def fit(
         try:
             with warnings.catch_warnings(action="ignore", category=CapacityWarning):
                 result = fit_curve(
-                    own.n, own.loss, own.stderr, name=own.name, metric=own.metric, goal=goal
+                    own.n,
+                    own.loss,
+                    own.stderr,
+                    name=own.name,
+                    metric=own.metric,
+                    goal=goal,
+                    threshold=threshold,
                 )
         except InputError as error:
             raise InputError(f"{whose}{error}") from error

@@ -1,118 +1,159 @@
-"""More data, or another model? The decision, and its wording."""
+"""The decision in words: what was found, why, and what to do next."""
 
-from typing import Literal
+from dataclasses import dataclass
+from functools import cached_property
 
+from .decision import WORTHWHILE_SHARE, Finding, decide, repeats_that_settle
+from .diagnosis import Diagnosis, beats_baseline
 from .fit_result import Interval
 from .measurement import Measurement
-from .regime import Regime
+from .metric_advice import doubling, figure, standing
+from .metric_curve import MetricCurve
+from .regime import find_regime
 
-Finding = Literal[
-    "too small",
-    "no loss",
-    "no signal",
-    "too noisy",
-    "too little data",
-    "diminishing returns",
-    "more data pays",
-    "more data buys little",
-    "cannot tell",
-]
-WORTHWHILE_SHARE = 0.01  # of U, gained by doubling the data
-_FEWEST_ROWS = 48
-_NEGLIGIBLE_SHARE = 1e-9  # of the baseline's loss
-_WELL_UNDER = 0.7  # of it: a loss this low is no sign of a lack of signal, however unsure
+_HEADLINES: dict[Finding, str] = {
+    "too small": "Too little data to tell",
+    "no loss": "The model already predicts the held-out rows exactly",
+    "no signal": "This model finds no signal here",
+    "more data pays": "More data pays",
+    "more data buys little": "More data buys little",
+    "cannot tell": "Cannot tell whether more data would pay",
+}
+_OF_PROBABILITIES = ("log_loss", "brier")
 
 
-def decide(measurement: Measurement, regime: Regime, gain: Interval) -> Finding:
-    """The first finding that applies."""
-    top = len(measurement.n) - 1
-    if measurement.has_baseline:
-        if measurement.n[top] < _FEWEST_ROWS:
-            return "too small"
-        if measurement.energy[top] <= _NEGLIGIBLE_SHARE * measurement.values[-1]:
-            return "no loss"
-        if measurement.interval(measurement.weights([top, -1], [1, -1])).high >= 0:
-            if measurement.energy[top] < _WELL_UNDER * measurement.values[-1]:
-                return "too noisy"
-            return "too little data" if _recent_fall(measurement).low > 0 else "no signal"
-    worthwhile = WORTHWHILE_SHARE * abs(measurement.energy[top])
-    if regime in ("flat", "falling"):
-        return "diminishing returns"
-    if regime == "growing" or gain.low > worthwhile:
-        return "more data pays"
-    return "more data buys little" if gain.high < worthwhile else "cannot tell"
+@dataclass(frozen=True, eq=False)
+class Advice:
+    """`curve` is in the user's metric. Someone else's curve has no `diagnosis`, and may lack U."""
 
+    curve: MetricCurve
+    loss: Measurement | None
+    diagnosis: Diagnosis | None
+    given_threshold: float | None = None
 
-def advise(measurement: Measurement, regime: Regime, gain: Interval, *, from_cells: bool) -> str:
-    """`from_cells` says that we trained the models, and so could train more of them."""
-    n, energy = measurement.n[-1], measurement.energy[-1]
-    share = f", or {gain.value / abs(energy):.1%} of it" if abs(gain.value) < abs(energy) else ""
-    doubling = (
-        f"Doubling the data from {n:,.0f} to {2 * n:,.0f} rows should lower the loss by "
-        f"{gain.value:.2g} nats (95% interval {gain.low:.2g} to {gain.high:.2g}){share}."
-    )
-    beaten = f"its loss is {energy:.3g} nats, and ignoring the features gives"
-    match decide(measurement, regime, gain):
-        case "too small":
-            return (
-                f"Too little data to tell: the largest training set has only {n:,.0f} rows. "
-                "Only more rows would settle it; a few hundred are a start."
+    @property
+    def threshold(self) -> float:
+        default = WORTHWHILE_SHARE * abs(float(self.curve._shortfall.energy[-1]))
+        return self.given_threshold or default
+
+    @cached_property
+    def finding(self) -> Finding:
+        return decide(self.curve, self.threshold, self.loss, self.diagnosis)
+
+    @property
+    def headline(self) -> str:
+        return f"{_HEADLINES[self.finding]}."
+
+    @property
+    def text(self) -> str:
+        opening = standing(self.curve) * (self.curve.name != "log_loss")
+        if opening and self.curve._shortfall.energy[-1] == 0:
+            return f"{opening} That is the best possible, so more data cannot improve it."
+        return " ".join(filter(None, [opening, self.headline, *self._reasons()]))
+
+    def _reasons(self) -> list[str]:
+        match self.finding:
+            case "too small":
+                return [
+                    f"The largest training set has only {self.curve._shortfall.n[-1]:,.0f} rows.",
+                    "Only more rows would settle it; a few hundred are a start.",
+                ]
+            case "no loss":
+                return [
+                    "More data cannot help.",
+                    "If that is a surprise, look for a column that gives the target away.",
+                ]
+            case "no signal":
+                return self._no_signal()
+            case "more data pays":
+                then = self._from_regime()
+            case "more data buys little":
+                then = f"{self._from_regime()} To do better, change the model.".strip()
+            case _:
+                then = self._what_settles()
+        return [self._gain(), then, self.caution]
+
+    def _gain(self) -> str:
+        curve, gain = self.curve, self.curve.gain
+        n, now = curve._shortfall.n[-1], abs(curve._shortfall.energy[-1])
+        text = doubling(curve)
+        if curve.name == "log_loss":
+            share = f", or {gain.value / now:.1%} of it" if abs(gain.value) < now else ""
+            text = (
+                f"Doubling the data from {n:,.0f} to {2 * n:,.0f} rows should lower the loss by "
+                f"{gain.value:.2g} nats (95% interval {gain.low:.2g} to {gain.high:.2g}){share}."
             )
-        case "no loss":
-            return (
-                "The model already predicts the held-out rows exactly, so more data cannot help. "
-                "If that is a surprise, look for a column that gives the target away."
-            )
-        case "no signal":
-            return (
-                f"This model finds no signal here: {beaten} {measurement.values[-1]:.3g}. The loss "
-                "is not clearly falling either. Change the features or the model."
-            )
-        case "too noisy":
-            return (
-                f"Cannot tell yet: {beaten} {measurement.values[-1]:.3g}, but the "
-                "measurement is too "
-                f"noisy to be sure even of that. {_remedy(measurement, from_cells)}"
-            )
-        case "too little data":
-            return (
-                f"Too little data for this model: {beaten} {measurement.values[-1]:.3g}, so it is "
-                "not yet clearly better, but the loss is falling. Get more data, or use a simpler "
-                f"model. {doubling}"
-            )
-        case "diminishing returns":
-            left = max(measurement.capacity(n).value / n, gain.value)
-            left = min(left, energy) if energy > 0 else left
-            return (
-                f"Diminishing returns: the capacity is {regime}, so about "
-                f"{left:.2g} nats are left to gain, however much data "
-                f"is added. To do better than that, change the model. {doubling}"
-            )
-        case "more data pays":
-            growing = ": the capacity is still growing" if regime == "growing" else ""
-            return f"More data pays{growing}. {doubling}"
-        case "more data buys little":
-            rising = " The loss has been rising." if _recent_fall(measurement).high < 0 else ""
-            return f"More data buys little.{rising} {doubling} To do better, change the model."
-        case _:
-            remedy = _remedy(measurement, from_cells)
-            return f"Cannot tell whether more data would pay. {doubling} {remedy}"
+        amount = f"{figure(self.threshold, 2)} {curve._metric.unit}".strip()
+        whole = f"the {curve._metric.title}" if curve._metric.best == 0 else "the way to 1"
+        source = "your threshold" if self.given_threshold else f"{WORTHWHILE_SHARE:.0%} of {whole}"
+        return f"{text} A gain counts from {amount}, which is {source}."
 
+    def _from_regime(self) -> str:
+        if self.loss is None or self.curve.name != "log_loss":
+            return ""
+        loss, regime = self.loss, find_regime(self.loss)
+        if _recent_fall(loss).high < 0:
+            return "The loss has been rising."
+        if regime in ("flat", "falling"):
+            left = max(loss.capacity(loss.n[-1]).value / loss.n[-1], self.curve.gain.value)
+            left = min(left, loss.energy[-1]) if loss.energy[-1] > 0 else left
+            return (
+                f"The capacity is {regime}, so about {left:.2g} nats are left to gain, however "
+                "much data is added."
+            )
+        return "The capacity is still growing, so the gains fade slowly." * (regime == "growing")
 
-def replicates_would_help(measurement: Measurement) -> bool:
-    """Whether replicates, and not the finite data set, limit the precision of C at the top."""
-    between, rows = measurement.variances(
-        measurement.weights(*measurement.capacity_weights(measurement.n[-1]))
-    )
-    return between > rows
+    def _what_settles(self) -> str:
+        n, times = self.curve._shortfall.n[-1], repeats_that_settle(self.curve, self.threshold)
+        if self.diagnosis is None:
+            finer = f"About {times} times the runs at each size should settle it. " * bool(times)
+            return f"{finer}A measurement at {2 * n:,.0f} rows would show the gain itself."
+        if times:
+            return (
+                f"About {times * self.diagnosis.replicates} replicates should settle it, at "
+                f"{times} times this run's training in all."
+            )
+        return (
+            f"More replicates would change little. Only more rows would settle it: with {n:,.0f} "
+            "more to train on, the gain can be measured."
+        )
 
+    def _no_signal(self) -> list[str]:
+        assert self.loss is not None
+        falling = _recent_fall(self.loss).low > 0
+        return [
+            f"{self._against_baseline()}, and its predictions follow the target no better than "
+            "chance allows.",
+            "Its loss falls with data, but so would that of a model that only fits noise."
+            * falling,
+            "Change the features or the model.",
+        ]
 
-def _remedy(measurement: Measurement, from_cells: bool) -> str:
-    if not from_cells:
-        return "Measuring more sizes, larger ones or each more precisely would settle it."
-    if replicates_would_help(measurement):
-        return "More replicates may settle it: most of the noise comes from training."
-    return "Only more rows would settle it: more replicates would change little."
+    @property
+    def caution(self) -> str:
+        """What is wrong with a model that has signal, whatever more data would bring."""
+        if not (self.loss and self.diagnosis and self.diagnosis.signal):
+            return ""
+        beats, calibrated = beats_baseline(self.loss), self.diagnosis.calibrated_loss
+        if calibrated is not None and (self.curve.name in _OF_PROBABILITIES or not beats):
+            return (
+                f"The model has signal, but it is badly calibrated. {self._against_baseline()}; "
+                f"with calibrated probabilities it would be about {calibrated:.2g}. Calibrate it, "
+                "which takes no new data."
+            )
+        if not beats:
+            return (
+                f"{self._against_baseline()}, so it is not yet clearly better, though its "
+                "predictions do follow the target. A simpler model may do better with these rows."
+            )
+        return ""
+
+    def _against_baseline(self) -> str:
+        assert self.loss is not None
+        return (
+            f"Its loss is {self.loss.energy[-1]:.3g} nats, where ignoring the features gives "
+            f"{self.loss.values[-1]:.3g}"
+        )
 
 
 def _recent_fall(measurement: Measurement) -> Interval:

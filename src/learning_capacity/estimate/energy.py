@@ -12,11 +12,13 @@ from ..data.dataset import Dataset
 from ..errors import InputError, suggest
 from ..outcome import Outcome, classified
 from ..protocols.base import Cell, Protocol
-from .halving import Replicate, measure_replicates, split_replicates
+from .halving import measure_replicates, split_replicates
 from .measurement import Measurement
 from .metrics import METRICS
 from .metrics.base import Metric, Scored
 from .metrics.losses import LARGEST_LOSS, LOG_LOSS, PROBABILITY_FLOOR, row_losses
+from .pooling import Replicate
+from .reliability import heavy_tails, too_few_groups
 from .screening import usable_cells
 from .unpaired import measure_unpaired
 
@@ -51,6 +53,11 @@ class Aggregate:
         self.losses = self.measure(LOG_LOSS)
         self.measurement = self.losses.measurement
         self.warnings += notes + self.losses.notes
+        if self.protocol.NESTED and not self.protocol.IN_TIME:
+            self.warnings += too_few_groups(self.data.groups)
+            if not self.data.classes:
+                top = len(self.measurement.n) - 1
+                self.warnings += heavy_tails(self.losses.replicates.values(), top)
         self.score = "accuracy" if self.data.classes else "rmse"
         self.cells = self._cell_table()
         if self.data.classes:
@@ -75,19 +82,23 @@ class Aggregate:
             return int(self.data.ranks.argmax())
         return self.positive or 0
 
-    def _parts(self, metric: Metric, outcome: Outcome) -> np.ndarray:
+    @property
+    def has_every_class(self) -> bool:
+        """Whether the store gives the other classes' probabilities too."""
+        return self.data.classes <= 2 or all(len(self.outcomes[c].rivals) for c in self.kept)
+
+    def parts(self, metric: Metric, outcome: Outcome) -> np.ndarray:
         with np.errstate(divide="ignore", invalid="ignore"):
             return metric.parts(Scored(outcome, self.data, self.positive_code))
 
     def _measure(self, metric: Metric) -> Measured:
-        has_rivals = all(len(self.outcomes[cell].rivals) for cell in self.kept)
-        if metric.needs_rivals and self.data.classes > 2 and not has_rivals:
+        if metric.needs_rivals and not self.has_every_class:
             raise InputError(
                 f"The {metric.title} needs every class's probability, and these models were "
                 "stored in format 1, which kept only the true class's. Use another metric, "
                 "or a new folder for the store, in which they are trained again."
             )
-        parts = {c: metric.shortfall(self._parts(metric, self.outcomes[c])) for c in self.kept}
+        parts = {c: metric.shortfall(self.parts(metric, self.outcomes[c])) for c in self.kept}
         undefined = {
             (c.bootstrap, c.fold) for c, part in parts.items() if not np.isfinite(part).all()
         }
@@ -99,7 +110,7 @@ class Aggregate:
         if not cells:
             raise InputError(f"{notes[0]} None is left. Choose another metric, or add rows.")
         losses = [parts[cell] for cell in cells]
-        baseline = metric.shortfall(self._parts(metric, _ignoring_features(self.data)))
+        baseline = metric.shortfall(self.parts(metric, _ignoring_features(self.data)))
         if not self.protocol.NESTED:
             return Measured(_equation_15(cells, losses, float(baseline.mean())), {}, notes)
         replicates = split_replicates(
@@ -115,9 +126,7 @@ class Aggregate:
     def _cell_table(self) -> pd.DataFrame:
         records, kept, metrics = [], set(self.kept), (LOG_LOSS, METRICS[self.score])
         for cell, found in sorted(self.outcomes.items()):
-            values = [
-                self._parts(m, found).mean() if len(found.rows) else math.nan for m in metrics
-            ]
+            values = [self.parts(m, found).mean() if len(found.rows) else math.nan for m in metrics]
             facts = (found.status, cell in kept, found.weights, found.leaves, found.seconds)
             records.append((*cell, *values, *facts))
         names = ["energy", self.score, "status", "used", "weights", "leaves", "seconds"]

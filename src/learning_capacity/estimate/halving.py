@@ -1,24 +1,15 @@
 """The estimator of the halving protocol: paired chords, with variance from replicates and rows."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
-from scipy import special
 
 from ..protocols.base import Cell
 from .measurement import Measurement
-
-
-@dataclass(frozen=True, eq=False)
-class Replicate:
-    """Each held-out row's contribution (a column) to each statistic (a row)."""
-
-    rows: np.ndarray
-    contributions: np.ndarray
+from .pooling import Deviations, Replicate, deviations, pool_windows
 
 
 def measure_halving(
@@ -31,7 +22,7 @@ def measure_halving(
 ) -> Measurement:
     """Measure the curve from each cell's per-row losses on its held-out `rows`.
 
-    Every replicate needs a cell at every size. `baseline` and `groups` run over the whole data set.
+    A replicate may lack the smaller sizes. `baseline` and `groups` run over the whole data set.
     """
     replicates = split_replicates(cells, losses, rows, baseline)
     return measure_replicates(cells, losses, list(replicates.values()), groups)
@@ -51,7 +42,9 @@ def split_replicates(
         held_out[cell.bootstrap, cell.fold] = index
     replicates = {}
     for key, by_size in sorted(blocks.items()):
-        lines = [np.mean(list(by_size[n].values()), axis=0) for n in sizes]
+        models = [np.array(list(by_size[n].values())) for n in sizes]
+        blank = np.full(len(held_out[key]), np.nan)
+        lines = [own.mean(0) if len(own) else blank for own in models]
         for small, large in pairwise(sizes):
             children, parents = by_size[small], by_size[large]
             rises = [loss - parents[b // 2] for b, loss in children.items() if b // 2 in parents]
@@ -60,8 +53,18 @@ def split_replicates(
             lines.append(np.mean(rises, axis=0) / (1 / small - 1 / large))
         if baseline is not None:
             lines.append(baseline[held_out[key]])
-        replicates[key] = Replicate(held_out[key], np.array(lines))
+        scatter = np.array([_scatter(own) for own in models])
+        replicates[key] = Replicate(held_out[key], np.array(lines), scatter)
     return replicates
+
+
+def _scatter(models: np.ndarray) -> float:
+    """The variance between models (rows), less the part that the choice of held-out rows makes."""
+    if len(models) < 2 or models.shape[1] < 2:
+        return np.nan
+    apart = models - models.mean(0)
+    by_rows = apart.var(axis=1, ddof=1).sum() / models.shape[1]
+    return float(((apart.mean(1) ** 2).sum() - by_rows) / (len(models) - 1))
 
 
 def measure_replicates(
@@ -75,61 +78,52 @@ def measure_replicates(
     spans = np.column_stack([sizes[:-1], sizes[1:]])
     if in_time:
         return Measurement(sizes, spans, *pool_windows(replicates))
-    values, between, across_rows = pool(replicates, groups)
+    found = _with_training_rows(sizes, replicates, _by_steps(len(sizes), replicates, groups))
     if len(replicates) > 1:
-        return Measurement(sizes, spans, values, between, across_rows, len(replicates) - 1)
-    between = _from_blocks(cells, losses, sizes, len(values))
-    return Measurement(sizes, spans, values, between, across_rows, freedom=3)
+        return found
+    return replace(found, between=_from_blocks(cells, losses, sizes, len(found.values)), freedom=3)
 
 
-def pool(
-    replicates: Sequence[Replicate], groups: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The mean of the statistics, and its covariance between replicates and across rows.
+def _by_steps(sizes: int, replicates: Sequence[Replicate], groups: np.ndarray | None) -> Deviations:
+    """Each size as the next one plus a step, as some replicates may have only the top sizes."""
 
-    Either part alone under-covers: replicates share their data, and rows share their models.
+    def steps(replicate: Replicate) -> Replicate:
+        lines = replicate.contributions.copy()
+        lines[: sizes - 1] -= replicate.contributions[1:sizes]
+        return Replicate(replicate.rows, lines)
+
+    found = deviations([steps(replicate) for replicate in replicates], groups)
+    for part in (found.means, found.by_replicate, found.by_unit):
+        part[..., :sizes] = _summed_from_top(part[..., :sizes])
+    return found
+
+
+def _summed_from_top(steps: np.ndarray) -> np.ndarray:
+    return steps[..., ::-1].cumsum(-1)[..., ::-1]
+
+
+def _with_training_rows(
+    sizes: np.ndarray, replicates: Sequence[Replicate], found: Deviations
+) -> Measurement:
+    """All replicates train on one data set, so neither they nor the held-out rows show its luck.
+
+    That luck has two parts. Rows that are noisier than usual raise a step in the loss by the share
+    by which they raise the loss itself. And what moves one model by a variance v/n, such as the
+    share of a class, moves the whole curve by v/D.
     """
-    means = np.array([replicate.contributions.mean(1) for replicate in replicates])
-    # Weighted by rows, as folds of whole groups can differ much in size.
-    share = np.array([len(replicate.rows) for replicate in replicates], dtype=float)
-    share /= share.sum()
-    mean = share @ means
-    spread = (means - mean) * share[:, None]
-    between = spread.T @ spread * len(means) / max(len(means) - 1, 1)
+    count, spans = len(sizes), np.column_stack([sizes[:-1], sizes[1:]])
+    energy, chords = found.means[:count], slice(count, 2 * count - 1)
+    level = np.maximum(np.maximum(np.abs(energy[:-1]), np.abs(energy[1:])), 1e-300)
+    noisier = found.by_unit[:, 1:count] / level
+    found.by_unit[:, : count - 1] += _summed_from_top(noisier * -np.diff(energy))
+    pooled, in_chords = found.pooled(), noisier * found.means[chords]
+    pooled.rows[chords, chords] += in_chords.T @ in_chords
 
-    size = max(replicate.rows.max() for replicate in replicates) + 1
-    totals, times = np.zeros((size, len(mean))), np.zeros(size)
-    for replicate in replicates:
-        totals[replicate.rows] += replicate.contributions.T
-        times[replicate.rows] += 1
-    scored = np.flatnonzero(times)
-    per_row = totals[scored] / times[scored, None]
-    units = per_row - per_row.mean(0)
-    if groups is not None:
-        _, unit_of = np.unique(groups[scored], return_inverse=True)
-        units = np.column_stack([np.bincount(unit_of, column) for column in units.T])
-    correction = len(units) / max(len(units) - 1, 1)
-    return mean, between, units.T @ units * correction / len(scored) ** 2
-
-
-def pool_windows(windows: Sequence[Replicate]) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
-    """As `pool`, with the degrees of freedom, for windows of time that resemble their neighbours.
-
-    The covariance comes from the slowest cosines through the windows' means, which keep that
-    resemblance where single windows would average it away (Lazarus, Lewis, Stock and Watson's
-    equal-weighted cosine estimator). It includes the noise of the rows.
-
-    So few cosines leave the covariance uncertain. It is widened by Student's quantile and then
-    counts as known, so that forecasts, which take it as known, allow for that too.
-    """
-    means = np.array([window.contributions.mean(1) for window in windows])
-    share = np.array([len(window.rows) for window in windows], dtype=float)
-    mean, count = (share := share / share.sum()) @ means, len(means)
-    freedom = max(round(math.sqrt(count)), 1)
-    waves = np.cos(np.pi * np.outer(np.arange(1, freedom + 1), np.arange(count) + 0.5) / count)
-    slow = math.sqrt(2) * waves @ ((means - mean) * share[:, None])
-    slow *= special.stdtrit(freedom, 0.975) / special.ndtri(0.975)
-    return mean, slow.T @ slow / freedom, np.zeros((len(mean), len(mean))), 10**9
+    scatters = np.array([replicate.scatter for replicate in replicates])[:, count - 3]
+    if np.isfinite(scatters).any():  # at a quarter of the largest size, which has four blocks
+        rows = 1.25 * sizes[-1]
+        pooled.rows[:count, :count] += max(np.nanmean(scatters), 0) * sizes[-3] / rows
+    return Measurement(sizes, spans, *pooled)
 
 
 def _from_blocks(

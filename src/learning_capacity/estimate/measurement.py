@@ -15,7 +15,9 @@ from scipy import special
 from .fit_result import Interval
 
 CLEAR_STANDARD_ERRORS = 3
+KNOWN = 1e9  # degrees of freedom
 _CHORD_PLACE = math.log2(1 / 0.68)  # from N/2 to N, log N averages log 0.68 N in the weight 1/N²
+_BEND_DOUBT = 0.2  # in log C, per squared slope of log C: a steep C is seldom a straight line
 _RESOLUTION = 1e-9  # of the loss, so that even a noiseless curve has intervals of some width
 
 
@@ -23,8 +25,9 @@ _RESOLUTION = 1e-9  # of the loss, so that even a noiseless curve has intervals 
 class Measurement:
     """`values` holds U at each of `n`, then the chords, then the baseline's loss if there is one.
 
-    Sizes and chords ascend. The covariance of `values` has two parts: `between` replicates, which
-    has `freedom` degrees of freedom, and across the held-out `rows`, which counts as known.
+    Sizes and chords ascend. The covariance of `values` has two parts: `between` replicates, with
+    `freedom` degrees of freedom, and across the data set's `rows`, with `row_freedom`. Each of the
+    two is one number, or one for each value.
     """
 
     n: np.ndarray
@@ -32,7 +35,8 @@ class Measurement:
     values: np.ndarray
     between: np.ndarray
     rows: np.ndarray
-    freedom: float
+    freedom: np.ndarray | float
+    row_freedom: np.ndarray | float = KNOWN
 
     @property
     def energy(self) -> np.ndarray:
@@ -68,13 +72,21 @@ class Measurement:
         between, rows = own @ self.between[among] @ own, own @ self.rows[among] @ own
         return max(float(between), 0.0), max(float(rows), 0.0)
 
+    def degrees_of_freedom(self, weights: np.ndarray) -> float:
+        """Satterthwaite's. In each part, a value counts by its share of the variance."""
+        variances, inverse = self.variances(weights), 1 / KNOWN
+        parts = [(self.between, self.freedom), (self.rows, self.row_freedom)]
+        for variance, (covariance, freedom) in zip(variances, parts, strict=True):
+            if variance > 0:
+                shares = weights**2 * np.diag(covariance)
+                inverse += (
+                    (variance / sum(variances)) ** 2 * np.sum(shares / freedom) / shares.sum()
+                )
+        return 1 / inverse
+
     def half_width(self, weights: np.ndarray, level: float = 0.95) -> float:
         between, rows = self.variances(weights)
-        # Satterthwaite's degrees of freedom.
-        freedom = (
-            self.freedom * (1 + rows / max(between, 1e-4 * rows)) ** 2 if rows else self.freedom
-        )
-        quantile = special.stdtrit(min(freedom, 1e9), (1 + level) / 2)
+        quantile = special.stdtrit(self.degrees_of_freedom(weights), (1 + level) / 2)
         per_loss = np.ones(len(self.values))
         per_loss[self.chord_index] = self.spans[:, 1]
         least = _RESOLUTION * (np.abs(self.energy).max() or 1.0) * (np.abs(weights) @ per_loss)
@@ -110,10 +122,15 @@ class Measurement:
         if not self.clearly_positive(index):
             return self.interval(self.weights(index, shares))
         chords = self.values[index]
-        centre, half = (
-            shares @ np.log(chords),
-            self.half_width(self.weights(index, shares / chords)),
-        )
+        centre = straight = shares @ np.log(chords)
+        half = self.half_width(self.weights(index, shares / chords))
+        if len(index) > 1:
+            place = np.log(self.chord_n[index - len(self.n)])
+            slope = np.log(chords[-1] / chords[0]) / (place[-1] - place[0])
+            # U cannot fall for ever, so C cannot outgrow N for long.
+            centre -= max(slope - 1, 0) * max(math.log(n) - place[-1], 0)
+            curved = np.polyfit(place - math.log(n), np.log(chords), len(index) - 1)[-1]
+            half = math.hypot(half, _BEND_DOUBT * min(slope**2, 4), (curved - straight) / 2)
         return Interval(*(math.exp(centre + sign * half) for sign in (0, -1, 1)))
 
     def curve(self) -> pd.DataFrame:
@@ -138,8 +155,7 @@ class Measurement:
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Measurement":
-        arrays = {name: np.array(value) for name, value in content.items() if name != "freedom"}
-        return cls(**arrays, freedom=content["freedom"])
+        return cls(**{name: np.array(value) for name, value in content.items()})
 
 
 def columns(name: str, intervals: list[Interval]) -> dict[str, np.ndarray]:

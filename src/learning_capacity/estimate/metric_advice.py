@@ -1,53 +1,11 @@
-"""The advice in the user's own metric: for more data, for a goal, and for rows in time order."""
+"""Sentences in the user's own metric: where it stands, a goal, and rows in time order."""
 
 import math
 
-from .advice import WORTHWHILE_SHARE, Finding
 from .fit_result import Interval
 from .metric_curve import MetricCurve
 
 GOAL_FACTORS = (2, 4, 10)
-HEADLINES: dict[Finding, str] = {
-    "too small": "There is too little data to tell",
-    "no loss": "It already predicts the held-out rows exactly",
-    "no signal": "It finds no signal here",
-    "too noisy": "The measurement is too noisy to tell",
-    "too little data": "It does not yet clearly beat ignoring the features",
-    "diminishing returns": "Returns are diminishing, so more data buys little",
-    "more data pays": "More data pays",
-    "more data buys little": "More data buys little",
-    "cannot tell": "It is not clear whether more data would pay",
-}
-_REMEDIES: dict[Finding, str] = {
-    "too small": "A few hundred rows are a start.",
-    "no loss": "If that is a surprise, look for a column that gives the target away.",
-    "no signal": "Change the features or the model.",
-    "too little data": "Its log-loss is still falling, so more data or a simpler model may help.",
-    "diminishing returns": "To do better, change the model.",
-    "more data buys little": "To do better, change the model.",
-}
-_OF_THE_LOSS = ("too small", "no loss", "no signal", "too noisy", "too little data")
-
-
-def decide_in(curve: MetricCurve, by_loss: Finding | None) -> Finding:
-    """Whether there is signal is for the log-loss to say, as a score can hide a weak one."""
-    if by_loss in _OF_THE_LOSS:
-        return by_loss
-    worthwhile = WORTHWHILE_SHARE * abs(curve._shortfall.energy[-1])
-    if curve.gain.low > worthwhile or (by_loss == "more data pays" and curve.gain.low > 0):
-        return "more data pays"
-    if by_loss == "diminishing returns" and curve.gain.value < 2 * worthwhile:
-        return by_loss
-    return "more data buys little" if curve.gain.high <= worthwhile else "cannot tell"
-
-
-def advise_in(curve: MetricCurve, finding: Finding) -> str:
-    parts = [standing(curve), f"{HEADLINES[finding]}."]
-    if curve._shortfall.energy[-1] == 0:
-        return f"{parts[0]} That is the best possible, so more data cannot improve it."
-    if finding not in _OF_THE_LOSS[:-1]:
-        parts.append(doubling(curve))
-    return " ".join([*parts, _REMEDIES.get(finding, "")]).strip()
 
 
 def figure(value: float, digits: int = 3) -> str:

@@ -58,6 +58,13 @@ class MetricCurve:
         """The training rows needed to reach the goal; infinite where it is out of reach."""
         return self._forecaster.rows_for(self._metric.shortfall(checked_goal(self.name, goal)))
 
+    def rows_to_gain(self, gain: float) -> RowsNeeded:
+        """The training rows needed to improve on the largest training set by this much.
+
+        Doubt about the present value cancels, so the range is narrower than that of `rows_for`.
+        """
+        return self._forecaster.rows_to_gain(gain)
+
     def chance(self, goal: float, n: float) -> float:
         """The probability that a model trained on n rows reaches the goal."""
         return self._forecaster.chance(n, self._metric.shortfall(checked_goal(self.name, goal)))
@@ -75,9 +82,7 @@ class MetricCurve:
 
     @cached_property
     def _forecaster(self) -> Forecaster:
-        own = self._shortfall
-        covariance = own.energy_covariance if self._errors_known else None
-        return Forecaster(own.n.astype(float), own.energy, covariance)
+        return Forecaster.of(self._shortfall, self._errors_known)
 
     def _value(self, shortfall: Interval) -> Interval:
         metric = self._metric

@@ -36,13 +36,11 @@ def usable_cells(outcomes: Mapping[Cell, Outcome], paired: bool) -> tuple[list[C
     sizes = sorted(set(by_size) - left_out)
     kept = [cell for n in sizes for cell in by_size[n] if outcomes[cell].status != "diverged"]
     if paired:
-        reached = defaultdict(set)
-        for cell in kept:
-            reached[cell.bootstrap, cell.fold].add(cell.n)
-        whole = {key for key, found in reached.items() if len(found) == len(sizes)}
-        if broken := len(reached) - len(whole):
+        tried = {(cell.bootstrap, cell.fold, n) for n in sizes for cell in by_size[n]}
+        lost = {key[:2] for key in tried - {(c.bootstrap, c.fold, c.n) for c in kept}}
+        if broken := len(lost):
             notes.append(f"{broken} replicate(s) lost a whole size to divergence and are left out.")
-        kept = [cell for cell in kept if (cell.bootstrap, cell.fold) in whole]
+        kept = [cell for cell in kept if (cell.bootstrap, cell.fold) not in lost]
     if len({cell.n for cell in kept}) < 3:
         raise InputError(
             " ".join(["Fewer than 3 sizes could be trained, and a curve needs 3.", *notes])

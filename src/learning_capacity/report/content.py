@@ -98,6 +98,7 @@ class Report:
             "name": own.name,
             "curve": _strict(own.curve.to_dict("records")),
             "gain": _strict([own.gain._asdict()])[0],
+            "threshold": result._advice.threshold,
             "forecast": _strict(ahead),
         }
         if goal is not None:
@@ -121,6 +122,7 @@ class Report:
                     "forecast": _strict(self.forecasts(result)) if self.has_loss else [],
                     "smoothed": bool(result.smoothed),
                     "metric": self._in_lead(result),
+                    "finding": None if result._in_time else result._advice.finding,
                 }
                 for result in self.results
             ],

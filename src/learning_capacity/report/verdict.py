@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ..api import compare
 from ..errors import InputError
-from ..estimate.metric_advice import HEADLINES, doubling, figure
+from ..estimate.metric_advice import doubling, figure
 from ..estimate.metrics import METRICS
 from ..result import CapacityResult
 
@@ -41,8 +41,8 @@ def verdict(results: Sequence[CapacityResult]) -> str:
         if size > n and metric.shortfall(reached) < best.metric()._shortfall.energy[-1]:
             parts[0] += f" With {size:,.0f} rows, {other.name} does better: {figure(reached)}."
             whose = f"For {best.name}: "
-    parts.append(f"{whose}{HEADLINES[best._finding]}.")
-    if best._finding == "more data pays":
+    parts.append(f"{whose}{best._advice.headline}")
+    if best._advice.finding == "more data pays":
         parts.append(doubling(best.metric()))
     parts += [comparison._outlook for other, comparison in rivals if other.name not in tied]
     if (goal := best._goal) is not None:

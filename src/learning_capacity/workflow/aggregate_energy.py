@@ -11,6 +11,7 @@ import pandas as pd
 from ..data.dataset import load_prepared
 from ..data.source import Source
 from ..errors import InputError
+from ..estimate.diagnosis import diagnose
 from ..estimate.energy import Aggregate, positive_class
 from ..estimate.metrics import METRICS
 from ..files import read_json, summary_bytes, write_bytes, write_json
@@ -76,6 +77,7 @@ def aggregate_energy(
                     "measurement": found.measurement.to_json(),
                     "scores": found.scores.to_dict("list"),
                     "noise_std": found.noise_std,
+                    "diagnosis": diagnose(found)._asdict(),
                     "warnings": found.warnings,
                 }
                 tables.append(

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, ValidationError
 
 from ..data.source import Source
 from ..errors import InputError, suggest
+from ..estimate.decision import checked_threshold
 from ..estimate.metric_curve import checked_goal
 from ..estimate.metrics import METRICS
 from ..learners.kind import LearnerKind
@@ -35,6 +36,7 @@ class Experiment(Settings):
     noise_std: Positive | None = None
     metric: Annotated[str, Rule(lambda name: METRICS[name] and name)] | None = None
     goal: float | None = None
+    threshold: Positive | None = None
     pos_label: str | int | float | bool | None = None
 
     def __post_init__(self) -> None:
@@ -42,6 +44,7 @@ class Experiment(Settings):
             if self.metric is None:
                 raise InputError("a goal needs a metric. Add one.")
             checked_goal(self.metric, self.goal)
+        checked_threshold(self.metric or "log_loss", self.threshold)
 
     @classmethod
     def from_entry(cls, entry: Json) -> Json:

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..estimate.advice import advise, decide
+from ..estimate.advice import Advice
+from ..estimate.diagnosis import Diagnosis
 from ..estimate.fit_result import CurveFit
-from ..estimate.forecast import Forecaster
 from ..estimate.measurement import Measurement
-from ..estimate.metric_advice import advise_in, advise_in_time, advise_on_goal, decide_in
+from ..estimate.metric_advice import advise_in_time, advise_on_goal
 from ..estimate.metric_curve import lead_metric
 from ..estimate.polynomial import fit_polynomial
 from ..estimate.regime import capacity_slope, find_regime
@@ -21,28 +21,27 @@ from .step import run_step
 _GRID_POINTS = 40
 
 
-def fit_capacity(energy: Path, goal: float | None, fits: Path) -> None:
-    write_json(fits, [_fit(c, goal) if c["status"] == "ok" else None for c in read_json(energy)])
+def fit_capacity(energy: Path, goal: float | None, threshold: float | None, fits: Path) -> None:
+    curves = read_json(energy)
+    write_json(fits, [_fit(c, goal, threshold) if c["status"] == "ok" else None for c in curves])
 
 
-def _fit(curve: Json, goal: float | None) -> Json:
+def _fit(curve: Json, goal: float | None, threshold: float | None) -> Json:
     measurement = Measurement.from_json(curve["measurement"])
     n = measurement.n.astype(float)
     points = (n, measurement.energy, measurement.energy_covariance)
     weighted = not PROTOCOLS[curve["protocol"]].AS_PRINTED  # the paper's fits weigh all sizes alike
     grid = np.union1d(n, np.geomspace(n[0], n[-1], _GRID_POINTS).round())
-    regime, gain = find_regime(measurement), Forecaster(*points).gain(2.0)
     own = lead_metric(curve)
     if PROTOCOLS[curve["protocol"]].IN_TIME:
         advice = advise_in_time(own)
-    elif own.name == "log_loss":
-        advice = advise(measurement, regime, gain, from_cells=True)
     else:
-        advice = advise_in(own, decide_in(own, decide(measurement, regime, gain)))
+        diagnosis = Diagnosis(**curve["diagnosis"]) if "diagnosis" in curve else None
+        advice = Advice(own, measurement, diagnosis, threshold).text
     if goal is not None:
         advice += f" {advise_on_goal(own, goal, curve['rows'])}"
     return {
-        "regime": regime,
+        "regime": find_regime(measurement),
         "slope": capacity_slope(measurement),
         "advice": advice,
         "sigmoid": _plain(fit_sigmoid(*points, weighted=weighted), grid),
