@@ -9,7 +9,7 @@ CORE_TESTS := cli tables settings plots estimate/test_sigmoid.py learners/test_s
 
 # Every table and figure at the quick scale, in results/quick.
 quick: $(INSTALLED)
-	$(BIN)/learning-capacity run --scale quick
+	$(BIN)/learning-capacity run --scale quick --log results/quick/run.log
 
 install: $(INSTALLED)
 

@@ -4,7 +4,7 @@
 # own, leave this file alone and lay another over it: learning-capacity run --config mine.yaml
 
 scale: quick                 # quick, cpu or paper
-targets: [paper, dynamics]   # what runs when no target is named
+targets: [paper, dynamics, reproduction]  # what runs when no target is named
 seed: 0
 device: auto                 # auto, cpu or cuda
 data_dir: null               # where data sets are looked for; else $LEARNING_CAPACITY_DATA, else ./data
@@ -31,6 +31,8 @@ datasets:
   kappa-1: {source: teacher, kappa: 1}
   kappa-10: {source: teacher, kappa: 10}
   kappa-20: {source: teacher, kappa: 20}
+  # Of Numerai's shape, with a best accuracy of 52%. It shows what the leak does to such a table.
+  coin-flips: {source: teacher, kappa: 0, rows: 96320, features: 21, flipped: 0.48, label: "near coin flips (simulated)"}
   # The paper gives no ids for its tables; these match by name.
   miniboone: {source: openml, label: MiniBooNE, id: 41150, file: miniboone, target: signal, rows: 130064, features: 50, classes: 2, missing: -999}
   higgs: {source: openml, label: Higgs, id: 23512, file: higgs, target: class, rows: 98050, features: 28, classes: 2}
@@ -89,6 +91,8 @@ experiments:
       shrink_on_subset: true
       cells_per_job: 100     # a job per size; 1 gives a job per model
     halving: {replicates: 20, max_rows: 40000, jobs: 4}
+    probability_floor: false # the store has the exact log-probabilities
+    calibration: true
   mnist:                     # FC-1-100 and LeNet by one recipe, so that they can be compared
     <<: *printed
     learner: [fc-1-100, lenet]
@@ -97,6 +101,7 @@ experiments:
     <<: *printed
     learner: [fc-1-100-plain, lenet]
     override: {epochs: 10}   # the bound's KL term grows with the distance trained
+    calibration: false
   cifar10:
     <<: *printed
     dataset: cifar10
@@ -109,12 +114,17 @@ experiments:
     <<: *printed
     learner: [fc-1-10, fc-1-20, fc-1-30, fc-1-40, fc-1-50, fc-1-60, fc-1-70, fc-1-80, fc-1-90, fc-1-100,
               fc-2-10, fc-2-20, fc-2-30, fc-2-40, fc-2-50, fc-2-60, fc-2-70, fc-2-80, fc-2-90, fc-2-100]
+    calibration: false
   forests: &tables
     <<: *printed
     dataset: [miniboone, higgs, numerai, covertype, jannis, connect]
     learner: forest
+    probability_floor: true  # smoothed votes never reach it
+    calibration: false
   small-forests: {<<: *tables, learner: small-forest}
   knn: {<<: *tables, learner: knn}
+  large-forest: {<<: *tables, dataset: connect}  # keeps its 1,000 trees where `forests` has fewer
+  coin-flips: {<<: *tables, dataset: coin-flips}
 
 # Figure 5. See docs/pac-bayes-and-sgld.md.
 pac_bayes:
@@ -158,33 +168,30 @@ scales:
         widths: [8, 32, 128, 512]
         training: {rate: 0.001, steps: 10000, batch_size: 512}
 
-  # Real data on 2 cores: FC-1-100 on MNIST in full; otherwise 5 models per size, and short training.
+  # The paper's 200 epochs and 14 sizes on 2 cores, with fewer repeats. CIFAR-10 is only a stand-in.
   cpu:
     experiments:
       certified: &five
         paper: {bootstraps: 1, seeds: 1, cells_per_job: null}
         halving: {replicates: 5, jobs: null}
-      mnist: {<<: *five, override: {epochs: 10}}
+      mnist: *five
       cifar10:
         override: &short {epochs: 10, lr: 0.1}
         protocols: [halving]
         halving: {replicates: 3, max_rows: 2048, min_rows: 128, jobs: null}
-      synthetic:             # the calibrated settings are for 200 epochs
-        <<: *five
-        dataset: &as-printed [kappa-0.1, kappa-1, kappa-10, kappa-20]
-        override: &short-student {<<: *short, batch_norm: true, weight_decay: 0}
-      widths:
-        <<: *five
-        learner: [fc-1-10, fc-1-20, fc-1-40, fc-1-70, fc-1-100, fc-2-10, fc-2-20, fc-2-40, fc-2-70, fc-2-100]
-        override: *short
-      forests: {<<: *five, override: {trees: 50}}
-      small-forests: {<<: *five, override: {trees: 50}}
+      synthetic:
+        paper: {bootstraps: 4, seeds: 1, cells_per_job: null}
+        halving: {replicates: 10, jobs: null}
+      widths: *five
+      forests: &hundred {<<: *five, override: {trees: 100}}
+      small-forests: *hundred
       knn: *five
+      large-forest: *five
+      coin-flips: *hundred
     pac_bayes:
       fc: &four {sizes: [800, 3200, 8000, 40000], repeats: 1, search_draws: 8000, draws: 50000, curvature_rows: 10000}
       lenet: *four
     sgld:
-      fc: {epochs: 12, batch_size: 128, step_size: 0.1}
       lenet: null
       allcnn: null
       wide-resnet: null
@@ -200,6 +207,7 @@ scales:
       kappa-1: {rows: 2000}
       kappa-10: {rows: 2000}
       kappa-20: {rows: 2000}
+      coin-flips: {rows: 600}
     experiments:
       mnist-printed: &tiny
         dataset: digits-parity
@@ -213,7 +221,10 @@ scales:
         override: {epochs: 6, lr: 0.1, batch_size: 16}
         paper: {sizes: [30, 50, 80, 120, 200], bootstraps: 1, seeds: 1, cells_per_job: null}
         halving: {replicates: 2, max_rows: 160, min_rows: 20, jobs: 1}
-      synthetic: {<<: *tiny, dataset: *as-printed, override: *short-student}
+      synthetic:             # the calibrated settings are for 200 epochs
+        <<: *tiny
+        dataset: [kappa-0.1, kappa-1, kappa-10, kappa-20]
+        override: {<<: *short, batch_norm: true, weight_decay: 0}
       widths: {<<: *tiny, learner: [fc-1-10, fc-1-100, fc-2-10, fc-2-100], override: *short}
       forests: &bundled
         dataset: [breast-cancer, digits]
@@ -222,6 +233,8 @@ scales:
         halving: {replicates: 5, jobs: 1}
       small-forests: {<<: *bundled, override: {trees: 15, max_leaves: 10}}
       knn: {<<: *bundled, override: {}}
+      large-forest: {<<: *bundled, dataset: breast-cancer, override: {trees: 30}}
+      coin-flips: {<<: *bundled, dataset: coin-flips}
     pac_bayes:
       fc: &three {dataset: digits-parity, sizes: [200, 500, 1200], repeats: 1, search_draws: 500, draws: 5000}
       lenet: *three

@@ -4,6 +4,7 @@ channels:
 dependencies:
   - python >=3.11
   - jinja2 >=3.1
+  - pillow >=10
   - joblib >=1.5
   - lmfit >=1.3
   - matplotlib-base >=3.9

@@ -20,6 +20,8 @@ rule aggregate_energy:
         noise_std=lambda w: as_json(settings.experiments[w.experiment].noise_std),
         metric=lambda w: as_json(settings.experiments[w.experiment].metric),
         pos_label=lambda w: as_json(settings.experiments[w.experiment].pos_label),
+        floor=lambda w: as_json(settings.experiments[w.experiment].probability_floor),
+        calibration=lambda w: as_json(settings.experiments[w.experiment].calibration),
         code=own_code("workflow/aggregate_energy.py", "estimate/**/*.py"),
         sign=sign("aggregate_energy"),
         step=untracked(STEP),
@@ -30,6 +32,7 @@ rule aggregate_energy:
         " --datasets={params.datasets:q} --learners={params.learners:q}"
         " --protocols={params.protocols:q} --seed={params.seed} --noise-std={params.noise_std}"
         " --metric={params.metric:q} --pos-label={params.pos_label:q}"
+        " --probability-floor={params.floor} --calibration={params.calibration}"
         " --data={params.folder:q}/data --store={params.store:q}"
         " --energy={output.energy:q} --cells={output.cells:q} {params.sign} > {log:q}"
 

@@ -67,18 +67,15 @@ def drawn(stem, suffixes, category, caption):
     return [shown, *(f"{stem}{suffix}" for suffix in suffixes[1:])]
 
 
+def pictures_shown_by(target):
+    return study.pictures(["paper", "dynamics"]) if target == "reproduction" else []
+
+
 def files_of(target):
     """A target's pictures and every file on the way, so that a lost one is made again."""
-    pictures = [
-        (
-            [FOLDER / f"{name}{output.suffixes[0]}" for name, output in TARGETS[single].items()]
-            if single in TARGETS
-            else [FOLDER / f"experiments/{single}.png"]
-        )
-        for single in study.expand([target])
-    ]
     return [
-        *sum(pictures, []),
+        *study.pictures([target]),
+        *pictures_shown_by(target),
         *numbers_behind(target),
         *receipts_behind(target),
         *manifests_behind([target]),

@@ -5,7 +5,7 @@ from learning_capacity.workflow.captions import caption_file
 DRAWING_CODE = own_code("workflow/draw_output.py", "studies/outputs.py")
 
 
-# draw_table1, draw_figure1, ..., draw_claims and draw_dynamics
+# draw_table1, draw_figure1, ..., draw_claims, draw_dynamics and draw_reproduction
 for target, outputs in TARGETS.items():
 
     rule:
@@ -13,6 +13,7 @@ for target, outputs in TARGETS.items():
             f"draw_{target}"
         input:
             numbers=numbers_behind(target),
+            shown=pictures_shown_by(target),
             stale=if_stale(f"draw_{target}"),
         output:
             [
@@ -30,7 +31,8 @@ for target, outputs in TARGETS.items():
             target=target,
             experiments=as_json(study.experiments_behind([target])),
             analyses=as_json(analyses_behind(target)),
-            code=DRAWING_CODE + own_code(*sorted({one.file for one in outputs.values()})),
+            code=DRAWING_CODE
+            + own_code(*sorted({f for one in outputs.values() for f in one.files})),
             sign=sign(f"draw_{target}"),
             step=untracked(STEP),
             folder=untracked(FOLDER),

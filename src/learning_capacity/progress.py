@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TextIO
 
 Progress = Callable[[float, float], None]  # is told the work done, and all of it
 _LINE_EVERY_SECONDS = 30
@@ -37,11 +38,13 @@ def lines(title: str, show: Callable[[str], None] = to_stderr) -> Progress:
 
 
 @contextmanager
-def bar(title: str, otherwise: Progress | None = None) -> Iterator[Progress]:
+def bar(
+    title: str, otherwise: Progress | None = None, screen: TextIO | None = None
+) -> Iterator[Progress]:
     """A bar in a terminal or a notebook. Elsewhere, `otherwise` is told."""
     from rich import console, progress
 
-    errors = console.Console(stderr=True)
+    errors = console.Console(stderr=True, file=screen)
     if errors.is_jupyter:  # rich would need ipywidgets
         with _in_notebook(title) as report:
             yield report
@@ -51,7 +54,15 @@ def bar(title: str, otherwise: Progress | None = None) -> Iterator[Progress]:
         return
     label = progress.TextColumn("{task.description}", markup=False)
     columns = (progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeRemainingColumn())
-    with progress.Progress(label, *columns, console=errors, transient=True) as drawn:
+    shared = screen is None  # then whatever is printed appears above the bar
+    with progress.Progress(
+        label,
+        *columns,
+        console=errors,
+        transient=True,
+        redirect_stdout=shared,
+        redirect_stderr=shared,
+    ) as drawn:
         task = drawn.add_task(title, total=None)
         yield lambda done, total: drawn.update(task, completed=done, total=total)
 

@@ -17,8 +17,13 @@ from learning_capacity.studies.evidence import (
 )
 from learning_capacity.studies.numbers import Curve, Run
 from learning_capacity.studies.paper import bayes_figures
+from learning_capacity.studies.paper import curve_claims as shape
+from learning_capacity.studies.paper import fit_claims as laws
 from learning_capacity.studies.paper import network_claims as networks
+from learning_capacity.studies.paper import sweep_claims as sweeps
 from learning_capacity.studies.paper import table_claims as tables
+from learning_capacity.studies.paper.claims import in_words
+from learning_capacity.studies.paper.recipe import by_recipe
 
 SIZES = 40_000 // 2 ** np.arange(8)[::-1]
 WEIGHTS = 80_000
@@ -32,6 +37,7 @@ def curve(capacity, slope=0.0, floor=0.1, noise=1e-6, sizes=SIZES, kappa=0, epoc
         **dict.fromkeys(["dataset", "learner", "data_label", "learner_label"], f"c{capacity}"),
         "protocol": "halving" if stretch == 1 else "paper",
         "status": "ok",
+        "stand_in": False,
         "settings": {"learner": {"kind": "fc", "epochs": epochs}, "dataset": {"kappa": kappa}},
         "measurement": measurement.to_json(),
         "scores": {"n": sizes, "nominal_n": sizes * stretch, "weights": WEIGHTS},
@@ -39,18 +45,35 @@ def curve(capacity, slope=0.0, floor=0.1, noise=1e-6, sizes=SIZES, kappa=0, epoc
     return Curve("mnist", about, {"sigmoid": {"plateau": None, "table": {}}})
 
 
-def test_a_row_that_the_data_was_calibrated_to_gets_no_verdict():
-    def judged(dataset, spectrum):
-        own = curve(112, sizes=SIZES, stretch=1.25)
+def test_what_the_data_was_calibrated_to_is_not_judged():
+    def judged(dataset, spectrum, capacity):
+        own = curve(capacity)
         own.about["settings"]["dataset"]["spectrum"] = spectrum
-        own.about["settings"]["learner"]["lr"] = 0.5
         own.about["scores"] |= {"accuracy": 0.5, "accuracy_stderr": 0.0}
         own = Curve("synthetic", own.about | {"dataset": dataset, "learner": "fc-1-100"}, own.fits)
-        return networks.matches_table([own], ("kappa-10", "fc-1-100"))
+        return networks.matches_table([own])
 
-    assert judged("kappa-10", "printed").holds is False
-    calibrated = judged("teacher-10", "relative")
-    assert calibrated.holds is None and "calibrated" in calibrated.text
+    assert judged("kappa-10", "printed", 112).holds is False
+    calibrated = judged("teacher-10", "relative", 112)
+    assert calibrated.holds is True and "50 (50 to 50), calibrated and not" in calibrated.text
+    assert judged("teacher-10", "relative", 400).holds is False
+
+
+@pytest.mark.parametrize(
+    ("experiment", "options", "lacks"),
+    [
+        ("mnist", {}, None),
+        ("mnist", {"epochs": 10}, "the paper's recipe"),
+        ("mnist", {"sizes": SIZES[:-1]}, "the paper's recipe"),
+        ("cifar10", {"epochs": 10}, "a GPU"),
+    ],
+)
+def test_only_the_papers_recipe_earns_a_verdict(experiment, options, lacks):
+    own = curve(800, **options)
+    own.experiment = experiment
+    found = by_recipe([own], Evidence("seen", True))
+    assert in_words(found) == (f"lacks {lacks}" if lacks else "holds")
+    assert found.text.startswith("seen")
 
 
 def test_intervals_decide_only_when_they_are_clear():
@@ -80,22 +103,21 @@ def test_the_nominal_axis_multiplies_the_capacity_by_a_quarter_more():
         (curve(800), True),
         (curve(8000), False),
         (curve(800, noise=0.05), None),
-        (curve(800, sizes=SIZES[:-1]), None),  # the paper's size is not reached
     ],
 )
 def test_the_share_of_the_weights(measured, holds):
-    assert networks.share_of_weights([measured], 0.002, 0.05).holds is holds
+    assert shape.share_of_weights([measured], 0.002, 0.05).holds is holds
 
 
 def test_growing_and_freezing():
     growing, flat, falling, noisy = curve(800, 0.5), curve(800), curve(800, -0.5), curve(9, noise=1)
-    assert [networks.freezes(c).holds for c in (growing, flat, falling, noisy)] == [
+    assert [shape.freezes(c).holds for c in (growing, flat, falling, noisy)] == [
         False,
         True,
         True,
         None,
     ]
-    assert [networks.capacity_grows([c]).holds for c in (growing, falling, noisy)] == [
+    assert [shape.capacity_grows([c]).holds for c in (growing, falling, noisy)] == [
         *(True, False, None)
     ]
 
@@ -109,7 +131,7 @@ def test_falling_with_kappa(capacities, holds):
 
 
 def test_capacity_and_loss_are_compared_only_under_one_recipe():
-    judge = networks.smaller_capacity_smaller_loss
+    judge = shape.smaller_capacity_smaller_loss
     assert judge([curve(200), curve(600)]).holds is True
     assert judge([curve(200, floor=0.5), curve(600)]).holds is False
     unequal = judge([curve(200), curve(600, epochs=10)])
@@ -124,26 +146,34 @@ def named(name, own, weights=WEIGHTS, scores=None, fits=None, **spec):
     return Curve("mnist", own.about | labels, own.fits | (fits or {}))
 
 
-def sweep(capacities, floors, epochs=200):
-    """Networks of 10,000 weights, 20,000 and so on."""
-    return [
-        named(f"w{width}", curve(capacity, floor=floor, epochs=epochs), 10_000 * width, hidden=[1])
-        for width, (capacity, floor) in enumerate(zip(capacities, floors, strict=True), 1)
-    ]
+def sweep(capacities, floors, scatter=0.001):
+    """Networks of 10,000 weights, 20,000 and so on. Their folds share much of their noise."""
+    rng, found = np.random.default_rng(0), []
+    for width, (capacity, floor) in enumerate(zip(capacities, floors, strict=True), 1):
+        found.append(named(f"w{width}", curve(capacity, floor=floor), 10_000 * width, hidden=[1]))
+        found[-1].folds_at_top = pd.Series(floor + np.arange(5) / 100 + rng.normal(0, scatter, 5))
+    return found
 
 
-def fitted(status="ok", plateau=None, sigmoid=800, polynomial=800):
+def with_a_bump(height):
+    own = curve(80)
+    own.about["measurement"]["values"][3] += height
+    return [own]
+
+
+def fitted(plateau=None, polynomial=800, doubt=1.05):
     def law(capacity):
-        return {"n": [40_000], "capacity": [capacity]}
+        ends = {"capacity_low": capacity / doubt, "capacity_high": capacity * doubt}
+        return {"n": SIZES, "capacity": capacity} | ends
 
-    fits = {"sigmoid": {"status": status, "plateau": plateau, "table": law(sigmoid)}}
+    fits = {"sigmoid": {"plateau": plateau, "table": law(800)}}
     return [named("net", curve(800), fits=fits | {"polynomial": {"table": law(polynomial)}})]
 
 
 def like_table_1(capacity):
     own = curve(capacity, floor=0.09 - capacity / 40_000)
     own = named("mnist", own, scores={"accuracy": 0.976, "accuracy_stderr": 0.0}, lr=0.5)
-    return [Curve("mnist", own.about | {"learner": "fc-1-100"}, own.fits)], ("mnist", "fc-1-100")
+    return ([Curve("mnist", own.about | {"learner": "fc-1-100"}, own.fits)],)
 
 
 def beside_pac_bayes(dimension):
@@ -151,7 +181,7 @@ def beside_pac_bayes(dimension):
     bounds = dict.fromkeys(["epsilon", "epsilon_on_edge", *bayes_figures._BOUNDS], 1.0)
     table = pd.DataFrame([{"status": "ok", "n": 20_000, "dimension": dimension} | bounds])
     run = Run("pac_bayes/fc", {"status": "ok", "learner": own.spec}, table)
-    return SimpleNamespace(analyses=lambda kind: [run]), [own]
+    return SimpleNamespace(analyses=lambda kind: [run]), [own], []
 
 
 def beside_sgld(capacity, floor, column):
@@ -163,6 +193,7 @@ def beside_sgld(capacity, floor, column):
         for n in SIZES
     ]
     about = {"status": "ok", "settings": {"dataset": "net", "learner": "net"}}
+    about["settings"] |= {"epochs": 20, "batch_size": 64}
     run = Run("sgld/fc", about, pd.DataFrame(rows))
     return SimpleNamespace(analyses=lambda kind: [run]), [named("net", curve(800))], column
 
@@ -175,32 +206,32 @@ GROWING, FLAT, EVEN = curve(800, 0.5), curve(800), [0.1] * 5
 RISING = [100, 210, 290, 405, 500]
 CASES = {  # a judge's arguments where its claim holds, and where it does not
     networks.matches_table: (like_table_1(600), like_table_1(2000)),
-    networks.loss_falls: ([[FLAT]], [[curve(-20, floor=1)]]),
-    networks.freezes_at_large_sizes: ([[FLAT]], [[FLAT, GROWING]]),
-    networks.same_at_small_sizes: ([[FLAT, curve(500)]], [[FLAT, curve(300)]]),
+    shape.loss_falls: ([[FLAT]], [[curve(-20, floor=1)]]),
+    shape.all_freeze: ([[FLAT]], [[FLAT, GROWING]]),
+    shape.same_at_small_sizes: ([[FLAT, curve(500)]], [[FLAT, curve(300)]]),
     networks.harder_data_larger_capacity: ([[curve(100)], [FLAT]], [[FLAT], [curve(100)]]),
-    networks.falls_with_weights: ([sweep(RISING[::-1], EVEN)], [sweep(RISING, EVEN)]),
-    networks.double_descent: (
+    sweeps.falls_with_weights: ([sweep(RISING[::-1], EVEN)], [sweep(RISING, EVEN)]),
+    sweeps.double_descent: (
         [sweep([100] * 3, [0.1, 0.3, 0.1])],
         [sweep([100] * 3, [0.3, 0.2, 0.1])],
     ),
-    networks.loss_rises_with_capacity: (
+    sweeps.loss_rises_with_capacity: (
         [sweep(RISING, EVEN), False],
         [sweep(RISING, [50, 40, 30, 20, 10]), False],
     ),
     networks.like_pac_bayes: (beside_pac_bayes(400), beside_pac_bayes(40)),
-    networks.sigmoid_fits: ([fitted()], [fitted("lack of fit")]),
-    networks.fits_agree: ([fitted(polynomial=500)], [fitted(polynomial=300)]),
-    networks.plateau_is_weights: (
+    laws.sigmoid_fits: ([with_a_bump(0)], [with_a_bump(0.3)]),
+    laws.fits_agree: ([fitted(polynomial=500)], [fitted(polynomial=300)]),
+    laws.plateau_is_weights: (
         [fitted(plateau=[70_000, 60_000, 80_000])],
         [fitted(plateau=[700, 600, 800])],
     ),
     networks.sgld_against_sgd: (beside_sgld(800, 0.5, "energy"), beside_sgld(800, 0.01, "energy")),
-    tables.mostly_unfrozen: ([[GROWING, GROWING, FLAT]], [[GROWING, FLAT]]),
+    tables.mostly_unfrozen: ([[GROWING] * 4 + [FLAT]], [[GROWING] + [FLAT] * 3]),
     tables.share_of_leaves: ([forest(800, 1e6)], [forest(800, 1e4)]),
     tables.easiest_is_miniboone: (
-        [[named("miniboone", curve(100)), curve(800)]],
-        [[named("miniboone", curve(900)), curve(800)]],
+        [[named("miniboone", curve(100)), named("higgs", curve(800))]],
+        [[named("miniboone", curve(900)), named("higgs", curve(800))]],
     ),
     tables.numerai_rises: (
         [[named("numerai", curve(800, 0.7))], [named("numerai", curve(5))]],
@@ -214,9 +245,19 @@ def test_a_judge_can_find_for_its_claim_and_against_it(judge):
     assert [judge(*arguments).holds for arguments in CASES[judge]] == [True, False]
 
 
+def test_a_vague_measurement_earns_no_verdict_either_way():
+    vague = [
+        laws.fits_agree(fitted(polynomial=100, doubt=50)),
+        sweeps.double_descent(sweep([100] * 4, [0.1] * 4, scatter=0.2)),
+        shape.all_freeze([curve(800, noise=0.05)], at_large_sizes=True),
+    ]
+    assert [in_words(evidence) for evidence in vague] == ["lacks precision"] * 3
+    assert in_words(tables.mostly_unfrozen([GROWING] * 3)) == "lacks data"
+
+
 def test_the_loss_is_free_of_the_capacity_at_the_largest_size_only_if_no_slope_shows():
     scattered = sweep(RISING, [0.2, 0.1, 0.3, 0.1, 0.2])
-    judge = networks.loss_rises_with_capacity
+    judge = sweeps.loss_rises_with_capacity
     assert [judge(curves, True).holds for curves in (scattered, sweep(RISING, EVEN))] == [
         True,
         False,

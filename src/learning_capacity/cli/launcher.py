@@ -4,10 +4,9 @@ import io
 import os
 import shutil
 import sys
-import threading
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stderr, suppress
+from collections.abc import Sequence
+from contextlib import redirect_stderr, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +14,7 @@ import yaml
 
 from ..errors import InputError, plain_warnings, require_torch, suggest
 from ..files import atomic_path, digest
-from ..progress import lines
 from ..store import Store
-from ..workflow.jobs import Job
 from ..workflow.load_config import read_yaml, resolve, workflow_folder
 from ..workflow.local_gpus import gpus_for_jobs
 from ..workflow.resources import LOCAL_GPUS
@@ -25,8 +22,8 @@ from ..workflow.step import ERROR_FILE_VARIABLE
 from ..workflow.study import Study
 from . import cluster
 from .controller import STATE, Stopped, noting_signals, sole_controller
+from .watching import summary, watching
 
-_POLL_SECONDS = 15
 # With one of these options, Snakemake runs no job.
 _RUNS_NOTHING = (
     *("dryrun", "touch", "dag", "rulegraph", "filegraph", "d3dag", "lint", "unlock", "summary"),
@@ -41,12 +38,14 @@ def launch(
     config: Path | None,
     profile: str | None,
     passed_on: Sequence[str],
+    log: Path | None = None,
 ) -> int:
     """Run Snakemake in this process, so that killing one kills the other. Gives the exit status."""
     from snakemake.cli import args_to_api
 
     parser, options = _parse(profile, passed_on)
     own = _own_config(config, scale, options)
+    log = log and log.absolute()
     if options.directory:
         _enter(Path(options.directory))
     with plain_warnings():
@@ -78,37 +77,20 @@ def launch(
         error_file = (STATE / "error.txt").resolve()
         error_file.unlink(missing_ok=True)
         os.environ[ERROR_FILE_VARIABLE] = str(error_file)
-        with _overall_progress(study, jobs if runs else []), noting_signals(not on_cluster) as seen:
+        with (
+            watching(study, named if runs else [], log if runs else None),
+            noting_signals(not on_cluster) as seen,
+        ):
             succeeded = args_to_api(options, parser)
         if seen:
             raise Stopped(seen[0])
         if not succeeded and error_file.exists() and error_file.stat().st_size:
             raise InputError(error_file.read_text(encoding="utf-8"))
-    if succeeded and runs:
+    if runs and log:
+        print(summary(study, named, log, succeeded), file=sys.stderr)
+    elif succeeded and runs:
         print(f"The outputs are in {study.folder}.", file=sys.stderr)
     return 0 if succeeded else 1
-
-
-@contextmanager
-def _overall_progress(study: Study, jobs: Sequence[Job]) -> Iterator[None]:
-    """Report as jobs finish, each weighed by its estimated cost."""
-    stop = threading.Event()
-
-    def watch() -> None:
-        waiting = [job for job in jobs if not study.output(job).exists()]
-        total, before = sum(job.seconds for job in waiting), 0.0
-        report = lines("The whole run")
-        report(1e-9, total)
-        while not stop.wait(_POLL_SECONDS):
-            done = sum(job.seconds for job in waiting if study.output(job).exists())
-            if before < done:
-                report(before := done, total)
-
-    threading.Thread(target=watch, daemon=True).start()
-    try:
-        yield
-    finally:
-        stop.set()
 
 
 def _parse(profile: str | None, passed_on: Sequence[str]) -> tuple[Any, Namespace]:

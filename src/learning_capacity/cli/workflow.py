@@ -25,6 +25,12 @@ def run(
     scale: Scale = None,
     config: Config = None,
     profile: Annotated[str | None, typer.Option(help="default, slurm or a folder.")] = None,
+    log: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Write Snakemake's log here, and show only the progress."
+        ),
+    ] = None,
 ) -> None:
     """Run the workflow in this folder. Arguments after -- go to Snakemake."""
     if sys.platform == "win32":
@@ -34,7 +40,7 @@ def run(
     passed_on = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
     own = (targets or [])[: len(targets or []) - len(passed_on)]
     try:
-        status = launch(own, scale, config, profile, passed_on)
+        status = launch(own, scale, config, profile, passed_on, log)
     except KeyboardInterrupt as stop:
         print("\nStopped. Finished models are kept; the same command resumes.", file=sys.stderr)
         status = getattr(stop, "status", 130)

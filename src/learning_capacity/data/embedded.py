@@ -26,7 +26,8 @@ class Teacher(Source):
     """Gaussian inputs with decaying variances, labelled by a random network.
 
     The `printed` variances are ∝ exp(-κ i), and sum to the number of features d. The `relative`
-    ones are exp(-κ i / d). `scale` multiplies the inputs once they are labelled.
+    ones are exp(-κ i / d). `scale` multiplies the inputs once they are labelled, and then a
+    share `flipped` of the labels is reversed.
 
     The teacher is tanh with no biases, so it is odd and the classes are balanced; one with ReLU
     and biases gives a single class at large κ.
@@ -40,6 +41,7 @@ class Teacher(Source):
     seed: Annotated[Seed, Rule(lt=2**32)] = 0
     spectrum: Literal["printed", "relative"] = "printed"
     scale: Annotated[float, Rule(ge=1e-6, le=1e6)] = 1.0
+    flipped: Annotated[float, Rule(ge=0, le=0.5)] = 0.0
 
     def __post_init__(self) -> None:
         if self.features * max(self.rows, self.hidden) > MAX_TEACHER_VALUES:
@@ -68,6 +70,7 @@ class Teacher(Source):
         y = np.concatenate([(np.tanh(part @ first) @ second).argmax(1) for part in parts])
         if not 0.2 < y.mean() < 0.8:
             raise InputError(f"The teacher gave {y.mean():.0%} of the rows one class. Add rows.")
+        y ^= rng.random(self.rows) < self.flipped
         return Dataset(x * np.float32(self.scale), y.astype(np.int64), 2)
 
 

@@ -14,7 +14,7 @@ from .energy import Aggregate
 from .fit_result import Interval
 from .measurement import Measurement
 from .metrics import METRICS
-from .metrics.losses import CALIBRATED_LOSS, LOG_LOSS, MOST_CALIBRATED_CLASSES
+from .metrics.losses import CALIBRATED_LOSS, MOST_CALIBRATED_CLASSES
 from .pooling import Replicate, deviations
 
 _MOST_MODELS, _ENOUGH_ROWS = 5, 20_000
@@ -60,7 +60,7 @@ def _calibrated_loss(found: Aggregate) -> float | None:
         return None
 
     def share_saved(outcome: Outcome) -> np.ndarray:
-        raw, calibrated = (found.parts(metric, outcome) for metric in (LOG_LOSS, CALIBRATED_LOSS))
+        raw, calibrated = (found.parts(metric, outcome) for metric in (found.loss, CALIBRATED_LOSS))
         return (raw - calibrated) / (raw.mean() or np.nan)
 
     saved = _at_top(found, share_saved)

@@ -16,7 +16,7 @@ from .halving import measure_replicates, split_replicates
 from .measurement import Measurement
 from .metrics import METRICS
 from .metrics.base import Metric, Scored
-from .metrics.losses import LARGEST_LOSS, LOG_LOSS, PROBABILITY_FLOOR, row_losses
+from .metrics.losses import EXACT_LOSS, LARGEST_LOSS, LOG_LOSS, PROBABILITY_FLOOR, row_losses
 from .pooling import Replicate
 from .reliability import heavy_tails, too_few_groups
 from .screening import usable_cells
@@ -45,12 +45,14 @@ class Aggregate:
     outcomes: Mapping[Cell, Outcome]
     noise_std: float | None = None
     positive: int | None = None
+    floored: bool = True
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.kept, notes = usable_cells(self.outcomes, paired=self.protocol.NESTED)
         self._measured: dict[Metric, Measured] = {}
-        self.losses = self.measure(LOG_LOSS)
+        self.loss = LOG_LOSS if self.floored else EXACT_LOSS
+        self.losses = self.measure(self.loss)
         self.measurement = self.losses.measurement
         self.warnings += notes + self.losses.notes
         if self.protocol.NESTED and not self.protocol.IN_TIME:
@@ -62,7 +64,7 @@ class Aggregate:
         self.cells = self._cell_table()
         if self.data.classes:
             self.noise_std = None
-            self.warnings += self._floor_warning()
+            self.warnings += self._floor_warning() if self.floored else []
         else:
             # A perfect fit has no noise to measure in; rounding error stands in for it.
             own = max(math.sqrt(2 * self.measurement.energy[-1]), 1e-9 * float(self.data.y.std()))
@@ -124,7 +126,7 @@ class Aggregate:
         return Measured(measurement, replicates, notes)
 
     def _cell_table(self) -> pd.DataFrame:
-        records, kept, metrics = [], set(self.kept), (LOG_LOSS, METRICS[self.score])
+        records, kept, metrics = [], set(self.kept), (self.loss, METRICS[self.score])
         for cell, found in sorted(self.outcomes.items()):
             values = [self.parts(m, found).mean() if len(found.rows) else math.nan for m in metrics]
             facts = (found.status, cell in kept, found.weights, found.leaves, found.seconds)

@@ -22,6 +22,7 @@ _LATEX = {
     "≤": r"$\le$",
     "≥": r"$\ge$",
     "²": r"$^2$",
+    "¼": r"$1/4$",
     "κ": r"$\kappa$",
     "γ": r"$\gamma$",
     "ρ": r"$\rho$",
@@ -63,13 +64,28 @@ def latex(table: pd.DataFrame) -> str:
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
 
 
-def save_table(shown: pd.DataFrame, numbers: pd.DataFrame, stem: Path, footnote: str) -> None:
-    """Write the formatted table as STEM.md and STEM.tex, and its numbers as STEM.csv."""
+def save_table(
+    shown: pd.DataFrame, numbers: pd.DataFrame, stem: Path, footnote: str, brief: int | None = None
+) -> None:
+    """Write the formatted table as STEM.md and STEM.tex, and its numbers as STEM.csv.
+
+    The columns after the first `brief` hold long text, and follow the table as a part for each row.
+    """
     stem.parent.mkdir(parents=True, exist_ok=True)
     write_csv(numbers, Path(f"{stem}.csv"))
-    Path(f"{stem}.md").write_text(f"{markdown(shown)}\n{markdown_text(footnote)}\n", "utf-8")
-    note = rf"\par\smallskip{{\footnotesize {latex_text(footnote)}}}"
-    Path(f"{stem}.tex").write_text(f"{latex(shown)}{note}\n", "utf-8")
+    table = shown.iloc[:, :brief]
+    page = f"{markdown(table)}\n{markdown_text(footnote)}\n"
+    source = latex(table) + rf"\par\smallskip{{\footnotesize {latex_text(footnote)}}}" + "\n"
+    for _, row in shown.iterrows() if brief else ():
+        details = list(row.iloc[brief:].items())
+        page += f"\n### {markdown_text(row.iloc[0])}\n\n"
+        page += "".join(f"- **{name}:** {markdown_text(text)}\n" for name, text in details)
+        source += rf"\paragraph{{{latex_text(row.iloc[0])}}}" + "\n"
+        source += "".join(
+            rf"\emph{{{name}:}} {latex_text(text)}\par" + "\n" for name, text in details
+        )
+    Path(f"{stem}.md").write_text(page, "utf-8")
+    Path(f"{stem}.tex").write_text(source, "utf-8")
 
 
 def _defuse(cell: Any) -> Any:

@@ -14,11 +14,13 @@ class Evidence(NamedTuple):
     """What we measured, in words, and whether the claim holds there; None is "cannot tell".
 
     `value` is the number that decides, where one does. It is NaN if nothing could be tested.
+    `lacks` is what a verdict would take, where there is none.
     """
 
     text: str
     holds: bool | None = None
     value: float = np.nan
+    lacks: str = "precision"
 
 
 class Claim(NamedTuple):
@@ -29,9 +31,11 @@ class Claim(NamedTuple):
     sources: tuple[tuple[str, ...], ...]
     where: str = ""  # in the text that makes the claim
     stated: str = ""  # the value that is given there
+    rule: str = ""  # what the judge does, in words
 
 
-NOT_RUN = Evidence("not run")
+DATA, GPU, RECIPE = "data", "a GPU", "the paper's recipe"
+NOT_RUN = Evidence("not run", lacks=RECIPE)
 
 
 def every(cases: Iterable[Evidence]) -> Evidence:
@@ -41,7 +45,8 @@ def every(cases: Iterable[Evidence]) -> Evidence:
         return NOT_RUN
     found = {case.holds for case in cases}
     holds = False if False in found else None if None in found else True
-    return Evidence("; ".join(case.text for case in cases), holds)
+    lacks = next((case.lacks for case in cases if case.holds is None), cases[0].lacks)
+    return Evidence("; ".join(case.text for case in cases), holds, lacks=lacks)
 
 
 def above(a: Interval, b: Interval) -> bool | None:
@@ -62,11 +67,11 @@ def divided(interval: Interval, by: float) -> Interval:
     return Interval(*(end / by for end in interval))
 
 
-def only_if(condition: bool, evidence: Evidence, lacking: str) -> Evidence:
+def only_if(condition: bool, evidence: Evidence, why: str, lacks: str = RECIPE) -> Evidence:
     """Keep the measurement, but pass no verdict where the run lacks what the claim is about."""
     if condition or evidence is NOT_RUN:
         return evidence
-    return Evidence(f"{evidence.text} ({lacking})")
+    return Evidence(f"{evidence.text} ({why})", lacks=lacks)
 
 
 def graded(text: str, value: float) -> Evidence:

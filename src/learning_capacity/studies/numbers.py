@@ -28,8 +28,8 @@ class Curve:
     protocol, where C is then taken with respect to that size too, and else the training rows.
     """
 
-    def __init__(self, experiment: str, about: Json, fits: Json) -> None:
-        self.experiment, self.about, self.fits = experiment, about, fits
+    def __init__(self, experiment: str, about: Json, fits: Json, folder: Path = Path()) -> None:
+        self.experiment, self.about, self.fits, self._folder = experiment, about, fits, folder
         self.dataset: str = about["dataset"]
         self.learner: str = about["learner"]
         self.protocol: str = about["protocol"]
@@ -42,6 +42,23 @@ class Curve:
     @cached_property
     def measurement(self) -> Measurement:
         return Measurement.from_json(self.about["measurement"])
+
+    def other_loss(self, name: str) -> Measurement | None:
+        """U `floored` or `calibrated`, where the experiment asked for that."""
+        found = self.about.get("other_losses", {}).get(name)
+        return Measurement.from_json(found) if found else None
+
+    @cached_property
+    def folds_at_top(self) -> pd.Series:
+        """U of the largest models, by the held-out fold, which an experiment's curves share."""
+        cells = pd.read_csv(self._folder / self.experiment / "cells.csv.gz")
+        own = cells[["dataset", "learner", "protocol"]] == [
+            self.dataset,
+            self.learner,
+            self.protocol,
+        ]
+        top = cells[own.all(axis=1) & cells["used"] & (cells["n"] == self.measurement.n[-1])]
+        return top.groupby(["bootstrap", "fold"])["energy"].mean()
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -130,9 +147,9 @@ class Numbers:
     def __init__(
         self, folder: Path, scale: str, experiments: Sequence[str], analyses: Sequence[str]
     ) -> None:
-        self.scale = scale
+        self.folder, self.scale = folder, scale
         self.all_curves = [
-            Curve(name, about, fits)
+            Curve(name, about, fits, folder)
             for name in experiments
             for about, fits in zip(
                 read_json(folder / name / "energy.json"),

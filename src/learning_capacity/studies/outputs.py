@@ -17,16 +17,21 @@ class Output(NamedTuple):
     analyses: tuple[str, ...] = ()
     is_table: bool = False
     text: str = "Learning Capacity"  # its heading in Snakemake's report
+    brief: int | None = None  # of a table: so many columns stay in it, and the rest follow below
+    is_document: bool = False  # it is drawn last, shows the others, and is returned as text
 
     @property
     def suffixes(self) -> tuple[str, ...]:
+        if self.is_document:
+            return (".html",)
         return (".md", ".tex", ".csv") if self.is_table else (".png", ".pdf", ".csv")
 
     @property
-    def file(self) -> str:
-        return f"studies/{self.function.partition(':')[0].replace('.', '/')}.py"
+    def files(self) -> list[str]:
+        module = f"studies/{self.function.partition(':')[0].replace('.', '/')}"
+        return [f"{module}.py"] + [f"{module}.html"] * self.is_document
 
-    def draw(self, numbers: Any) -> tuple[Any, Any, str]:
+    def draw(self, numbers: Any) -> Any:
         return pkgutil.resolve_name(f"{__package__}.{self.function}")(numbers)
 
 
@@ -36,6 +41,7 @@ def _dynamics(function: str, caption: str, is_table: bool = False) -> Output:
 
 IMAGE_EXPERIMENTS = ("mnist-printed", "mnist", "cifar10")
 _FORESTS = ("forests", "small-forests")
+_ALL = (*IMAGE_EXPERIMENTS, "synthetic", "widths", "certified", *_FORESTS, "knn", "large-forest")
 
 PAPER = {
     "table1": Output(
@@ -65,7 +71,7 @@ PAPER = {
     "figure5": Output(
         "paper.bayes_figures:figure5",
         "Capacity beside the PAC-Bayes effective dimensionality, and the bounds.",
-        ("certified",),
+        ("certified", "mnist"),
         ("pac_bayes",),
     ),
     "figure6": Output(
@@ -76,7 +82,7 @@ PAPER = {
     "figure7": Output(
         "paper.size_figures:figure7",
         "A forest's capacity against its number of leaves.",
-        ("forests",),
+        ("forests", "large-forest"),
     ),
     "figure8": Output(
         "paper.curve_figures:figure8",
@@ -94,12 +100,23 @@ PAPER = {
         "Forests with and without a limit on their leaves.",
         _FORESTS,
     ),
+    "leak": Output(
+        "paper.findings_figures:leak",
+        "A forest on near coin flips, as printed and without the leak.",
+        ("coin-flips",),
+    ),
+    "overconfidence": Output(
+        "paper.findings_figures:overconfidence",
+        "U and C as they are, with a floor under the probabilities, and after calibration.",
+        ("mnist-printed", "mnist"),
+    ),
     "claims": Output(
         "paper.claims:claims",
         "The paper's quantitative claims, each with a computed verdict.",
-        (*IMAGE_EXPERIMENTS, "synthetic", "widths", "certified", *_FORESTS, "knn"),
+        _ALL,
         ("pac_bayes", "sgld"),
         is_table=True,
+        brief=4,
     ),
 }
 
@@ -145,5 +162,14 @@ DYNAMICS = {
     ),
 }
 
+DOCUMENT = Output(
+    "reproduction.document:document",
+    "The findings, and every table and figure beside the paper's values.",
+    (*_ALL, "coin-flips"),
+    ("pac_bayes", "sgld", "dynamics"),
+    is_document=True,
+)
+
 # Each target, with the outputs that it draws, by the names of their files.
-TARGETS = {name: {name: output} for name, output in PAPER.items()} | {"dynamics": DYNAMICS}
+TARGETS = {name: {name: output} for name, output in PAPER.items()}
+TARGETS |= {"dynamics": DYNAMICS, "reproduction": {"reproduction": DOCUMENT}}

@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..estimate.diagnosis import diagnose
 from ..estimate.energy import Aggregate, positive_class
 from ..estimate.metrics import METRICS
+from ..estimate.metrics.losses import CALIBRATED_LOSS, LOG_LOSS
 from ..files import read_json, summary_bytes, write_bytes, write_json
 from ..learners.kind import LearnerKind
 from ..outcome import Outcome
@@ -32,6 +33,8 @@ def aggregate_energy(
     noise_std: float | None,
     metric: str | None,
     pos_label: Any,
+    probability_floor: bool,
+    calibration: bool,
     data: Path,
     store: Path,
     energy: Path,
@@ -66,9 +69,9 @@ def aggregate_energy(
             summary["environment"] = max(receipts[curve], key=lambda r: r["trained"])["environment"]
             try:
                 rows = load_prepared(manifest_path)
-                found = Aggregate(
-                    protocol, rows, outcomes, noise_std, positive_class(rows, pos_label)
-                )
+                positive = positive_class(rows, pos_label)
+                found = Aggregate(protocol, rows, outcomes, noise_std, positive, probability_floor)
+                summary["other_losses"] = _other_losses(found, calibration)
                 if (lead := metric or ("log_loss" if rows.classes else "rmse")) != "log_loss":
                     own = found.measure(METRICS[lead])
                     summary |= {"metric": lead, "shortfall": own.measurement.to_json()}
@@ -92,6 +95,19 @@ def aggregate_energy(
     empty = pd.DataFrame(columns=["dataset", "learner", "protocol", *Cell._fields, "energy"])
     write_bytes(cells, summary_bytes(pd.concat(tables) if tables else empty))
     write_json(energy, summaries)
+
+
+def _other_losses(found: Aggregate, calibration: bool) -> Json:
+    """What a classifier's U would be with the floor that was left out, or after calibration."""
+    wanted = {
+        "floored": (LOG_LOSS, not found.floored),
+        "calibrated": (CALIBRATED_LOSS, calibration),
+    }
+    return {
+        name: found.measure(metric).measurement.to_json()
+        for name, (metric, asked) in wanted.items()
+        if asked and found.data.classes
+    }
 
 
 def _read(store: Store, receipts: list[Json]) -> dict[Cell, Outcome]:

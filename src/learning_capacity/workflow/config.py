@@ -38,6 +38,8 @@ class Experiment(Settings):
     goal: float | None = None
     threshold: Positive | None = None
     pos_label: str | int | float | bool | None = None
+    probability_floor: bool = True
+    calibration: bool = False
 
     def __post_init__(self) -> None:
         if self.goal is not None:

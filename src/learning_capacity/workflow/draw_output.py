@@ -22,8 +22,14 @@ def draw_output(
     stem = folder / target if target in TARGETS else folder / "experiments" / target
     with house_style():
         for name, output in TARGETS.get(target, {}).items():
+            if output.is_document:
+                (folder / f"{name}.html").write_text(output.draw(numbers), encoding="utf-8")
+                continue
             shown, table, footnote = output.draw(numbers)
-            (save_table if output.is_table else save_figure)(shown, table, folder / name, footnote)
+            if output.is_table:
+                save_table(shown, table, folder / name, footnote, output.brief)
+            else:
+                save_figure(shown, table, folder / name, footnote)
         if target not in TARGETS:
             figure, table, footnote = experiment_figure(numbers, target)
             save_figure(figure, table, stem, footnote)
@@ -45,7 +51,7 @@ def draw_output(
 def redraw(folder: Path) -> list[str]:
     """Draw again every output whose provenance lies in the folder, and name them."""
     drawn = [read_json(path) for path in sorted(folder.glob("**/*.provenance.json"))]
-    for was in drawn:
+    for was in sorted(drawn, key=lambda was: was["target"] == "reproduction"):  # it shows the rest
         draw_output(was["target"], was["scale"], was["experiments"], was["analyses"], folder)
     return [was["target"] for was in drawn]
 

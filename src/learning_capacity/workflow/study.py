@@ -71,6 +71,14 @@ class Study:
     def jobs_behind(self, targets: Iterable[str]) -> list[Job]:
         return [*self.training_behind(targets), *self.analyses_behind(targets)]
 
+    def pictures(self, targets: Iterable[str]) -> list[Path]:
+        """The main file of each output that these targets draw."""
+        found = []
+        for target in self.expand(targets):
+            own = [f"{name}{one.suffixes[0]}" for name, one in TARGETS.get(target, {}).items()]
+            found += own or [f"experiments/{target}.png"]
+        return [self.folder / name for name in found]
+
     def output(self, job: Job) -> Path:
         """The file whose presence says that a job has run."""
         return (

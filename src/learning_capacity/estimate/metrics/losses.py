@@ -39,6 +39,16 @@ def _log_loss(scored: Scored) -> np.ndarray:
     return scored.mean_of(row_losses(scored.outcome, scored.data.classes))
 
 
+def _exact_loss(scored: Scored) -> np.ndarray:
+    losses = row_losses(scored.outcome, scored.data.classes, math.inf)
+    if np.isinf(losses).any():
+        raise InputError(
+            "A model gave the true class a probability of 0, so with no floor its loss is "
+            "infinite. Set probability_floor to true."
+        )
+    return scored.mean_of(losses)
+
+
 def _calibrated_loss(scored: Scored) -> np.ndarray:
     """Each fifth of the rows is scored under a temperature and offsets fitted on the others."""
     classes, y, rows = scored.data.classes, scored.y, scored.outcome.rows
@@ -93,6 +103,7 @@ def _calibrate(logits: np.ndarray, y: np.ndarray, w: np.ndarray, fitted: np.ndar
 
 
 LOG_LOSS = Metric("loss", _log_loss, "both", unit="nats")
+EXACT_LOSS = Metric("loss", _exact_loss, "both", unit="nats")
 CALIBRATED_LOSS = Metric(
     "calibrated loss", _calibrated_loss, "classification", unit="nats", needs_rivals=True
 )

@@ -42,9 +42,12 @@ def figure5(numbers: Numbers) -> Drawn:
     tables = [certificates(run).assign(model=run.about["learner_label"]) for run in runs]
     for (protocol, title), axes in zip(PROTOCOL_TITLES.items(), row, strict=True):
         shown = []
-        for curve in numbers.curves("certified", protocol=protocol):
-            label, colour = plain(f"{curve.learner_label}: C"), network_look(curve.spec)["color"]
-            draw_band(axes, curve.table, "capacity", "N", color=colour, label=label)
+        for curve in numbers.curves("certified", "mnist", protocol=protocol):
+            label = plain(f"{curve.learner_label}, {curve.spec['epochs']} epochs: C")
+            line = {"linestyle": "-" if curve.experiment == "certified" else "--", "label": label}
+            draw_band(
+                axes, curve.table, "capacity", "N", color=network_look(curve.spec)["color"], **line
+            )
             tables.append(labelled(curve, curve.table))
             shown += list(curve.table["capacity"])
         for run in runs:
@@ -65,7 +68,7 @@ def figure5(numbers: Numbers) -> Drawn:
     errors = [value for run in runs for name in _BOUNDS for value in certificates(run)[name]]
     _finish(bounds, errors, "training rows N", "error rate", "PAC-Bayes bounds")
     mark_missing(bounds, [] if runs else ["no PAC-Bayes run"])
-    notes = [numbers.footnote("certified")]
+    notes = [numbers.footnote("certified", "mnist")]
     for run in runs:
         settings, edge = run.about["settings"], int(run.table["epsilon_on_edge"].sum())
         notes.append(

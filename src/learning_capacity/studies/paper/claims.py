@@ -1,129 +1,183 @@
-"""The paper's quantitative claims, each with our evidence under both protocols and a verdict."""
+"""The paper's quantitative claims, each with its rule, and with evidence under both protocols."""
 
 # One claim to a line reads best.
 # ruff: noqa: E501
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import pandas as pd
 
-from ..evidence import Claim, Evidence, every
+from ..evidence import GPU, NOT_RUN, Claim, Evidence
 from ..numbers import PROTOCOL_TITLES, Curve, Numbers
+from . import curve_claims as shape
+from . import fit_claims as fits
 from . import network_claims as networks
+from . import sweep_claims as sweep
 from . import table_claims as tables
-from .table1 import PUBLISHED
+from .published import PAPER_EPOCHS, PAPER_SIZE, PUBLISHED, published_key
+from .recipe import FEWEST_TREES, LARGE_SIZE, by_recipe, nearest_the_paper
 
 VERDICTS = {True: "holds", False: "does not hold", None: "not decidable at this scale"}
 MNIST = ("mnist-printed", "mnist")
 IMAGES = (*MNIST, "cifar10")
 RULES = (
-    "The verdict rests on the measurement without the leak. A claim about several cases holds if "
-    "it clearly does in all, and does not hold if it clearly fails in one. 'Near' allows a factor "
-    "of 5, 'of the order of' 10, 'the same' and 'similar' 2; 'tiny' is under 5%. Frozen means flat "
-    "or falling by the slope γ of log C on log N. N is the paper's nominal size."
+    f"A verdict comes only from the paper's recipe: {PAPER_EPOCHS} epochs up to N = {PAPER_SIZE:,} for a network, "
+    f"and at least {FEWEST_TREES} trees for a forest. 'Clearly' means beyond the 95% intervals. A claim about "
+    "several cases holds if it clearly does in all, and does not hold if it clearly fails in one. CIFAR-10 "
+    "counts among those cases only once it is trained by that recipe. N is the paper's nominal size."
 )
+_FROZEN = "Two neighbouring chords span the {} ninefold range of N. Frozen means that they clearly grow more slowly than N^¼, and not frozen clearly faster."
+_LARGE = f" Only tables that reach N = {LARGE_SIZE:,} count."
+_NEAR_1 = f"At the largest N, C/p lies within a factor of {shape.NEAR} of 1%."
+_GROWS = "C at the largest N is clearly above C at the smallest."
+_ALIKE = f"At the smallest N, each C is clearly above 1/{shape.SIMILAR} of every other."
+_ORDERED = "At the largest common N, every pair whose U clearly differ has its C clearly in the same order."
+_ROW = "Each of our intervals overlaps the paper's, and is narrower than twice the paper's value. What the data was calibrated to is not judged."
+_MOST = f"{_FROZEN.format('largest')} It holds if more than half of the paper's {tables.PAPER_TABLES} tables are not frozen, and fails if half are.{_LARGE}"
+_LEAST = "At the largest common N, its U and C are clearly under those of the other tables of two classes."
 
 
-def paper_claims(numbers: Numbers) -> list[Claim]:
+class Verdict(NamedTuple):
+    """`figure` is the output that shows the evidence."""
+
+    claim: Claim
+    figure: str
+    printed: Evidence
+    unleaked: Evidence
+
+
+def paper_claims(numbers: Numbers) -> list[tuple[str, Claim]]:
+    """In the paper's order, each with its figure."""
+
     def claim(
+        figure: str,
         where: str,
         text: str,
         paper: str,
+        rule: str,
         judge: Callable[..., Evidence],
         *groups: str | tuple[str, ...],
-    ) -> Claim:
-        return Claim(
-            text, judge, tuple((g,) if isinstance(g, str) else g for g in groups), where, paper
-        )
-
-    def share(low: float, high: float) -> Callable[..., Evidence]:
-        return partial(networks.share_of_weights, low=low, high=high)
+    ) -> tuple[str, Claim]:
+        sources = tuple((g,) if isinstance(g, str) else g for g in groups)
+        return figure, Claim(text, judge, sources, where, paper, rule)
 
     def sgld(column: str) -> Callable[..., Evidence]:
         return partial(networks.sgld_against_sgd, numbers, column=column)
 
-    def frozen(curves: list[Curve], at_top: bool = True) -> Evidence:
-        return every(networks.freezes(curve, at_top=at_top) for curve in curves)
+    def row(key: tuple[str, str]) -> tuple[str, Claim]:
+        own, source = (
+            PUBLISHED[key],
+            {"mnist": MNIST, "cifar10": ("cifar10",)}.get(key[0], ("synthetic",)),
+        )
+        paper = f"accuracy {100 * own.accuracy[0]:.1f}; U {own.energy[0]}; C {own.capacity[0]:,} ± {own.capacity[1]:,}"
+        return claim(
+            "table1",
+            "Table 1",
+            f"Table 1's row for {own.model} on {own.data}",
+            paper,
+            _ROW,
+            lambda curves: networks.matches_table([c for c in curves if published_key(c) == key]),
+            source,
+        )
 
-    near_1, ordered = (
-        share(0.01 / networks.NEAR, 0.01 * networks.NEAR),
-        networks.smaller_capacity_smaller_loss,
+    def wide_resnet_freezes(curves: list[Curve]) -> Evidence:
+        return shape.all_freeze([c for c in curves if c.spec["kind"] == "wide_resnet"])
+
+    near_1 = partial(shape.share_of_weights, low=0.01 / shape.NEAR, high=0.01 * shape.NEAR)
+    tiny = partial(shape.share_of_weights, low=-networks.TINY, high=networks.TINY)
+    ordered, alike, slopes = (
+        shape.smaller_capacity_smaller_loss,
+        shape.same_at_small_sizes,
+        sweep.loss_rises_with_capacity,
     )
-    slopes, alike = networks.loss_rises_with_capacity, networks.same_at_small_sizes
-    rows = [
-        claim("Table 1", f"Accuracy, U and C of {row.model} on {row.data}",
-              f"{row.accuracy[0]:.1%}; U {row.energy[0]}; C {row.capacity[0]:,} ± {row.capacity[1]:,}",
-              partial(networks.matches_table, key=key), (*IMAGES, "synthetic"))
-        for key, row in PUBLISHED.items()
-    ]  # fmt: skip
+    large = tables.on_large_tables
     return [
-        claim("Abstract, §3.1", "C/p is near 1% on MNIST", "0.8%; 0.5%", near_1, MNIST),
-        claim("Abstract, §3.1", "C/p is near 1% on CIFAR-10", "1.7%; 1.9%", near_1, "cifar10"),
-        claim("Table 1", "C/p is tiny on the synthetic data", "1.4% to 0.1%", share(-0.05, 0.05), "synthetic"),
-        *rows,
-        claim("Fig. 2", "U falls with N", "monotonically", networks.loss_falls, IMAGES),
-        claim("§3.1, Fig. 2", "C grows with N on MNIST", "it grows", networks.capacity_grows, MNIST),
-        claim("§3.1, Fig. 2", "C grows with N on CIFAR-10", "it grows", networks.capacity_grows, "cifar10"),
-        claim("Abstract, §3.1", "C freezes at large N on MNIST", "a plateau", networks.freezes_at_large_sizes, MNIST),
-        claim("§3.1", "C freezes at large N on CIFAR-10", "for Wide-ResNet", lambda curves: networks.freezes_at_large_sizes([c for c in curves if c.spec["kind"] == "wide_resnet"]), "cifar10"),
-        claim("Abstract, §3.1", "C freezes at small N on MNIST", "a plateau", partial(frozen, at_top=False), MNIST),
-        claim("§3.1", "Architectures have the same C at small N", "the same", alike, "mnist"),
-        claim("Fig. 3", "All κ give the same C at small N", "the same", alike, "synthetic"),
-        claim("§3.1, Fig. 3", "C falls with κ", "1,117; 870; 112; 70", networks.falls_with_kappa, "synthetic"),
-        claim("Table 1", "C is larger on CIFAR-10 than on MNIST", "4,571 and 5,805 against 609", networks.harder_data_larger_capacity, "mnist-printed", "cifar10"),
-        claim("§3.1, Fig. 2", "A smaller C goes with a smaller loss on MNIST", "LeNet 0.04, 231; FC 0.09, 609", ordered, "mnist"),
-        claim("§3.1, Fig. 2", "A smaller C goes with a smaller loss on CIFAR-10", "ALLCNN, at most sizes", ordered, "cifar10"),
-        claim("Fig. 1", "C falls with the number of weights", "slope -0.006 ± 0.002", networks.falls_with_weights, "widths"),
-        claim("§3.2, Fig. 4", "U against weights shows double descent", "at N = 50,000", networks.double_descent, "widths"),
-        claim("Abstract, §3.2", "U rises with C, with no double descent, up to N = 10,000", "slopes above 0, p < 0.005", partial(slopes, at_largest=False), "widths"),
-        claim("§3.2, Fig. 4", "U no longer depends on C at the largest N", "not significant", partial(slopes, at_largest=True), "widths"),
-        claim("Abstract, §3.3", "C is of the order of the PAC-Bayes dimension", "the same order", partial(networks.like_pac_bayes, numbers), "certified"),
-        claim("§3.4", "Tables with a larger C have a larger loss: forest", "in the same order", ordered, "forests"),
-        claim("§3.4", "Tables with a larger C have a larger loss: k-NN", "in the same order", ordered, "knn"),
-        claim("§3.4", "All tables give a forest the same C at small N", "the same", alike, "forests"),
-        claim("§3.4", "A forest does not freeze on most tables", "no plateau", tables.mostly_unfrozen, "forests"),
-        claim("§3.4", "k-NN does not freeze on most tables", "no plateau", tables.mostly_unfrozen, "knn"),
-        claim("Fig. 6", "MiniBooNE gives a forest the least U and C", "the least", tables.easiest_is_miniboone, "forests"),
-        claim("Fig. 6", "MiniBooNE gives k-NN the least U and C", "the least", tables.easiest_is_miniboone, "knn"),
-        claim("Fig. 6", "On Numerai a forest's C rises sharply, past k-NN's", "a sharp rise", tables.numerai_rises, "forests", "knn"),
-        claim("Fig. 7", "C is near 0.1% of a forest's leaves", "about 0.1%", tables.share_of_leaves, "forests"),
-        claim("Fig. 7", "A forest's C grows with its leaves", "it grows", networks.capacity_grows, "forests"),
-        claim("App. B", "The sigmoid fits U accurately", "accurate fits", networks.sigmoid_fits, IMAGES),
-        claim("App. B", "The polynomial and the sigmoid give a similar C", "similar", networks.fits_agree, IMAGES),
-        claim("App. B", "The sigmoid's plateau a is the number of weights", "a = p", networks.plateau_is_weights, IMAGES),
-        claim("App. B.1", "SGLD gives a larger U than SGD", "larger", sgld("energy"), IMAGES),
-        claim("App. B.1", "SGLD gives a larger C than SGD", "much larger", sgld("capacity"), IMAGES),
-        claim("App. B.1", "SGLD's C is a tiny share of the weights", "tiny", sgld("weights"), IMAGES),
-        claim("App. D, Fig. 10", "A leaf limit makes a forest freeze", "a plateau", frozen, "small-forests"),
+        claim("table1", "Abstract, §3.1", "C/p is near 1% on MNIST", "0.8%; 0.5%", _NEAR_1, near_1, MNIST),
+        claim("table1", "Abstract, §3.1", "C/p is near 1% on CIFAR-10", "1.7%; 1.9%", _NEAR_1, near_1, "cifar10"),
+        claim("table1", "Table 1", "C/p is tiny on the synthetic data", "1.4% to 0.1%", f"At the largest N, C is under {networks.TINY:.0%} of the network's true number of weights.", tiny, "synthetic"),
+        *map(row, PUBLISHED),
+        claim("table1", "Table 1", "C is larger on CIFAR-10 than on MNIST", "4,571 and 5,805 against 609", "At the largest common N, each C on CIFAR-10 is clearly above that of FC-1-100.", networks.harder_data_larger_capacity, "mnist-printed", "cifar10"),
+        claim("figure1", "Fig. 1", "C falls with the number of weights", "slope -0.006 ± 0.002", "It holds if the slope is clearly under 0, and else fails if its interval excludes the paper's.", sweep.falls_with_weights, "widths"),
+        claim("figure2", "Figs. 2, 3", "U falls with N", "monotonically", "From the paper's smallest N up, U clearly falls, and no chord shows a clear rise.", shape.loss_falls, (*IMAGES, "synthetic")),
+        claim("figure2", "§3.1, Fig. 2", "C grows with N on MNIST", "it grows", _GROWS, shape.capacity_grows, MNIST),
+        claim("figure2", "§3.1, Fig. 2", "C grows with N on CIFAR-10", "it grows", _GROWS, shape.capacity_grows, "cifar10"),
+        claim("figure2", "Abstract, §3.1", "C freezes at large N on MNIST", "a plateau", _FROZEN.format("largest"), shape.all_freeze, MNIST),
+        claim("figure2", "§3.1", "C freezes at large N on CIFAR-10", "for Wide-ResNet", _FROZEN.format("largest"), wide_resnet_freezes, "cifar10"),
+        claim("figure2", "Abstract, §3.1", "C freezes at small N on MNIST", "a plateau", _FROZEN.format("smallest"), partial(shape.all_freeze, at_large_sizes=False), MNIST),
+        claim("figure2", "§3.1", "Architectures have the same C at small N", "the same", _ALIKE, alike, "mnist"),
+        claim("figure2", "§3.1, Fig. 2", "A smaller C goes with a smaller loss on MNIST", "LeNet 0.04, 231; FC 0.09, 609", _ORDERED, ordered, "mnist"),
+        claim("figure2", "§3.1, Fig. 2", "A smaller C goes with a smaller loss on CIFAR-10", "ALLCNN, at most sizes", _ORDERED, ordered, "cifar10"),
+        claim("figure3", "Fig. 3", "All κ give the same C at small N", "the same", _ALIKE, alike, "synthetic"),
+        claim("figure3", "§3.1, Fig. 3", "C falls with κ", "1,117; 870; 112; 70", "At the largest N, C is clearly larger at the least κ than at the greatest, and no step clearly rises.", networks.falls_with_kappa, "synthetic"),
+        claim("figure4", "§3.2, Fig. 4", "U against weights shows double descent", "at N = 50,000", f"It holds if at one depth a network is clearly worse than a narrower and a wider one, by Tukey's margin. It fails if a peak of {sweep.SMALLEST_PEAK:.0%} of U is ruled out at each.", sweep.double_descent, "widths"),
+        claim("figure4", "Abstract, §3.2", "U rises with C, up to N = 10,000", "slopes above 0, p < 0.005", f"At each of five sizes the slope is above 0 with p < {sweep.PAPER_P_VALUE}. It fails where the slope is as clearly negative, or the correlation is clearly too weak for that p even after allowing for the error in C.", partial(slopes, at_largest=False), "widths"),
+        claim("figure4", "§3.2, Fig. 4", "U no longer depends on C at the largest N", "not significant", f"It fails at p < {sweep.PAPER_P_VALUE}. It holds at p > 0.05, if at least {sweep.LEAST_RELIABILITY:.0%} of the variance of C between networks is not error.", partial(slopes, at_largest=True), "widths"),
+        claim("figure5", "Abstract, §3.3", "C is of the order of the PAC-Bayes dimension", "the same order", f"At each size the two lie within a factor of {shape.SAME_ORDER}, both for the briefly trained networks that the bound certifies and for fully trained ones.", partial(networks.like_pac_bayes, numbers), "certified", "mnist"),
+        claim("figure6", "§3.4", "Tables with a larger C have a larger loss: forest", "in the same order", _ORDERED + _LARGE, large(ordered), "forests"),
+        claim("figure6", "§3.4", "Tables with a larger C have a larger loss: k-NN", "in the same order", _ORDERED + _LARGE, large(ordered), "knn"),
+        claim("figure6", "§3.4", "All tables give a forest the same C at small N", "the same", _ALIKE, alike, "forests"),
+        claim("figure6", "§3.4", "A forest does not freeze on most tables", "no plateau", _MOST, large(tables.mostly_unfrozen), "forests"),
+        claim("figure6", "§3.4", "k-NN does not freeze on most tables", "no plateau", _MOST, large(tables.mostly_unfrozen), "knn"),
+        claim("figure6", "Fig. 6", "MiniBooNE gives a forest the least U and C", "the least", _LEAST, tables.easiest_is_miniboone, "forests"),
+        claim("figure6", "Fig. 6", "MiniBooNE gives k-NN the least U and C", "the least", _LEAST, tables.easiest_is_miniboone, "knn"),
+        claim("figure6", "Fig. 6", "On Numerai a forest's C rises sharply, past k-NN's", "a sharp rise", "The forest's C ends clearly above ten times its start, and clearly above k-NN's.", tables.numerai_rises, "forests", "knn"),
+        claim("figure7", "Fig. 7", "C is near 0.1% of a forest's leaves", "about 0.1%", f"In forests of {tables.PAPER_TREES:,} trees, the share at the largest N lies within a factor of {shape.NEAR} of 0.1%.", tables.share_of_leaves, ("forests", "large-forest")),
+        claim("figure7", "Fig. 7", "A forest's C grows with its leaves", "it grows", _GROWS + _LARGE, large(shape.capacity_grows), "forests"),
+        claim("figure8", "App. B", "The sigmoid fits U accurately", "accurate fits", f"The unweighted fit has R² ≥ {fits.ACCURATE}. It fails if R² stays under that with every U moved to the nearest end of its interval.", fits.sigmoid_fits, IMAGES),
+        claim("figure8", "App. B", "The polynomial and the sigmoid give a similar C", "similar", f"From N = {fits.FITS_FROM:,} up, they are clearly within a factor of {shape.SIMILAR} at half of the sizes, and clearly beyond it at none.", fits.fits_agree, IMAGES),
+        claim("figure8", "App. B", "The sigmoid's plateau a is the number of weights", "a = p", f"The fit identifies a, and a/p lies within a factor of {shape.SIMILAR} of 1.", fits.plateau_is_weights, IMAGES),
+        claim("figure9", "App. B.1", "SGLD gives a larger U than SGD", "larger", "At the largest common N, it is clearly larger.", sgld("energy"), IMAGES),
+        claim("figure9", "App. B.1", "SGLD gives a larger C than SGD", "much larger", "At the largest common N, it is clearly larger.", sgld("capacity"), IMAGES),
+        claim("figure9", "App. B.1", "SGLD's C is a tiny share of the weights", "tiny", f"At the largest N, it is under {networks.TINY:.0%} of them.", sgld("weights"), IMAGES),
+        claim("figure10", "App. D, Fig. 10", "A leaf limit makes a forest freeze", "a plateau", _FROZEN.format("largest") + _LARGE, large(shape.all_freeze), "small-forests"),
     ]  # fmt: skip
+
+
+def verdicts(numbers: Numbers) -> list[Verdict]:
+    def judged(claim: Claim, protocol: str) -> Evidence:
+        groups = [
+            nearest_the_paper(numbers.curves(*names, protocol=protocol)) for names in claim.sources
+        ]
+        found = by_recipe([curve for group in groups for curve in group], claim.judge(*groups))
+        return (
+            found._replace(lacks=GPU)
+            if found is NOT_RUN and ("cifar10",) in claim.sources
+            else found
+        )
+
+    return [
+        Verdict(claim, figure, *(judged(claim, p) for p in PROTOCOL_TITLES))
+        for figure, claim in paper_claims(numbers)
+    ]
+
+
+def in_words(evidence: Evidence) -> str:
+    return f"lacks {evidence.lacks}" if evidence.holds is None else VERDICTS[evidence.holds]
 
 
 def claims(numbers: Numbers) -> tuple[pd.DataFrame, pd.DataFrame, str]:
-    records = []
-    for claim in paper_claims(numbers):
-        record = {"where": claim.where, "claim": claim.text, "paper": claim.stated}
-        verdicts = {}
-        for protocol, title in PROTOCOL_TITLES.items():
-            groups = [numbers.curves(*names, protocol=protocol) for names in claim.sources]
-            text, holds, _ = claim.judge(*groups)
-            if any(curve.about["stand_in"] for curves in groups for curve in curves):
-                text, holds = f"{text} (stand-in data)", None
-            record[title], verdicts[protocol] = text, VERDICTS[holds]
-        records.append(
-            record | {"verdict as printed": verdicts["paper"], "verdict": verdicts["halving"]}
-        )
-    table = pd.DataFrame(records)
-    shown = table[
-        [
-            "claim",
-            "verdict",
-            "where",
-            "paper",
-            "without the leak",
-            "as printed",
-            "verdict as printed",
-        ]
-    ]
+    found = verdicts(numbers)
+    table = pd.DataFrame(
+        {
+            **{"where": claim.where, "claim": claim.text, "paper": claim.stated},
+            **{"as printed": printed.text, "without the leak": unleaked.text},
+            **{"verdict as printed": VERDICTS[printed.holds], "verdict": VERDICTS[unleaked.holds]},
+            "lacks as printed": printed.lacks * (printed.holds is None),
+            "lacks": unleaked.lacks * (unleaked.holds is None),
+            "rule": claim.rule,
+        }
+        for claim, _, printed, unleaked in found
+    )
+    shown = pd.DataFrame(
+        {
+            **{"Claim": claim.text, "Where": claim.where},
+            **{"As printed": in_words(printed), "Without the leak": in_words(unleaked)},
+            **{"The paper": claim.stated, "Rule": claim.rule},
+            **{"Measured as printed": printed.text, "Measured without the leak": unleaked.text},
+        }
+        for claim, _, printed, unleaked in found
+    )
     experiments = dict.fromkeys(curve.experiment for curve in numbers.all_curves)
-    return shown.rename(columns=str.capitalize), table, f"{RULES} {numbers.footnote(*experiments)}"
+    return shown, table, f"{RULES} {numbers.footnote(*experiments)}"

@@ -1,6 +1,7 @@
 """The figures of U(N) and C(N) under both protocols: 2, 3, 6, 8 and 10."""
 
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -8,10 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...plots.curves import CAPACITY_LABEL, ENERGY_LABEL, draw_band, draw_points, fit_scale, log_x
-from ...plots.style import mark_missing, panels, plain
+from ...plots.style import Picture, mark_missing, plain
 from ...protocols import PROTOCOLS
-from ..numbers import PROTOCOL_TITLES, Curve, Numbers
+from ..numbers import PROTOCOL_TITLES, TRAINING_SHARE, Curve, Numbers
 from .looks import dataset_look, network_look
+from .published import PLOTTED, PLOTTED_SIZES, PUBLISHED, published_key
 
 Drawn = tuple[Figure, pd.DataFrame, str]
 Styler = Callable[[Curve], dict[str, Any]]
@@ -20,6 +22,7 @@ _HOW = {
     "(open marks), which are slopes of U against 1/N.",
     "polynomial": "Lines are the constrained polynomial; marks are the measured U and the chords.",
 }
+_STAR: dict[str, Any] = {"marker": "*", "ms": 9, "mec": "0.1", "mew": 0.5, "ls": "", "zorder": 5}
 
 
 class Row(NamedTuple):
@@ -54,38 +57,87 @@ def curve_grid(
     style: Styler,
     law: str = "sigmoid",
     protocols: Sequence[str] = tuple(PROTOCOL_TITLES),
+    beside_paper: bool = False,
 ) -> Drawn:
     """A row of panels per group of curves: U under each protocol, then C under each."""
-    figure, grid = panels(len(rows), 2 * len(protocols))
-    figure.set_size_inches(max(7 * len(protocols), 9), 3.9 * len(rows) + 0.6)
-    tables = []
-    for row, line in zip(rows, grid, strict=True):
-        energies, capacities = line[: len(protocols)], line[len(protocols) :]
-        drawn = []
-        for protocol, energy, capacity in zip(protocols, energies, capacities, strict=True):
-            for curve in numbers.curves(*row.experiments, protocol=protocol):
-                if row.dataset in (None, curve.dataset):
-                    drawn += _draw_curve(energy, capacity, curve, law, style(curve))
+    figure = Picture(layout="constrained")
+    found = {
+        (row, protocol): curves
+        for row, protocol in product(rows, protocols)
+        if (
+            curves := [
+                c
+                for c in numbers.curves(*row.experiments, protocol=protocol)
+                if row.dataset in (None, c.dataset)
+            ]
+        )
+    }
+    shown = list(dict.fromkeys(row for row, _ in found))
+    figure.set_size_inches(max(7 * len(protocols), 9), 3.9 * max(len(shown), 1) + 0.6)
+    grid, tables = figure.add_gridspec(max(len(shown), 1), 2 * len(protocols)), []
+    for place, row in enumerate(shown):
+        own = [protocol for protocol in protocols if (row, protocol) in found]
+        span = len(protocols) // len(
+            own
+        )  # a protocol that was not run leaves its room to the other
+        line = [
+            figure.add_subplot(grid[place, i * span : (i + 1) * span]) for i in range(2 * len(own))
+        ]
+        energies, capacities, drawn = line[: len(own)], line[len(own) :], []
+        for protocol, energy, capacity in zip(own, energies, capacities, strict=True):
+            for curve in found[row, protocol]:
+                drawn += _draw_curve(energy, capacity, curve, law, style(curve))
+        if beside_paper and numbers.scale != "quick":
+            drawn += _draw_published(energies, capacities, found[row, own[-1]], own, style)
         table = gathered(drawn)
         for group, column, symbol, label in [
             (energies, "energy", "U", ENERGY_LABEL),
             (capacities, "capacity", "C", CAPACITY_LABEL),
         ]:
-            for protocol, axes in zip(protocols, group, strict=True):
-                if axes.has_data():
-                    fit_scale(axes, table.loc[table["series"] != "chords", column])
-                    log_x(axes, size_label(protocol))
-                    axes.set_ylabel(label)
-                axes.set_title(plain(f"{row.title}: {symbol} {PROTOCOLS[protocol].TITLE}"))
-                missing = numbers.missing(*row.experiments, protocol=protocol)
-                if not axes.has_data() or (column == "energy" and row.dataset is None):
-                    mark_missing(axes, missing)
-            _share_linear_range([axes for axes in group if axes.has_data()])
-        for axes in [axes for axes in energies if axes.has_data()][-1:]:
-            axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17))
+            for protocol, axes in zip(own, group, strict=True):
+                fit_scale(axes, table.loc[table["series"] != "chords", column])
+                log_x(axes, size_label(protocol))
+                axes.set(
+                    ylabel=label, title=plain(f"{row.title}: {symbol} {PROTOCOLS[protocol].TITLE}")
+                )
+            _share_linear_range(group)
+        energies[-1].legend(loc="upper center", bbox_to_anchor=(0.5, -0.17))
         tables += drawn
-    experiments = [name for row in rows for name in row.experiments]
-    return figure, gathered(tables), f"{numbers.footnote(*experiments)} {_HOW[law]}"
+    absent = [
+        f"{row.title} {PROTOCOLS[protocol].TITLE}: {', '.join(missing)}."
+        for row, protocol in product(rows, protocols)
+        if (missing := numbers.missing(*row.experiments, protocol=protocol))
+        and (row.dataset is None or (row, protocol) not in found)
+    ]
+    if not shown:
+        mark_missing(figure.add_subplot(grid[:]), absent)
+    notes = [numbers.footnote(*(name for row in rows for name in row.experiments)), _HOW[law]]
+    return figure, gathered(tables), " ".join(notes + ["Missing:"] * bool(absent) + absent)
+
+
+def _draw_published(
+    energies: Sequence[Axes],
+    capacities: Sequence[Axes],
+    curves: Sequence[Curve],
+    protocols: Sequence[str],
+    style: Styler,
+) -> list[pd.DataFrame]:
+    """The authors' U at seven sizes and their C at the largest, in each model's colour."""
+    tables = []
+    for key, curve in {published_key(curve): curve for curve in curves}.items():
+        if key in PLOTTED and key in PUBLISHED:
+            table = pd.DataFrame({"N": PLOTTED_SIZES, "energy": PLOTTED[key]})
+            table.loc[len(table) - 1, "capacity"] = PUBLISHED[key].capacity[0]
+            for protocol, *pair in zip(protocols, energies, capacities, strict=True):
+                share = 1 if PROTOCOLS[protocol].AS_PRINTED else TRAINING_SHARE
+                for axes, values in zip(
+                    pair, (table["energy"], share * table["capacity"]), strict=True
+                ):
+                    axes.plot(share * table["N"], values, color=style(curve)["color"], **_STAR)
+            tables.append(labelled(curve, table, series="the authors'", protocol="paper"))
+    if tables:
+        energies[-1].plot([], [], color="white", label="the authors' values", **_STAR)
+    return tables
 
 
 def _share_linear_range(group: Sequence[Axes]) -> None:
@@ -137,11 +189,11 @@ def _image_rows(numbers: Numbers) -> list[Row]:
 
 
 def figure2(numbers: Numbers) -> Drawn:
-    return curve_grid(numbers, _image_rows(numbers), _by_network)
+    return curve_grid(numbers, _image_rows(numbers), _by_network, beside_paper=True)
 
 
 def figure3(numbers: Numbers) -> Drawn:
-    return curve_grid(numbers, [Row("FC-1-100", ("synthetic",))], _by_dataset)
+    return curve_grid(numbers, [Row("FC-1-100", ("synthetic",))], _by_dataset, beside_paper=True)
 
 
 def figure6(numbers: Numbers) -> Drawn:

@@ -25,7 +25,8 @@ def _per_protocol(
         axes.set_title(title.capitalize())
         if curves := numbers.curves(experiment, protocol=protocol):
             yield axes, curves
-        mark_missing(axes, numbers.missing(experiment, protocol=protocol))
+        else:
+            mark_missing(axes, numbers.missing(experiment, protocol=protocol))
 
 
 def _against_weights(axes: Axes, table: pd.DataFrame, column: str, **style: Any) -> None:
@@ -101,10 +102,15 @@ def _at_one_size(axes: Axes, table: pd.DataFrame, place: int) -> pd.DataFrame:
 def figure7(numbers: Numbers) -> Drawn:
     figure, (row,) = panels(1, 2)
     figure.set_figheight(5.2)
-    tables = [labelled(c, c.table) for c in numbers.curves("forests") if "leaves" in c.table]
+    forests = numbers.curves("forests", "large-forest")
+    own = {(c.dataset, c.protocol, c.spec.get("trees")): c for c in forests if "leaves" in c.table}
+    tables = [labelled(curve, curve.table) for curve in own.values()]
     for axes, curves in _per_protocol(numbers, "forests", row):
-        for curve in (curve for curve in curves if "leaves" in curve.table):
-            style = dataset_look(curve) | {"label": plain(curve.data_label), "linestyle": "-"}
+        for curve in (curve for curve in own.values() if curve.protocol == curves[0].protocol):
+            label = plain(f"{curve.data_label}, {curve.about['recipe']}")
+            style = dataset_look(curve) | {"label": label, "linestyle": "-"}
+            if curve.spec != curves[0].spec:
+                style |= {"linestyle": "--", "markerfacecolor": "white"}
             draw_points(axes, curve.table, "capacity", "leaves", **style)
         if tables:
             shown = pd.concat(tables)
@@ -114,4 +120,4 @@ def figure7(numbers: Numbers) -> Drawn:
             log_x(axes, "leaves in the whole forest")
             axes.set_ylabel(CAPACITY_LABEL)
             axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.18))
-    return figure, gathered(tables), numbers.footnote("forests")
+    return figure, gathered(tables), numbers.footnote("forests", "large-forest")

@@ -1,55 +1,15 @@
 """Table 1: each network at its largest size, under both protocols, beside the paper's values."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from ...estimate.fit_result import Interval
 from ..numbers import PROTOCOL_TITLES, Curve, Numbers
 from ..outputs import IMAGE_EXPERIMENTS
+from .published import PAPER_SIZE, PUBLISHED, Published, published_key
 
-PAPER_SIZE = 50_000
 EXPERIMENTS = (*IMAGE_EXPERIMENTS, "synthetic")
-
-
-class Published(NamedTuple):
-    """A row of Table 1 in Chen, Chang and Chaudhari; each pair is a value and its ±."""
-
-    model: str
-    data: str
-    accuracy: tuple[float, float]
-    energy: tuple[float, float]
-    weights: int
-    capacity: tuple[float, float]
-
-
-def _synthetic(kappa: str, accuracy: Any, energy: Any, capacity: Any) -> Published:
-    return Published("FC-1-100", f"teacher, κ = {kappa}", accuracy, energy, 78_902, capacity)
-
-
-PUBLISHED = {
-    ("mnist", "fc-1-100"): Published(
-        "FC-1-100", "MNIST", (0.976, 0.001), (0.09, 0.01), 78_902, (609, 560)
-    ),
-    ("mnist", "lenet"): Published(
-        "LeNet", "MNIST", (0.989, 0.001), (0.04, 0.01), 43_746, (231, 204)
-    ),
-    ("cifar10", "allcnn"): Published(
-        "ALLCNN", "CIFAR-10", (0.889, 0.003), (0.53, 0.02), 262_238, (4571, 1700)
-    ),
-    ("cifar10", "wide-resnet"): Published(
-        "Wide-ResNet", "CIFAR-10", (0.937, 0.001), (0.43, 0.02), 298_542, (5805, 1145)
-    ),
-    ("kappa-0.1", "fc-1-100"): _synthetic("0.1", (0.937, 0.002), (0.20, 0.01), (1117, 221)),
-    ("kappa-1", "fc-1-100"): _synthetic("1", (0.939, 0.002), (0.19, 0.01), (870, 338)),
-    ("kappa-10", "fc-1-100"): _synthetic("10", (0.981, 0.003), (0.05, 0.00), (112, 39)),
-    ("kappa-20", "fc-1-100"): _synthetic("20", (0.988, 0.003), (0.05, 0.00), (70, 19)),
-}
-
-
-def published_key(curve: Curve) -> tuple[str, str]:
-    """Both readings of the synthetic data stand beside the same rows."""
-    return curve.dataset.replace("teacher-", "kappa-"), curve.learner
 
 
 def ranged(interval: Interval, digits: str = ".3g") -> str:
@@ -61,7 +21,7 @@ def ranged(interval: Interval, digits: str = ".3g") -> str:
 
 def table1(numbers: Numbers) -> tuple[pd.DataFrame, pd.DataFrame, str]:
     groups: dict[tuple[str, str], list[Curve]] = {}
-    for curve in numbers.all_curves:
+    for curve in (curve for curve in numbers.all_curves if curve.experiment in EXPERIMENTS):
         groups.setdefault(published_key(curve), []).append(curve)
     records = []
     for key, curves in groups.items():

@@ -1,63 +1,76 @@
 """The evidence on the paper's claims about forests and k-NN."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 
 from ...estimate.fit_result import Interval
-from ..evidence import NOT_RUN, Evidence, above, divided, every, only_if, within
+from ..evidence import DATA, NOT_RUN, Evidence, above, divided, every, only_if, within
 from ..numbers import Curve
-from .network_claims import NEAR, freezes, name
+from .curve_claims import NEAR, Curves, at_top, freezes, name, percent
+from .recipe import LARGE_SIZE
 from .sweep import common_top
 from .table1 import ranged
 
-Curves = Sequence[Curve]
-_PAPER_TREES = 1000
+PAPER_TREES, PAPER_TABLES = 1000, 6
+
+
+def on_large_tables(judge: Callable[[Curves], Evidence]) -> Callable[[Curves], Evidence]:
+    def judged(curves: Curves) -> Evidence:
+        if large := [curve for curve in curves if curve.top >= LARGE_SIZE]:
+            return judge(large)
+        return only_if(False, judge(curves), f"no table reaches N = {LARGE_SIZE:,}", DATA)
+
+    return judged
 
 
 def mostly_unfrozen(curves: Curves) -> Evidence:
     cases = [freezes(curve) for curve in curves]
     frozen, growing = (sum(case.holds is state for case in cases) for state in (True, False))
-    holds = True if 2 * growing > len(cases) else False if 2 * frozen >= len(cases) else None
-    return Evidence(every(cases).text, holds) if cases else NOT_RUN
+    holds = True if 2 * growing > PAPER_TABLES else False if 2 * frozen >= PAPER_TABLES else None
+    lacks = "precision" if 2 * (len(cases) - frozen) > PAPER_TABLES else DATA
+    return Evidence(every(cases).text, holds, lacks=lacks) if cases else NOT_RUN
 
 
-def share_of_leaves(curves: Curves) -> Evidence:
+def share_of_leaves(*groups: Curves) -> Evidence:
     def case(curve: Curve) -> Evidence:
-        share = divided(curve.at(curve.top, "capacity"), curve.scores["leaves"].iloc[-1])
-        return Evidence(
-            f"{name(curve)}: {share.value:.2%}", within(share, 1e-3 / NEAR, 1e-3 * NEAR)
-        )
+        share = divided(at_top(curve), curve.scores["leaves"].iloc[-1])
+        return Evidence(f"{name(curve)}: {percent(share)}", within(share, 1e-3 / NEAR, 1e-3 * NEAR))
 
-    whole = all(curve.spec["trees"] == _PAPER_TREES for curve in curves)
-    return only_if(whole, every(map(case, curves)), "the leaves of fewer than 1,000 trees")
+    curves = [curve for group in groups for curve in group]
+    whole = {curve.dataset: curve for curve in curves if curve.spec["trees"] == PAPER_TREES}
+    found = every(map(case, whole.values() if whole else curves))
+    return only_if(bool(whole), found, f"the leaves of fewer than {PAPER_TREES:,} trees")
 
 
 def easiest_is_miniboone(curves: Curves) -> Evidence:
-    best = next((curve for curve in curves if curve.dataset == "miniboone"), None)
-    if best is None or len(curves) < 2:
-        return Evidence("MiniBooNE is missing")
-    size = common_top(curves)
-    holds = every(
-        Evidence("", above(other.at(size, column), best.at(size, column)))
-        for other in curves
-        if other is not best
-        for column in ("energy", "capacity")
-    ).holds
+    """Among the tables of two classes, which are those of the paper's Figure 6."""
+    tables = {curve.dataset: curve for curve in curves}
+    others = [tables[table] for table in ("higgs", "numerai") if table in tables]
+    if "miniboone" not in tables or not others:
+        return Evidence("MiniBooNE is missing, or has no rival", lacks=DATA)
+    shown = [tables["miniboone"], *others]
+    size = common_top(shown)
+    best, *rest = points = [
+        [c.at(size, column) for column in ("energy", "capacity")] for c in shown
+    ]
+    pairs = (pair for other in rest for pair in zip(other, best, strict=True))
+    text = "; ".join(
+        f"{name(curve)}: U {ranged(u)}, C {ranged(c)}"
+        for curve, (u, c) in zip(shown, points, strict=True)
+    )
     return Evidence(
-        f"U {ranged(best.at(size, 'energy'))}, C {ranged(best.at(size, 'capacity'))}", holds
+        f"at N = {size:,.0f}, {text}", every(Evidence("", above(*p)) for p in pairs).holds
     )
 
 
 def numerai_rises(forests: Curves, neighbours: Curves) -> Evidence:
-    """The forest's C grows, and ends clearly above k-NN's."""
     pair = [
         next((c for c in curves if c.dataset == "numerai"), None)
         for curves in (forests, neighbours)
     ]
     forest, knn = pair
     if forest is None or knn is None:
-        return Evidence("Numerai is missing")
-    top, other = forest.at(forest.top, "capacity"), knn.at(knn.top, "capacity")
-    # A sharp rise ends at ten times the start or more.
+        return Evidence("Numerai is missing", lacks=DATA)
+    top, other = at_top(forest), at_top(knn)
     sharp = 10 * max(forest.table["capacity"].iloc[0], 1)
     rises = Evidence(f"forest {ranged(top)}", above(top, Interval(sharp, sharp, sharp)))
     return every([rises, Evidence(f"k-NN {ranged(other)}", above(top, other))])

@@ -1,0 +1,86 @@
+"""The evidence on the claims of Figures 1 and 4, about the sweep of widths."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from ..evidence import NOT_RUN, Evidence, every, regress
+from .curve_claims import Curves
+from .recipe import same_recipe
+from .sweep import across, common_top, six_sizes
+from .table1 import ranged
+
+PAPER_P_VALUE, PAPER_SHALLOWEST_SLOPE = 0.005, -0.004
+SMALLEST_PEAK = 0.2  # of U
+LEAST_RELIABILITY = 0.2
+
+
+def falls_with_weights(curves: Curves) -> Evidence:
+    table = across(curves, common_top(curves)) if curves else None
+    if table is None or not (line := regress(table["weights"], table["capacity"])):
+        return NOT_RUN
+    # An interval that excludes the paper's contradicts it, even if it also includes 0.
+    slope = line.slope
+    holds = True if slope.high < 0 else False if slope.low > PAPER_SHALLOWEST_SLOPE else None
+    return same_recipe(curves, Evidence(f"slope {ranged(slope, '.2g')}", holds))
+
+
+def double_descent(curves: Curves) -> Evidence:
+    """The networks share their folds, so they are compared fold by fold, with Tukey's margin."""
+    cases = []
+    for depth in sorted({len(curve.spec["hidden"]) for curve in curves}):
+        own = sorted((c for c in curves if len(c.spec["hidden"]) == depth), key=lambda c: c.weights)
+        losses = pd.concat([c.folds_at_top for c in own], axis=1).dropna().to_numpy()
+        (folds, count), mean = losses.shape, losses.mean(0)
+        if count < 3 or folds < 2:
+            continue
+        freedom, residuals = (count - 1) * (folds - 1), losses - mean
+        residuals -= residuals.mean(1, keepdims=True)
+        error = math.sqrt((residuals**2).sum() / freedom / folds)
+        margin = stats.studentized_range.ppf(0.95, count, freedom) * error
+        peak = max(mean[i] - max(mean[:i].min(), mean[i + 1 :].min()) for i in range(1, count - 1))
+        ruled_out = peak + margin < SMALLEST_PEAK * mean.mean()
+        text = f"{depth} hidden layer(s): the highest peak is {peak:.3f} ± {margin:.3f} nats"
+        cases.append(Evidence(text, True if peak > margin else False if ruled_out else None))
+    if not cases:
+        return NOT_RUN
+    found = {case.holds for case in cases}
+    holds = True if True in found else None if None in found else False
+    return same_recipe(curves, Evidence(every(cases).text, holds))
+
+
+def loss_rises_with_capacity(curves: Curves, at_largest: bool) -> Evidence:
+    if len(curves) < 4:
+        return NOT_RUN
+    cases = []
+    for size in six_sizes(curves)[-1:] if at_largest else six_sizes(curves)[:-1]:
+        table = across(curves, size)
+        if not (line := regress(table["capacity"], table["energy"])):
+            continue
+        significant, reliability = line.p_value < PAPER_P_VALUE, _reliability(table)
+        known = reliability > LEAST_RELIABILITY
+        if at_largest:  # between the paper's threshold and the usual one, it is left open
+            holds = False if significant else True if known and line.p_value > 0.05 else None
+        elif significant:
+            holds = bool(line.slope.value > 0)
+        else:
+            holds = False if known and _too_weak(table, reliability) else None
+        text = f"N = {size:,.0f}: slope {line.slope.value:.1e}, p = {line.p_value:.1g}"
+        cases.append(Evidence(text, holds))
+    return same_recipe(curves, every(cases))
+
+
+def _reliability(table: pd.DataFrame) -> float:
+    """The share of the variance of C between networks that is not measurement error."""
+    errors = (table["capacity_high"] - table["capacity_low"]) / (2 * stats.norm.ppf(0.975))
+    return float(1 - (errors**2).mean() / table["capacity"].var())
+
+
+def _too_weak(table: pd.DataFrame, reliability: float) -> bool:
+    """Whether the correlation, even with C free of error, is clearly too low for the paper's p."""
+    count, t = len(table), stats.t.isf(PAPER_P_VALUE / 2, len(table) - 2)
+    found = np.arctanh(table["capacity"].corr(table["energy"]))
+    highest = np.tanh(found + stats.norm.ppf(0.975) / math.sqrt(count - 3))
+    return bool(highest / math.sqrt(reliability) < t / math.sqrt(t**2 + count - 2))

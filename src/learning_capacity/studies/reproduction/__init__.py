@@ -1,0 +1,1 @@
+"""One document that sets every result beside the paper's."""

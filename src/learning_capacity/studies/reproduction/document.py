@@ -1,0 +1,59 @@
+"""The document as one HTML page that needs no other file, no script and no network."""
+
+import base64
+import io
+from collections import Counter
+from pathlib import Path
+
+import jinja2
+from PIL import Image
+
+from ..dynamics import claims as dynamics
+from ..numbers import Numbers
+from ..outputs import DYNAMICS, IMAGE_EXPERIMENTS, PAPER
+from ..paper.claims import RULES, in_words, verdicts
+from ..paper.table1 import table1
+from .findings import beside_the_authors, grouped, remarks
+from .sections import SECTIONS
+
+_WITH_AUTHORS = {"figure2": IMAGE_EXPERIMENTS, "figure3": ("synthetic",), "figure4": ("widths",)}
+
+
+def document(numbers: Numbers) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    found = verdicts(numbers)
+    tables = {key: beside_the_authors(numbers, *own) for key, own in _WITH_AUTHORS.items()}
+    recipes = {name: numbers.footnote(*output.experiments) for name, output in PAPER.items()}
+    tables["table1"], _, recipes["table1"] = table1(numbers)
+    second, _, second_note = dynamics.claims(numbers)
+    return environment.get_template("document.html").render(
+        scale=numbers.scale,
+        verdicts=found,
+        groups=grouped(found),
+        printed=Counter(verdict.printed.holds for verdict in found),
+        unleaked=Counter(verdict.unleaked.holds for verdict in found),
+        in_words=in_words,
+        rules=RULES,
+        remarks=remarks(numbers),
+        sections=SECTIONS,
+        tables=tables,
+        recipes=recipes,
+        outputs=PAPER | DYNAMICS,
+        picture=lambda name: _embedded(numbers.folder.parent / f"{name}.png"),
+        second=second,
+        second_note=second_note,
+        second_figures=[name for name, output in DYNAMICS.items() if not output.is_table],
+    )
+
+
+def _embedded(png: Path) -> str:
+    """As WebP, which is a fraction of the size."""
+    with Image.open(png) as image:
+        image.convert("RGB").save(buffer := io.BytesIO(), "WEBP", quality=85)
+    return f"data:image/webp;base64,{base64.b64encode(buffer.getvalue()).decode()}"

@@ -1,0 +1,118 @@
+"""What the document says in its own words. Every number in it is read from the results."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..numbers import PROTOCOL_TITLES, Curve, Numbers
+from ..paper.claims import Verdict
+from ..paper.curve_claims import at_top, name
+from ..paper.findings_figures import LOSSES, each_loss
+from ..paper.published import PLOTTED, PLOTTED_SIZES, PUBLISHED, published_key
+from ..paper.recipe import nearest_the_paper
+from ..paper.table1 import ranged
+
+GROUPS = {
+    (True, True): "Reproduce as printed, and survive without the leak",
+    (None, True): "Hold without the leak; no verdict as printed",
+    (False, True): "Hold without the leak, but not as printed",
+    (True, None): "Reproduce as printed; no verdict without the leak",
+    (True, False): "Reproduce as printed, but not without the leak",
+    (False, False): "Hold neither way",
+    (None, False): "Do not hold without the leak; no verdict as printed",
+    (False, None): "Do not reproduce as printed; no verdict without the leak",
+    (None, None): "No verdict either way",
+}
+
+
+def grouped(verdicts: Sequence[Verdict]) -> dict[str, list[Verdict]]:
+    found = {
+        title: [v for v in verdicts if (v.printed.holds, v.unleaked.holds) == pair]
+        for pair, title in GROUPS.items()
+    }
+    return {title: own for title, own in found.items() if own}
+
+
+def remarks(numbers: Numbers) -> dict[str, str]:
+    """By the output that shows it, a finding that is none of the paper's claims."""
+    found = {
+        "table1": _main_network(numbers),
+        "leak": _coin_flips(numbers),
+        "figure7": _trees(numbers),
+        "overconfidence": _overconfidence(numbers),
+    }
+    return {output: text for output, parts in found.items() if (text := " ".join(parts))}
+
+
+def _pairs(numbers: Numbers, experiment: str) -> Iterator[tuple[Curve, ...]]:
+    """The experiment's first curve under each protocol, if it has both."""
+    found = [numbers.curves(experiment, protocol=protocol)[:1] for protocol in PROTOCOL_TITLES]
+    return zip(*found, strict=False)
+
+
+def _main_network(numbers: Numbers) -> Iterator[str]:
+    for printed, unleaked in _pairs(numbers, "mnist-printed"):
+        if theirs := PUBLISHED.get(published_key(printed)):
+            yield (
+                f"For {name(printed)} on {printed.data_label}, the printed protocol gives C = "
+                f"{ranged(at_top(printed))} at N = {printed.top:,.0f}, where the paper has "
+                f"{theirs.capacity[0]:,} ± {theirs.capacity[1]:,}. Without the leak, C = "
+                f"{ranged(at_top(unleaked))} at the same "
+                f"{unleaked.measurement.n[-1]:,} training rows."
+            )
+
+
+def _coin_flips(numbers: Numbers) -> Iterator[str]:
+    for pair in _pairs(numbers, "coin-flips"):
+        first, second = (at_top(curve, "accuracy").value for curve in pair)
+        yield (
+            f"On {pair[0].data_label}, a forest is right on {first:.0%} of the test rows as "
+            f"printed, and on {second:.0%} without the leak. Its C is {ranged(at_top(pair[0]))} "
+            f"as printed, and {ranged(at_top(pair[1]))} without it."
+        )
+
+
+def _trees(numbers: Numbers) -> Iterator[str]:
+    for large in numbers.curves("large-forest", protocol="halving"):
+        for usual in numbers.curves("forests", protocol="halving"):
+            if usual.dataset == large.dataset and usual.spec != large.spec:
+                yield (
+                    f"On {large.data_label}, going from {usual.about['recipe']} to "
+                    f"{large.about['recipe']} takes U from {at_top(usual, 'energy').value:.3f} to "
+                    f"{at_top(large, 'energy').value:.3f}, and C from {ranged(at_top(usual))} to "
+                    f"{ranged(at_top(large))}."
+                )
+
+
+def _overconfidence(numbers: Numbers) -> Iterator[str]:
+    for curve in nearest_the_paper(numbers.curves("mnist-printed", "mnist", protocol="halving")):
+        if (losses := each_loss(curve)).keys() != LOSSES.keys():
+            continue
+        exact, floored, calibrated = (losses[loss] for loss in LOSSES)
+        whole, capped, left = (own.capacity(own.n[-1]) for own in (exact, floored, calibrated))
+        share = f", so {1 - left.value / whole.value:.0%} of it is overconfidence"
+        yield (
+            f"Calibration takes the C of {name(curve)} from {ranged(whole)} to {ranged(left)}"
+            f"{share * (0 < left.value < whole.low)}. A floor under its probabilities would "
+            f"lower U by up to {np.max(1 - floored.energy / exact.energy):.0%}, "
+            f"and give C = {capped.value:,.0f}."
+        )
+
+
+def beside_the_authors(numbers: Numbers, *experiments: str) -> pd.DataFrame:
+    """U at the sizes that were read off the authors' figure."""
+    curves = {(published_key(c), c.protocol): c for c in numbers.curves(*experiments)[::-1]}
+    rows = []
+    for key, theirs in PLOTTED.items():
+        own = [curves[key, p] for p in PROTOCOL_TITLES if (key, p) in curves]
+        for curve in own[:1]:
+            rows.append([name(curve), "the authors", *(f"{u:.2f}" for u in theirs)])
+        for curve in own:
+            values = (
+                f"{curve.at(n, 'energy').value:.2f}" * bool(curve.reaches(n)) for n in PLOTTED_SIZES
+            )
+            rows.append(
+                ["", f"{PROTOCOL_TITLES[curve.protocol]}, {curve.about['recipe']}", *values]
+            )
+    return pd.DataFrame(rows, columns=["U at N =", "", *(f"{n:,}" for n in PLOTTED_SIZES)])
