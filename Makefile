@@ -5,7 +5,7 @@ INSTALLED := .venv/installed
 CORE_TESTS := cli tables settings plots estimate/test_sigmoid.py learners/test_scikit.py \
 	learners/test_named.py test_api.py test_metrics.py test_own_data.py test_store.py
 
-.PHONY: quick install test test-lowest lint figures gpu-check
+.PHONY: quick install test test-lowest lint figures cifar10 gpu-check
 
 # Every table and figure at the quick scale, in results/quick.
 quick: $(INSTALLED)
@@ -35,6 +35,12 @@ lint: $(INSTALLED)
 # Redraw figures/ from the numbers committed in it: no training, no data.
 figures: $(INSTALLED)
 	$(BIN)/python scripts/redraw.py figures
+
+# On a machine with a GPU: train CIFAR-10 by the paper's recipe, and put it into figures/.
+cifar10: $(INSTALLED)
+	$(BIN)/learning-capacity run cifar10 --scale cpu --config docs/cifar10.yaml --log results/cpu/run.log
+	cp results/cpu/numbers/cifar10/* figures/numbers/cifar10/
+	$(MAKE) figures
 
 # Installs nothing: it runs on a bare GPU node, with .venv if there is one and else with $(PYTHON).
 gpu-check: RUN = PYTHONPATH=src $(firstword $(wildcard $(BIN)/python) $(PYTHON))

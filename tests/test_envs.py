@@ -18,6 +18,7 @@ MODULE_TO_PYPI = {
     "bs4": "beautifulsoup4",
     "curvlinops": "curvlinops-for-pytorch",
     "llvmlite": "numba",  # which pins it
+    "PIL": "pillow",
     "sklearn": "scikit-learn",
     "yaml": "pyyaml",
 }

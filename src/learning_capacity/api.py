@@ -81,6 +81,8 @@ def estimate_capacity(
     )
     if rtol is not None and (kind.IN_TIME or not kind.NESTED):
         raise InputError("rtol needs the halving protocol, whose intervals cover. Leave one out.")
+    if threshold is not None and kind.IN_TIME:
+        raise InputError("With order, the advice is about older rows, and takes no threshold.")
     task = task or traits.declared_task(model) or METRICS[metric or "log_loss"].task
     if task == "both":
         task = _TASKS[not looks_like_classes(as_targets(y))]

@@ -2,9 +2,9 @@
 
 import math
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import product
 
 import numpy as np
 
@@ -125,12 +125,11 @@ def _stages(splits: Sequence[Split], by_replicate: bool) -> list[list[Split]]:
         ]
         for top in range(2, len(sizes))
     ]
-    later = range(FOLDS, max(_replicate(split.cell) for split in splits) + 1)
-    for smallest, replicate in product([sizes[-2], sizes[0]], later if by_replicate else ()):
-        stages.append(
-            [s for s in splits if _replicate(s.cell) == replicate and s.cell.n >= smallest]
-        )
-    return stages
+    later = defaultdict(list)
+    for split in splits:
+        if by_replicate and _replicate(split.cell) >= FOLDS:
+            later[split.cell.n < sizes[-2], _replicate(split.cell)].append(split)
+    return stages + [later[key] for key in sorted(later)]
 
 
 def _in_time(

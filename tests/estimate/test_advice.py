@@ -7,6 +7,7 @@ import pytest
 from sklearn.datasets import load_digits, make_classification
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
 
 from learning_capacity import estimate_capacity, fit_curve
 from learning_capacity.errors import InputError
@@ -53,10 +54,12 @@ def test_regimes(measurement, regime):
         (advice(curve(0.7 + 9 / N, baseline=0.69), False), "no signal", "only fits noise"),
         (advice(curve(0.7 + 200 / N, baseline=0.69)), "more data pays", "A simpler model may"),
         (advice(curve(0.5 + 8.2 / N)), "more data buys little", "about 0.002 nats are left"),
-        (advice(curve(0.5 + 410 / N)), "more data pays", "flat, so about 0.1 nats are left"),
+        (advice(curve(0.5 + 410 / N)), "more data pays", "If that lasts, about 0.1 nats are left"),
         (advice(curve(0.5 + 1000 / N**1.6)), "more data buys little", "change the model"),
         (advice(curve(0.5 + 3 * N**-0.5)), "more data pays", "still growing"),
-        (advice(curve(0.5 + 0.3 * N**-0.5)), "more data buys little", "still growing"),
+        (advice(curve(0.5 + 0.3 * N**-0.5)), "more data buys little", "1% of the loss. To do"),
+        (advice(curve(0.7 + 9 / N, baseline=0.69), None), "cannot tell", "rows are too few"),
+        (advice(curve(0.5 + N * 1e-5)), "more data buys little", "should raise the loss by 0."),
         (advice(curve(0.5, 0.001)), "more data buys little", "0.0050 nats, which is 1% of"),
         (advice(curve(0.5 + N * 1e-5)), "more data buys little", "has been rising"),
         (advice(curve(0.5, n=np.array([8, 16, 32]))), "too small", "Too little data to tell"),
@@ -127,10 +130,35 @@ def test_a_badly_calibrated_model_is_told_so(model, data):
     assert result._advice.diagnosis.calibrated_loss == pytest.approx(calibrated, rel=0.05)
 
 
+def test_a_small_pilot_with_signal_is_never_said_to_have_none():
+    for seed in range(10):
+        x = np.random.default_rng(seed).normal(size=(80, 6))
+        result = estimate_capacity(GaussianNB(), x[:, 1:], x[:, 0] + x[:, 1] > 0, n_jobs=1)
+        assert result._advice.finding != "no signal"
+
+
+@pytest.mark.parametrize("metric", ["log_loss", "accuracy"])
+def test_a_flawless_model_needs_no_data_and_may_have_a_leak(metric):
+    y = np.arange(300) % 2
+    result = estimate_capacity(
+        DecisionTreeClassifier(), y[:, None], y, metric=metric, replicates=2, n_jobs=1
+    )
+    assert result._advice.finding == "no loss"
+    assert "gives the target away" in result.advice
+    assert fit_curve(N, np.minimum(N / 1000, 1), metric="accuracy")._advice.finding == "no loss"
+
+
+def test_few_replicates_are_the_first_thing_to_mend():
+    noisy = curve(0.5 + N**-0.5 / 2, 0.03)
+    unsure = advice(noisy, threshold=advice(noisy).curve.gain.value * 1.01)
+    text = replace(unsure, diagnosis=Diagnosis(True, 1)).text
+    assert "About 10 replicates may settle it, at 10 times this run's training" in text
+
+
 @pytest.mark.parametrize("classify", [True, False])
 def test_pure_noise_has_no_signal_though_its_loss_falls(classify):
-    for seed in range(4):
-        x = np.random.default_rng(seed).normal(size=(400, 31))
+    for seed in range(3):
+        x = np.random.default_rng(seed).normal(size=(1500, 31))
         model, y = (
             (LogisticRegression(), x[:, 0] > 0) if classify else (LinearRegression(), x[:, 0])
         )

@@ -123,6 +123,19 @@ def test_votes_are_smoothed_and_other_probabilities_floored():
     np.testing.assert_allclose(np.exp(-losses), [0.25 / 11, 3.25 / 11, 1e-15, 0.3])
 
 
+def test_without_the_floor_the_loss_is_exact_or_refused():
+    def top_loss(score, floored):
+        given = outcomes()
+        for cell in (cell for cell in given if cell.n == 512):
+            given[cell].score[:] = score
+        return Aggregate(PROTOCOL.protocol, DATA, given, floored=floored).measurement.energy[-1]
+
+    assert top_loss(-80, floored=True) == pytest.approx(15 * np.log(10))
+    assert top_loss(-80, floored=False) == pytest.approx(80)
+    with pytest.raises(InputError, match="probability of 0"):
+        top_loss(-np.inf, floored=False)
+
+
 def test_diverged_models_are_counted_and_left_out():
     given = outcomes()
     lost = [CELLS[0], next(cell for cell in CELLS if cell.n == 64 and cell.fold == 3)]

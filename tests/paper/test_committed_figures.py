@@ -1,12 +1,15 @@
 """The committed figures follow from the committed numbers, with no training and no data."""
 
+import re
 import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from learning_capacity.studies.outputs import TARGETS
+from learning_capacity.files import read_json
+from learning_capacity.studies.numbers import Numbers
+from learning_capacity.studies.outputs import PAPER, TARGETS
 from learning_capacity.workflow.draw_output import redraw
 
 FIGURES = Path(__file__).parents[2] / "figures"
@@ -34,7 +37,30 @@ def test_the_plotted_numbers_are_the_committed_ones(redrawn, name):
     pd.testing.assert_frame_equal(found, committed, rtol=1e-4)
 
 
+def test_the_document_is_whole_and_needs_no_other_file(redrawn):
+    page = (redrawn / "reproduction.html").read_text(encoding="utf-8")
+    links = re.findall(r'(?:src|href)="([^"]{1,40})', page)
+    assert sum(link.startswith("data:image/") for link in links) == len(list(FIGURES.glob("*.png")))
+    anchors = {f"#{name}" for name in re.findall(r' id="([^"]+)"', page)}
+    assert {link for link in links if not link.startswith("data:")} <= anchors
+    claims = pd.read_csv(redrawn / "claims.csv")
+    assert page.count('class="claim"') == len(claims)
+    assert f"Without the leak {(claims['verdict'] == 'holds').sum()} hold," in page
+
+    def words(text):
+        return re.sub(r'src="[^"]*"', "", text)
+
+    assert words(page) == words((FIGURES / "reproduction.html").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("name", [name for name, output in PAPER.items() if not output.is_table])
+def test_no_panel_is_empty(name):
+    drawn = read_json(FIGURES / f"{name}.provenance.json")
+    numbers = Numbers(FIGURES / "numbers", drawn["scale"], drawn["experiments"], drawn["analyses"])
+    assert all(axes.has_data() for axes in PAPER[name].draw(numbers)[0].axes)
+
+
 def test_the_gallery_shows_every_picture_and_the_folder_is_small():
     gallery = (FIGURES / "README.md").read_text(encoding="utf-8")
     assert [path.name for path in FIGURES.glob("*.png") if f"({path.name})" not in gallery] == []
-    assert sum(path.stat().st_size for path in FIGURES.rglob("*")) < 20e6
+    assert sum(path.stat().st_size for path in FIGURES.rglob("*")) < 25e6

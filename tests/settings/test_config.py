@@ -55,7 +55,7 @@ def test_later_layers_win(study):
 
     own = {"experiments": {"mnist": {"override": {"epochs": 3}}}}
     per_scale = {"scales": {"cpu": {"experiments": {"mnist": {"override": {"epochs": 4}}}}}}
-    assert [epochs("", "paper"), epochs("", "cpu")] == [200, 10]
+    assert [epochs("", "paper"), epochs("", "quick")] == [200, 8]
     assert epochs(yaml.safe_dump(own), "cpu") == 3
     assert [epochs(yaml.safe_dump(own | per_scale), s) for s in ("cpu", "paper")] == [4, 3]
 

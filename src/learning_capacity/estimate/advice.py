@@ -3,23 +3,24 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from .decision import WORTHWHILE_SHARE, Finding, decide, repeats_that_settle
+from .decision import WORTHWHILE_SHARE, Finding, decide, lacks_signal, repeats_that_settle
 from .diagnosis import Diagnosis, beats_baseline
 from .fit_result import Interval
 from .measurement import Measurement
-from .metric_advice import doubling, figure, standing
+from .metric_advice import doubling, expected_move, figure, standing
 from .metric_curve import MetricCurve
 from .regime import find_regime
 
 _HEADLINES: dict[Finding, str] = {
     "too small": "Too little data to tell",
-    "no loss": "The model already predicts the held-out rows exactly",
+    "no loss": "More data cannot help",
     "no signal": "This model finds no signal here",
     "more data pays": "More data pays",
     "more data buys little": "More data buys little",
     "cannot tell": "Cannot tell whether more data would pay",
 }
 _OF_PROBABILITIES = ("log_loss", "brier")
+_USUAL_REPLICATES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,41 +48,42 @@ class Advice:
     @property
     def text(self) -> str:
         opening = standing(self.curve) * (self.curve.name != "log_loss")
-        if opening and self.curve._shortfall.energy[-1] == 0:
-            return f"{opening} That is the best possible, so more data cannot improve it."
         return " ".join(filter(None, [opening, self.headline, *self._reasons()]))
 
     def _reasons(self) -> list[str]:
-        match self.finding:
-            case "too small":
-                return [
-                    f"The largest training set has only {self.curve._shortfall.n[-1]:,.0f} rows.",
-                    "Only more rows would settle it; a few hundred are a start.",
-                ]
-            case "no loss":
-                return [
-                    "More data cannot help.",
-                    "If that is a surprise, look for a column that gives the target away.",
-                ]
-            case "no signal":
-                return self._no_signal()
-            case "more data pays":
-                then = self._from_regime()
-            case "more data buys little":
-                then = f"{self._from_regime()} To do better, change the model.".strip()
-            case _:
-                then = self._what_settles()
-        return [self._gain(), then, self.caution]
+        if self.finding == "too small":
+            return [
+                f"The largest training set has only {self.curve._shortfall.n[-1]:,.0f} rows.",
+                "Only more rows to train on would settle it; a few hundred are a start.",
+            ]
+        if self.finding == "no loss":
+            return [
+                self._flawless(),
+                "If that is a surprise, look for a column that gives the target away.",
+            ]
+        if self.loss and self.diagnosis and lacks_signal(self.loss, self.diagnosis):
+            return self._without_signal(self.loss)
+        if self.finding == "cannot tell":
+            return [self._gain(), self._what_settles(), self._caution()]
+        otherwise = "To do better, change the model." * (self.finding == "more data buys little")
+        return [self._gain(), self._from_regime(), self._caution() or otherwise]
+
+    def _flawless(self) -> str:
+        if self.curve.name != "log_loss" and self.curve._shortfall.energy[-1] == 0:
+            return "That score is the best possible."
+        if self.diagnosis and self.diagnosis.flawless:
+            return "The model gets every held-out row right, and could only become surer."
+        return "The model already predicts the held-out rows exactly."
 
     def _gain(self) -> str:
-        curve, gain = self.curve, self.curve.gain
-        n, now = curve._shortfall.n[-1], abs(curve._shortfall.energy[-1])
-        text = doubling(curve)
+        curve, text = self.curve, doubling(self.curve)
         if curve.name == "log_loss":
-            share = f", or {gain.value / now:.1%} of it" if abs(gain.value) < now else ""
+            n, now = curve._shortfall.n[-1], abs(curve._shortfall.energy[-1])
+            verb, (value, low, high) = expected_move(curve)
+            share = f", or {value / now:.1%} of it" if value < now else ""
             text = (
-                f"Doubling the data from {n:,.0f} to {2 * n:,.0f} rows should lower the loss by "
-                f"{gain.value:.2g} nats (95% interval {gain.low:.2g} to {gain.high:.2g}){share}."
+                f"Doubling the data from {n:,.0f} to {2 * n:,.0f} rows should {verb} the loss by "
+                f"{value:.2g} nats (95% interval {low:.2g} to {high:.2g}){share}."
             )
         amount = f"{figure(self.threshold, 2)} {curve._metric.unit}".strip()
         whole = f"the {curve._metric.title}" if curve._metric.best == 0 else "the way to 1"
@@ -98,62 +100,72 @@ class Advice:
             left = max(loss.capacity(loss.n[-1]).value / loss.n[-1], self.curve.gain.value)
             left = min(left, loss.energy[-1]) if loss.energy[-1] > 0 else left
             return (
-                f"The capacity is {regime}, so about {left:.2g} nats are left to gain, however "
-                "much data is added."
+                f"The capacity is {regime}. If that lasts, about {left:.2g} nats are left to gain."
             )
-        return "The capacity is still growing, so the gains fade slowly." * (regime == "growing")
+        return "The capacity is still growing." * (
+            regime == "growing" and self.finding == "more data pays"
+        )
 
     def _what_settles(self) -> str:
-        n, times = self.curve._shortfall.n[-1], repeats_that_settle(self.curve, self.threshold)
+        own, times = self.curve._shortfall, repeats_that_settle(self.curve, self.threshold)
         if self.diagnosis is None:
             finer = f"About {times} times the runs at each size should settle it. " * bool(times)
-            return f"{finer}A measurement at {2 * n:,.0f} rows would show the gain itself."
-        if times:
+            return f"{finer}A measurement at {2 * own.n[-1]:,.0f} rows would show the gain itself."
+        now = self.diagnosis.replicates
+        if times or now < _USUAL_REPLICATES:
+            count = max((times or 1) * now, _USUAL_REPLICATES)
             return (
-                f"About {times * self.diagnosis.replicates} replicates should settle it, at "
-                f"{times} times this run's training in all."
+                f"About {count} replicates {'should' if times else 'may'} settle it, at "
+                f"{count / now:.2g} times this run's training in all."
             )
+        between, rows = own.variances(own.weights(own.chord_index[-1]))
+        repeats = "narrow it, but slowly" if between > rows else "change little"
         return (
-            f"More replicates would change little. Only more rows would settle it: with {n:,.0f} "
+            f"More replicates would {repeats}. More rows would settle it: with {own.n[-1]:,.0f} "
             "more to train on, the gain can be measured."
         )
 
-    def _no_signal(self) -> list[str]:
-        assert self.loss is not None
-        falling = _recent_fall(self.loss).low > 0
+    def _without_signal(self, loss: Measurement) -> list[str]:
+        falling = "Its loss falls with data, but so would that of a model that only fits noise."
+        falling *= _recent_fall(loss).low > 0
+        if self.finding == "no signal":
+            found = "and its predictions follow the target no better than chance allows."
+            return [
+                f"{self._against_baseline(loss)}, {found}",
+                falling,
+                "Change the features or the model.",
+            ]
         return [
-            f"{self._against_baseline()}, and its predictions follow the target no better than "
-            "chance allows.",
-            "Its loss falls with data, but so would that of a model that only fits noise."
-            * falling,
-            "Change the features or the model.",
+            f"{self._against_baseline(loss)}, and these rows are too few to show whether its "
+            "predictions follow the target.",
+            falling,
+            "More rows would settle it, and a simpler model may show a signal with these.",
         ]
 
-    @property
-    def caution(self) -> str:
+    def _caution(self) -> str:
         """What is wrong with a model that has signal, whatever more data would bring."""
         if not (self.loss and self.diagnosis and self.diagnosis.signal):
             return ""
-        beats, calibrated = beats_baseline(self.loss), self.diagnosis.calibrated_loss
-        if calibrated is not None and (self.curve.name in _OF_PROBABILITIES or not beats):
+        loss, calibrated = self.loss, self.diagnosis.calibrated_loss
+        if calibrated is not None and (
+            self.curve.name in _OF_PROBABILITIES or not beats_baseline(loss)
+        ):
             return (
-                f"The model has signal, but it is badly calibrated. {self._against_baseline()}; "
-                f"with calibrated probabilities it would be about {calibrated:.2g}. Calibrate it, "
-                "which takes no new data."
+                "The model has signal, but it is badly calibrated. "
+                f"{self._against_baseline(loss)}. Calibrating it would cut that loss by about "
+                f"{1 - calibrated / loss.energy[-1]:.0%}, and takes no new data."
             )
-        if not beats:
-            return (
-                f"{self._against_baseline()}, so it is not yet clearly better, though its "
-                "predictions do follow the target. A simpler model may do better with these rows."
-            )
-        return ""
-
-    def _against_baseline(self) -> str:
-        assert self.loss is not None
         return (
-            f"Its loss is {self.loss.energy[-1]:.3g} nats, where ignoring the features gives "
-            f"{self.loss.values[-1]:.3g}"
-        )
+            f"{self._against_baseline(loss)}, though its predictions do follow the target. A "
+            "simpler model may do better with these rows."
+        ) * bool(loss.energy[-1] > loss.values[-1])
+
+    def _against_baseline(self, loss: Measurement) -> str:
+        own, baseline = loss.energy[-1], loss.values[-1]
+        if self.curve.name == "log_loss":
+            return f"Its loss is {own:.3g} nats, where ignoring the features gives {baseline:.3g}"
+        side = "above" if own > baseline else "under"
+        return f"Its loss is {abs(own / baseline - 1):.0%} {side} that of ignoring the features"
 
 
 def _recent_fall(measurement: Measurement) -> Interval:

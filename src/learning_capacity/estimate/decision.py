@@ -48,9 +48,16 @@ def decide(
             return "too small"
         if loss.energy[-1] <= _NEGLIGIBLE_SHARE * loss.values[-1]:
             return "no loss"
-        if diagnosis and not diagnosis.signal and loss.energy[-1] >= _WELL_UNDER * loss.values[-1]:
-            return "no signal"
+    if curve._shortfall.energy[-1] == 0 or (diagnosis and diagnosis.flawless):
+        return "no loss"
+    if diagnosis and loss and lacks_signal(loss, diagnosis):
+        return "cannot tell" if diagnosis.signal is None else "no signal"
     return weigh(curve.gain, threshold)
+
+
+def lacks_signal(loss: Measurement, diagnosis: Diagnosis) -> bool:
+    """Whether none has been shown, which is less than that there is none."""
+    return not diagnosis.signal and bool(loss.energy[-1] >= _WELL_UNDER * loss.values[-1])
 
 
 def weigh(gain: Interval, threshold: float) -> Finding:

@@ -20,23 +20,35 @@ from .pooling import Replicate, deviations
 _MOST_MODELS, _ENOUGH_ROWS = 5, 20_000
 # Folds are trained on each other's rows, so on pure noise they agree more than their errors allow.
 _CLEAR_HALF_WIDTHS = 1.5
+_WEAK_SKILL = 0.1  # an AUC of 0.6, or a rank correlation of 0.2
 _MISCALIBRATED_SHARE = 0.1  # of the loss
 
 
 class Diagnosis(NamedTuple):
-    """`calibrated_loss` is given only where calibration would clearly cut much of the loss."""
+    """`signal` is None where it is neither shown nor ruled out. `flawless` is no row misclassified.
 
-    signal: bool
+    `calibrated_loss` is given only where calibration would clearly cut much of the loss.
+    """
+
+    signal: bool | None
     replicates: int
     calibrated_loss: float | None = None
+    flawless: bool = False
 
 
 def diagnose(found: Aggregate) -> Diagnosis:
-    signal = beats_baseline(found.measurement)
-    if not signal and (skill := _at_top(found, lambda outcome: _skill(found, outcome))):
-        signal = skill.value > _CLEAR_HALF_WIDTHS * (skill.high - skill.value)
+    signal = beats_baseline(found.measurement) or _follows_target(found)
     replicates = len({(cell.bootstrap, cell.fold) for cell in found.kept})
-    return Diagnosis(signal, replicates, _calibrated_loss(found) if signal else None)
+    flawless = bool(found.data.classes and found.scores["accuracy"].iloc[-1] == 1)
+    return Diagnosis(signal, replicates, _calibrated_loss(found) if signal else None, flawless)
+
+
+def _follows_target(found: Aggregate) -> bool | None:
+    if (skill := _at_top(found, lambda outcome: _skill(found, outcome))) is None:
+        return None
+    if skill.value > _CLEAR_HALF_WIDTHS * (skill.high - skill.value):
+        return True
+    return False if skill.low <= 0 and skill.high < _WEAK_SKILL else None
 
 
 def beats_baseline(loss: Measurement) -> bool:
@@ -48,7 +60,7 @@ def _skill(found: Aggregate, outcome: Outcome) -> np.ndarray:
     if not found.data.classes:
         y = found.data.y[outcome.rows]
         ranks = pd.DataFrame({"y": y, "said": y - outcome.score}).rank(pct=True)
-        return (ranks - ranks.mean()).prod(axis=1).to_numpy()
+        return 6 * (ranks - ranks.mean()).prod(axis=1).to_numpy()  # half their correlation
     if found.has_every_class:
         return found.parts(METRICS["roc_auc"], outcome) - 0.5
     classes = len(np.unique(found.data.y[outcome.rows]))

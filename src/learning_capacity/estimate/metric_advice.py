@@ -31,12 +31,18 @@ def standing(curve: MetricCurve) -> str:
     )
 
 
+def expected_move(curve: MetricCurve) -> tuple[str, Interval]:
+    """Which way a doubling should move the metric, and how far."""
+    (value, low, high), metric = curve.gain, curve._metric
+    verb = "raise" if (value >= 0) == (metric.best > metric.worst) else "lower"
+    return verb, curve.gain if value >= 0 else Interval(-value, -high, -low)
+
+
 def doubling(curve: MetricCurve) -> str:
-    n, metric = curve.curve["n"].iloc[-1], curve._metric
+    n, (verb, move) = curve.curve["n"].iloc[-1], expected_move(curve)
     return (
-        f"Doubling the data to {2 * n:,.0f} rows should "
-        f"{'raise' if metric.best > metric.worst else 'lower'} "
-        f"it by {ranged(curve.gain, 2, metric.unit)}, to {figure(curve.forecast(2 * n).value)}."
+        f"Doubling the data to {2 * n:,.0f} rows should {verb} it by "
+        f"{ranged(move, 2, curve._metric.unit)}, to {figure(curve.forecast(2 * n).value)}."
     )
 
 

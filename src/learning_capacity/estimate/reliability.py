@@ -41,6 +41,6 @@ def heavy_tails(replicates: Iterable[Replicate], top: int) -> list[str]:
     worst = np.sort(losses)[-5:].sum() / losses.sum()
     return [
         f"The errors have heavy tails: 5 of {len(losses):,} rows make {worst:.0%} of the squared "
-        "error, so the intervals may be too narrow. Check those rows, transform the target, or use "
-        "the metric mae."
+        "error, so the intervals may be too narrow. Check those rows, or transform the target. "
+        "Of the metrics, mae suffers least."
     ]

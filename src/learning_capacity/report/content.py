@@ -94,11 +94,11 @@ class Report:
     def _in_lead(self, result: CapacityResult) -> dict[str, Any]:
         own, goal = result.metric(), result._goal
         ahead = [{"n": n, **own.forecast(n)._asdict()} for n in self.sizes_ahead(result)]
-        content = {
+        content: dict[str, Any] = {
             "name": own.name,
             "curve": _strict(own.curve.to_dict("records")),
             "gain": _strict([own.gain._asdict()])[0],
-            "threshold": result._advice.threshold,
+            "threshold": None if result._in_time else result._advice.threshold,
             "forecast": _strict(ahead),
         }
         if goal is not None:
