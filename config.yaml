@@ -185,7 +185,7 @@ scales:
       widths: *five
       forests: &hundred {<<: *five, override: {trees: 100}}
       small-forests: *hundred
-      knn: *five
+      knn: {<<: *five, halving: {replicates: 10, jobs: null}}
       large-forest: *five
       coin-flips: *hundred
     pac_bayes:

@@ -56,10 +56,10 @@ def test_a_newer_store_is_refused_in_one_line(folder):
 
 
 def test_arguments_reach_snakemake_and_only_the_targets_data_is_prepared(folder):
-    said = run_to_end(folder, "figure7", "-n", "--cores", "8", "--config", "results_dir=elsewhere")
+    said = run_to_end(folder, "figure7", "-n", "--cores", "12", "--config", "results_dir=elsewhere")
     prepared = set(re.findall(r"output: elsewhere/quick/data/(\S+)/manifest", said))
     assert prepared == {"breast-cancer", "digits"}
-    assert re.findall(r"threads: (\d+)", said) == ["2"] * 4
+    assert re.findall(r"threads: (\d+)", said) == ["2"] * 6
     assert not (folder / "elsewhere").exists()
 
 

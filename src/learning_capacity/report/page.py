@@ -3,10 +3,9 @@
 import base64
 from typing import Any
 
-import jinja2
-
 from .. import __version__
 from ..estimate.metrics import METRICS
+from ..templates import render
 from .content import Report
 from .readable import result_table, table_note
 
@@ -29,14 +28,7 @@ def render_for_notebook(report: Report) -> str:
 
 
 def _render(template: str, report: Report, lines: int, **more: Any) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     tables = [(result, result_table(report, result, lines)) for result in report.results]
-    return environment.get_template(template).render(
-        report=report, tables=tables, note=table_note(report), **more
+    return render(
+        __package__, template, report=report, tables=tables, note=table_note(report), **more
     )

@@ -1,7 +1,7 @@
 """Claims, and the rules by which measurements support one, contradict it, or leave it open."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,7 @@ class Claim(NamedTuple):
     where: str = ""  # in the text that makes the claim
     stated: str = ""  # the value that is given there
     rule: str = ""  # what the judge does, in words
+    concerns: Callable[[Any], bool] = lambda curve: True  # which of the sources' curves it is about
 
 
 DATA, GPU, RECIPE = "data", "a GPU", "the paper's recipe"

@@ -59,31 +59,44 @@ def paper_claims(numbers: Numbers) -> list[tuple[str, Claim]]:
         rule: str,
         judge: Callable[..., Evidence],
         *groups: str | tuple[str, ...],
+        of: Callable[[Curve], bool] = lambda curve: True,
     ) -> tuple[str, Claim]:
         sources = tuple((g,) if isinstance(g, str) else g for g in groups)
-        return figure, Claim(text, judge, sources, where, paper, rule)
+        return figure, Claim(text, judge, sources, where, paper, rule, of)
 
-    def sgld(column: str) -> Callable[..., Evidence]:
-        return partial(networks.sgld_against_sgd, numbers, column=column)
+    def sgld(text: str, paper: str, rule: str, column: str) -> tuple[str, Claim]:
+        chains = {
+            (run.settings["dataset"], run.settings["learner"])
+            for run in numbers.analyses("sgld")
+            if run.ok
+        }
+        judge = partial(networks.sgld_against_sgd, numbers, column=column)
+        return claim(
+            "figure9",
+            "App. B.1",
+            text,
+            paper,
+            rule,
+            judge,
+            IMAGES,
+            of=lambda c: (c.dataset, c.learner) in chains,
+        )
 
     def row(key: tuple[str, str]) -> tuple[str, Claim]:
-        own, source = (
-            PUBLISHED[key],
-            {"mnist": MNIST, "cifar10": ("cifar10",)}.get(key[0], ("synthetic",)),
-        )
+        own = PUBLISHED[key]
+        source = {"mnist": MNIST, "cifar10": ("cifar10",)}.get(key[0], ("synthetic",))
+        text = f"Table 1's row for {own.model} on {own.data}"
         paper = f"accuracy {100 * own.accuracy[0]:.1f}; U {own.energy[0]}; C {own.capacity[0]:,} ± {own.capacity[1]:,}"
         return claim(
             "table1",
             "Table 1",
-            f"Table 1's row for {own.model} on {own.data}",
+            text,
             paper,
             _ROW,
-            lambda curves: networks.matches_table([c for c in curves if published_key(c) == key]),
+            networks.matches_table,
             source,
+            of=lambda c: published_key(c) == key,
         )
-
-    def wide_resnet_freezes(curves: list[Curve]) -> Evidence:
-        return shape.all_freeze([c for c in curves if c.spec["kind"] == "wide_resnet"])
 
     near_1 = partial(shape.share_of_weights, low=0.01 / shape.NEAR, high=0.01 * shape.NEAR)
     tiny = partial(shape.share_of_weights, low=-networks.TINY, high=networks.TINY)
@@ -104,7 +117,7 @@ def paper_claims(numbers: Numbers) -> list[tuple[str, Claim]]:
         claim("figure2", "§3.1, Fig. 2", "C grows with N on MNIST", "it grows", _GROWS, shape.capacity_grows, MNIST),
         claim("figure2", "§3.1, Fig. 2", "C grows with N on CIFAR-10", "it grows", _GROWS, shape.capacity_grows, "cifar10"),
         claim("figure2", "Abstract, §3.1", "C freezes at large N on MNIST", "a plateau", _FROZEN.format("largest"), shape.all_freeze, MNIST),
-        claim("figure2", "§3.1", "C freezes at large N on CIFAR-10", "for Wide-ResNet", _FROZEN.format("largest"), wide_resnet_freezes, "cifar10"),
+        claim("figure2", "§3.1", "C freezes at large N on CIFAR-10", "for Wide-ResNet", _FROZEN.format("largest"), shape.all_freeze, "cifar10", of=lambda c: c.spec["kind"] == "wide_resnet"),
         claim("figure2", "Abstract, §3.1", "C freezes at small N on MNIST", "a plateau", _FROZEN.format("smallest"), partial(shape.all_freeze, at_large_sizes=False), MNIST),
         claim("figure2", "§3.1", "Architectures have the same C at small N", "the same", _ALIKE, alike, "mnist"),
         claim("figure2", "§3.1, Fig. 2", "A smaller C goes with a smaller loss on MNIST", "LeNet 0.04, 231; FC 0.09, 609", _ORDERED, ordered, "mnist"),
@@ -128,18 +141,17 @@ def paper_claims(numbers: Numbers) -> list[tuple[str, Claim]]:
         claim("figure8", "App. B", "The sigmoid fits U accurately", "accurate fits", f"The unweighted fit has R² ≥ {fits.ACCURATE}. It fails if R² stays under that with every U moved to the nearest end of its interval.", fits.sigmoid_fits, IMAGES),
         claim("figure8", "App. B", "The polynomial and the sigmoid give a similar C", "similar", f"From N = {fits.FITS_FROM:,} up, they are clearly within a factor of {shape.SIMILAR} at half of the sizes, and clearly beyond it at none.", fits.fits_agree, IMAGES),
         claim("figure8", "App. B", "The sigmoid's plateau a is the number of weights", "a = p", f"The fit identifies a, and a/p lies within a factor of {shape.SIMILAR} of 1.", fits.plateau_is_weights, IMAGES),
-        claim("figure9", "App. B.1", "SGLD gives a larger U than SGD", "larger", "At the largest common N, it is clearly larger.", sgld("energy"), IMAGES),
-        claim("figure9", "App. B.1", "SGLD gives a larger C than SGD", "much larger", "At the largest common N, it is clearly larger.", sgld("capacity"), IMAGES),
-        claim("figure9", "App. B.1", "SGLD's C is a tiny share of the weights", "tiny", f"At the largest N, it is under {networks.TINY:.0%} of them.", sgld("weights"), IMAGES),
+        sgld("SGLD gives a larger U than SGD", "larger", "At the largest common N, it is clearly larger.", "energy"),
+        sgld("SGLD gives a larger C than SGD", "much larger", "At the largest common N, it is clearly larger.", "capacity"),
+        sgld("SGLD's C is a tiny share of the weights", "tiny", f"At the largest N, it is under {networks.TINY:.0%} of them.", "weights"),
         claim("figure10", "App. D, Fig. 10", "A leaf limit makes a forest freeze", "a plateau", _FROZEN.format("largest") + _LARGE, large(shape.all_freeze), "small-forests"),
     ]  # fmt: skip
 
 
 def verdicts(numbers: Numbers) -> list[Verdict]:
     def judged(claim: Claim, protocol: str) -> Evidence:
-        groups = [
-            nearest_the_paper(numbers.curves(*names, protocol=protocol)) for names in claim.sources
-        ]
+        sources = (numbers.curves(*names, protocol=protocol) for names in claim.sources)
+        groups = [list(filter(claim.concerns, nearest_the_paper(curves))) for curves in sources]
         found = by_recipe([curve for group in groups for curve in group], claim.judge(*groups))
         return (
             found._replace(lacks=GPU)

@@ -107,7 +107,7 @@ def curve_grid(
         f"{row.title} {PROTOCOLS[protocol].TITLE}: {', '.join(missing)}."
         for row, protocol in product(rows, protocols)
         if (missing := numbers.missing(*row.experiments, protocol=protocol))
-        and (row.dataset is None or (row, protocol) not in found)
+        and ((row, protocol) not in found or any("(failed)" in each for each in missing))
     ]
     if not shown:
         mark_missing(figure.add_subplot(grid[:]), absent)

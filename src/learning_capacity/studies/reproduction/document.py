@@ -5,9 +5,9 @@ import io
 from collections import Counter
 from pathlib import Path
 
-import jinja2
 from PIL import Image
 
+from ...templates import render
 from ..dynamics import claims as dynamics
 from ..numbers import Numbers
 from ..outputs import DYNAMICS, IMAGE_EXPERIMENTS, PAPER
@@ -20,19 +20,14 @@ _WITH_AUTHORS = {"figure2": IMAGE_EXPERIMENTS, "figure3": ("synthetic",), "figur
 
 
 def document(numbers: Numbers) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     found = verdicts(numbers)
     tables = {key: beside_the_authors(numbers, *own) for key, own in _WITH_AUTHORS.items()}
     recipes = {name: numbers.footnote(*output.experiments) for name, output in PAPER.items()}
     tables["table1"], _, recipes["table1"] = table1(numbers)
     second, _, second_note = dynamics.claims(numbers)
-    return environment.get_template("document.html").render(
+    return render(
+        __package__,
+        "document.html",
         scale=numbers.scale,
         verdicts=found,
         groups=grouped(found),
