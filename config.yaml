@@ -184,8 +184,8 @@ scales:
         halving: {replicates: 10, jobs: null}
       widths: *five
       forests: &hundred {<<: *five, override: {trees: 100}}
-      small-forests: *hundred
-      knn: {<<: *five, halving: {replicates: 10, jobs: null}}
+      small-forests: {<<: *hundred, halving: &ten {replicates: 10, jobs: null}}
+      knn: {<<: *five, halving: *ten}
       large-forest: *five
       coin-flips: *hundred
     pac_bayes:

@@ -8,7 +8,7 @@ from ..numbers import Curve
 _KINDS = ("fc", "lenet", "allcnn", "wide_resnet")
 _DATASETS = {
     **{name: place for place, name in enumerate(("higgs", "connect", "jannis", "covertype"))},
-    **{"miniboone": 4, "numerai": 5, "coin-flips": 5, "breast-cancer": 0, "digits": 1},
+    **{"miniboone": 4, "numerai": 5, "coin-flips": 1, "breast-cancer": 0, "digits": 1},
     # Not the networks' four colours, as every κ is the same network.
     **{
         f"{reading}-{kappa}": 4 + place
