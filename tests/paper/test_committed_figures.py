@@ -45,7 +45,7 @@ def test_the_document_is_whole_and_needs_no_other_file(redrawn):
     assert {link for link in links if not link.startswith("data:")} <= anchors
     claims = pd.read_csv(redrawn / "claims.csv")
     assert page.count('class="claim"') == len(claims)
-    assert f"Without the leak {(claims['verdict'] == 'holds').sum()} hold," in page
+    assert f"without the leak confirms {(claims['verdict'] == 'holds').sum()}," in page
 
     def words(text):
         return re.sub(r'src="[^"]*"', "", text)

@@ -82,7 +82,7 @@ def share_of_weights(curves: Curves, low: float, high: float) -> Evidence:
 
 
 def percent(share: Interval) -> str:
-    return f"{share.value:.2%} ({share.low:.2%} to {share.high:.2%})"
+    return "{:.3g}% ({:.2g}% to {:.2g}%)".format(*(100 * end for end in share))
 
 
 def same_at_small_sizes(curves: Curves) -> Evidence:
