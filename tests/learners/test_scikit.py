@@ -30,7 +30,7 @@ def test_a_forest_grown_in_parts_is_the_same_forest():
 
 
 def test_workers_give_what_one_process_gives(monkeypatch):
-    monkeypatch.setattr(one_by_one, "_WORKER_START_SECONDS", 0.0)
+    monkeypatch.setattr(one_by_one, "WORKER_START_SECONDS", 0.0)
     one, two = (
         estimate_capacity(RandomForestClassifier(3), X, Y, replicates=2, n_jobs=n) for n in (1, 2)
     )

@@ -38,6 +38,11 @@ def study(tmp_path):
         ("experiments: {knn: {paper: {sizes: [5, 50, 100]}}}", "5 cannot be cut into 5 folds"),
         ("experiments: {knn: {paper: {sizes: [50, 50, 99]}}}", "listed twice"),
         ("experiments: {knn: {paper: {sizes: [50, 99, 9000]}}}", "9,000 is more than the 569 rows"),
+        (
+            "datasets: {u: {source: table, path: u.csv, target: y, order: day}}\n"
+            "experiments: {x: {dataset: u, learner: knn, threshold: 0.01}}",
+            "experiments.x: in time order.*takes no threshold",
+        ),
         ("seed: 1\nseed: 2", "'seed' is repeated on line 2"),
         ("seed: [", "not valid YAML"),
         ("- seed", "must hold `key: value` settings"),

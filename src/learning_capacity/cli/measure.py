@@ -22,6 +22,7 @@ from ..errors import CapacityWarning, InputError
 from ..learners.base import ModelError
 from ..learners.kind import trial_seconds
 from ..learners.networks.learner import TorchLearner
+from ..learners.one_by_one import WORKER_START_SECONDS
 from ..learners.own_code import CommandLearner
 from ..learners.scikit.named import build_model
 from ..learners.scikit.preprocess import TableEncoder
@@ -35,7 +36,7 @@ from ..rounds import Plan
 from ..tables.cell_text import counted
 from ..tables.user_table import UserTable
 
-_WORKER_START_SECONDS = _REPORT_SECONDS = 3
+_REPORT_SECONDS = 3
 
 
 def build_models(
@@ -166,7 +167,7 @@ def _progress(
         total, cores = per_model * models + per_row * total_rows, jobs or joblib.cpu_count()
         if not finished:
             work = "resuming" if total_rows < sum(sizes) else f"training {len(sizes):,} models"
-            takes = duration(total / cores + _WORKER_START_SECONDS)
+            takes = duration(total / cores + WORKER_START_SECONDS)
             guess = f", about {takes} on {counted(cores, 'free core')}" if cost else ""
             terminal.status(f"{name}: {work}{guess}.")
         show(min(per_model * finished + per_row * rows, total), total)

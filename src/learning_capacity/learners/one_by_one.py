@@ -25,7 +25,7 @@ from ..protocols.base import Split
 from .base import Batches, Learner, ModelError, Work, recorded_warnings
 from .hardware import cpu_name
 
-_WORKER_START_SECONDS = 3  # a smaller saving is lost while the workers import their libraries
+WORKER_START_SECONDS = 3  # a smaller saving is lost while the workers import their libraries
 # The global generators and warning filters belong to one cell at a time, also under threads.
 _ONE_CELL = threading.RLock()
 
@@ -66,7 +66,7 @@ class OneByOne(Learner):
             while waiting and not _backend_is_the_users():
                 if len(seconds) >= 3:
                     left = min(seconds[-3:]) * len(waiting)  # at the least, as the rest are larger
-                    if max(left, sum(seconds)) * (1 - 1 / workers) > _WORKER_START_SECONDS:
+                    if max(left, sum(seconds)) * (1 - 1 / workers) > WORKER_START_SECONDS:
                         break
                 outcome = self._run(_task(data, split := waiting.pop(), True))
                 seconds.append(outcome.seconds)

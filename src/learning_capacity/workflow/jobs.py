@@ -92,6 +92,12 @@ Job = Training | AnalysisJob
 def curves_of(config: "Config", name: str) -> list[Curve]:
     experiment = config.experiments[name]
     in_time = any(config.datasets[dataset].is_ordered() for dataset in experiment.dataset)
+    protocols = dict.fromkeys(experiment.protocols or ["forward" if in_time else "halving"])
+    if experiment.threshold and all(experiment.options[each].IN_TIME for each in protocols):
+        raise InputError(
+            f"Bad config: experiments.{name}: in time order, the advice is about older rows, and "
+            "takes no threshold. Remove it."
+        )
     return [
         Curve(
             experiment=name,
@@ -104,7 +110,7 @@ def curves_of(config: "Config", name: str) -> list[Curve]:
         )
         for dataset in dict.fromkeys(experiment.dataset)
         for learner in dict.fromkeys(experiment.learner)
-        for protocol in dict.fromkeys(experiment.protocols or ["forward" if in_time else "halving"])
+        for protocol in protocols
     ]
 
 

@@ -25,7 +25,7 @@ class Network:
         self._velocity = {p: trainee.velocity[name] for name, p in trainee.trainable().items()}
         self._pairs: list[tuple[np.ndarray, Tensor]] = []
         self._counters: list[Tensor] = []
-        self._rows, self._sparse = padded(rows), sparse
+        self._rows = padded(rows)
         self.layers: list[Layer] = []
         for convolution in chain.convolutions:
             shape = self._add_stage(convolution, *shape)
