@@ -196,3 +196,18 @@ def test_the_real_files_fit_the_shipped_settings(name):
         pytest.skip(str(reason))
     assert np.isfinite(data.x).all()
     assert len(np.unique(data.y)) == spec.get("classes", data.classes)
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_big_endian_arrays_load_as_native_ones(tmp_path, task):
+    steps = np.arange(12)
+    arrays = {"x": np.c_[steps, steps / 7], "y": steps % 3, "groups": steps // 2, "order": -steps}
+    swapped = {name: array.astype(array.dtype.newbyteorder()) for name, array in arrays.items()}
+    np.savez(tmp_path / "native.npz", **arrays)
+    np.savez(tmp_path / "swapped.npz", **swapped)
+    native, other = (
+        load({"source": "npz", "path": str(tmp_path / name), "task": task}, tmp_path, False)
+        for name in ("native.npz", "swapped.npz")
+    )
+    for name in arrays:
+        np.testing.assert_array_equal(getattr(other, name), getattr(native, name), strict=True)

@@ -126,6 +126,8 @@ def as_targets(y: Any) -> np.ndarray:
 
 def _as_array(y: Any) -> np.ndarray:
     array = y.detach().cpu().numpy() if hasattr(y, "detach") else np.asarray(y)
+    if not array.dtype.isnative:  # as FITS and netCDF files give them; pandas and torch refuse it
+        array = array.astype(array.dtype.newbyteorder("="))
     is_text = isinstance(y, list | tuple) and array.dtype.kind == "U"
     return np.array(y, dtype=object) if is_text else array  # else a NaN would become "nan"
 
