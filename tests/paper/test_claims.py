@@ -24,6 +24,7 @@ from learning_capacity.studies.paper import sweep_claims as sweeps
 from learning_capacity.studies.paper import table_claims as tables
 from learning_capacity.studies.paper.claims import in_words
 from learning_capacity.studies.paper.recipe import by_recipe
+from learning_capacity.studies.reproduction.findings import remarks
 
 SIZES = 40_000 // 2 ** np.arange(8)[::-1]
 WEIGHTS = 80_000
@@ -57,6 +58,25 @@ def test_what_the_data_was_calibrated_to_is_not_judged():
     calibrated = judged("teacher-10", "relative", 112)
     assert calibrated.holds is True and "50 (50 to 50), calibrated and not" in calibrated.text
     assert judged("teacher-10", "relative", 400).holds is False
+
+
+@pytest.mark.parametrize(
+    ("floored", "calibrated", "said", "unsaid"),
+    [
+        (1, 200, "so 75% of it is overconfidence", "up to"),
+        (1, 900, "lower U by less than 1%, and give C = 800.", "overconfidence"),
+        (0.7, 200, "lower U by up to 30%, and give C = 560.", "less than"),
+    ],
+)
+def test_the_shares_of_overconfidence_and_of_the_floor(floored, calibrated, said, unsaid):
+    own = curve(800)
+    own.about["other_losses"] = {
+        "floored": curve(800 * floored, floor=0.1 * floored).about["measurement"],
+        "calibrated": curve(calibrated).about["measurement"],
+    }
+    numbers = SimpleNamespace(curves=lambda *names, protocol: [own] * ("mnist" in names))
+    text = remarks(numbers)["overconfidence"]
+    assert said in text and unsaid not in text
 
 
 @pytest.mark.parametrize(

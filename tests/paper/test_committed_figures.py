@@ -4,8 +4,10 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from learning_capacity.files import read_json
 from learning_capacity.studies.numbers import Numbers
@@ -58,6 +60,15 @@ def test_no_panel_is_empty(name):
     drawn = read_json(FIGURES / f"{name}.provenance.json")
     numbers = Numbers(FIGURES / "numbers", drawn["scale"], drawn["experiments"], drawn["analyses"])
     assert all(axes.has_data() for axes in PAPER[name].draw(numbers)[0].axes)
+
+
+def test_no_label_is_cut_off_by_the_edge_of_a_picture(redrawn):
+    def touches_the_edge(path):
+        with Image.open(path) as image:
+            grey = np.asarray(image.convert("L"))
+        return min(grey[[0, -1]].min(), grey[:, [0, -1]].min()) < 250
+
+    assert [path.name for path in redrawn.glob("*.png") if touches_the_edge(path)] == []
 
 
 def test_the_gallery_shows_every_picture_and_the_folder_is_small():

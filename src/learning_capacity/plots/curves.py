@@ -46,21 +46,25 @@ def fit_scale(axes: Axes, values: Any, log_from: float = 8.0) -> None:
         )
         axes.set_yscale("symlog", linthresh=linear)
         axes.set_ylim(min(2 * least, -linear / 2), max(2 * most, linear))
-        axes.yaxis.set_major_formatter(_NUMBER)
+        axes.yaxis.set_major_formatter(_number)
     else:
         bottom, top = axes.get_ylim()
         reach = max(most - least, 0.1 * abs(most))
         axes.set_ylim(max(bottom, least - reach), min(top, most + reach))
 
 
-_NUMBER = ticker.FuncFormatter(lambda v, _: f"{v:,.0f}" if 1000 <= abs(v) < 1e6 else f"{v:g}")
+@ticker.FuncFormatter
+def _number(value: float, _: object) -> str:
+    if 1e6 <= abs(value) < 1e9:
+        return f"{value / 1e6:g}M"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e6 else f"{value:g}"
 
 
 def plain_ticks(axis: Any, span: float) -> None:
     """Ordinary numbers on a log axis that covers the ratio `span`."""
     steps = (1.0,) if span > 60 else (1.0, 2.0, 5.0) if span > 4 else (1, 1.5, 2, 3, 4, 5, 7)
     axis.set_major_locator(ticker.LogLocator(subs=steps))
-    axis.set_major_formatter(_NUMBER)
+    axis.set_major_formatter(_number)
     axis.set_minor_formatter(ticker.NullFormatter())
 
 

@@ -87,6 +87,8 @@ def save_figure(figure: Figure, numbers: pd.DataFrame, stem: Path, footnote: str
     wrapped = textwrap.fill(footnote, width=int(figure.get_figwidth() * 17))
     figure.supxlabel(plain(wrapped), fontsize=7.5, color="0.3", x=0.01, ha="left")
     stem.parent.mkdir(parents=True, exist_ok=True)
+    figure.draw_without_rendering()  # a first layout can change the ticks, and so cut off a label
     figure.savefig(f"{stem}.png")
+    figure.set_layout_engine("none")  # it has settled, and is slow
     figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
     write_csv(numbers, Path(f"{stem}.csv"))

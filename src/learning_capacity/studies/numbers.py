@@ -188,9 +188,9 @@ class Numbers:
     def run(self, name: str) -> Run:
         return next(run for run in self.all_analyses if run.name == name)
 
-    def footnote(self, *experiments: str) -> str:
+    def footnote(self, *experiments: str, protocol: str | None = None) -> str:
         """The scale, data, recipes and protocols behind an output, and any failed models."""
-        curves = self.curves(*experiments)
+        curves = self.curves(*experiments, protocol=protocol)
         sentences = [f"Scale {self.scale}."]
 
         def add(heading: str, items: Any) -> None:

@@ -21,6 +21,8 @@ SMALLEST_SIZE = 200
 def name(curve: Curve) -> str:
     if "epochs" not in curve.spec or curve.experiment == "synthetic":
         return curve.data_label.partition(" (")[0].removeprefix("teacher, ")
+    if curve.experiment == "mnist" and curve.spec["kind"] == "fc" and "lr" in curve.spec:
+        return f"{curve.learner_label} at rate {curve.spec['lr']:g}"  # it has a printed twin
     return curve.learner_label
 
 

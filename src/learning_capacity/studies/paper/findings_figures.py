@@ -54,7 +54,7 @@ def overconfidence(numbers: Numbers) -> Drawn:
         tables += [labelled(curve, table, loss=name) for name, table in own.items()]
     mark_missing(grid[0, 0], [] if curves else numbers.missing(*_EXPERIMENTS, protocol="halving"))
     note = (
-        "All curves are without the leak. The floor caps a row's loss at 34.5 nats. Calibration "
-        "fits a temperature and offsets on other held-out rows."
+        "The floor caps a row's loss at 34.5 nats. Calibration fits a temperature and offsets on "
+        "other held-out rows."
     )
-    return figure, gathered(tables), f"{numbers.footnote(*_EXPERIMENTS)} {note}"
+    return figure, gathered(tables), f"{numbers.footnote(*_EXPERIMENTS, protocol='halving')} {note}"

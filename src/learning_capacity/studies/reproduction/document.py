@@ -12,7 +12,6 @@ from ..dynamics import claims as dynamics
 from ..numbers import Numbers
 from ..outputs import DYNAMICS, IMAGE_EXPERIMENTS, PAPER
 from ..paper.claims import RULES, in_words, verdicts
-from ..paper.table1 import table1
 from .findings import beside_the_authors, grouped, remarks
 from .sections import SECTIONS
 
@@ -22,8 +21,8 @@ _WITH_AUTHORS = {"figure2": IMAGE_EXPERIMENTS, "figure3": ("synthetic",), "figur
 def document(numbers: Numbers) -> str:
     found = verdicts(numbers)
     tables = {key: beside_the_authors(numbers, *own) for key, own in _WITH_AUTHORS.items()}
-    recipes = {name: numbers.footnote(*output.experiments) for name, output in PAPER.items()}
-    tables["table1"], _, recipes["table1"] = table1(numbers)
+    drawn = {section.output: PAPER[section.output].draw(numbers) for section in SECTIONS}
+    tables |= {name: shown for name, (shown, *_) in drawn.items() if PAPER[name].is_table}
     second, _, second_note = dynamics.claims(numbers)
     return render(
         __package__,
@@ -38,7 +37,7 @@ def document(numbers: Numbers) -> str:
         remarks=remarks(numbers),
         sections=SECTIONS,
         tables=tables,
-        recipes=recipes,
+        recipes={name: footnote for name, (*_, footnote) in drawn.items()},
         outputs=PAPER | DYNAMICS,
         picture=lambda name: _embedded(numbers.folder.parent / f"{name}.png"),
         second=second,

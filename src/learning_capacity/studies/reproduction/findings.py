@@ -92,11 +92,12 @@ def _overconfidence(numbers: Numbers) -> Iterator[str]:
         exact, floored, calibrated = (losses[loss] for loss in LOSSES)
         whole, capped, left = (own.capacity(own.n[-1]) for own in (exact, floored, calibrated))
         share = f", so {1 - left.value / whole.value:.0%} of it is overconfidence"
+        most = np.max(1 - floored.energy / exact.energy)
+        lowered = "less than 1%" if most < 0.01 else f"up to {most:.0%}"
         yield (
             f"Calibration takes the C of {name(curve)} from {ranged(whole)} to {ranged(left)}"
             f"{share * (0 < left.value < whole.low)}. A floor under its probabilities would "
-            f"lower U by up to {np.max(1 - floored.energy / exact.energy):.0%}, "
-            f"and give C = {capped.value:,.0f}."
+            f"lower U by {lowered}, and give C = {capped.value:,.0f}."
         )
 
 

@@ -18,7 +18,7 @@ class Section(NamedTuple):
 SECTIONS = [
     Section("table1", "Table 1: each network at the largest size", "The paper finds that a trained network's capacity is a small share of its weights. Each of its rows stands above ours."),
     Section("figure1", "Figure 1: capacity against weights", "Fully connected networks of one and two hidden layers are trained on MNIST. The paper finds that C falls slightly as they get wider."),
-    Section("figure2", "Figure 2: the image models", "The paper finds that the loss falls with N, and that the capacity rises between two plateaus, which it calls freezing. Stars are the authors' values."),
+    Section("figure2", "Figure 2: the image models", "The paper finds that the loss falls with N, and that the capacity rises between two plateaus, which it calls freezing. Stars are the authors' values. LeNet trains badly at the printed rate, so it has a lower one, and so has the FC-1-100 that it is compared with."),
     Section("figure3", "Figure 3: the synthetic data", "A random teacher labels Gaussian inputs, and a larger κ puts their variance into fewer directions. The paper does not say enough to rebuild these runs. Where the data is marked as calibrated, its settings were chosen to match the authors' accuracy and U, so agreement on those two is no evidence."),
     Section("figure4", "Figure 4: double descent", "The paper finds that the loss shows double descent against the number of weights, and simply rises against the capacity."),
     Section("figure5", "Figure 5: PAC-Bayes", "The paper compares C with the number of directions that a PAC-Bayes posterior constrains. We certify briefly trained networks, because the bound grows with the distance trained."),
