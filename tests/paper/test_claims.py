@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from learning_capacity.estimate.fit_result import Interval
+from learning_capacity.estimate.fit_result import COLUMNS, Interval
 from learning_capacity.estimate.unpaired import measure_unpaired
 from learning_capacity.studies.evidence import (
     NOT_RUN,
@@ -43,7 +43,7 @@ def curve(capacity, slope=0.0, floor=0.1, noise=1e-6, sizes=SIZES, kappa=0, epoc
         "measurement": measurement.to_json(),
         "scores": {"n": sizes, "nominal_n": sizes * stretch, "weights": WEIGHTS},
     }
-    return Curve("mnist", about, {"sigmoid": {"plateau": None, "table": {}}})
+    return Curve("mnist", about, {"sigmoid": {"status": "ok", "plateau": None, "table": {}}})
 
 
 def test_what_the_data_was_calibrated_to_is_not_judged():
@@ -60,6 +60,31 @@ def test_what_the_data_was_calibrated_to_is_not_judged():
     assert judged("teacher-10", "relative", 400).holds is False
 
 
+@pytest.mark.parametrize(("capacity", "holds"), [(60, True), (140, False)])
+def test_a_row_of_table_1_is_compared_on_the_papers_axis(capacity, holds):
+    """The paper has 73 to 151, with respect to an N that is 1.25 times the training rows."""
+    for stretch in (1, 1.25):
+        own = curve(capacity, stretch=stretch)
+        own.about["settings"]["dataset"]["spectrum"] = "relative"
+        own.about["scores"] |= {"accuracy": 0.5, "accuracy_stderr": 0.0}
+        names = {"dataset": "teacher-10", "learner": "fc-1-100"}
+        found = networks.matches_table([Curve("synthetic", own.about | names, own.fits)])
+        assert found.holds is holds and f" {1.25 * capacity:.0f} (" in found.text
+
+
+def test_a_printed_sigmoid_that_misses_the_chord_is_reported():
+    own = curve(800, stretch=1.25)
+    law = own.measurement.curve()[COLUMNS]
+    law[["capacity", "capacity_low", "capacity_high"]] = 160.0, 150.0, 170.0
+    own.fits["sigmoid"] |= {"status": "lack of fit", "table": law.to_dict("list")}
+    numbers = SimpleNamespace(
+        curves=lambda *names, protocol: [own] * ("synthetic" in names), analyses=lambda _: []
+    )
+    assert "200 against 1,000 (" in remarks(numbers)["figure8"]
+    own.fits["sigmoid"]["status"] = "ok"
+    assert remarks(numbers) == {}
+
+
 @pytest.mark.parametrize(
     ("floored", "calibrated", "said", "unsaid"),
     [
@@ -74,7 +99,9 @@ def test_the_shares_of_overconfidence_and_of_the_floor(floored, calibrated, said
         "floored": curve(800 * floored, floor=0.1 * floored).about["measurement"],
         "calibrated": curve(calibrated).about["measurement"],
     }
-    numbers = SimpleNamespace(curves=lambda *names, protocol: [own] * ("mnist" in names))
+    numbers = SimpleNamespace(
+        curves=lambda *names, protocol: [own] * ("mnist" in names), analyses=lambda _: []
+    )
     text = remarks(numbers)["overconfidence"]
     assert said in text and unsaid not in text
 

@@ -78,6 +78,10 @@ class Curve:
         return table.merge(self.scores.drop(columns="nominal_n"), on="n")
 
     @property
+    def sigmoid_misfits(self) -> bool:
+        return bool(self.fits["sigmoid"]["status"] == "lack of fit")
+
+    @property
     def chords(self) -> pd.DataFrame:
         return self._plotted(self.measurement.chords())
 
@@ -91,6 +95,11 @@ class Curve:
 
     def nominal(self, n: float) -> float:
         return n * self.stretch if self.as_printed else n / TRAINING_SHARE
+
+    @property
+    def to_paper_axis(self) -> float:
+        """The factor that takes this curve's C to one with respect to the nominal N."""
+        return self.nominal(1) / self.stretch
 
     def reaches(self, nominal: float) -> bool:
         return self.nominal(self.measurement.n[0]) * 0.99 <= nominal <= self.top * 1.01
@@ -210,6 +219,12 @@ class Numbers:
             )
             for p, n in per_size.items()
         ]
+        printed = [curve for curve in curves if curve.as_printed]
+        if misfits := sum(curve.sigmoid_misfits for curve in printed):
+            sentences.append(
+                f"The printed sigmoid misses U by more than its error in {misfits} of "
+                f"{len(printed)} curve(s); there its C is biased and its band too narrow."
+            )
         if failed := sum(int(c.scores["failed"].sum()) for c in curves):
             sentences.append(f"{failed} model(s) diverged (left out) or ended at chance (kept).")
         return " ".join([*sentences, "Intervals are 95%."])

@@ -24,18 +24,21 @@ MNIST = ("mnist-printed", "mnist")
 IMAGES = (*MNIST, "cifar10")
 RULES = (
     f"A verdict comes only from the paper's recipe: {PAPER_EPOCHS} epochs up to N = {PAPER_SIZE:,} for a network, "
-    f"and at least {FEWEST_TREES} trees for a forest. 'Clearly' means beyond the 95% intervals. A claim about "
+    f"and at least {FEWEST_TREES} trees for a forest. A network has the printed rate unless another is named. "
+    "The synthetic data is our calibration. 'Clearly' means beyond the 95% intervals. A claim about "
     "several cases holds if it clearly does in all, and does not hold if it clearly fails in one. CIFAR-10 "
     "counts among those cases only once it is trained by that recipe. N is the paper's nominal size."
 )
-_FROZEN = "Two neighbouring chords span the {} ninefold range of N. Frozen means that they clearly grow more slowly than N^¼, and not frozen clearly faster."
+_FROZEN = "Two neighbouring chords span the ninefold range {}. Frozen means that they clearly grow more slowly than N^¼, and not frozen clearly faster."
+_FROZEN_LARGE = _FROZEN.format("up to the largest N")
+_FROZEN_SMALL = _FROZEN.format(f"from N = {shape.SMALLEST_SIZE}, the paper's smallest")
 _LARGE = f" Only tables that reach N = {LARGE_SIZE:,} count."
 _NEAR_1 = f"At the largest N, C/p lies within a factor of {shape.NEAR} of 1%."
 _GROWS = "C at the largest N is clearly above C at the smallest."
 _ALIKE = f"At the smallest N, each C is clearly above 1/{shape.SIMILAR} of every other."
 _ORDERED = "At the largest common N, every pair whose U clearly differ has its C clearly in the same order."
 _ROW = "Each of our intervals overlaps the paper's, and is narrower than twice the paper's value. What the data was calibrated to is not judged."
-_MOST = f"{_FROZEN.format('largest')} It holds if more than half of the paper's {tables.PAPER_TABLES} tables are not frozen, and fails if half are.{_LARGE}"
+_MOST = f"{_FROZEN_LARGE} It holds if more than half of the paper's {tables.PAPER_TABLES} tables are not frozen, and fails if half are.{_LARGE}"
 _LEAST = "At the largest common N, its U and C are clearly under those of the other tables of two classes."
 
 
@@ -113,12 +116,12 @@ def paper_claims(numbers: Numbers) -> list[tuple[str, Claim]]:
         *map(row, PUBLISHED),
         claim("table1", "Table 1", "C is larger on CIFAR-10 than on MNIST", "4,571 and 5,805 against 609", "At the largest common N, each C on CIFAR-10 is clearly above that of FC-1-100.", networks.harder_data_larger_capacity, "mnist-printed", "cifar10"),
         claim("figure1", "Fig. 1", "C falls with the number of weights", "slope -0.006 ± 0.002", "It holds if the slope is clearly under 0, and else fails if its interval excludes the paper's.", sweep.falls_with_weights, "widths"),
-        claim("figure2", "Figs. 2, 3", "U falls with N", "monotonically", "From the paper's smallest N up, U clearly falls, and no chord shows a clear rise.", shape.loss_falls, (*IMAGES, "synthetic")),
+        claim("figure2", "§3.1, Fig. 2", "U falls with N", "monotonically, on the images; we also ask it of the synthetic data", "From the paper's smallest N up, U clearly falls, and no chord shows a clear rise.", shape.loss_falls, (*IMAGES, "synthetic")),
         claim("figure2", "§3.1, Fig. 2", "C grows with N on MNIST", "it grows", _GROWS, shape.capacity_grows, MNIST),
         claim("figure2", "§3.1, Fig. 2", "C grows with N on CIFAR-10", "it grows", _GROWS, shape.capacity_grows, "cifar10"),
-        claim("figure2", "Abstract, §3.1", "C freezes at large N on MNIST", "a plateau", _FROZEN.format("largest"), shape.all_freeze, MNIST),
-        claim("figure2", "§3.1", "C freezes at large N on CIFAR-10", "for Wide-ResNet", _FROZEN.format("largest"), shape.all_freeze, "cifar10", of=lambda c: c.spec["kind"] == "wide_resnet"),
-        claim("figure2", "Abstract, §3.1", "C freezes at small N on MNIST", "a plateau", _FROZEN.format("smallest"), partial(shape.all_freeze, at_large_sizes=False), MNIST),
+        claim("figure2", "Abstract, §3.1", "C freezes at large N on MNIST", "a plateau", _FROZEN_LARGE, shape.all_freeze, MNIST),
+        claim("figure2", "§3.1", "C freezes at large N on CIFAR-10", "for Wide-ResNet", _FROZEN_LARGE, shape.all_freeze, "cifar10", of=lambda c: c.spec["kind"] == "wide_resnet"),
+        claim("figure2", "Abstract, §3.1", "C freezes at small N on MNIST", "a plateau", _FROZEN_SMALL, partial(shape.all_freeze, at_large_sizes=False), MNIST),
         claim("figure2", "§3.1", "Architectures have the same C at small N", "the same", _ALIKE, alike, "mnist"),
         claim("figure2", "§3.1, Fig. 2", "A smaller C goes with a smaller loss on MNIST", "LeNet 0.04, 231; FC 0.09, 609", _ORDERED, ordered, "mnist"),
         claim("figure2", "§3.1, Fig. 2", "A smaller C goes with a smaller loss on CIFAR-10", "ALLCNN, at most sizes", _ORDERED, ordered, "cifar10"),
@@ -138,13 +141,13 @@ def paper_claims(numbers: Numbers) -> list[tuple[str, Claim]]:
         claim("figure6", "Fig. 6", "On Numerai a forest's C rises sharply, past k-NN's", "a sharp rise", "The forest's C ends clearly above ten times its start, and clearly above k-NN's.", tables.numerai_rises, "forests", "knn"),
         claim("figure7", "Fig. 7", "C is near 0.1% of a forest's leaves", "about 0.1%", f"In forests of {tables.PAPER_TREES:,} trees, the share at the largest N lies within a factor of {shape.NEAR} of 0.1%.", tables.share_of_leaves, ("forests", "large-forest")),
         claim("figure7", "Fig. 7", "A forest's C grows with its leaves", "it grows", _GROWS + _LARGE, large(shape.capacity_grows), "forests"),
-        claim("figure8", "App. B", "The sigmoid fits U accurately", "accurate fits", f"The unweighted fit has R² ≥ {fits.ACCURATE}. It fails if R² stays under that with every U moved to the nearest end of its interval.", fits.sigmoid_fits, IMAGES),
+        claim("figure8", "App. B", "The sigmoid fits U accurately", "accurate fits", f"The unweighted fit from N = {shape.SMALLEST_SIZE} up has R² ≥ {fits.ACCURATE}. It fails if R² stays under that with every U moved to the nearest end of its interval. A high R² can hide a poor fit where U is small.", fits.sigmoid_fits, IMAGES),
         claim("figure8", "App. B", "The polynomial and the sigmoid give a similar C", "similar", f"From N = {fits.FITS_FROM:,} up, they are clearly within a factor of {shape.SIMILAR} at half of the sizes, and clearly beyond it at none.", fits.fits_agree, IMAGES),
         claim("figure8", "App. B", "The sigmoid's plateau a is the number of weights", "a = p", f"The fit identifies a, and a/p lies within a factor of {shape.SIMILAR} of 1.", fits.plateau_is_weights, IMAGES),
         sgld("SGLD gives a larger U than SGD", "larger", "At the largest common N, it is clearly larger.", "energy"),
         sgld("SGLD gives a larger C than SGD", "much larger", "At the largest common N, it is clearly larger.", "capacity"),
         sgld("SGLD's C is a tiny share of the weights", "tiny", f"At the largest N, it is under {networks.TINY:.0%} of them.", "weights"),
-        claim("figure10", "App. D, Fig. 10", "A leaf limit makes a forest freeze", "a plateau", _FROZEN.format("largest") + _LARGE, large(shape.all_freeze), "small-forests"),
+        claim("figure10", "App. D, Fig. 10", "A leaf limit makes a forest freeze", "a plateau", _FROZEN_LARGE + _LARGE, large(shape.all_freeze), "small-forests"),
     ]  # fmt: skip
 
 

@@ -21,8 +21,8 @@ SMALLEST_SIZE = 200
 def name(curve: Curve) -> str:
     if "epochs" not in curve.spec or curve.experiment == "synthetic":
         return curve.data_label.partition(" (")[0].removeprefix("teacher, ")
-    if curve.experiment == "mnist" and curve.spec["kind"] == "fc" and "lr" in curve.spec:
-        return f"{curve.learner_label} at rate {curve.spec['lr']:g}"  # it has a printed twin
+    if curve.experiment == "mnist" and "lr" in curve.spec:  # it is not the printed rate
+        return f"{curve.learner_label} at rate {curve.spec['lr']:g}"
     return curve.learner_label
 
 
@@ -35,21 +35,35 @@ def smallest(curve: Curve) -> float:
     return min(max(SMALLEST_SIZE, curve.nominal(curve.measurement.n[0])), curve.top)
 
 
+def _nearest(curve: Curve, nominal: Sequence[float]) -> np.ndarray:
+    """The places of the distinct measured sizes that are nearest to these."""
+    sizes = curve.nominal(1) * curve.measurement.n
+    return np.unique(np.abs(np.log(sizes[:, None] / nominal)).argmin(0))
+
+
+def _chord(curve: Curve, ends: np.ndarray) -> np.ndarray:
+    own = curve.measurement
+    return own.weights(ends, [1, -1]) / -np.diff(1 / own.n[ends])
+
+
+def top_chord(curve: Curve) -> Interval | None:
+    """The mean C over about the largest threefold range of N, with no law assumed."""
+    if len(ends := _nearest(curve, [curve.top / 3, curve.top])) < 2:
+        return None
+    return curve.measurement.interval(curve.stretch * _chord(curve, ends))
+
+
 def freezes(curve: Curve, *, at_large_sizes: bool = True) -> Evidence:
     """Whether C grows more slowly than N^¼, by two chords over about a ninefold range of N."""
-    own, sizes = curve.measurement, np.log(curve.nominal(1) * curve.measurement.n)
-    start = sizes[-1] - np.log(9) if at_large_sizes else np.log(smallest(curve))
-    ends = np.unique([np.abs(sizes - start - np.log(step)).argmin() for step in (1, 3, 9)])
-    if len(ends) < 3:
+    own, start = curve.measurement, curve.top / 9 if at_large_sizes else smallest(curve)
+    if len(ends := _nearest(curve, [start, 3 * start, 9 * start])) < 3:
         return Evidence(f"{name(curve)}: too few sizes", lacks=DATA)
-    lower, upper = (
-        own.weights(pair, [1, -1]) / -np.diff(1 / own.n[pair]) for pair in (ends[:2], ends[1:])
-    )
+    lower, upper = _chord(curve, ends[:2]), _chord(curve, ends[1:])
     limit = (own.n[ends[2]] / own.n[ends[0]]) ** (FLAT_SLOPE / 2)
     excess = own.interval(upper - limit * lower)
     first, second = (ranged(own.interval(curve.stretch * chord)) for chord in (lower, upper))
     holds = True if excess.high < 0 else False if excess.low > 0 else None
-    return Evidence(f"{name(curve)}: {first}, then {second}", holds)
+    return Evidence(f"{name(curve)}: chords {first}, then {second}", holds)
 
 
 def all_freeze(curves: Curves, at_large_sizes: bool = True) -> Evidence:

@@ -48,7 +48,9 @@ def fits_agree(curves: Curves) -> Evidence:
 def plateau_is_weights(curves: Curves) -> Evidence:
     def case(curve: Curve) -> Evidence:
         if not (plateau := curve.fits["sigmoid"]["plateau"]):
-            return Evidence(f"{name(curve)}: no plateau up to N = {curve.top:,.0f}", lacks=DATA)
+            why = "the sigmoid misses U by more than its error, so " * curve.sigmoid_misfits
+            text = f"{why}no plateau is identified up to N = {curve.top:,.0f}"
+            return Evidence(f"{name(curve)}: {text}", lacks=DATA)
         share = divided(Interval(*plateau), curve.weights / curve.stretch)
         return Evidence(
             f"{name(curve)}: a/p = {percent(share)}", within(share, 1 / SIMILAR, SIMILAR)

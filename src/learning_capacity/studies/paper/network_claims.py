@@ -31,6 +31,8 @@ def matches_table(curves: Curves) -> Evidence:
             at_top(curve, column),
         )
         half = max(half, 0.005 * (column == "energy"))  # U is printed to two decimals
+        if column == "capacity" and not curve.as_printed:
+            ours, label = divided(ours, 1 / curve.to_paper_axis), "C on the paper's axis"
         text = f"{label} {ranged(divided(ours, 1 / unit))}"
         if calibrated and column != "capacity":
             cases.append(Evidence(f"{text}, calibrated and not judged", True))

@@ -24,6 +24,8 @@ def _per_protocol(
     for (protocol, title), axes in zip(PROTOCOL_TITLES.items(), row, strict=True):
         axes.set_title(title.capitalize())
         if curves := numbers.curves(experiment, protocol=protocol):
+            if experiment == "widths":
+                axes.set_title(plain(f"{title.capitalize()}\n{curves[0].about['recipe']}"))
             yield axes, curves
         else:
             mark_missing(axes, numbers.missing(experiment, protocol=protocol))
@@ -53,6 +55,7 @@ def figure1(numbers: Numbers) -> Drawn:
             axes.plot(table["weights"], fitted, "--", color="0.45", label=label)
             table = table.assign(slope=slope, slope_low=low, slope_high=high)
         axes.set_ylabel(CAPACITY_LABEL)
+        axes.yaxis.set_major_formatter("{x:,g}")
         axes.legend()
         tables.append(table)
     return figure, gathered(tables), numbers.footnote("widths")

@@ -23,7 +23,8 @@ def falls_with_weights(curves: Curves) -> Evidence:
         return NOT_RUN
     # An interval that excludes the paper's contradicts it, even if it also includes 0.
     slope = line.slope
-    holds = True if slope.high < 0 else False if slope.low > PAPER_SHALLOWEST_SLOPE else None
+    theirs = PAPER_SHALLOWEST_SLOPE / curves[0].to_paper_axis
+    holds = True if slope.high < 0 else False if slope.low > theirs else None
     return same_recipe(curves, Evidence(f"slope {ranged(slope, '.2g')}", holds))
 
 

@@ -32,9 +32,9 @@ def table1(numbers: Numbers) -> tuple[pd.DataFrame, pd.DataFrame, str]:
     records += [_published(row) for key, row in PUBLISHED.items() if key not in groups]
     table = pd.DataFrame(records)
     note = (
-        f"{numbers.footnote(*EXPERIMENTS)} The ± are the paper's own. As printed, C is the sigmoid "
-        "on the nominal N, which is 1.25 times the training rows. For the synthetic network, "
-        "the paper repeats its MNIST count of weights."
+        f"{numbers.footnote(*EXPERIMENTS)} In the paper's rows, the ± are its own. As printed, C "
+        "is the sigmoid on the nominal N, which is 1.25 times the training rows. For the synthetic "
+        "network, the paper repeats its MNIST count of weights."
     )
     return pd.DataFrame(map(_shown, records)), table, note
 

@@ -57,9 +57,9 @@ def easiest_is_miniboone(curves: Curves) -> Evidence:
         f"{name(curve)}: U {ranged(u)}, C {ranged(c)}"
         for curve, (u, c) in zip(shown, points, strict=True)
     )
-    return Evidence(
-        f"at N = {size:,.0f}, {text}", every(Evidence("", above(*p)) for p in pairs).holds
-    )
+    found = every(Evidence("", above(*pair)) for pair in pairs)
+    lacks = DATA if size < LARGE_SIZE else found.lacks
+    return Evidence(f"at N = {size:,.0f}, {text}", found.holds, lacks=lacks)
 
 
 def numerai_rises(forests: Curves, neighbours: Curves) -> Evidence:

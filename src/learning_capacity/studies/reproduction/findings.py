@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from ..evidence import NOT_RUN, above
 from ..numbers import PROTOCOL_TITLES, Curve, Numbers
 from ..paper.claims import Verdict
-from ..paper.curve_claims import at_top, name
+from ..paper.curve_claims import at_top, freezes, name, top_chord
 from ..paper.findings_figures import LOSSES, each_loss
+from ..paper.network_claims import sgld_against_sgd
 from ..paper.published import PLOTTED, PLOTTED_SIZES, PUBLISHED, published_key
 from ..paper.recipe import nearest_the_paper
-from ..paper.table1 import ranged
+from ..paper.table1 import EXPERIMENTS, ranged
 
 GROUPS = {
     (True, True): "Reproduce as printed, and survive without the leak",
@@ -38,8 +40,11 @@ def remarks(numbers: Numbers) -> dict[str, str]:
     """By the output that shows it, a finding that is none of the paper's claims."""
     found = {
         "table1": _main_network(numbers),
+        "figure2": _small_sizes(numbers),
         "leak": _coin_flips(numbers),
         "figure7": _trees(numbers),
+        "figure8": _printed_sigmoid(numbers),
+        "figure9": _gentler_descent(numbers),
         "overconfidence": _overconfidence(numbers),
     }
     return {output: text for output, parts in found.items() if (text := " ".join(parts))}
@@ -61,6 +66,44 @@ def _main_network(numbers: Numbers) -> Iterator[str]:
                 f"{ranged(at_top(unleaked))} at the same "
                 f"{unleaked.measurement.n[-1]:,} training rows."
             )
+
+
+def _second_rate(numbers: Numbers) -> list[Curve]:
+    """Without the leak, the networks that no verdict uses where the printed rate has been run."""
+    curves = numbers.curves("mnist-printed", "mnist", protocol="halving")
+    return [curve for curve in curves if curve not in nearest_the_paper(curves)]
+
+
+def _small_sizes(numbers: Numbers) -> Iterator[str]:
+    for curve in _second_rate(numbers):
+        if (found := freezes(curve, at_large_sizes=False)).holds is False:
+            yield f"Without the leak, not every recipe gives a plateau at small N. {found.text}."
+
+
+def _gentler_descent(numbers: Numbers) -> Iterator[str]:
+    energy, capacity = (
+        sgld_against_sgd(numbers, _second_rate(numbers), column)
+        for column in ("energy", "capacity")
+    )
+    if energy is not NOT_RUN and capacity is not NOT_RUN:
+        yield f"Compare a lower rate. U for {energy.text}. C for {capacity.text}."
+
+
+def _printed_sigmoid(numbers: Numbers) -> Iterator[str]:
+    curves = nearest_the_paper(numbers.curves(*EXPERIMENTS, protocol="paper"))
+    misfits = [curve for curve in curves if curve.sigmoid_misfits]
+    missed = [
+        f"{name(curve)}: {at_top(curve).value:,.0f} against {ranged(chord)}"
+        for curve in misfits
+        if (chord := top_chord(curve)) and above(chord, at_top(curve))
+    ]
+    if missed:
+        yield (
+            f"The printed sigmoid misses U by more than its error for {len(misfits)} of "
+            f"{len(curves)} networks. For {len(missed)}, its C at the largest N is clearly under "
+            f"the chord of the same U over the last threefold range of N ({'; '.join(missed)}). "
+            "So a verdict as printed on the size of C says what the paper's fit gives."
+        )
 
 
 def _coin_flips(numbers: Numbers) -> Iterator[str]:
