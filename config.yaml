@@ -174,20 +174,20 @@ scales:
       certified: &five
         paper: {bootstraps: 1, seeds: 1, cells_per_job: null}
         halving: {replicates: 5, jobs: null}
-      mnist: *five
+      mnist: &twenty
+        <<: *five
+        paper: {bootstraps: 4, seeds: 1, cells_per_job: null}
       cifar10:
         override: &short {epochs: 10, lr: 0.1}
         protocols: [halving]
         halving: {replicates: 3, max_rows: 2048, min_rows: 128, jobs: null}
-      synthetic:
-        paper: {bootstraps: 4, seeds: 1, cells_per_job: null}
-        halving: {replicates: 10, jobs: null}
+      synthetic: {<<: *twenty, halving: &ten {replicates: 10, jobs: null}}
       widths: *five
-      forests: &hundred {<<: *five, override: {trees: 100}}
-      small-forests: {<<: *hundred, halving: &ten {replicates: 10, jobs: null}}
-      knn: {<<: *five, halving: *ten}
-      large-forest: *five
-      coin-flips: *hundred
+      forests: &hundred {<<: *twenty, override: {trees: 100}}
+      small-forests: {<<: *hundred, halving: *ten}
+      knn: {<<: *twenty, halving: *ten}
+      large-forest: *twenty
+      coin-flips: {<<: *five, override: {trees: 100}}
     pac_bayes:
       fc: &four {sizes: [800, 3200, 8000, 40000], repeats: 1, search_draws: 8000, draws: 50000, curvature_rows: 10000}
       lenet: *four
