@@ -68,7 +68,11 @@ def drawn(stem, suffixes, category, caption):
 
 
 def pictures_shown_by(target):
-    return study.pictures(["paper", "dynamics"]) if target == "reproduction" else []
+    """The document shows the other outputs, with the footnotes that their provenance holds."""
+    if target != "reproduction":
+        return []
+    footnotes = [FOLDER / f"{name}.provenance.json" for name in study.expand(["paper"])]
+    return study.pictures(["paper", "dynamics"]) + footnotes
 
 
 def files_of(target):

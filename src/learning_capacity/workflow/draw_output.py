@@ -20,19 +20,20 @@ def draw_output(
     """`target` is an output's, or else an experiment's name."""
     numbers = Numbers(folder / "numbers", scale, experiments, analyses)
     stem = folder / target if target in TARGETS else folder / "experiments" / target
+    footnotes = {}
     with house_style():
         for name, output in TARGETS.get(target, {}).items():
             if output.is_document:
                 (folder / f"{name}.html").write_text(output.draw(numbers), encoding="utf-8")
                 continue
-            shown, table, footnote = output.draw(numbers)
+            shown, table, footnotes[name] = output.draw(numbers)
             if output.is_table:
-                save_table(shown, table, folder / name, footnote, output.brief)
+                save_table(shown, table, folder / name, footnotes[name], output.brief)
             else:
-                save_figure(shown, table, folder / name, footnote)
+                save_figure(shown, table, folder / name, footnotes[name])
         if target not in TARGETS:
-            figure, table, footnote = experiment_figure(numbers, target)
-            save_figure(figure, table, stem, footnote)
+            figure, table, footnotes[target] = experiment_figure(numbers, target)
+            save_figure(figure, table, stem, footnotes[target])
             Path(f"{stem}.md").write_text(experiment_summary(numbers, target), encoding="utf-8")
     sources = {
         f"{c.experiment}/{c.dataset}/{c.learner}/{c.protocol}": c.about for c in numbers.all_curves
@@ -41,6 +42,7 @@ def draw_output(
     provenance = {
         **{"target": target, "scale": scale, "experiments": experiments, "analyses": analyses},
         "drawn_with": environment(),
+        "footnotes": footnotes,
         "sources": {
             name: {k: about[k] for k in _RECORDED if k in about} for name, about in sources.items()
         },

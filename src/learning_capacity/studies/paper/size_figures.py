@@ -24,11 +24,16 @@ def _per_protocol(
     for (protocol, title), axes in zip(PROTOCOL_TITLES.items(), row, strict=True):
         axes.set_title(title.capitalize())
         if curves := numbers.curves(experiment, protocol=protocol):
-            if experiment == "widths":
-                axes.set_title(plain(f"{title.capitalize()}\n{curves[0].about['recipe']}"))
             yield axes, curves
         else:
             mark_missing(axes, numbers.missing(experiment, protocol=protocol))
+
+
+def _sweeps(numbers: Numbers, row: Any) -> Iterator[tuple[Axes, list[Curve]]]:
+    """All networks of a sweep share a recipe, so it stands in the title."""
+    for axes, curves in _per_protocol(numbers, "widths", row):
+        axes.set_title(f"{axes.get_title()}\n{plain(curves[0].about['recipe'])}")
+        yield axes, curves
 
 
 def _against_weights(axes: Axes, table: pd.DataFrame, column: str, **style: Any) -> None:
@@ -45,7 +50,7 @@ def _against_weights(axes: Axes, table: pd.DataFrame, column: str, **style: Any)
 def figure1(numbers: Numbers) -> Drawn:
     figure, (row,) = panels(1, 2, sharey=True)
     tables = []
-    for axes, curves in _per_protocol(numbers, "widths", row):
+    for axes, curves in _sweeps(numbers, row):
         table = across(curves, common_top(curves))
         _against_weights(axes, table, "capacity")
         if line := regress(table["weights"], table["capacity"]):
@@ -66,11 +71,11 @@ def figure4(numbers: Numbers) -> Drawn:
     figure.set_size_inches(9.5, 8.6)
     upper[1].sharey(upper[0])
     tables = []
-    for axes, curves in _per_protocol(numbers, "widths", upper):
+    for axes, curves in _sweeps(numbers, upper):
         _against_weights(axes, across(curves, common_top(curves)), "energy", linestyle="-")
         axes.set_ylabel(ENERGY_LABEL)
         axes.legend()
-    for axes, curves in _per_protocol(numbers, "widths", lower):
+    for axes, curves in _sweeps(numbers, lower):
         own = [_at_one_size(axes, across(curves, n), i) for i, n in enumerate(six_sizes(curves))]
         shown = pd.concat(own)
         fit_scale(axes, shown["energy"], log_from=3)

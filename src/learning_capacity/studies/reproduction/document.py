@@ -7,6 +7,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from ...files import read_json
 from ...templates import render
 from ..dynamics import claims as dynamics
 from ..numbers import Numbers
@@ -19,10 +20,11 @@ _WITH_AUTHORS = {"figure2": IMAGE_EXPERIMENTS, "figure3": ("synthetic",), "figur
 
 
 def document(numbers: Numbers) -> str:
+    folder = numbers.folder.parent
     found = verdicts(numbers)
     tables = {key: beside_the_authors(numbers, *own) for key, own in _WITH_AUTHORS.items()}
-    drawn = {section.output: PAPER[section.output].draw(numbers) for section in SECTIONS}
-    tables |= {name: shown for name, (shown, *_) in drawn.items() if PAPER[name].is_table}
+    shown = [section.output for section in SECTIONS]
+    tables |= {name: PAPER[name].draw(numbers)[0] for name in shown if PAPER[name].is_table}
     second, _, second_note = dynamics.claims(numbers)
     return render(
         __package__,
@@ -37,13 +39,17 @@ def document(numbers: Numbers) -> str:
         remarks=remarks(numbers),
         sections=SECTIONS,
         tables=tables,
-        recipes={name: footnote for name, (*_, footnote) in drawn.items()},
+        recipes={name: _footnote(folder, name) for name in shown},
         outputs=PAPER | DYNAMICS,
-        picture=lambda name: _embedded(numbers.folder.parent / f"{name}.png"),
+        picture=lambda name: _embedded(folder / f"{name}.png"),
         second=second,
         second_note=second_note,
         second_figures=[name for name, output in DYNAMICS.items() if not output.is_table],
     )
+
+
+def _footnote(folder: Path, name: str) -> str:
+    return str(read_json(folder / f"{name}.provenance.json")["footnotes"][name])
 
 
 def _embedded(png: Path) -> str:
