@@ -183,10 +183,10 @@ scales:
         halving: {replicates: 3, max_rows: 2048, min_rows: 128, jobs: null}
       synthetic: {<<: *twenty, halving: &ten {replicates: 10, jobs: null}}
       widths: *five
-      forests: &hundred {<<: *twenty, override: {trees: 100}}
+      forests: &hundred {<<: *five, override: {trees: 100}}
       small-forests: {<<: *hundred, halving: *ten}
-      knn: {<<: *twenty, halving: *ten}
-      large-forest: *twenty
+      knn: {<<: *five, halving: *ten}
+      large-forest: *five
       coin-flips: {<<: *five, override: {trees: 100}}
     pac_bayes:
       fc: &four {sizes: [800, 3200, 8000, 40000], repeats: 1, search_draws: 8000, draws: 50000, curvature_rows: 10000}
