@@ -202,6 +202,31 @@ def sweep(capacities, floors, scatter=0.001):
     return found
 
 
+def remarks_on(curves):
+    for own in curves:
+        own.about["scores"] |= {"accuracy": 0.9, "accuracy_stderr": 0.0}
+
+    def chosen(*names, protocol):
+        return curves * (names == ("widths",) and protocol == "halving")
+
+    return remarks(SimpleNamespace(curves=chosen, analyses=lambda _: []))
+
+
+def test_the_slope_is_also_given_without_the_narrowest_network():
+    found = remarks_on(sweep([5000, 400, 300, 200, 100], [0.1] * 5))
+    assert "the slope is -0.01 (-0.01 to -0.01) without the leak" in found["figure1"]
+    assert "in 5 of 5 cases without the leak" in found["figure4"]
+
+
+@pytest.mark.parametrize(("calibrated", "said"), [(0.05, True), (0.2, False), (None, False)])
+def test_a_peak_is_called_overconfidence_only_if_calibration_removes_it(calibrated, said):
+    curves = sweep([400, 800, 400], [0.1, 0.3, 0.1])
+    for own, loss in zip(curves, [0.08, calibrated, 0.04], strict=True):
+        own.about["diagnosis"] = {"calibrated_loss": loss}
+    text = "(0.110 to 0.320) is overconfidence: the calibrated loss falls from 0.080 to 0.050"
+    assert (text in remarks_on(curves)["figure4"]) is said
+
+
 def with_a_bump(height):
     own = curve(80)
     own.about["measurement"]["values"][3] += height

@@ -47,12 +47,23 @@ def _against_weights(axes: Axes, table: pd.DataFrame, column: str, **style: Any)
     axes.locator_params("x", nbins=5)
 
 
+def _mark_misfits(axes: Axes, table: pd.DataFrame, x: str, y: str) -> None:
+    misfits = table[table["misfit"]]
+    axes.plot(misfits[x], misfits[y], ".", color="white", markersize=3.5, zorder=3)
+
+
+def _sweep_footnote(numbers: Numbers) -> str:
+    marked = any(c.sigmoid_misfits for c in numbers.curves("widths", protocol="paper"))
+    return numbers.footnote("widths") + " A white dot marks a C whose sigmoid misses U." * marked
+
+
 def figure1(numbers: Numbers) -> Drawn:
     figure, (row,) = panels(1, 2, sharey=True)
     tables = []
     for axes, curves in _sweeps(numbers, row):
         table = across(curves, common_top(curves))
         _against_weights(axes, table, "capacity")
+        _mark_misfits(axes, table, "weights", "capacity")
         if line := regress(table["weights"], table["capacity"]):
             slope, low, high = line.slope
             label = f"slope {slope:.2g} ({low:.2g} to {high:.2g})"
@@ -63,7 +74,7 @@ def figure1(numbers: Numbers) -> Drawn:
         axes.yaxis.set_major_formatter("{x:,g}")
         axes.legend()
         tables.append(table)
-    return figure, gathered(tables), numbers.footnote("widths")
+    return figure, gathered(tables), _sweep_footnote(numbers)
 
 
 def figure4(numbers: Numbers) -> Drawn:
@@ -78,6 +89,7 @@ def figure4(numbers: Numbers) -> Drawn:
     for axes, curves in _sweeps(numbers, lower):
         own = [_at_one_size(axes, across(curves, n), i) for i, n in enumerate(six_sizes(curves))]
         shown = pd.concat(own)
+        _mark_misfits(axes, shown, "capacity", "energy")
         fit_scale(axes, shown["energy"], log_from=3)
         axes.set_xlabel(CAPACITY_LABEL)
         if shown["capacity"].min() > 0:
@@ -86,11 +98,11 @@ def figure4(numbers: Numbers) -> Drawn:
         axes.set_ylabel(ENERGY_LABEL)
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16))
         tables += own
-    return (
-        figure,
-        gathered(tables),
-        f"{numbers.footnote('widths')} Lines are least squares of U on C.",
+    note = (
+        "Above, the networks share their held-out rows, so their differences are known better than "
+        "the bars suggest. Below, lines are least squares of U on C."
     )
+    return figure, gathered(tables), f"{_sweep_footnote(numbers)} {note}"
 
 
 def _at_one_size(axes: Axes, table: pd.DataFrame, place: int) -> pd.DataFrame:

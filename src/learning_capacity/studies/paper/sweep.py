@@ -18,6 +18,7 @@ def across(curves: Sequence[Curve], nominal: float) -> pd.DataFrame:
         "protocol": [curve.protocol for curve in curves],
         "hidden_layers": [len(curve.spec.get("hidden", ())) for curve in curves],
         "weights": [curve.weights for curve in curves],
+        "misfit": [curve.as_printed and curve.sigmoid_misfits for curve in curves],
     }
     for name in ("energy", "capacity"):
         table |= columns(name, [curve.at(nominal, name) for curve in curves])

@@ -25,7 +25,10 @@ def falls_with_weights(curves: Curves) -> Evidence:
     slope = line.slope
     theirs = PAPER_SHALLOWEST_SLOPE / curves[0].to_paper_axis
     holds = True if slope.high < 0 else False if slope.low > theirs else None
-    return same_recipe(curves, Evidence(f"slope {ranged(slope, '.2g')}", holds))
+    text = f"slope {ranged(slope, '.2g')}"
+    if (factor := curves[0].to_paper_axis) != 1:
+        text += f", or {slope.value * factor:.2g} on the paper's axis"
+    return same_recipe(curves, Evidence(text, holds))
 
 
 def double_descent(curves: Curves) -> Evidence:

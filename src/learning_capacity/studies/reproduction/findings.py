@@ -14,6 +14,7 @@ from ..paper.network_claims import sgld_against_sgd
 from ..paper.published import PLOTTED, PLOTTED_SIZES, PUBLISHED, published_key
 from ..paper.recipe import nearest_the_paper
 from ..paper.table1 import EXPERIMENTS, ranged
+from .sweep_findings import overconfident_peaks, slope_of_the_wider, slopes_within_depths
 
 GROUPS = {
     (True, True): "Reproduce as printed, and survive without the leak",
@@ -40,7 +41,9 @@ def remarks(numbers: Numbers) -> dict[str, str]:
     """By the output that shows it, a finding that is none of the paper's claims."""
     found = {
         "table1": _main_network(numbers),
+        "figure1": slope_of_the_wider(numbers),
         "figure2": _small_sizes(numbers),
+        "figure4": [*overconfident_peaks(numbers), *slopes_within_depths(numbers)],
         "leak": _coin_flips(numbers),
         "figure7": _trees(numbers),
         "figure8": _printed_sigmoid(numbers),

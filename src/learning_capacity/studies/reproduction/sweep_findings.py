@@ -1,0 +1,64 @@
+"""What the verdicts on the sweep of widths rest on, which the figures do not show."""
+
+from collections.abc import Iterator
+
+from ..evidence import regress
+from ..numbers import PROTOCOL_TITLES, Curve, Numbers
+from ..paper.curve_claims import at_top
+from ..paper.sweep import across, common_top, six_sizes
+from ..paper.sweep_claims import PAPER_P_VALUE
+from ..paper.table1 import ranged
+
+
+def _sweeps(numbers: Numbers) -> Iterator[tuple[str, list[Curve]]]:
+    for protocol, title in PROTOCOL_TITLES.items():
+        if curves := numbers.curves("widths", protocol=protocol):
+            yield title, sorted(curves, key=lambda curve: curve.weights)
+
+
+def slope_of_the_wider(numbers: Numbers) -> Iterator[str]:
+    slopes = []
+    for title, curves in _sweeps(numbers):
+        table = across(curves, common_top(curves))
+        wider = table[table.duplicated("hidden_layers")]
+        if line := regress(wider["weights"], wider["capacity"]):
+            slopes.append(f"{ranged(line.slope, '.2g')} {title}")
+    if slopes:
+        yield f"Without the narrowest network of each depth, the slope is {', and '.join(slopes)}."
+
+
+def overconfident_peaks(numbers: Numbers) -> Iterator[str]:
+    """Where U rises with the width although the calibrated loss falls."""
+    curves = sorted(numbers.curves("widths", protocol="halving"), key=lambda curve: curve.weights)
+    for depth in sorted({len(curve.spec["hidden"]) for curve in curves}):
+        own = [curve for curve in curves if len(curve.spec["hidden"]) == depth]
+        pair = own[0], max(own, key=lambda curve: at_top(curve, "energy").value)
+        losses = [curve.about.get("diagnosis", {}).get("calibrated_loss") for curve in pair]
+        if None not in losses and losses[1] < losses[0]:
+            energy, accuracy = (
+                [at_top(c, key).value for c in pair] for key in ("energy", "accuracy")
+            )
+            yield (
+                f"Without the leak, the rise of U from {pair[0].learner_label} to "
+                f"{pair[1].learner_label} ({energy[0]:.3f} to {energy[1]:.3f}) is overconfidence: "
+                f"the calibrated loss falls from {losses[0]:.3f} to {losses[1]:.3f}, and the "
+                f"accuracy goes from {accuracy[0]:.1%} to {accuracy[1]:.1%}."
+            )
+
+
+def slopes_within_depths(numbers: Numbers) -> Iterator[str]:
+    counts = []
+    for title, curves in _sweeps(numbers):
+        lines = [
+            line
+            for size in six_sizes(curves)[:-1]
+            for _, part in across(curves, size).groupby("hidden_layers")
+            if (line := regress(part["capacity"], part["energy"]))
+        ]
+        rising = sum(line.slope.value > 0 and line.p_value < PAPER_P_VALUE for line in lines)
+        counts += [f"{rising} of {len(lines)} cases {title}"] * bool(lines)
+    if counts:
+        yield (
+            "The lines of U on C pool the depths. Within one depth, and below the largest size, U "
+            f"rises with C at the paper's p in {', and in '.join(counts)}."
+        )
