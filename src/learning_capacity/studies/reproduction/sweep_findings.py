@@ -39,8 +39,8 @@ def overconfident_peaks(numbers: Numbers) -> Iterator[str]:
                 [at_top(c, key).value for c in pair] for key in ("energy", "accuracy")
             )
             yield (
-                f"Without the leak, the rise of U from {pair[0].learner_label} to "
-                f"{pair[1].learner_label} ({energy[0]:.3f} to {energy[1]:.3f}) is overconfidence: "
+                f"From {pair[0].learner_label} to {pair[1].learner_label}, the rise of U without "
+                f"the leak ({energy[0]:.3f} to {energy[1]:.3f}) is overconfidence: "
                 f"the calibrated loss falls from {losses[0]:.3f} to {losses[1]:.3f}, and the "
                 f"accuracy goes from {accuracy[0]:.1%} to {accuracy[1]:.1%}."
             )
