@@ -183,7 +183,7 @@ scales:
         halving: {replicates: 3, max_rows: 2048, min_rows: 128, jobs: null}
       synthetic: {<<: *twenty, halving: &ten {replicates: 10, jobs: null}}
       widths: *five
-      forests: &hundred {<<: *five, override: {trees: 100}}
+      forests: &hundred {<<: *twenty, override: {trees: 100}}
       small-forests: {<<: *hundred, halving: *ten}
       knn: {<<: *five, halving: *ten}
       large-forest: *five
