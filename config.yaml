@@ -174,19 +174,19 @@ scales:
       certified: &five
         paper: {bootstraps: 1, seeds: 1, cells_per_job: null}
         halving: {replicates: 5, jobs: null}
-      mnist: &twenty
-        <<: *five
-        paper: {bootstraps: 4, seeds: 1, cells_per_job: null}
+      mnist: *five
       cifar10:
         override: &short {epochs: 10, lr: 0.1}
         protocols: [halving]
         halving: {replicates: 3, max_rows: 2048, min_rows: 128, jobs: null}
-      synthetic: {<<: *twenty, halving: &ten {replicates: 10, jobs: null}}
+      synthetic:
+        paper: &twenty {bootstraps: 4, seeds: 1, cells_per_job: null}
+        halving: &ten {replicates: 10, jobs: null}
       widths: *five
-      forests: &hundred {<<: *twenty, override: {trees: 100}}
+      forests: &hundred {<<: *five, paper: *twenty, override: {trees: 100}}
       small-forests: {<<: *hundred, halving: *ten}
-      knn: {<<: *five, halving: *ten}
-      large-forest: *five
+      knn: {paper: *twenty, halving: *ten}
+      large-forest: {<<: *five, paper: *twenty}
       coin-flips: {<<: *five, override: {trees: 100}}
     pac_bayes:
       fc: &four {sizes: [800, 3200, 8000, 40000], repeats: 1, search_draws: 8000, draws: 50000, curvature_rows: 10000}
