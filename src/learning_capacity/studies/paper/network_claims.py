@@ -80,7 +80,7 @@ def like_pac_bayes(numbers: Numbers, certified: Curves, trained: Curves) -> Evid
                 if curve.reaches(n / TRAINING_SHARE) and dimension > 0
             ]
             holds = every(Evidence("", within(r, 1 / SAME_ORDER, SAME_ORDER)) for r in ratios).holds
-            listed = ", ".join(f"{ratio.value:.2g}" for ratio in ratios)
+            listed = ", ".join(ranged(ratio, ".2g") for ratio in ratios)
             whose = f"{name(curve)}, {curve.spec['epochs']} epochs"
             cases.append(Evidence(f"{whose}: C / dimension = {listed}", holds))
     return every(cases)

@@ -44,9 +44,13 @@ def remarks(numbers: Numbers) -> dict[str, str]:
         "figure1": slope_of_the_wider(numbers),
         "figure2": _small_sizes(numbers),
         "figure4": [*overconfident_peaks(numbers), *slopes_within_depths(numbers)],
+        "figure6": [
+            *_printed_sigmoid(numbers, "tables under a forest", "forests"),
+            *_printed_sigmoid(numbers, "tables under k-NN", "knn"),
+        ],
         "leak": _coin_flips(numbers),
         "figure7": _trees(numbers),
-        "figure8": _printed_sigmoid(numbers),
+        "figure8": _printed_sigmoid(numbers, "networks", *EXPERIMENTS),
         "figure9": _gentler_descent(numbers),
         "overconfidence": _overconfidence(numbers),
     }
@@ -92,8 +96,8 @@ def _gentler_descent(numbers: Numbers) -> Iterator[str]:
         yield f"Compare a lower rate. U for {energy.text}. C for {capacity.text}."
 
 
-def _printed_sigmoid(numbers: Numbers) -> Iterator[str]:
-    curves = nearest_the_paper(numbers.curves(*EXPERIMENTS, protocol="paper"))
+def _printed_sigmoid(numbers: Numbers, subjects: str, *experiments: str) -> Iterator[str]:
+    curves = nearest_the_paper(numbers.curves(*experiments, protocol="paper"))
     misfits = [curve for curve in curves if curve.sigmoid_misfits]
     missed = [
         f"{name(curve)}: {at_top(curve).value:,.0f} against {ranged(chord)}"
@@ -103,7 +107,7 @@ def _printed_sigmoid(numbers: Numbers) -> Iterator[str]:
     if missed:
         yield (
             f"The printed sigmoid misses U by more than its error for {len(misfits)} of "
-            f"{len(curves)} networks. For {len(missed)}, its C at the largest N is clearly under "
+            f"{len(curves)} {subjects}. For {len(missed)}, its C at the largest N is clearly under "
             f"the chord of the same U over the last threefold range of N ({'; '.join(missed)}). "
             "So a verdict as printed on the size of C says what the paper's fit gives."
         )
@@ -124,8 +128,9 @@ def _trees(numbers: Numbers) -> Iterator[str]:
         for usual in numbers.curves("forests", protocol="halving"):
             if usual.dataset == large.dataset and usual.spec != large.spec:
                 yield (
-                    f"On {large.data_label}, going from {usual.about['recipe']} to "
-                    f"{large.about['recipe']} takes U from {at_top(usual, 'energy').value:.3f} to "
+                    f"On {large.data_label} without the leak, going from "
+                    f"{usual.about['recipe']} to {large.about['recipe']} "
+                    f"takes U from {at_top(usual, 'energy').value:.3f} to "
                     f"{at_top(large, 'energy').value:.3f}, and C from {ranged(at_top(usual))} to "
                     f"{ranged(at_top(large))}."
                 )
