@@ -25,6 +25,14 @@ def across(curves: Sequence[Curve], nominal: float) -> pd.DataFrame:
     return pd.DataFrame(table).assign(nominal_n=nominal)
 
 
+def by_depth(curves: Sequence[Curve]) -> dict[int, list[Curve]]:
+    """The networks of each number of hidden layers, in order of their weights."""
+    found: dict[int, list[Curve]] = {}
+    for curve in sorted(curves, key=lambda curve: (len(curve.spec["hidden"]), curve.weights)):
+        found.setdefault(len(curve.spec["hidden"]), []).append(curve)
+    return found
+
+
 def common_top(curves: Sequence[Curve]) -> float:
     return min(curve.top for curve in curves)
 

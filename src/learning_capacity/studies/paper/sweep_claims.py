@@ -9,7 +9,7 @@ from scipy import stats
 from ..evidence import NOT_RUN, Evidence, every, regress
 from .curve_claims import Curves
 from .recipe import same_recipe
-from .sweep import across, common_top, six_sizes
+from .sweep import across, by_depth, common_top, six_sizes
 from .table1 import ranged
 
 PAPER_P_VALUE, PAPER_SHALLOWEST_SLOPE = 0.005, -0.004
@@ -34,8 +34,7 @@ def falls_with_weights(curves: Curves) -> Evidence:
 def double_descent(curves: Curves) -> Evidence:
     """The networks share their folds, so they are compared fold by fold, with Tukey's margin."""
     cases = []
-    for depth in sorted({len(curve.spec["hidden"]) for curve in curves}):
-        own = sorted((c for c in curves if len(c.spec["hidden"]) == depth), key=lambda c: c.weights)
+    for depth, own in by_depth(curves).items():
         losses = pd.concat([c.folds_at_top for c in own], axis=1).dropna().to_numpy()
         (folds, count), mean = losses.shape, losses.mean(0)
         if count < 3 or folds < 2:

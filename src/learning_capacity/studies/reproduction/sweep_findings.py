@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ..evidence import regress
 from ..numbers import PROTOCOL_TITLES, Curve, Numbers
 from ..paper.curve_claims import at_top
-from ..paper.sweep import across, common_top, six_sizes
+from ..paper.sweep import across, by_depth, common_top, six_sizes
 from ..paper.sweep_claims import PAPER_P_VALUE
 from ..paper.table1 import ranged
 
@@ -13,7 +13,7 @@ from ..paper.table1 import ranged
 def _sweeps(numbers: Numbers) -> Iterator[tuple[str, list[Curve]]]:
     for protocol, title in PROTOCOL_TITLES.items():
         if curves := numbers.curves("widths", protocol=protocol):
-            yield title, sorted(curves, key=lambda curve: curve.weights)
+            yield title, curves
 
 
 def slope_of_the_wider(numbers: Numbers) -> Iterator[str]:
@@ -29,9 +29,7 @@ def slope_of_the_wider(numbers: Numbers) -> Iterator[str]:
 
 def overconfident_peaks(numbers: Numbers) -> Iterator[str]:
     """Where U rises with the width although the calibrated loss falls."""
-    curves = sorted(numbers.curves("widths", protocol="halving"), key=lambda curve: curve.weights)
-    for depth in sorted({len(curve.spec["hidden"]) for curve in curves}):
-        own = [curve for curve in curves if len(curve.spec["hidden"]) == depth]
+    for own in by_depth(numbers.curves("widths", protocol="halving")).values():
         pair = own[0], max(own, key=lambda curve: at_top(curve, "energy").value)
         losses = [curve.about.get("diagnosis", {}).get("calibrated_loss") for curve in pair]
         if None not in losses and losses[1] < losses[0]:
