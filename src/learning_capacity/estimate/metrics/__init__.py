@@ -16,6 +16,7 @@ METRICS: "Kinds[Metric]" = Kinds(
         "calibrated_loss": "losses:CALIBRATED_LOSS",
         "brier": "classes:BRIER",
         "accuracy": "classes:ACCURACY",
+        "error_rate": "classes:ERROR_RATE",
         "balanced_accuracy": "classes:BALANCED_ACCURACY",
         "f1": "classes:F1",
         "roc_auc": "classes:ROC_AUC",

@@ -72,6 +72,9 @@ def _precision(ones: np.ndarray, others: np.ndarray) -> tuple[float, np.ndarray,
 _share = partial(Metric, task="classification", best=1.0, worst=0.0)
 BRIER = Metric("Brier score", _brier, "classification", worst=2.0, needs_rivals=True)
 ACCURACY = _share("accuracy", lambda scored: scored.mean_of(scored.outcome.right))
+ERROR_RATE = Metric(
+    "error rate", lambda scored: scored.mean_of(~scored.outcome.right), "classification", worst=1.0
+)
 BALANCED_ACCURACY = _share("balanced accuracy", _balanced_accuracy)
 F1 = _share("F1", _f1, needs_rivals=True)
 ROC_AUC = _share("AUC", partial(_by_ranking, _auc), needs_rivals=True)
