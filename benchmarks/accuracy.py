@@ -21,8 +21,8 @@ from learning_capacity.estimate.forecast import Forecaster
 from learning_capacity.estimate.regime import find_regime
 from learning_capacity.estimate.sigmoid import fit_sigmoid
 from learning_capacity.learners.scikit.learner import ScikitLearner
-from learning_capacity.measure import Cells
-from learning_capacity.rounds import Plan, measure_in_rounds
+from learning_capacity.measure.cells import Cells
+from learning_capacity.measure.rounds import Plan, measure_in_rounds
 
 ROWS, TOP, SMALLEST, RTOL = 5120, 4096, 64, 0.25
 SIZES = (TOP, TOP // 8)

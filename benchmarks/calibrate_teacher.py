@@ -16,9 +16,9 @@ import numpy as np
 from learning_capacity.data.embedded import Teacher
 from learning_capacity.estimate.metrics.losses import row_losses
 from learning_capacity.learners.networks.kinds import FullyConnected
-from learning_capacity.measure import Cells
+from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.paper import Paper
-from learning_capacity.store import Store
+from learning_capacity.store.folder import Store
 
 MODELS = {200: 10, 1000: 5, 4000: 2, 10_000: 1, 50_000: 1}  # by nominal size
 FINALISTS = 4

@@ -26,7 +26,7 @@ from learning_capacity.data.arrays import as_dataset
 from learning_capacity.estimate.metrics import METRICS
 from learning_capacity.estimate.metrics.base import Scored
 from learning_capacity.learners.user_model import learner_of
-from learning_capacity.measure import Cells
+from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.base import Cell, Split
 
 ROWS, TOP = 2000, 1600

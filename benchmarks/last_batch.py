@@ -9,7 +9,7 @@ from learning_capacity.data.images import Mnist
 from learning_capacity.data.source import data_folder
 from learning_capacity.estimate.metrics.losses import row_losses
 from learning_capacity.learners.networks.kinds import FullyConnected
-from learning_capacity.measure import Cells
+from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.base import Cell, Split
 
 MODELS = 8

@@ -9,8 +9,8 @@ from sklearn.ensemble import RandomForestClassifier
 
 from learning_capacity.data.dataset import Dataset
 from learning_capacity.learners.scikit.learner import ScikitLearner
-from learning_capacity.measure import Cells
-from learning_capacity.rounds import Plan, measure_in_rounds
+from learning_capacity.measure.cells import Cells
+from learning_capacity.measure.rounds import Plan, measure_in_rounds
 
 TRUTH_SEED = 2**31  # apart from the seeds of the data sets
 

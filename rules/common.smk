@@ -11,9 +11,9 @@ from snakemake.settings.types import DeploymentMethod
 
 from learning_capacity.errors import exit_on_bad_input, plain_warnings
 from learning_capacity.files import digest
-from learning_capacity.fingerprint import code_of, own_code
+from learning_capacity.store.fingerprint import code_of, own_code
 from learning_capacity.settings import as_json
-from learning_capacity.store import Store
+from learning_capacity.store.folder import Store
 from learning_capacity.workflow.isolation import assume_cuda_driver, package_only_folder
 from learning_capacity.workflow.load_config import read_yaml, resolve
 from learning_capacity.workflow.receipts import is_signed

@@ -22,7 +22,7 @@ from sklearn.utils import all_estimators
 from learning_capacity.data.arrays import as_dataset
 from learning_capacity.errors import InputError
 from learning_capacity.learners.user_model import learner_of
-from learning_capacity.measure import Cells
+from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.halving import Halving
 
 pytestmark = pytest.mark.filterwarnings("ignore")

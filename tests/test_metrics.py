@@ -18,9 +18,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from learning_capacity import compare, estimate_capacity, fit_curve
 from learning_capacity.errors import CapacityWarning, InputError
 from learning_capacity.files import file_digest
-from learning_capacity.outcome import MOST_RIVALS, classified
 from learning_capacity.protocols.halving import Halving
 from learning_capacity.report.verdict import verdict
+from learning_capacity.store.outcome import MOST_RIVALS, classified
 
 ROWS = 400
 TOP = [s for s in Halving(replicates=5).on(ROWS).splits() if s.cell.n == 320]

@@ -16,10 +16,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from learning_capacity.errors import CapacityWarning, InputError
-from learning_capacity.measure import cell_keys
-from learning_capacity.outcome import Outcome
+from learning_capacity.measure.cells import cell_keys
 from learning_capacity.protocols.base import Cell, Split
-from learning_capacity.store import Store
+from learning_capacity.store.folder import Store
+from learning_capacity.store.outcome import Outcome
 
 FIXTURE = Path(__file__).parent / "fixtures" / "store-format-1"
 # What the fixture holds: one cell of every sort. It is never written again.

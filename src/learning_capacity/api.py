@@ -21,13 +21,13 @@ from .estimate.pooling import Pooled, Replicate
 from .estimate.unpaired import as_curve, measure_unpaired
 from .learners.scikit import traits
 from .learners.user_model import learner_of
-from .measure import Cells
+from .measure.cells import Cells
+from .measure.rounds import Plan, measure_in_rounds
 from .progress import Progress, bar
 from .protocols import PROTOCOLS
 from .result import CapacityResult
-from .rounds import Plan, measure_in_rounds
 from .settings import MAX_ROWS
-from .store import Store
+from .store.folder import Store
 
 MAX_REPLICATES = 10_000
 _TASKS = ("classification", "regression")

@@ -16,7 +16,7 @@ torch = pytest.importorskip("torch")
 from learning_capacity.data.dataset import Dataset  # noqa: E402
 from learning_capacity.errors import InputError  # noqa: E402
 from learning_capacity.settings import checked  # noqa: E402
-from learning_capacity.store import Store  # noqa: E402
+from learning_capacity.store.folder import Store  # noqa: E402
 from learning_capacity.studies.analyses import ANALYSES, Dynamics, Training  # noqa: E402
 from learning_capacity.studies.dynamics import (  # noqa: E402
     images,

@@ -8,9 +8,9 @@ from learning_capacity.estimate.energy import Aggregate
 from learning_capacity.estimate.halving import measure_halving
 from learning_capacity.estimate.measurement import Measurement
 from learning_capacity.estimate.metrics.losses import row_losses
-from learning_capacity.outcome import Outcome
 from learning_capacity.protocols.halving import Halving
 from learning_capacity.protocols.paper import Paper
+from learning_capacity.store.outcome import Outcome
 
 ROWS = 640
 DATA = Dataset(np.zeros((ROWS, 1)), np.arange(ROWS) % 2, 2)

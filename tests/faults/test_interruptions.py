@@ -13,9 +13,9 @@ from learning_capacity.data.dataset import Dataset
 from learning_capacity.errors import CapacityWarning
 from learning_capacity.learners.networks.learner import NetworkLearner
 from learning_capacity.learners.networks.recipe import Recipe
-from learning_capacity.measure import Cells, cell_keys
+from learning_capacity.measure.cells import Cells, cell_keys
 from learning_capacity.protocols.halving import Halving
-from learning_capacity.store import Store
+from learning_capacity.store.folder import Store
 
 torch = pytest.importorskip("torch")
 nn = torch.nn
@@ -105,10 +105,10 @@ def test_a_checkpoint_is_found_from_another_place_in_the_stack(tmp_path, monkeyp
 TERMINATED_STEP = """
 import os, signal, time
 from learning_capacity.learners.base import Learner
-from learning_capacity.measure import Cells
-from learning_capacity.outcome import Outcome
+from learning_capacity.measure.cells import Cells
+from learning_capacity.store.outcome import Outcome
 from learning_capacity.protocols.halving import Halving
-from learning_capacity.store import Store
+from learning_capacity.store.folder import Store
 from learning_capacity.workflow.step import run_step
 
 class Stopped(Learner):

@@ -14,7 +14,7 @@ from torch import nn
 
 from learning_capacity.data.dataset import Dataset
 from learning_capacity.learners.networks import graphs
-from learning_capacity.measure import Cells
+from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.paper import Paper
 from learning_capacity.settings import typed
 from learning_capacity.studies.analyses import Analysis

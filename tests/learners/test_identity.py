@@ -14,7 +14,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from learning_capacity import estimate_capacity
 from learning_capacity.errors import CapacityWarning
-from learning_capacity.fingerprint import describe
+from learning_capacity.store.fingerprint import describe
 
 USES_F = "from my_helper import f\nmodel = lambda x: f(x)"
 

@@ -15,7 +15,7 @@ from learning_capacity.estimate.metrics.losses import row_losses
 from learning_capacity.learners.scikit.named import NAMED_MODELS, build_model
 from learning_capacity.learners.scikit.preprocess import TableEncoder
 from learning_capacity.learners.user_model import Model, source_digest
-from learning_capacity.measure import Cells
+from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.base import Cell, Split
 
 pytestmark = pytest.mark.filterwarnings("error")

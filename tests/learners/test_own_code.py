@@ -14,7 +14,7 @@ from support import kind_of, load
 from learning_capacity import TorchLearner, estimate_capacity
 from learning_capacity.errors import CapacityWarning, InputError
 from learning_capacity.learners.own_code import CommandLearner
-from learning_capacity.measure import Cells
+from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.halving import Halving
 
 pytestmark = pytest.mark.filterwarnings("ignore::learning_capacity.errors.CapacityWarning")

@@ -8,10 +8,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from learning_capacity import estimate_capacity
-from learning_capacity.fingerprint import describe
 from learning_capacity.learners import one_by_one
 from learning_capacity.learners.scikit import lean_forest
 from learning_capacity.learners.scikit.votes import fit_and_predict
+from learning_capacity.store.fingerprint import describe
 
 X, Y = make_classification(200, 5, random_state=0)
 

@@ -10,10 +10,10 @@ from sklearn.datasets import load_digits
 from support import kind_of
 from torch import nn
 
-from learning_capacity.checkpoints import Checkpoints
 from learning_capacity.data.dataset import Dataset
 from learning_capacity.errors import CapacityWarning, InputError
 from learning_capacity.settings import checked
+from learning_capacity.store.checkpoints import Checkpoints
 from learning_capacity.studies.analyses import Sgld
 from learning_capacity.studies.sgld import run as sgld
 from learning_capacity.studies.sgld.chains import Chains

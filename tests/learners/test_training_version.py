@@ -15,7 +15,7 @@ from support import kind_of
 from learning_capacity.data.dataset import Dataset
 from learning_capacity.estimate.metrics.losses import row_losses
 from learning_capacity.learners.scikit.named import NAMED_MODELS
-from learning_capacity.measure import Cells, cell_keys
+from learning_capacity.measure.cells import Cells, cell_keys
 from learning_capacity.protocols.halving import Halving
 
 RECORD = Path(__file__).with_name("training_results.json")

@@ -14,7 +14,7 @@ import yaml
 
 from ..errors import InputError, plain_warnings, require_torch, suggest
 from ..files import atomic_path, digest
-from ..store import Store
+from ..store.folder import Store
 from ..workflow.load_config import read_yaml, resolve, workflow_folder
 from ..workflow.local_gpus import gpus_for_jobs
 from ..workflow.resources import LOCAL_GPUS

@@ -27,12 +27,12 @@ from ..learners.own_code import CommandLearner
 from ..learners.scikit.named import build_model
 from ..learners.scikit.preprocess import TableEncoder
 from ..learners.user_model import learner_of, source_digest
+from ..measure.rounds import Plan
 from ..progress import Progress, bar, duration, lines
 from ..protocols.base import FOLDS
 from ..report.content import Report
 from ..report.terminal import Terminal
 from ..result import CapacityResult
-from ..rounds import Plan
 from ..tables.cell_text import counted
 from ..tables.user_table import UserTable
 

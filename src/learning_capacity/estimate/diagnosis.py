@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..outcome import Outcome
+from ..store.outcome import Outcome
 from .energy import Aggregate
 from .fit_result import Interval
 from .measurement import Measurement

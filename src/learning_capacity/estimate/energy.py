@@ -10,8 +10,8 @@ import pandas as pd
 
 from ..data.dataset import Dataset
 from ..errors import InputError, suggest
-from ..outcome import Outcome, classified
 from ..protocols.base import Cell, Protocol
+from ..store.outcome import Outcome, classified
 from .halving import measure_replicates, split_replicates
 from .measurement import Measurement
 from .metrics import METRICS

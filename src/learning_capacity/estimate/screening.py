@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from ..errors import InputError
-from ..outcome import Outcome
 from ..protocols.base import Cell
+from ..store.outcome import Outcome
 
 
 def usable_cells(outcomes: Mapping[Cell, Outcome], paired: bool) -> tuple[list[Cell], list[str]]:

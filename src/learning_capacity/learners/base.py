@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from ..checkpoints import Checkpoints
 from ..data.dataset import Dataset
 from ..errors import CapacityWarning, InputError
-from ..outcome import Outcome
 from ..protocols.base import Cell, Split
+from ..store.checkpoints import Checkpoints
+from ..store.outcome import Outcome
 
 Batches = Generator[list[tuple[Split, Outcome]], None, None]
 

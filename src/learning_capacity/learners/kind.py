@@ -10,9 +10,9 @@ from threadpoolctl import threadpool_limits
 
 from ..data.dataset import Dataset
 from ..data.source import Extent
-from ..fingerprint import code_of
 from ..protocols.base import Cell, Split
 from ..settings import Settings
+from ..store.fingerprint import code_of
 from . import LEARNERS
 from .base import Batches, Learner, Work
 

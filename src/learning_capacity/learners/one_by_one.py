@@ -20,8 +20,8 @@ from threadpoolctl import threadpool_limits
 
 from ..data.dataset import Dataset, take
 from ..errors import end_with_parent
-from ..outcome import Outcome
 from ..protocols.base import Split
+from ..store.outcome import Outcome
 from .base import Batches, Learner, ModelError, Work, recorded_warnings
 from .hardware import cpu_name
 

@@ -19,9 +19,9 @@ import pyarrow as pa
 from ..data.dataset import Dataset, codes_by_label, is_arrow_frame
 from ..errors import InputError, end_descendants
 from ..files import checksum, file_digest
-from ..fingerprint import describe
-from ..outcome import Outcome, classified, regressed
 from ..settings import Positive
+from ..store.fingerprint import describe
+from ..store.outcome import Outcome, classified, regressed
 from .base import Learner
 from .kind import LearnerKind
 from .one_by_one import OneByOne, Task

@@ -17,8 +17,8 @@ from typing import Any
 from ..data.dataset import Dataset
 from ..errors import InputError, require_torch, suggest
 from ..files import digest
-from ..fingerprint import Source, describe, is_installed
 from ..settings import Json
+from ..store.fingerprint import Source, describe, is_installed
 from .base import Learner
 from .kind import LearnerKind
 from .networks.learner import TorchLearner

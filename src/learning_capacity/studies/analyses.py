@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from ..data.source import Extent
 from ..errors import InputError
-from ..fingerprint import own_code
 from ..learners.kind import FLOPS
 from ..learners.networks.kinds import SECONDS_PER_STEP, Network
 from ..protocols.halving import Halving
 from ..settings import Kinds, Name, Positive, Rule, Settings
+from ..store.fingerprint import own_code
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -17,10 +17,10 @@ from ..estimate.metrics import METRICS
 from ..estimate.metrics.losses import CALIBRATED_LOSS, LOG_LOSS
 from ..files import read_json, summary_bytes, write_bytes, write_json
 from ..learners.kind import LearnerKind
-from ..outcome import Outcome
 from ..protocols.base import Cell, Protocol
 from ..settings import Json
-from ..store import Store, read_located
+from ..store.folder import Store, read_located
+from ..store.outcome import Outcome
 from .prepare_data import data_label
 from .step import run_step, say
 

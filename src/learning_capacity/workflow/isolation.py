@@ -5,8 +5,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from ..fingerprint import PACKAGE
 from ..learners.hardware import driven_gpus
+from ..store.fingerprint import PACKAGE
 
 
 def package_only_folder() -> Path:

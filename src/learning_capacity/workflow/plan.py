@@ -11,10 +11,10 @@ from ..data.dataset import Dataset
 from ..data.source import Extent, Unavailable, data_folder
 from ..learners.kind import SAMPLE_ROWS, LearnerKind, Pace
 from ..learners.networks.kinds import FullyConnected, Network
-from ..measure import Cells
+from ..measure.cells import Cells
 from ..progress import duration
 from ..protocols.base import Cell
-from ..store import Store
+from ..store.folder import Store
 from .jobs import AnalysisJob, Training, held_out_rows
 from .shares import cells_of
 from .study import Study

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..checkpoints import Checkpoints
 from ..data.dataset import load_prepared
 from ..errors import require_torch
 from ..files import digest, read_json, summary_bytes, write_bytes, write_json
 from ..learners.kind import LearnerKind
-from ..store import Store
+from ..store.checkpoints import Checkpoints
+from ..store.folder import Store
 from ..studies.analyses import Analysis
 from .local_gpus import device_for, own_gpu
 from .prepare_data import data_label

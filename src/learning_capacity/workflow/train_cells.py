@@ -8,10 +8,10 @@ from pathlib import Path
 from ..data.dataset import load_prepared
 from ..files import read_json, write_json
 from ..learners.kind import LearnerKind
-from ..measure import Cells
+from ..measure.cells import Cells
 from ..progress import lines
 from ..protocols.base import Protocol
-from ..store import Store
+from ..store.folder import Store
 from .local_gpus import device_for, own_gpu
 from .provenance import environment
 from .receipts import stamp

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ...data.dataset import Dataset
-from ...outcome import Outcome
+from ...store.outcome import Outcome
 
 
 @dataclass(frozen=True, eq=False)

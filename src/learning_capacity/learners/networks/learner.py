@@ -7,8 +7,8 @@ from typing import Any
 
 from ...data.dataset import Dataset, is_torch_dataset
 from ...errors import CapacityWarning, InputError, require_torch
-from ...fingerprint import describe, layout
 from ...protocols.base import Split
+from ...store.fingerprint import describe, layout
 from ..base import Batches, Learner, Work
 from .recipe import Recipe
 

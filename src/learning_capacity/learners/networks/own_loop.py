@@ -12,8 +12,8 @@ from torch.utils.data import default_collate
 
 from ...data.dataset import Dataset, is_torch_dataset
 from ...errors import InputError
-from ...outcome import Outcome, classified, regressed
 from ...protocols.base import Split
+from ...store.outcome import Outcome, classified, regressed
 from ..base import Batches, Work
 from ..one_by_one import OneByOne, Task
 from .devices import device_name, resolve_device, training_context

@@ -15,8 +15,8 @@ from torch import Tensor, nn
 from ...data.dataset import Dataset
 from ...errors import InputError
 from ...files import checksum
-from ...outcome import Outcome, classified, regressed
 from ...protocols.base import Split
+from ...store.outcome import Outcome, classified, regressed
 from ..base import Batches, ModelError, Work, recorded_warnings
 from .devices import device_name, resolve_device, training_context
 from .engines import Engine, Trainee

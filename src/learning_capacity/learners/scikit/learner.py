@@ -17,8 +17,8 @@ from sklearn.exceptions import ConvergenceWarning
 from ...data.dataset import Dataset, codes_by_label, is_arrow_frame, take
 from ...errors import InputError
 from ...files import checksum
-from ...fingerprint import describe, is_fitted
-from ...outcome import Outcome, classified, regressed
+from ...store.fingerprint import describe, is_fitted
+from ...store.outcome import Outcome, classified, regressed
 from ..one_by_one import OneByOne, Task
 from . import traits
 from .votes import Prediction, final_step, fit_and_predict, has_smooth_bagging

@@ -12,12 +12,12 @@ import torch
 from ...data.dataset import Dataset
 from ...estimate.halving import measure_halving
 from ...estimate.regime import find_regime
-from ...fingerprint import own_code
 from ...learners.base import Batches, Learner, Work
-from ...measure import Cells
-from ...outcome import Outcome
+from ...measure.cells import Cells
 from ...protocols.base import Cell, Split
-from ...store import Store
+from ...store.fingerprint import own_code
+from ...store.folder import Store
+from ...store.outcome import Outcome
 from ..analyses import Link
 from .images import image_inputs, measure_binary, parity_signs, status_of, train_networks
 from .network import layer_sizes

@@ -10,7 +10,6 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ...checkpoints import Checkpoints
 from ...data.dataset import Dataset
 from ...errors import InputError
 from ...files import digest
@@ -18,6 +17,7 @@ from ...learners.networks.devices import seed_generators
 from ...learners.networks.kinds import Network
 from ...learners.networks.modules import class_tensors, predict
 from ...learners.networks.recipe import epoch_order
+from ...store.checkpoints import Checkpoints
 from ..analyses import Sgld
 from .chains import Chains
 

@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .data.dataset import Dataset
-from .errors import InputError
-from .estimate.energy import Aggregate
-from .estimate.measurement import Measurement
-from .measure import Cells
-from .outcome import Outcome
-from .progress import Progress, duration
-from .protocols import PROTOCOLS
-from .protocols.base import FOLDS, Cell, Layout, Split
+from ..data.dataset import Dataset
+from ..errors import InputError
+from ..estimate.energy import Aggregate
+from ..estimate.measurement import Measurement
+from ..progress import Progress, duration
+from ..protocols import PROTOCOLS
+from ..protocols.base import FOLDS, Cell, Layout, Split
+from ..store.outcome import Outcome
+from .cells import Cells
 
 # Under a limit, scoring a fifth of a huge table would cost more than the training does.
 MOST_TEST_ROWS = 10_000

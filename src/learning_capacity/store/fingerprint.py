@@ -26,9 +26,9 @@ from typing import Any, NamedTuple
 import joblib
 import numpy as np
 
-from .errors import CapacityWarning
+from ..errors import CapacityWarning
 
-PACKAGE = Path(__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parents[1]
 # Wherever these are installed, following their code would never end.
 _LIBRARIES = ("learning_capacity", "joblib", "numpy", "pandas", "scipy", "sklearn", "torch")
 _READS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF", "LOAD_ATTR", "LOAD_METHOD")

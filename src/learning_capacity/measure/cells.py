@@ -8,14 +8,14 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from .checkpoints import Checkpoints
-from .data.dataset import Dataset
-from .files import digest
-from .learners.base import Learner, Work
-from .outcome import Outcome
-from .progress import Progress
-from .protocols.base import Cell, Split
-from .store import Store, read_located
+from ..data.dataset import Dataset
+from ..files import digest
+from ..learners.base import Learner, Work
+from ..progress import Progress
+from ..protocols.base import Cell, Split
+from ..store.checkpoints import Checkpoints
+from ..store.folder import Store, read_located
+from ..store.outcome import Outcome
 
 # Cheap cells share a file; a killed process loses at most this much finished work.
 _SAVE_EVERY_SECONDS = 0.5

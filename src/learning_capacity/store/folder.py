@@ -21,8 +21,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .errors import CapacityWarning, InputError
-from .files import checksum, file_digest, write_bytes
+from ..errors import CapacityWarning, InputError
+from ..files import checksum, file_digest, write_bytes
 from .outcome import Outcome
 
 FORMAT_VERSION = 2

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from .errors import CapacityWarning
-from .files import checksum, write_bytes
+from ..errors import CapacityWarning
+from ..files import checksum, write_bytes
 
 
 @dataclass(frozen=True)
