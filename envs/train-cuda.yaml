@@ -3,7 +3,6 @@ channels:
   - conda-forge
 dependencies:
   - python >=3.11
-  - beautifulsoup4 >=4.12
   - filelock >=3.16
   - joblib >=1.5
   - numba >=0.61
@@ -19,5 +18,6 @@ dependencies:
   - torchvision >=0.21
   - pip
   - pip:
+      - chardet >=7.8 # older on conda-forge
       - clevercsv >=0.8.2 # not on conda-forge
       - curvlinops-for-pytorch >=3.0.1,<3.1 # not on conda-forge

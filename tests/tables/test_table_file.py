@@ -75,7 +75,7 @@ SAVED = {
     "units and minus signs": amounts(lambda v: f"{v} kg".replace("-", "−")),
     "exponents": amounts("{:.8E}".format),
 }
-WARNED = {
+NAMED = {
     "units": (f"{HEADER}\n,EUR,%,,\n{BODY}", "Line 2 .* units"),
     "totals": (CLEAN + "Total,123.5,,,\n", "Line 62 .* summary row"),
     "footer": (CLEAN + "Source: our shop\n", "line 62: 'Source: our shop'"),
@@ -85,10 +85,10 @@ WARNED = {
 
 @pytest.fixture
 def load(tmp_path):
-    def load(content, target="Churn"):
+    def load(content, target="Churn", **options):
         path = tmp_path / "orders.csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return load_table(path, target)
+        return load_table(path, target, **options)
 
     return load
 
@@ -109,12 +109,12 @@ def test_saved_another_way(load, way):
     assert table.warnings == []
 
 
-@pytest.mark.parametrize("way", WARNED)
+@pytest.mark.parametrize("way", NAMED)
 def test_what_is_skipped_or_merged_is_named(load, way):
-    content, warning = WARNED[way]
+    content, remark = NAMED[way]
     table = load(content)
     assert_is_orders(table)
-    assert re.search(warning, " ".join(table.warnings))
+    assert re.search(remark, " ".join(table.summary + table.warnings))
 
 
 def test_parquet(load):
@@ -124,7 +124,7 @@ def test_parquet(load):
 def test_parquet_names_a_column_of_lists(load):
     table = load(ORDERS.assign(tags=[[1, 2]] * ROWS).to_parquet())
     assert_is_orders(table)
-    assert "'tags' was left out" in table.warnings[0]
+    assert "'tags' was left out" in " ".join(table.summary)
 
 
 def test_workbook_with_a_cover_sheet_and_an_offset_table(tmp_path):
@@ -135,7 +135,7 @@ def test_workbook_with_a_cover_sheet_and_an_offset_table(tmp_path):
         ORDERS.head(9).to_excel(book, sheet_name="Sample", index=False)
     table = load_table(path, "churn")
     assert_is_orders(table)
-    assert "'Data' was read, though 'Sample'" in table.warnings[0]
+    assert "'Data' was read, though 'Sample'" in " ".join(table.summary)
 
 
 def test_empty_workbook(tmp_path):
@@ -154,10 +154,41 @@ def test_short_rows_are_padded_and_counted(load):
     assert "1 row with fewer cells than the header (the first is on line 12)" in table.warnings[0]
 
 
-def test_a_foreign_code_page_is_named(load):
-    table = load(CLEAN.replace("Köln", "Москва").replace("ü", "u").encode("cp1251"))
-    assert table.features["city"].nunique() == 3
-    assert "not UTF-8" in table.warnings[0]
+@pytest.mark.parametrize(
+    ("encoding", "name", "cities"),
+    [
+        ("cp1251", "Windows-1251", ["Москва", "Казань", "Самара"]),
+        ("cp1252", "Windows-1252", ["£ shop", "£5 store", "£1 land"]),
+        ("cp1252", "Windows-1252", ["Besançon", "Orléans", "Nîmes"]),
+        ("gbk", "GB18030", ["北京", "上海", "广州"]),
+        ("shift_jis", "CP932", ["東京", "大阪", "さいたま"]),
+    ],
+)
+def test_a_code_page_is_detected_and_named(load, encoding, name, cities):
+    table = load(ORDERS.assign(city=cities * 20).to_csv(index=False).encode(encoding))
+    assert list(table.features["city"]) == cities * 20
+    assert table.summary[1].startswith(f"{name} text (detected; --encoding sets it)")
+    assert table.warnings == []
+
+
+def test_plain_ascii_is_called_utf_8(load):
+    assert load(CLEAN.encode("ascii", "ignore")).summary[1] == "UTF-8 text, separated by commas."
+
+
+def test_an_accent_far_down_counts(load):
+    table = load(("city,y\n" + "Bonn,a\nUlm,b\n" * 30_000 + "Köln,a\n").encode("cp1252"), "y")
+    assert table.features["city"].iloc[-1] == "Köln"
+
+
+def test_the_encoding_can_be_given(load):
+    polish = CLEAN.replace("Köln", "Łódź").encode("cp1250")
+    assert "Łódź" in set(load(polish, encoding="cp1250").features["city"])
+    assert_is_orders(load(CLEAN.encode("mac_roman"), encoding="mac-roman"))
+    assert_is_orders(load(CLEAN.encode("utf-8-sig"), encoding="utf8"))
+    with pytest.raises(InputError, match="no text encoding 'latin-99'"):
+        load(CLEAN, encoding="latin-99")
+    with pytest.raises(InputError, match=r"Line 3 is not utf-8 text.* --encoding"):
+        load("a,Churn\nBonn,no\nKöln,yes\n".encode("cp1252"), encoding="utf-8")
 
 
 REFUSED = {
@@ -168,7 +199,8 @@ REFUSED = {
     "an open quote": ('a,Churn\n1,no\n2,"yes\n' + "3,no\n" * 9, "quote opens on line 3"),
     "a repeated name": ("a,a,Churn\n1,2,no\n", "Several columns are named 'a'"),
     "JSON": (ORDERS.drop(columns="day").to_json(orient="records"), "It holds JSON"),
-    "binary": (bytes(range(256)) * 9, "not a table"),
+    "binary": (bytes(range(128)) * 9, "not a table"),
+    "a picture": (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "is not utf-8 text"),
     "cut gzip": (gzip.compress(CLEAN.encode())[:200], "gzip file is damaged"),
     "cut Parquet": (ORDERS.to_parquet()[:900], "Parquet file is damaged"),
     "cut workbook": (b"PK\x03\x04 and no more", "not a sound xlsx"),
@@ -232,7 +264,7 @@ def test_parquet_is_measured_as_unpacked(load, monkeypatch, module, limit, cell)
         load(ORDERS.assign(note=[cell] * ROWS).to_parquet())
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-32"])
 def test_symbols_and_lists_in_cells_mislead_neither_encoding_nor_separator(load, encoding):
     table = load(("a;y\n" + "€,½,±,§;p\n™,°,µ,£;q\n" * 9).encode(encoding), "y")
     assert list(table.features["a"]) == ["€,½,±,§", "™,°,µ,£"] * 9

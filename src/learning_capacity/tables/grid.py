@@ -29,6 +29,7 @@ class Grid:
     separator: str | None = None  # None where the format stores numbers as numbers
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    rankings: dict[str, list[str]] = field(default_factory=dict)  # of ordered Categoricals
 
 
 def check_size(rows: int, columns: int, max_rows: int | None = None) -> None:
@@ -73,7 +74,7 @@ def build_grid(
     if _starts_with_units([cells for _, cells in body]):
         line, units = body.pop(0)
         shown = quoted([unit for unit in units if unit])
-        grid.warnings.append(f"Line {line} ({shown}) was skipped: it looks like a row of units.")
+        grid.notes.append(f"Line {line} ({shown}) was skipped: it looks like a row of units.")
     grid.cells = _collect(chain(body, rows), len(header), max_rows, grid.warnings)
     _drop_repeated_headers(grid, header)
     _drop_totals(grid)
@@ -180,7 +181,7 @@ def _drop_totals(grid: Grid) -> None:
             return
         if (grid.cells[words[0]] == last[words[0]]).sum() > 1:
             return
-        grid.warnings.append(f"Line {last.name} ({last[words[0]]!r}) was skipped as a summary row.")
+        grid.notes.append(f"Line {last.name} ({last[words[0]]!r}) was skipped as a summary row.")
         grid.cells = grid.cells.iloc[:-1]
 
 

@@ -3,7 +3,6 @@
 import csv
 import gzip
 import io
-import json
 import re
 import warnings
 import zipfile
@@ -18,20 +17,23 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from bs4 import UnicodeDammit
 
 from ..errors import InputError, suggest
 from .cell_text import clean, clean_column, name_key, quoted
+from .file_text import decode
 from .grid import HEADER_SEARCH_ROWS, Grid, Row, build_grid, check_size, filled_rows, name_columns
 
 MAX_BYTES = 2**30
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
-# Mac Roman has a letter for every byte, so the labels of any other code page stay apart.
-_CODE_PAGES = {"windows-1252": "Windows-1252", "mac_roman": "Mac Roman"}
 
 
-def read_grid(path: Path, expected: Collection[str] = (), max_rows: int | None = None) -> Grid:
+def read_grid(
+    path: Path,
+    expected: Collection[str] = (),
+    max_rows: int | None = None,
+    encoding: str | None = None,
+) -> Grid:
     """Read CSV, TSV (also gzipped), Parquet or xlsx. `expected` names help to find the header."""
     keys = {name_key(name) for name in expected}
     try:
@@ -42,7 +44,7 @@ def read_grid(path: Path, expected: Collection[str] = (), max_rows: int | None =
             return _read_workbook(data, keys, max_rows)
         if data.startswith(b"\xd0\xcf\x11\xe0"):
             raise InputError("It is an old or password-protected workbook. Save it as xlsx or CSV.")
-        return _read_delimited(data, keys, max_rows)
+        return _read_delimited(data, keys, max_rows, encoding)
     except InputError as error:
         raise InputError(f"Cannot read {path}. {error}") from None
 
@@ -79,33 +81,24 @@ def _check_bytes(size: int) -> None:
         )
 
 
-def _read_delimited(data: bytes, keys: Collection[str], max_rows: int | None) -> Grid:
+def _read_delimited(
+    data: bytes, keys: Collection[str], max_rows: int | None, encoding: str | None
+) -> Grid:
     if len(data) <= 4:  # no more than a byte-order mark
         raise InputError("It is empty. Export the table again.")
-    unicode = json.detect_encoding(data)
-    decoded = UnicodeDammit(data, user_encodings=[unicode, *_CODE_PAGES])
-    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    text, encoding_name = decode(data, encoding)
     if len(re.findall(r"[\x01-\x08\x0e-\x19]", text[:2000])) > 0.02 * len(text[:2000]):
         raise InputError("It is not a table. Give a CSV, TSV, Parquet or xlsx file.")
     if re.match(r'\s*(\[\s*[\[{]|\{\s*"|<\?xml|<!doctype|<html)', text[:200], re.IGNORECASE):
         raise InputError("It holds JSON, XML or HTML. Save the table as CSV, Parquet or xlsx.")
-    if encoding in _CODE_PAGES and not unicode.startswith("utf-8"):
-        raise InputError(f"It is not valid {unicode.upper()}. Save it again as UTF-8 CSV.")
     separator = _find_separator(text, keys)
     check_size(text.count(separator), 1)  # before one endless line is split
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    rows = _split_rows(io.TextIOWrapper(io.BytesIO(decoded.detector.markup), encoding), separator)
-    grid = build_grid(rows, keys, separator, text.count("\n") or text.count("\r"), max_rows)
-    name = _CODE_PAGES.get(encoding, encoding.upper())
-    grid.notes.insert(0, f"{name} text, separated by {_SEPARATORS[separator]}.")
-    # Western languages seldom put three accents in a row; other code pages do, and so does UTF-8.
-    if encoding in _CODE_PAGES and (
-        encoding == "mac_roman" or re.search(rb"[\x80-\xff]{3}|\xc3[\x80-\xbf]", data)
-    ):
-        grid.warnings.append(
-            f"The file is not UTF-8 and was read as {name}, which may not be its encoding: names "
-            "and labels may be garbled. Save it as UTF-8."
-        )
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")  # StringIO takes 4 bytes a letter
+    height = text.count("\n") or text.count("\r")
+    grid = build_grid(_split_rows(lines, separator), keys, separator, height, max_rows)
+    hint = "" if encoding or encoding_name.startswith("UTF") else " (detected; --encoding sets it)"
+    grid.notes.insert(0, f"{encoding_name} text{hint}, separated by {_SEPARATORS[separator]}.")
     return grid
 
 
@@ -158,6 +151,8 @@ def _read_parquet(data: bytes, max_rows: int | None) -> Grid:
         table = pq.ParquetFile(io.BytesIO(data), read_dictionary=range(about.num_columns)).read()
         table.validate(full=True)
         names = table.column_names
+        schema = pq.read_schema(io.BytesIO(data))
+        ordered = {field.name for field in schema if getattr(field.type, "ordered", False)}
         _check_bytes(sum(_text_bytes(chunk) for column in table.columns for chunk in column.chunks))
     except (pa.ArrowException, OSError, UnicodeError):
         raise InputError("The Parquet file is damaged or cut short. Copy it again.") from None
@@ -171,12 +166,13 @@ def _read_parquet(data: bytes, max_rows: int | None) -> Grid:
         try:
             text = column.cast(pa.large_string())
         except pa.ArrowException:
-            grid.warnings.append(
-                f"{name!r} was left out: it holds {column.type}, not plain values."
-            )
+            grid.notes.append(f"{name!r} was left out: it holds {column.type}, not plain values.")
             continue
         columns[len(header)] = clean_column(pd.Series(pd.arrays.ArrowStringArray(text)))
         header.append(clean(name))
+        if name in ordered and pa.types.is_dictionary(column.type):
+            labels = column.unify_dictionaries().chunk(0).dictionary.to_pylist()
+            grid.rankings[clean(name)] = [clean(str(label)) for label in labels]
     grid.cells = pd.DataFrame(columns)
     grid.cells.index += 1
     name_columns(grid, header)
@@ -219,7 +215,7 @@ def _read_workbook(data: bytes, keys: Collection[str], max_rows: int | None) -> 
         ) from None
     grid.notes.insert(0, f"Workbook, sheet {sheets[0].title!r}.")
     if others := [sheet.title for sheet in sheets[1:]]:
-        grid.warnings.append(
+        grid.notes.append(
             f"Only the sheet {sheets[0].title!r} was read, though {quoted(others)} may hold such a "
             "table too. To use another sheet, save it as a file of its own."
         )

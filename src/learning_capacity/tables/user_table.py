@@ -54,8 +54,9 @@ def load_table(
     task: str | None = None,
     order: str | None = None,
     weight: str | None = None,
+    encoding: str | None = None,
 ) -> UserTable:
-    grid = read_grid(Path(path), [target])
+    grid = read_grid(Path(path), [target], encoding=encoding)
     names = list(grid.cells.columns)
     target = find_column(target, names, "target")
     groups = None if groups is None else find_column(groups, names, "groups column")
