@@ -55,6 +55,19 @@ def test_unsorted_repeated_and_blank_points_are_named(command):
     assert all(run.err.count(warning) == 1 for warning in answer["warnings"])
 
 
+def test_an_error_rate_falls_with_more_data(command):
+    pd.DataFrame({"n": SIZES, "test_error": 0.05 + 2 / SIZES**0.5}).to_csv("c.csv", index=False)
+    (result,) = json.loads(command("fit", "c.csv", "--json").out)["results"]
+    assert (result["metric"]["name"], result["finding"]) == ("error_rate", "more data pays")
+
+
+def test_the_encoding_can_be_given_and_is_named(command):
+    frame = pd.DataFrame({"próbki ł": SIZES, "loss": 0.3 + 20 / SIZES})
+    frame.to_csv("c.csv", index=False, encoding="cp1250")
+    run = command("fit", "c.csv", "--n", "próbki ł", "--encoding", "cp1250")
+    assert run.status == 0 and "Windows-1250 text" in run.out + run.err
+
+
 def test_out_writes_a_report(command):
     write_curve(0.3 + 20 / SIZES)
     assert "report.html" in command("fit", "curve.csv", "--out", "here").out

@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from learning_capacity.errors import InputError
 from learning_capacity.tables.cell_text import clean_column
 from learning_capacity.tables.columns import read_feature, read_values
-from learning_capacity.tables.number_text import NumberStyle
+from learning_capacity.tables.reading import FileStyle
 
-NO_HINT = NumberStyle(None, ",")
+NO_HINT = FileStyle(None, ",")
 FORTY = [f"{k * 1.5}" for k in range(40)]
 
 
@@ -48,30 +49,92 @@ def test_grouped_digits_round_trip(cents, marks):
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.lists(st.text("0123456789.,-/:()%$e ", max_size=10) | st.text(max_size=5), min_size=1))
 def test_any_text_is_read_as_something_finite(texts):
-    column = read_values(cells(texts), NO_HINT)
+    try:
+        column = read_values(cells(texts), NO_HINT)
+    except InputError:
+        return
     assert len(column.values) == len(texts)
     assert column.kind == "category" or not np.isinf(column.values).any()
 
 
+@pytest.mark.parametrize("separator", [",", ";", "\t", None])
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize("largest", [3000, 900_000])
+def test_thousands_marks_beside_smaller_numbers(separator, mark, largest):
+    rng = np.random.default_rng(0)
+    values = [950, 1200, *np.exp(rng.uniform(2, np.log(largest), 60)).astype(int)]
+    texts = [f"{value:,}".replace(",", mark) for value in values]
+    column = read_values(cells(texts), FileStyle(None, separator))
+    assert (list(column.values), column.warnings) == (values, [])
+    assert "line 3 was read with a thousands mark" in column.notes[0]
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", None])
 @pytest.mark.parametrize(
-    ("texts", "style", "expected", "meaning"),
+    "texts",
     [
-        (["950", "1,234"], NO_HINT, 1234, "thousands separator"),
-        (["950", "1,234"], NumberStyle(None, ";"), 1.234, "decimal mark"),
-        (["950", "1.234"], NumberStyle(None, ";"), 1.234, "decimal mark"),
-        (["950", "1.234"], NumberStyle(",", None), 1234, "thousands separator"),
+        ["1.200", "76.571", "0", "5.125"],
+        ["1.200", "76.571", "-999", "5.125"],
+        ["1.200", "76.571", "9999", "-1"],
+        ["1", "1.333", "1.667", "2", "2.333", "3", "3.333", "4.667"],
+        ["120", "120.333", "121.667", "122", "122.333", "130.667"],
     ],
 )
-def test_an_ambiguous_number_is_named(texts, style, expected, meaning):
-    column = read_values(cells(texts), style)
-    assert column.values.iloc[1] == expected
-    assert f"{texts[1]!r} (line 3)" in column.warnings[0]
-    assert meaning in column.warnings[0]
+def test_three_decimals_from_a_program_stay_decimals(texts, separator):
+    column = read_values(cells(texts), FileStyle(None, separator))
+    assert list(column.values) == [float(text) for text in texts]
 
 
-def test_an_ambiguous_date_is_named():
-    column = read_values(cells(["01/01/2024", "01/02/2024"]), NO_HINT)
-    assert "'01/02/2024' (line 3) were read with the month first" in column.warnings[0]
+@pytest.mark.parametrize(
+    ("texts", "style", "expected"),
+    [
+        (["1,234", "5,678"], NO_HINT, 1234),
+        (["1,234", "5,678"], FileStyle(None, ";"), 1.234),
+        (["1.234", "5.678"], FileStyle(",", ";"), 1234),
+        (["1.250", "2", "3"], FileStyle(".", "\t"), 1.25),
+        (["1,250", "2", "3"], NO_HINT, 1250),
+        (["99.250", "100"], FileStyle(".", ","), 99.25),
+    ],
+)
+def test_the_rest_of_the_file_settles_a_mark(texts, style, expected):
+    assert read_values(cells(texts), style).values.iloc[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("texts", "style"),
+    [(["2", "1.250", "30"], FileStyle(None, "\t")), (["950", "1.250", "30"], FileStyle(".", ","))],
+)
+def test_a_mark_that_decides_the_order_is_not_guessed(texts, style):
+    with pytest.raises(InputError, match=r"'1\.250' on line 3.* thousands mark"):
+        read_values(cells(texts), style)
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        ([" $ 1,200.50 ", " $ -   ", " $ (1,200.00)", "$-"], [1200.5, 0, -1200, 0]),
+        (["1.200,50 €", "- €", "(12,00) €", "-3,00 €", "7,- €"], [1200.5, 0, -12, -3, 7]),
+        (["1,200.50", " -   ", "12.00"], [1200.5, 0, 12]),
+        (["(20.50)", "–", ""], [-20.5, 0, np.nan]),
+        (["$20.50", "-", "$0.00"], [20.5, np.nan, 0]),
+        (["20.5", "-", "3"], [20.5, np.nan, 3]),
+    ],
+)
+def test_a_dash_is_zero_in_accounts_alone(texts, expected):
+    column = read_values(cells(texts), NO_HINT)
+    np.testing.assert_array_equal(column.values, expected)
+    assert column.warnings == []
+
+
+def test_a_bound_in_a_feature_is_read_as_its_number():
+    column = read_feature(cells([*FORTY, "60+", "<0.5", ">= 70", "80 or more"]), NO_HINT)
+    assert list(column.values.iloc[-4:]) == [60, 0.5, 70, 80]
+    assert "'60+' on line 42" in column.notes[0]
+
+
+def test_a_few_remarks_do_not_turn_amounts_into_categories():
+    column = read_feature(cells([*FORTY, *["pending", "refused", "lost"] * 4]), NO_HINT)
+    assert (column.kind, column.values.isna().sum()) == ("number", 12)
 
 
 @pytest.mark.parametrize("slip", ["about 3", "inf", "2 kg", "1.2.3"])
@@ -114,7 +177,11 @@ def test_kinds(name, texts, kind):
 def test_short_codes_keep_their_letter_case():
     column = read_values(cells(["AA", "Aa", "aa"]), NO_HINT)
     assert list(column.values) == ["AA", "Aa", "aa"]
-    assert "count as different" in column.warnings[0]
+    assert "count as different" in column.notes[0]
+
+
+def test_initials_do_not_keep_their_letter_case():
+    assert list(read_values(cells(["Y", "N", "Y", "y"]), NO_HINT).values) == ["Y", "N", "Y", "Y"]
 
 
 @pytest.mark.parametrize("spell", [str, str.upper, str.lower])

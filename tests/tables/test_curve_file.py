@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from learning_capacity.errors import InputError
@@ -62,13 +63,13 @@ def test_seeds_are_repeats_of_one_curve(read):
 def test_a_standard_deviation_is_not_taken_for_an_error(read):
     curve = read("n,loss,std\n10,0.9,0.1\n20,0.8,0.1\n")
     assert curve.stderr is None
-    assert "'std' was not used" in curve.warnings[0]
+    assert "'std' was not used" in curve.notes[-1]
 
 
 def test_a_choice_between_losses_is_named(read):
     curve = read("n,val_loss,test_loss\n10,0.9,0.7\n20,0.8,0.6\n")
     assert list(curve.loss) == [0.7, 0.6]
-    assert "'test_loss' was read as loss, not 'val_loss'" in curve.warnings[0]
+    assert "'test_loss' was read, not 'val_loss'" in curve.notes[-1]
 
 
 @pytest.mark.parametrize(
@@ -115,11 +116,25 @@ def curves(tmp_path):
         ("val_loss,test_acc", {"metric": "accuracy"}, "accuracy"),
         ("train_auc,AUC", {}, "roc_auc"),
         ("mean_train_score,mean_test_score", {"metric": "f1"}, "f1"),
-        ("test_score,r2", {"metric": "r2"}, "r2"),
+        ("score,r2", {"metric": "r2"}, "r2"),
         ("seconds,val_mean_absolute_error", {}, "mae"),
         ("seconds,test_average_precision", {}, "average_precision"),
         ("loss,test_rmse", {"value": "Test RMSE"}, "rmse"),
-        ("loss,mine", {"value": "mine"}, "log_loss"),
+        ("seconds,error", {}, "error_rate"),
+        ("train_error,test_error", {}, "error_rate"),
+        ("loss,val_top1_err", {}, "error_rate"),
+        ("stderr,error_rate", {}, "error_rate"),
+        ("error,accuracy", {}, "accuracy"),
+        ("error,loss", {}, "log_loss"),
+        ("test_error,test_accuracy", {}, "accuracy"),
+        ("seconds,test_error", {"metric": "rmse"}, "rmse"),
+        ("loss,val_dice", {"value": "val_dice", "metric": "accuracy"}, "accuracy"),
+        ("seconds,val_loss", {"value": "val_loss", "metric": "mae"}, "mae"),
+        ("metrics.loss,metrics.val_loss", {}, "log_loss"),
+        ("config.loss,summary.loss", {}, "log_loss"),
+        ("summary.train/loss,summary.eval/loss", {}, "log_loss"),
+        ("run-1 - val/loss__MIN,run-1 - val/loss", {}, "log_loss"),
+        ("Train set - loss,Test set - loss", {}, "log_loss"),
         ("loss,mine", {"value": "mine", "metric": "brier"}, "brier"),
     ],
 )
@@ -131,7 +146,7 @@ def test_the_held_out_column_and_its_metric(curves, header, options, metric):
 def test_rows_of_training_losses_are_not_averaged_in(curves):
     (curve,) = curves(long_table("split", ["train", "val"]))
     assert list(curve.loss) == [1.9, 1.45, 1.225]
-    assert curve.warnings == ["Only the rows whose 'split' is 'val' were read."]
+    assert curve.notes[-1] == "Only the rows whose 'split' is 'val' were read."
 
 
 @pytest.mark.parametrize(
@@ -168,19 +183,19 @@ def test_by_settles_a_choice_of_columns(curves):
 
 
 @pytest.mark.parametrize(
-    ("rows", "warned"),
+    ("rows", "noted"),
     [("10;50%;1%\n20;87,5 %;2%", 0), ("10;50;1\n20;87,5;2", 2), ("10;50%;1\n20;87.5%;2", 1)],
 )
-def test_percentages_become_shares(curves, rows, warned):
+def test_percentages_become_shares(curves, rows, noted):
     (curve,) = curves("n;accuracy;se\n" + rows)
     assert (list(curve.loss), list(curve.stderr)) == ([0.5, 0.875], [0.01, 0.02])
-    assert len(curve.warnings) == warned
+    assert sum("percentage" in note for note in curve.notes) == noted
 
 
 def test_scikit_learns_negated_scores(curves):
     (curve,) = curves("n,mean_test_score\n10,-3\n20,-2\n", metric="rmse")
     assert list(curve.loss) == [3, 2]
-    assert "minus the rmse" in curve.warnings[0]
+    assert "minus the rmse" in curve.notes[-1]
 
 
 @pytest.mark.parametrize(
@@ -190,20 +205,107 @@ def test_scikit_learns_negated_scores(curves):
         ("n,loss,val_acc\n10,1,1", {"metric": "log_loss"}, "training rows, since 'val_acc'"),
         (long_table("split", ["train", "oob"]), {}, "marks rows as training"),
         ("n,auc,f1\n10,1,1", {}, "several metrics"),
-        ("n,score\n10,1", {}, "pass --metric"),
+        ("n,score\n10,1", {}, "'score' gives no known metric"),
+        ("n,dice\n10,1", {}, "--value dice .* --metric accuracy if higher"),
+        ("n,wer\n10,1", {"value": "wer"}, "direction: --metric mae if lower"),
+        ("n,mine\n10,1", {"value": "mine"}, "--metric accuracy .* or --metric mae"),
+        ("n,mIoU\n10,1", {"value": "miou", "metric": "log_loss"}, "higher is better for 'mIoU'"),
+        ("n,test_error\n10,1", {"value": "test_error", "metric": "accuracy"}, "error_rate"),
+        ("n,accuracy\n10,1", {"value": "accuracy", "metric": "log_loss"}, "--metric accuracy"),
+        ("n,mae\n10,1", {"value": "mae", "metric": "rmse"}, "names mae, not rmse"),
+        ("n,error\n10,23.5", {}, "'23.5' on line 2.* --metric error_rate, rmse or mae"),
+        ("n,dice,error\n10,0.5,0.02\n20,0.6,0.01", {}, "error bar of 'dice'"),
+        ("n,test_err\n10,0.2\n20,15", {}, "mix shares"),
+        ("n,train_loss\n10,1", {"value": "train_loss"}, "training rows"),
+        ("n,loss,val_loss\n10,1,2", {"value": "loss"}, "training rows"),
+        ("n,acc,val_loss\n10,1,2", {"metric": "accuracy"}, "training rows"),
+        ("n,a - val/loss,b - val/loss\n10,1,2", {}, "a column for each run"),
+        ("Step,a - val/loss\n10,1", {}, "--n to name the column of training sizes, or add one"),
+        ("n,step,loss\n10,1,3\n10,2,2\n10,1,3", {}, "'step' repeats.* named 'run'"),
+        ("n,step,loss\n10,1,3\n10,final,2", {}, "'final' on line 3"),
+        (long_table("key", ["val_loss", "val_acc"]), {}, "higher is better for 'val_acc'"),
         ("n,loss\n10,1", {"metric": "acuracy"}, "Did you mean 'accuracy'"),
         ("n,loss\n10,1", {"metric": "f1"}, "no column 'f1'"),
         ("n,loss\n10,1", {"by": "n"}, "a column each"),
         ("n,acc\n10,0.9\n20,92", {}, "mix shares .*line 2.* percentages .*line 3"),
         ("n,acc\n10,90\n20,920", {}, "'920' on line 3"),
         (long_table("model", ["a", "b", ""]), {}, "'model' is blank on line 8"),
-        (long_table("epoch", [1, 2]), {}, "several curves: 'epoch'"),
         (long_table("a,b", ["p,1", "p,2", "q,1"]), {"by": "a"}, "for one 'a': 'b' takes"),
     ],
 )
 def test_what_cannot_be_settled_is_refused(curves, text, options, message):
     with pytest.raises(InputError, match=message):
         curves(text, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "options", "expected"),
+    [
+        ("test_error", (12, 4, 0.9), {}, [0.12, 0.04, 0.009]),
+        ("Error (%)", (0.9, 0.5, 0.4), {}, [0.009, 0.005, 0.004]),
+        ("error", ("12%", "4%", "2%"), {}, [0.12, 0.04, 0.02]),
+        ("error", (12, 4, 2), {"metric": "error_rate"}, [0.12, 0.04, 0.02]),
+    ],
+)
+def test_error_rates_in_percent(curves, name, values, options, expected):
+    (curve,) = curves("n,{}\n10,{}\n20,{}\n40,{}".format(name, *values), **options)
+    assert (curve.metric, list(curve.loss)) == ("error_rate", pytest.approx(expected))
+
+
+def training_log():
+    """Two models and two seeds, each with its own steps. The last loss of a run is 100 / n."""
+    return pd.DataFrame(
+        {
+            "model": model,
+            "seed": seed,
+            "train_size": n,
+            "step": epoch * n // batch,
+            "lr": 0.1 if epoch < 3 else 0.01,
+            "val_loss": 100 / n + (4 + seed - epoch) + (model == "large"),
+        }
+        for model, batch in (("small", 10), ("large", 25))
+        for seed in (0, 1)
+        for n in (100, 200, 400)
+        for epoch in range(1, 5 + seed)
+    )
+
+
+@pytest.mark.parametrize("step", ["step", "epoch", "iteration", "_step", "train/global_step"])
+def test_the_last_checkpoint_of_each_run_is_read(curves, step):
+    log = training_log().sample(frac=1, random_state=0).rename(columns={"step": step})
+    found = {curve.name: curve for curve in curves(log.to_csv(index=False))}
+    for name, offset in (("small", 0), ("large", 1)):
+        points = sorted(zip(found[name].n, found[name].loss, strict=True))
+        assert points == sorted([(n, 100 / n + offset) for n in (100, 200, 400)] * 2)
+    assert f"Of each run, only the last {step!r} was read." in found["small"].notes
+
+
+def test_rows_of_a_log_that_score_only_training_are_no_checkpoints(curves):
+    (curve,) = curves("n,step,loss,eval_loss\n10,1,,3\n10,2,,2\n10,3,1,\n20,4,,1\n20,5,1,")
+    assert (list(curve.n), list(curve.loss)) == ([10, 20], [2, 1])
+
+
+def test_a_sweep_of_learning_rates_gives_curves(curves):
+    log = training_log().assign(lr=lambda log: log.pop("model").map({"small": 0.1, "large": 0.01}))
+    assert [curve.name for curve in curves(log.to_csv(index=False))] == ["0.1", "0.01"]
+
+
+def test_epochs_are_curves_on_request(curves):
+    assert [curve.name for curve in curves(long_table("epoch", [1, 2]), by="epoch")] == ["1", "2"]
+
+
+def test_runs_that_stopped_at_different_steps_all_count(curves):
+    runs = training_log().groupby(["model", "seed", "train_size"], sort=False).tail(1)
+    runs = runs.drop(columns="lr").add_prefix("params.").assign(run_id=range(12), status="done")
+    runs = runs.rename(columns={"params.val_loss": "metrics.val_loss", "params.step": "_step"})
+    small, large = curves(runs.to_csv(index=False))
+    assert (small.name, list(small.loss), len(large.n)) == ("small", [1, 0.5, 0.25] * 2, 6)
+
+
+def test_models_measured_at_different_sizes_are_not_one_curve(curves):
+    rows = "model,n,loss\na,10,3\na,20,2\na,40,1\nb,{},6\nb,{},5\nb,{},4"
+    assert len(curves(rows.format(15, 30, 60))) == 2
+    assert len(curves(rows.format(80, 160, 320))) == 1
 
 
 def test_the_limit_on_rows(curves):

@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -67,7 +68,8 @@ def test_the_task_is_inferred_and_stated(load, frame, values, task, doubt):
     table = load(frame.assign(Outcome=values))
     assert table.task == task
     assert any(line.startswith(f"Task: {task} (inferred") for line in table.summary)
-    assert doubt in table.warnings[0] if doubt else table.warnings == []
+    assert doubt is None or doubt in " ".join(table.summary)
+    assert table.warnings == []
 
 
 def test_the_task_can_be_set(load, frame):
@@ -170,8 +172,75 @@ def test_real_files(name, target, shape, numeric):
 @pytest.mark.parametrize("labels", [["1.1", "1.10", "1.2", "01.2"], ["None", "1", "2", "3"]])
 def test_labels_that_look_like_numbers_are_kept_on_request(frame, load, labels):
     frame["Outcome"] = labels * (ROWS // 4)
-    assert any("--task classification" in warning for warning in load(frame).warnings)
     assert load(frame, task="classification").target.tolist() == frame["Outcome"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("labels", "options"),
+    [
+        (["NA", "EU", "AS", "EU"], {}),
+        (["NA", "APAC", "EMEA", "LATAM"], {}),
+        (["NA", "north", "null", "south"], {"keep": ["outcome"]}),
+        (["NA", "1", "2", "3"], {"keep": ["outcome"]}),
+        (["None", "1", "2", "3"], {}),
+        (["<1", "1", "2", "3+"], {}),
+        (["1.1", "1.2", "1.9", "1.10"], {}),
+        ([*map(str, range(19)), "19+"], {}),
+    ],
+)
+def test_no_class_is_dropped(load, frame, labels, options):
+    frame["Outcome"] = labels * (ROWS // len(labels))
+    table = load(frame, **options)
+    assert (table.task, list(table.target)) == ("classification", list(frame["Outcome"]))
+
+
+@pytest.mark.parametrize("labels", [["NA", "north", "south", "west"], ["NA", "YES", "NO", "NO"]])
+def test_a_frequent_blank_word_among_labels_needs_an_answer(load, frame, labels):
+    frame["Outcome"] = labels * 50
+    with pytest.raises(InputError, match=r"'NA' in 50 rows.*--keep Outcome.*--blank NA"):
+        load(frame)
+    assert list(load(frame, blank=["NA"]).target) == labels[1:] * 50
+
+
+@pytest.mark.parametrize(("text", "rows"), [("70+", 1), ("<5", 60), ("-", 60), ("censored", 60)])
+def test_amounts_that_are_text_are_not_dropped(load, frame, text, rows):
+    frame["age"] = [text] * rows + list(frame["age"][rows:])
+    with pytest.raises(InputError, match=re.escape(f"{text!r} on line 2")):
+        load(frame, "age")
+    assert len(load(frame, "age", blank=[text]).target) == ROWS - rows
+
+
+@pytest.mark.parametrize("text", ["NA", "", "unknown"])
+def test_missing_amounts_are_left_out(load, frame, text):
+    frame["age"] = [text] * 60 + list(frame["age"][60:])
+    assert list(load(frame, "age").target) == list(frame["age"][60:])
+
+
+def test_a_text_can_be_declared_blank_in_any_column(load, frame):
+    frame.loc[:9, "age"] = -999
+    table = load(frame, blank=["-999", "West"])
+    assert list(np.flatnonzero(table.features["age"].isna())) == list(range(10))
+    assert set(table.features["ward"].dropna()) == {"east", "north"}
+
+
+def test_thousands_and_accounting_zeros_outside_the_features(load, frame):
+    amounts = np.arange(ROWS) * 50
+    marked = [f"{amount:,}".replace(",", ".") for amount in amounts]
+    money = [f" $ {amount:,.2f} " if amount else " $ -   " for amount in amounts]
+    frame = frame.drop(columns="age").assign(Outcome=marked, when=marked, trust=money)
+    table = load(frame, order="when", weight="trust")
+    for values in (table.target, table.order, table.weights):
+        np.testing.assert_array_equal(values, amounts)
+
+
+@pytest.mark.parametrize("row_group_size", [None, 7])
+def test_an_ordered_categorical_in_parquet_keeps_its_order(frame, tmp_path, row_group_size):
+    seasons = ["spring", "summer", "autumn", "winter"]
+    places = np.random.default_rng(0).integers(0, 4, ROWS)
+    frame["season"] = pd.Categorical.from_codes(places, seasons, ordered=True)
+    frame.to_parquet(path := tmp_path / "table.parquet", row_group_size=row_group_size)
+    np.testing.assert_array_equal(load_table(path, "Outcome", order="season").order, places)
+    assert list(load_table(path, "Outcome").features["season"].cat.codes) == list(places)
 
 
 def test_order_and_weights_are_not_features(load, frame):
@@ -193,6 +262,9 @@ def test_order_and_weights_are_not_features(load, frame):
         ("order", "1", "", "'' on line 201"),
         ("order", "2024-01-31", "soon", "'soon' on line 201"),
         ("order", "1", "1", "never changes"),
+        ("order", "March", "April", "a date with its year"),
+        ("order", "Mon", "Tue", "a date with its year"),
+        ("order", "12.05", "01.06", "'01.06' on line 201 could be a number, a month or a day"),
         ("weight", "1", "-1", "'-1' on line 201"),
         ("weight", "1", "inf", "'inf' on line 201"),
         ("weight", "1", "", "'' on line 201"),

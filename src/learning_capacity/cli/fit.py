@@ -32,6 +32,10 @@ def fit(
     by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Which curve a row belongs to.")
     ] = None,
+    encoding: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Of the file, such as cp1250.  [default: detected]"),
+    ] = None,
 ) -> None:
     """The capacity, forecast and advice for a learning curve that you already have."""
     import warnings
@@ -43,11 +47,11 @@ def fit(
     from ..tables.curve_file import read_curves
 
     terminal = Terminal(json)
-    curves = read_curves(curve, n=n, value=value, by=by, metric=metric)
+    curves = read_curves(curve, n=n, value=value, by=by, metric=metric, encoding=encoding)
     terminal.warn(curves[0].warnings)
-    results, notes = [], []
+    results, fit_warnings = [], []
     for own in curves:
-        whose = f"{own.name}: " * (len(curves) > 1)
+        whose = f"{own.name}: " if len(curves) > 1 else ""
         try:
             with warnings.catch_warnings(action="ignore", category=CapacityWarning):
                 result = fit_curve(
@@ -62,22 +66,26 @@ def fit(
         except InputError as error:
             raise InputError(f"{whose}{error}") from error
         results.append(result)
-        notes += [whose + note for note in result.warnings]
+        fit_warnings += [whose + warning for warning in result.warnings]
     sizes = sorted({size for result in results for size in result.scores["n"]})
-    several = f"{len(curves)} curves, " * (len(curves) > 1)
+    several = f"{len(curves)} curves, " if len(curves) > 1 else ""
     summary = [
-        f"{curve.name}: {several}{len(sizes):,} sizes, from {sizes[0]:,} to {sizes[-1]:,} rows."
+        f"{curve.name}: {several}{len(sizes):,} sizes, from {sizes[0]:,} to {sizes[-1]:,} rows.",
+        *curves[0].notes,
     ]
     report = Report(
-        curve.name, summary, curves[0].warnings + notes, results, forecast_sizes=forecast or ()
+        curve.name,
+        summary,
+        curves[0].warnings + fit_warnings,
+        results,
+        forecast_sizes=forecast or (),
     )
     for size in forecast or ():
         result.metric().forecast(size)  # refuses a bad N before anything is printed or written
-    terminal.show_input(summary, notes)
+    terminal.show_input(summary, fit_warnings)
     page = None
     if out is not None:
-        from ..report.folder import prepare_folder, write_folder
+        from ..report.folder import write_folder
 
-        prepare_folder(out, curve)
-        page = write_folder(report, out)
+        page = write_folder(report, out, curve)
     terminal.show_report(report, page)

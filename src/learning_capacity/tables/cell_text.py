@@ -15,8 +15,9 @@ BLANK = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "\\n", "?", "#n/a", "#nv"}
     | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
+DASHES = frozenset({"-", "--", "–", "—"})
 # These can be real labels (no garage: "none"; a test result: "-"), but never numbers or dates.
-BLANK_AMONG_NUMBERS = BLANK | {"none", "nil", "missing", "unknown", "-", "--", "–", "—", ".", ".."}
+BLANK_AMONG_NUMBERS = BLANK | DASHES | {"none", "nil", "missing", "unknown", ".", ".."}
 
 _PLAIN_FORMS = {
     **{code + 0xFEE0: code for code in range(0x21, 0x7F)},  # full-width letters and digits
@@ -70,7 +71,7 @@ def quoted(texts: Sequence[str], most: int = 6) -> str:
     return ", ".join(shown) + more
 
 
-def first_cell(cells: pd.Series, chosen: np.ndarray) -> str:
+def first_cell(cells: pd.Series, chosen: np.ndarray | pd.Series) -> str:
     """The first chosen cell and its line, for a message."""
     return f"{quoted([cells[chosen].iloc[0]])} on line {cells.index[chosen][0]}"
 

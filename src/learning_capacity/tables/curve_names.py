@@ -1,17 +1,17 @@
-"""Which columns of a curve file hold the sizes, the held-out values and their errors.
+"""What the name of a column in a curve file says about its content.
 
-Names are compared as `name_key`s, and each list has the likeliest first.
+Names are compared as `column_key`s, and each list has the likeliest first.
 """
 
 import re
 from typing import NamedTuple
 
-from ..errors import InputError, suggest
-from .cell_text import find_column, name_key, quoted
+from .cell_text import name_key
 
 SIZES = (
     *("n", "ntrain", "trainsize", "trainsizes", "trainingsize", "trainingsetsize", "sizetrain"),
-    *("trainrows", "trainingrows", "nsamples", "numsamples", "samplesize", "nrows", "rows"),
+    *("trainrows", "trainingrows", "numtrain", "trainsamples", "ntrainsamples", "numtrainsamples"),
+    *("nsamples", "numsamples", "samplesize", "nrows", "rows"),
     *("samples", "examples", "nexamples", "datasetsize", "size", "trainsizesabs"),
 )
 HELD_OUT = (
@@ -24,6 +24,11 @@ METRICS = {
     "calibrated_loss": ("calibratedloss", "calibratedlogloss"),
     "brier": ("brier", "brierloss", "brierscoreloss"),
     "accuracy": ("accuracy", "acc", "top1", "top1acc", "top1accuracy", "acc1"),
+    "error_rate": (
+        *("errorrate", "errrate", "top1error", "top1err", "err1", "classificationerror", "merror"),
+        *("misclassification", "misclassificationrate", "misclassificationerror", "zerooneloss"),
+        *("error", "err"),
+    ),
     "balanced_accuracy": ("balancedaccuracy", "balancedacc", "balacc", "bacc"),
     "f1": ("f1", "f1macro", "macrof1"),
     "roc_auc": ("rocauc", "auc", "auroc", "aucroc"),
@@ -32,6 +37,10 @@ METRICS = {
     "mae": ("mae", "meanabsoluteerror"),
     "r2": ("r2", "r²", "rsquared"),
 }
+RISING = ("accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision", "r2")
+ERROR = "(?:stderr|standarderror|stderror|sem|se)"
+SPREAD = "(?:stdev|stddev|std|sd)"
+
 _WORDS = {word: metric for metric, words in METRICS.items() for word in words}
 _SPLIT = "|".join((*HELD_OUT, *TRAINING))
 _MEAN = "(?:mean|avg|average|best|final)??"
@@ -39,142 +48,104 @@ _VALUE = re.compile(
     rf"{_MEAN}({_SPLIT})?{_MEAN}(?:neg|binary|(?:sparse)?categorical)?({'|'.join(_WORDS)}|score)"
     rf"(?:s|es|scores?)?({_SPLIT})?{_MEAN}(?:epoch|nats|pct|percent)?"
 )
-# Any score, of a known metric or not, such as val_total_loss or train_error.
+# Words that give the direction of a metric that is not in METRICS.
+_FALLING_WORDS = re.compile(r"loss|err(or)?|[rn]?ms(l?e)|s?map?e|[wc]er|perplexity|ppl|fid|nll")
+_RISING_WORDS = re.compile(
+    r"acc(uracy)?|auc|f|dice|m?iou|jaccard|bleu|rouge|meteor|precision|recall|sensitivity"
+    r"|specificity|map|ndcg|mrr|mcc|kappa|ssim|psnr|spearman|pearson|reward"
+)
+# Any score, of a known metric or not, such as val_total_loss or trainacc5.
 _SOME_SCORE = re.compile("loss|acc|err|score|auc|mse|mae|f1|r2|nll|entropy|perplexity|ppl")
-_ERROR = "(?:stderr|standarderror|stderror|sem|se)"
-_SPREAD = "(?:stdev|stddev|std|sd)"
+_SETTING_PREFIX = r"(?:params?|parameters|hparams|config|tags)[./:]"
+_TRACKER_PREFIX = re.compile(
+    rf"^(?:.+ - (?=[^ ]+$))?(?:(?:metrics?|summary|summary_metrics)[./:]|{_SETTING_PREFIX})*", re.I
+)
+_REPEATS = re.compile(
+    r"(random)?(seed|state)|(fold|run|rep|repeat|replicate|trial|split|bootstrap)(id|uuid)?"
+    r"|seedid|replicates|repeats|runs|count"
+)
 
 
-class _Name(NamedTuple):
+class ValueName(NamedTuple):
     metric: str | None  # None for a bare "score"
+    word: str
     split: str
     rank: int
 
+    @property
+    def is_vague(self) -> bool:
+        """Any metric that falls as a model improves may be called a loss or an error."""
+        return self.word in ("loss", "error", "err")
 
-def _parse(name: str) -> _Name | None:
-    if not (match := _VALUE.fullmatch(name_key(name))):
+
+def column_key(name: str) -> str:
+    """The `name_key` without what a tracker puts in front: "metrics.", "config." or "run-1 - "."""
+    key = name_key(name)
+    return key if _VALUE.fullmatch(key) else name_key(_TRACKER_PREFIX.sub("", name))
+
+
+def is_setting(name: str) -> bool:
+    return re.match(_SETTING_PREFIX, name, re.IGNORECASE) is not None
+
+
+def is_repeat(name: str) -> bool:
+    """Whether the column numbers the runs of one model."""
+    return _REPEATS.fullmatch(column_key(name)) is not None
+
+
+def parse_name(name: str) -> ValueName | None:
+    match = _VALUE.fullmatch(column_key(name))
+    if match is None or is_setting(name):
         return None
-    split, word = match[1] or match[3] or "", match[2]
+    word = match[2]
+    split = match[1] or match[3] or _split_among_words(name)
     rank = (*HELD_OUT, "", *TRAINING).index(split) * 100 + [*_WORDS, "score"].index(word)
-    return _Name(_WORDS.get(word), split, rank)
+    return ValueName(_WORDS.get(word), word, split, rank)
 
 
-def _split(name: str) -> str:
-    if parsed := _parse(name):
+def _words(name: str) -> list[str]:
+    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).lower())
+
+
+def _split_among_words(name: str) -> str:
+    return next((word for word in _words(name) if word in (*HELD_OUT, *TRAINING)), "")
+
+
+def split_of(name: str) -> str:
+    """The rows on which the column was measured, such as "val", or "" if it does not say."""
+    if parsed := parse_name(name):
         return parsed.split
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    splits = [word for word in words if word in (*HELD_OUT, *TRAINING)]
-    return splits[0] if splits and _SOME_SCORE.search(name_key(name)) else ""
+    is_score = _SOME_SCORE.search(column_key(name)) or rises(name) is not None
+    return _split_among_words(name) if is_score and not is_setting(name) else ""
 
 
-def _stem(name: str, affix: str) -> str | None:
+def rises(name: str) -> bool | None:
+    """Whether higher is better in this column, or None if its name does not say."""
+    if (parsed := parse_name(name)) and parsed.metric:
+        return parsed.metric in RISING
+    words = _words(_TRACKER_PREFIX.sub("", name))
+    if any(map(_FALLING_WORDS.fullmatch, words)):  # first, because of dice_loss
+        return False
+    return True if any(map(_RISING_WORDS.fullmatch, words)) else None
+
+
+def stem(name: str, affix: str) -> str | None:
     """What `name` is the error or spread of: "" if it does not say, and None if it is neither."""
-    match = re.fullmatch(rf"(.*?){affix}|{affix}(.*)", name_key(name))
-    stem = match and (match[1] or match[2] or "")
-    return stem if not stem or _parse(stem) else None
+    match = re.fullmatch(rf"(.*?){affix}|{affix}(.*)", column_key(name))
+    if match is None:
+        return None
+    found = match[1] or match[2] or ""
+    return found if not found or parse_name(found) else None
+
+
+def is_spread(name: str) -> bool:
+    return stem(name, f"(?:{ERROR}|{SPREAD})") is not None
 
 
 def is_measurement(name: str) -> bool:
     """Whether the column holds results, whose repeated values do not make curves."""
-    return bool(_parse(name) or _split(name)) or _stem(name, f"(?:{_ERROR}|{_SPREAD})") is not None
-
-
-def size_column(names: list[str], given: str | None, warnings: list[str]) -> str:
-    if given is not None:
-        return find_column(given, names, "--n column")
-    found = [name for key in SIZES for name in names if name_key(name) == key]
-    if not found:
-        raise _missing("n", "training sizes", "--n", names)
-    if name_key(found[0]) != "n" and found[1:]:
-        warnings.append(f"{found[0]!r} was read as n, not {quoted(found[1:])}. --n chooses.")
-    return found[0]
-
-
-def value_column(
-    names: list[str], given: str | None, metric: str | None, warnings: list[str]
-) -> tuple[str, str]:
-    """The column of held-out values, and their metric."""
-    if given is not None:
-        value = find_column(given, names, "--value column")
-        named = parsed.metric if (parsed := _parse(value)) else None
-        if _split(value) in TRAINING:
-            warnings.append(f"{value!r} seems to be measured on training rows, not held-out ones.")
-        if not (metric or named):
-            warnings.append(f"{value!r} was taken to be a log loss. If it is not, pass --metric.")
-        elif metric and named not in (metric, None, "log_loss"):
-            warnings.append(f"{value!r} was read as {metric}, though its name says {named}.")
-        return value, metric or named or "log_loss"
-
-    known = {name: parsed for name in names if (parsed := _parse(name))}
-    found = sorted(known, key=lambda name: known[name].rank)
-    wanted = (metric, None) if metric else METRICS
-    found = [c for c in found if known[c].metric in wanted and known[c].split not in TRAINING]
-    found = [name for name in found if known[name].metric] or found
-    # Keras and others mark what is held out, and leave the training columns unmarked.
-    marked = [name for name in names if _split(name) in HELD_OUT]
-    trained = {parsed.metric for parsed in known.values() if parsed.split in TRAINING}
-    doubtful = [c for c in found if marked and c not in marked and known[c].metric not in trained]
-    sure = [name for name in found if name not in doubtful]
-    if doubtful:
-        doubt = f"may be measured on training rows, since {marked[0]!r} is marked as held out"
-        if not sure and metric in (None, "log_loss"):
-            raise InputError(f"{doubtful[0]!r} {doubt}. Name the held-out column with --value.")
-        if not sure:
-            warnings.append(f"{doubtful[0]!r} {doubt}. If it is, the result is too hopeful.")
-    usable = sure or doubtful
-    if not usable:
-        loss = metric in (None, "log_loss")
-        meaning = "losses (for another metric, pass --metric)" if loss else "values"
-        raise _missing("loss" if loss else str(metric), f"held-out {meaning}", "--value", names)
-    metrics = {str(known[name].metric) for name in usable}
-    if metric is None and "log_loss" not in metrics and len(metrics) > 1:
-        raise InputError(f"The curve has several metrics: {quoted(usable)}. Choose with --metric.")
-    metric = metric or ("log_loss" if "log_loss" in metrics else metrics.pop())
-    value = next(name for name in usable if known[name].metric in (metric, None))
-    if passed := [c for c in found if c != value and known[c].metric in (metric, "log_loss")]:
-        role = "loss" if metric == "log_loss" else metric
-        warnings.append(f"{value!r} was read as {role}, not {quoted(passed)}. --value chooses.")
-    return value, metric
-
-
-def _missing(role: str, meaning: str, option: str, names: list[str]) -> InputError:
-    nearest = suggest(role, [name for name in names if _split(name) not in TRAINING])
-    return InputError(
-        f"The curve has no column {role!r}; it has {quoted(names, 12)}. "
-        f"{nearest + ' ' if nearest.startswith('Did') else ''}"
-        f"Use {option} to name the column of {meaning}."
-    )
-
-
-def error_column(names: list[str], value: str, metric: str, warnings: list[str]) -> str | None:
-    """The standard error of `value`, and never that of another column."""
-    rivals = [parsed for name in names if name != value and (parsed := _parse(name))]
-
-    def belongs(stem: str | None) -> bool:
-        if stem == "":  # among several metrics, a bare `stderr` goes with the loss
-            held_out = {rival.metric for rival in rivals if rival.split not in TRAINING}
-            return metric == "log_loss" or held_out <= {metric}
-        own, of = _parse(value), _parse(stem or "")
-        if not own or not of or own.metric != of.metric or of.split in TRAINING:
-            return False
-        return own.split == of.split or (of not in rivals and not (own.split and of.split))
-
-    def matching(affix: str) -> list[str]:
-        key = re.escape(name_key(value))
-        exact = [c for c in names if re.fullmatch(f"{key}{affix}|{affix}{key}", name_key(c))]
-        alike = [name for name in names if name != value and belongs(_stem(name, affix))]
-        return exact + sorted(alike, key=lambda name: not _stem(name, affix))
-
-    if errors := matching(_ERROR):
-        return errors[0]
-    if spreads := matching(_SPREAD):
-        warnings.append(
-            f"{spreads[0]!r} was not used: a standard deviation is not a standard error. Divide it "
-            "by the square root of the number of runs, and name it 'stderr'."
-        )
-    elif bare := [name for name in names if _stem(name, _ERROR) == ""]:
-        warnings.append(
-            f"{bare[0]!r} was not used: it may belong to another metric. To use it, name it "
-            f"{value + '_stderr'!r}."
-        )
-    return None
+    if is_setting(name):
+        return False
+    is_tracked = re.match("metrics?[./:]", name, re.IGNORECASE) is not None
+    is_score = parse_name(name) is not None or rises(name) is not None or split_of(name) != ""
+    return is_tracked or is_score or is_spread(name)

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .cell_text import counted, find_column, quoted
-from .columns import Column, read_feature
-from .number_text import number_style
+from .cell_text import clean, counted, find_column, quoted
+from .columns import Column, file_style, read_feature
+from .grid import Grid
 from .table_checks import duplicate_warnings, leak_warnings, time_order_warnings
 from .table_file import read_grid
 from .target_column import read_groups, read_order, read_target, read_weights
@@ -54,8 +54,11 @@ def load_table(
     task: str | None = None,
     order: str | None = None,
     weight: str | None = None,
+    keep: Sequence[str] = (),
+    blank: Sequence[str] = (),
     encoding: str | None = None,
 ) -> UserTable:
+    """If `keep` names the target, words such as NA are classes. `blank` texts mean no value."""
     grid = read_grid(Path(path), [target], encoding=encoding)
     names = list(grid.cells.columns)
     target = find_column(target, names, "target")
@@ -63,21 +66,27 @@ def load_table(
     order = None if order is None else find_column(order, names, "order column")
     weight = None if weight is None else find_column(weight, names, "weight column")
     dropped = [find_column(name, names, "column to drop") for name in drop]
+    kept = [find_column(name, names, "column to keep") for name in keep]
     if target in (groups, order, weight, *dropped):
         raise InputError(
             f"{target!r} is the target, so it cannot be dropped, or give the groups, the order or "
             "the weights."
         )
 
-    style = number_style(grid)
-    outcome, found_task = read_target(grid.cells[target], style, task)
+    _make_blank(grid, blank)
+    style = file_style(grid)
+    outcome, found_task = read_target(grid.cells[target], style, task, keep_words=target in kept)
     known = outcome.values.notna()
     cells = grid.cells[known]
     y = outcome.values[known].to_numpy(float if found_task == "regression" else object)
     warnings = [*grid.warnings, *outcome.warnings, *_blank_targets(grid.cells[target][~known])]
 
     unused = {target, groups, order, weight, *dropped}
-    columns = {name: read_feature(cells[name], style) for name in names if name not in unused}
+    columns = {
+        name: read_feature(cells[name], style, grid.rankings.get(name))
+        for name in names
+        if name not in unused
+    }
     features = _feature_frame(columns)
     warnings += [warning for column in columns.values() for warning in column.warnings]
     warnings += leak_warnings(features, y, found_task)
@@ -87,6 +96,7 @@ def load_table(
         *grid.notes,
         *(["Numbers have decimal commas."] if style.decimal == "," else []),
         _describe_target(target, y, found_task, inferred=task is None),
+        *outcome.notes,
         *_describe_columns(columns),
         *([f"Dropped: {quoted(dropped, 12)}."] if dropped else []),
     ]
@@ -95,17 +105,17 @@ def load_table(
         column = read_groups(cells[groups])
         members = column.values.to_numpy(object)
         summary.append(f"{groups!r} makes {counted(column.values.nunique(), 'group')}, kept whole.")
-        warnings += column.warnings
+        summary += column.notes
     if order is not None:
-        column = read_order(cells[order], style)
+        column = read_order(cells[order], style, grid.rankings.get(order))
         times = column.values.to_numpy(float)
         summary.append(f"{order!r} gives the order: models are scored only on later rows.")
-        warnings += column.warnings
+        summary += column.notes
     if weight is not None:
         column = read_weights(cells[weight], style)
         weights = column.values.to_numpy(float)
         summary.append(f"{weight!r} gives the weights: {weights.min():g} to {weights.max():g}.")
-        warnings += column.warnings
+        summary += column.notes
     if groups is None:
         # Rows that differ only in their time are not copies.
         warnings += duplicate_warnings(features.assign(**{order: times} if order else {}), y)
@@ -113,6 +123,14 @@ def load_table(
         dates = [name for name, column in columns.items() if column.kind == "date"]
         warnings += time_order_warnings(features[dates])
     return UserTable(features, y, members, found_task, summary, warnings, times, weights, target)
+
+
+def _make_blank(grid: Grid, texts: Sequence[str]) -> None:
+    for text in texts:
+        spellings = {clean(text).lower() + ending for ending in ("", ".0")}  # -999 and -999.0
+        found = grid.cells.apply(lambda cells: cells.str.lower()).isin(spellings)
+        grid.cells = grid.cells.mask(found, "")
+        grid.notes.append(f"{text!r} is a blank, in {counted(found.sum().sum(), 'cell')}.")
 
 
 def _feature_frame(columns: dict[str, Column]) -> pd.DataFrame:
@@ -153,4 +171,8 @@ def _describe_columns(columns: dict[str, Column]) -> list[str]:
     blanks = {name: c.values.isna().sum() for name, c in columns.items() if c.kind in _USED}
     if holed := [name for name, count in blanks.items() if count]:
         lines.append(f"Blank cells ({sum(blanks.values()):,}) in {quoted(holed, 12)}.")
+    notes = [note for column in columns.values() for note in column.notes]
+    lines += notes[:12]
+    if notes[12:]:
+        lines.append(f"… and {counted(len(notes[12:]), 'more note')} on how columns were read.")
     return lines
