@@ -218,6 +218,9 @@ def test_scikit_learns_negated_scores(curves):
         ("n,test_err\n10,0.2\n20,15", {}, "mix shares"),
         ("n,train_loss\n10,1", {"value": "train_loss"}, "training rows"),
         ("n,loss,val_loss\n10,1,2", {"value": "loss"}, "training rows"),
+        ("n,dice,val_dice\n10,1,1", {"value": "dice", "metric": "f1"}, "training rows"),
+        ("n,dice,val_dice\n10,1,1", {}, "--value val_dice"),
+        ("n,score\n1,0.5\n2,0.6\n4,0.7", {"metric": "log_loss"}, "rises with every size"),
         ("n,acc,val_loss\n10,1,2", {"metric": "accuracy"}, "training rows"),
         ("n,a - val/loss,b - val/loss\n10,1,2", {}, "a column for each run"),
         ("Step,a - val/loss\n10,1", {}, "--n to name the column of training sizes, or add one"),
@@ -300,6 +303,17 @@ def test_runs_that_stopped_at_different_steps_all_count(curves):
     runs = runs.rename(columns={"params.val_loss": "metrics.val_loss", "params.step": "_step"})
     small, large = curves(runs.to_csv(index=False))
     assert (small.name, list(small.loss), len(large.n)) == ("small", [1, 0.5, 0.25] * 2, 6)
+
+
+def test_runs_that_did_not_finish_are_left_out(curves):
+    rows = ["finished,gpu,10,3", "crashed,gpu,20,9", "finished,gpu,20,2", "finished,cpu,20,2"]
+    (curve,) = curves("\n".join(["State,device,n,loss", *rows, "finished,gpu,40,1"]))
+    assert list(curve.loss) == [3, 2, 2, 1]
+
+
+def test_a_model_with_few_sizes_is_not_averaged_into_another(curves):
+    tree, net = curves(long_table("model", ["tree"]) + "\nnet,10,5")
+    assert (len(tree.n), len(net.n)) == (3, 1)
 
 
 def test_models_measured_at_different_sizes_are_not_one_curve(curves):

@@ -25,7 +25,7 @@ from .curve_names import (
 )
 
 _LIKE_A_RISING_SCORE = "--metric accuracy if higher is better and the best is 1 or 100%"
-_LIKE_A_FALLING_SCORE = "--metric mae if lower is better and the best is 0"
+_LIKE_A_FALLING_SCORE = "--metric mae if lower is better (log_loss for a cross-entropy in nats)"
 _COSTS = re.compile("time|sec|duration|^lr$|learningrate|epoch")
 
 
@@ -90,14 +90,9 @@ def _unknown_metric(name: str) -> InputError:
 
 
 def _check_held_out(value: str, names: list[str]) -> None:
-    own = parse_name(value)
-    marked = {(p.metric, p.split in TRAINING) for p in map(parse_name, names) if p and p.split}
-    is_unmarked_twin = (
-        own is not None
-        and not own.split
-        and (own.metric, False) in marked
-        and (own.metric, True) not in marked
-    )
+    has_training_column = any(split_of(name) in TRAINING for name in names)
+    has_twin = any(split + column_key(value) in map(column_key, names) for split in HELD_OUT)
+    is_unmarked_twin = not split_of(value) and has_twin and not has_training_column
     if split_of(value) in TRAINING or is_unmarked_twin:
         raise InputError(
             f"{value!r} seems to be measured on training rows, which says nothing about more data. "
@@ -181,7 +176,7 @@ def _no_values(names: list[str], metric: str | None) -> InputError:
     usable = [name for name in names if split_of(name) not in TRAINING and not is_setting(name)]
     scores = [name for name in usable if rises(name) is not None and not parse_name(name)]
     if scores:
-        return _unknown_metric(scores[0])
+        return _unknown_metric(min(scores, key=lambda name: not split_of(name)))
     if metric in (None, "log_loss"):
         return _missing(
             "loss", "held-out losses (for another metric, pass --metric)", "--value", names

@@ -11,8 +11,14 @@ from ..errors import InputError, suggest
 from .cell_text import find_column, first_cell, name_key, quoted
 from .columns import file_style, numeric_column
 from .curve_columns import check_metric, error_column, size_column, value_column
-from .curve_names import HELD_OUT, METRICS, RISING, SIZES, column_key, parse_name
-from .curve_runs import checkpoint_steps, curve_labels, held_out_rows, last_checkpoints
+from .curve_names import HELD_OUT, METRICS, RISING, SIZES, column_key, parse_name, rises
+from .curve_runs import (
+    checkpoint_steps,
+    curve_labels,
+    finished_runs,
+    held_out_rows,
+    last_checkpoints,
+)
 from .number_text import parse_numbers
 from .reading import FileStyle
 from .table_file import read_grid
@@ -69,7 +75,8 @@ def read_curves(
         raise InputError("The sizes (--n), values (--value) and curves (--by) need a column each.")
     error = error_column(names, value, metric, notes)
     others = [name for name in names if name not in (n, value, error)]
-    cells = held_out_rows(grid.cells, [name for name in others if name != by], notes)
+    markers = [name for name in others if name != by]
+    cells = finished_runs(held_out_rows(grid.cells, markers, notes), markers, notes)
 
     points = _values(cells, value, error, metric, told_metric, style, notes)
     points["n"] = _sizes(cells[n], style)
@@ -79,13 +86,14 @@ def read_curves(
 
     # A log also has rows without a held-out value, on which only training was scored.
     scored = cells.loc[points["value"].dropna().index]
-    steps = checkpoint_steps(scored, [name for name in others if name != by], style)
+    steps = checkpoint_steps(scored, markers, style)
     if not steps.empty:
         lines, others = last_checkpoints(scored, others, steps, points["n"][scored.index], by)
         if len(lines) < len(scored):
             notes.append(f"Of each run, only the last {steps.columns[-1]!r} was read.")
         points = points.loc[lines]
 
+    _check_direction(value, metric, points)
     labels = curve_labels(cells.loc[points.index], others, points["n"], by, notes)
     curves = []
     for name, own in points.groupby(labels, sort=False):
@@ -97,6 +105,18 @@ def read_curves(
             Curve(sizes, values, stderr, grid.warnings, notes, str(name), metric, labels.name)
         )
     return curves
+
+
+def _check_direction(value: str, metric: str, points: pd.DataFrame) -> None:
+    """The name "score" fits any metric, so only its values can show that it is no loss."""
+    if metric in RISING or rises(value) is not None:
+        return
+    means = points.groupby("n")["value"].mean().dropna()
+    if len(means) >= 3 and (means.diff().dropna() > 0).all():
+        raise InputError(
+            f"{value!r} rises with every size, but lower is better for {metric}. If it is a score, "
+            "pass a --metric such as accuracy. If it is a loss, put 'loss' in its name."
+        )
 
 
 def _values(

@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .cell_text import first_cell, name_key, quoted
+from .cell_text import counted, first_cell, name_key, quoted
 from .columns import read_labels
 from .curve_names import HELD_OUT, TRAINING, column_key, is_measurement, is_repeat, is_setting
 from .number_text import parse_numbers
 from .reading import FileStyle
 
 _CHECKPOINT = re.compile(
-    r"(train|trainer|training|eval)?(global|current)?(epoch|step|iteration|iter|checkpoint|ckpt)s?"
+    r"(train|trainer|training|eval)?(global|current)?"
+    r"(epochs?|steps?|iter(ation)?s?|(num)?updates?|batches|checkpoint|ckpt)"
 )
+_MODEL = re.compile("model|method|learner|algo|arch|classifier|estimator")
 _LEARNING_RATE = re.compile("lr$|learningrate")
 _CHANGES_DURING_A_RUN = re.compile(
     "time$|timestamp|date$|sec(ond)?s?$|gradnorm|seen|tokens$|patience|isbest"
@@ -41,6 +43,19 @@ def held_out_rows(cells: pd.DataFrame, others: list[str], notes: list[str]) -> p
 
 def _split_word(label: str) -> str:
     return re.sub(r"(?<=.)(set|data|scores?|loss|acc|accuracy|err|error)$", "", name_key(label))
+
+
+def finished_runs(cells: pd.DataFrame, others: list[str], notes: list[str]) -> pd.DataFrame:
+    """A tracker also lists the runs that stopped halfway, with the last value that they logged."""
+    for name in others:
+        if column_key(name) not in ("state", "status"):
+            continue
+        stopped = cells[name].str.lower().isin(["failed", "crashed", "killed", "running"])
+        if stopped.any() and not stopped.all():
+            states = quoted(cells[name][stopped].unique())
+            notes.append(f"Left out {counted(stopped.sum(), 'row')} whose {name!r} is {states}.")
+            cells = cells[~stopped]
+    return cells
 
 
 def checkpoint_steps(cells: pd.DataFrame, others: list[str], style: FileStyle) -> pd.DataFrame:
@@ -148,11 +163,10 @@ def _makes_curves(cells: pd.Series, curves: pd.Series, sizes: pd.Series) -> bool
         return False
     labels = read_labels(cells).values
     long_enough = (labels.value_counts() >= _FEWEST_SIZES).sum()
-    names_every_row = is_text and labels.notna().all()
     # Repeated sizes are repeated runs, unless this column tells the rows apart.
     if labels.cat.codes.groupby([curves, sizes]).nunique().max() > 1:
-        return long_enough >= (1 if names_every_row else 2)
-    if not names_every_row or long_enough < labels.nunique():
+        return long_enough >= (1 if _MODEL.search(column_key(str(cells.name))) else 2)
+    if not is_text or labels.isna().any() or long_enough < labels.nunique():
         return False
     # Models measured at different sizes still cover one range; stages of one curve do not.
     return _overlap(sizes, labels, within=curves)
