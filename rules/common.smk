@@ -11,7 +11,7 @@ from snakemake.settings.types import DeploymentMethod
 
 from learning_capacity.errors import exit_on_bad_input, plain_warnings
 from learning_capacity.files import digest
-from learning_capacity.store.fingerprint import code_of, own_code
+from learning_capacity.store.source_files import code_of, own_code
 from learning_capacity.settings import as_json
 from learning_capacity.store.folder import Store
 from learning_capacity.workflow.isolation import assume_cuda_driver, package_only_folder
@@ -107,12 +107,12 @@ def new_file():
     return NamedTemporaryFile(prefix="stale-", dir=".snakemake")
 
 
-def if_stale(rule_name, is_intact=lambda output: True):
+def if_stale(rule_name, is_intact=lambda wildcards, output: True):
     def files(wildcards):
         outputs, note, value = signature(rule_name, wildcards)
         if not (workflow.is_main_process and outputs[0].exists()):
             return []
-        stands = is_signed(note, value, outputs) and is_intact(outputs[0])
+        stands = is_signed(note, value, outputs) and is_intact(wildcards, outputs[0])
         return [] if stands else [new_file().name]
 
     return files

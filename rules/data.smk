@@ -6,7 +6,7 @@ DATA_DIR = data_folder(settings.data_dir)
 
 rule prepare_data:
     input:
-        stale=if_stale("prepare_data", data_is_prepared),
+        stale=if_stale("prepare_data", lambda w, manifest: data_is_prepared(manifest)),
     output:
         manifest=FOLDER / "data/{dataset}/manifest.json",
     log:

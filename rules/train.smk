@@ -4,6 +4,11 @@ CURVES = [curve for curves in study.curves.values() for curve in curves]
 NETWORKS = {curve.learner for curve in CURVES if curve.kind.uses_torch}
 
 
+def still_stands(job, receipt):
+    """A user's own code can change unseen, and only its job can find that out."""
+    return not job.learner.runs_users_code and cells_are_stored(receipt, STORE)
+
+
 # One job trains some of a curve's cells. {cells} is a share such as 2of4, or with
 # `cells_per_job: 1` a single model, such as n500-bootstrap0-fold3-seed1.
 # The held-out losses go into STORE, and the receipt says where. STORE is no declared output,
@@ -12,7 +17,7 @@ rule train_networks:
     input:
         manifest=FOLDER / "data/{dataset}/manifest.json",
         checked=lambda w: check_before(training(w)),
-        stale=if_stale("train_networks", lambda receipt: cells_are_stored(receipt, STORE)),
+        stale=if_stale("train_networks", lambda w, receipt: still_stands(training(w), receipt)),
     output:
         receipt=FOLDER / "receipts/{experiment}/{dataset}/{learner}/{protocol}/{cells}.json",
     log:

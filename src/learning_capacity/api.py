@@ -14,11 +14,11 @@ from .comparison import Comparison, difference_curve, find_crossings, paired_dif
 from .data.arrays import as_dataset, as_targets, looks_like_classes
 from .errors import CapacityWarning, InputError, suggest
 from .estimate.decision import checked_threshold
-from .estimate.energy import positive_class
+from .estimate.labels import positive_class
 from .estimate.metric_curve import MetricCurve, checked_goal, checked_metric
 from .estimate.metrics import METRICS
 from .estimate.pooling import Pooled, Replicate
-from .estimate.unpaired import as_curve, measure_unpaired
+from .estimate.unpaired import as_curve, measure_unpaired, refuse_scores
 from .learners.scikit import traits
 from .learners.user_model import learner_of
 from .measure.cells import Cells
@@ -58,6 +58,8 @@ def estimate_capacity(
     max_rows: int | None = None,
     budget: float | None = None,
     threshold: float | None = None,
+    independent: bool = False,
+    weight_scores_only: bool = False,
 ) -> CapacityResult:
     """Train `model` on ever smaller subsets of (X, y), and measure U(N) and C(N).
 
@@ -72,6 +74,9 @@ def estimate_capacity(
     if doubling it gains over `threshold` in that metric; by default, 1% of the way to its best
     value. With `order`, models are scored only on later rows. `max_rows` limits the largest
     training set, and `budget` the seconds spent.
+
+    Copies of a row stay on one side of each split, unless the rows are said to be `independent`.
+    `sample_weight` reaches the model's training too, unless `weight_scores_only` is set.
     """
     started = time.monotonic()
     protocol = protocol or ("halving" if order is None else "forward")
@@ -94,14 +99,22 @@ def estimate_capacity(
     goal = None if goal is None else checked_goal(metric, goal)
     threshold = checked_threshold(metric, threshold)
     learner = learner_of(model, classify)
-    expects = {
-        "pairwise": traits.is_pairwise(model),
-        "semi_supervised": traits.is_semi_supervised(model),
-    }
-    data = as_dataset(X, y, classify, groups=groups, weights=sample_weight, order=order, **expects)
+    data = as_dataset(
+        X,
+        y,
+        classify,
+        groups=groups,
+        weights=sample_weight,
+        order=order,
+        pairwise=traits.is_pairwise(model),
+        semi_supervised=traits.is_semi_supervised(model),
+        weight_scores_only=weight_scores_only,
+        independent=independent or kind.AS_PRINTED,
+    )
     cells = Cells(learner, data, None if cache is None else Store(os.fspath(cache)))
 
-    positive, name = positive_class(data, pos_label), name or traits.name_of(model)
+    positive_class(data, pos_label)  # refuses a wrong one before any training
+    name = name or traits.name_of(model)
     plan = Plan(
         protocol,
         replicates,
@@ -109,14 +122,14 @@ def estimate_capacity(
         max_replicates,
         seed,
         noise_std,
-        positive,
+        pos_label,
         max_rows,
         budget,
         started,
     )
     with bar(name) if progress is True else nullcontext(progress or None) as report:
         *_, found = measure_in_rounds(cells, plan, n_jobs, report)
-    notes = _announce([*data.notes, *filter(None, [kind.CAVEAT]), *found.warnings])
+    notes = _announce([*data.notes, *data.splitting, *filter(None, [kind.CAVEAT]), *found.warnings])
     result = CapacityResult(name, notes, found.measurement, found, True, metric, goal, threshold)
     result.metric()  # now, so that its warnings and errors come with the run
     return result
@@ -128,16 +141,20 @@ def fit_curve(
     stderr: Any = None,
     *,
     name: str = "curve",
-    metric: str = "log_loss",
+    metric: str | None = None,
     goal: float | None = None,
     threshold: float | None = None,
 ) -> CapacityResult:
     """The capacity, forecast and advice for a curve of held-out loss against training rows.
 
-    With another `metric`, `loss` holds its values. There is then no capacity.
+    With another `metric`, `loss` holds its values. There is then no capacity. Without one, a
+    curve that looks like a score is refused.
     """
-    scale = METRICS[metric]
+    scale = METRICS[metric or "log_loss"]
     sizes, values, errors, notes = as_curve(n, loss, stderr)
+    if metric is None:
+        refuse_scores(values, str(getattr(loss, "name", "")))
+    metric = metric or "log_loss"
     low, high = sorted([scale.best, scale.worst])
     if metric != "log_loss" and not low <= values.min() <= values.max() <= high:
         raise InputError(
@@ -154,9 +171,9 @@ def fit_curve(
 
 
 def compare(
-    result_a: CapacityResult, result_b: CapacityResult, *, metric: str = "log_loss"
+    result_a: CapacityResult, result_b: CapacityResult, *, metric: str | None = None
 ) -> Comparison:
-    """U, or another metric, of a minus that of b: at their common sizes, and beyond.
+    """A metric of a minus that of b, at their common sizes and beyond; by default, the leading one.
 
     Two `halving` results on the same rows and seed are paired row by row, which cancels most of
     the noise. The losses of regressions are put on the smaller of their two σ.
@@ -169,6 +186,12 @@ def compare(
             "One result is a classification and the other a regression, so their losses are in "
             "different units. Estimate both with the same task."
         )
+    if metric is None and result_a._lead != result_b._lead:
+        raise InputError(
+            f"One result leads with {result_a._lead} and the other with {result_b._lead}. Say "
+            "which to compare them in, with metric=."
+        )
+    metric = metric or result_a._lead
     sigma = min(
         (r.noise_std for r in results if r.noise_std and metric == "log_loss"), default=None
     )
@@ -179,6 +202,7 @@ def compare(
                 (r.noise_std / sigma) ** 2 if r.noise_std and sigma else 1
             ),
             r._errors_known,
+            r.metric(metric).pos_label,
         )
         for r in results
     )
@@ -207,7 +231,7 @@ def _shared_replicates(
 ) -> list[tuple[Replicate, Replicate]]:
     if not (a._aggregate and b._aggregate):
         return []
-    if metric != "log_loss" and a._aggregate.positive_code != b._aggregate.positive_code:
+    if a.metric(metric).pos_label != b.metric(metric).pos_label:
         raise InputError("The two results have different positive classes. Give one pos_label.")
     first, second = (
         own.measure(METRICS[metric]).replicates for own in (a._aggregate, b._aggregate)
@@ -219,7 +243,8 @@ def _shared_replicates(
     if not same or not all(np.array_equal(one.rows, other.rows) for one, other in pairs):
         raise InputError(
             "The two results were not measured on the same rows. Estimate both with the same y, "
-            "groups, weights, protocol, limits and seed."
+            "groups, weights, protocol, limits and seed. Where only one X has copies of rows, give "
+            "both the same groups."
         )
     return pairs
 

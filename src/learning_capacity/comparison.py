@@ -108,9 +108,9 @@ class Comparison:
     def summary(self) -> str:
         top = self.curve.iloc[-1]
         first, second = self.names
-        metric = METRICS[self.metric]
+        title = self._curves[0].title
         unit, what = (
-            (" nats", "losses") if self.metric == "log_loss" else (f" in {metric.title}", "values")
+            (" nats", "losses") if self.metric == "log_loss" else (f" in {title}", "values")
         )
         at = f"At {top.n:,.0f} rows"
         low, high = sorted([abs(top.difference_low), abs(top.difference_high)])

@@ -1,14 +1,11 @@
-"""Errors that a user can act on, and how a process ends. Commands print no traceback."""
+"""Errors that a user can act on. Commands print no traceback."""
 
 import difflib
 import importlib.util
-import os
 import sys
-import threading
-import time
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -63,25 +60,3 @@ def plain_warnings() -> Iterator[None]:
 
         warnings.showwarning = show
         yield
-
-
-def end_descendants(pid: int) -> None:
-    import psutil
-
-    with suppress(psutil.Error):
-        for process in psutil.Process(pid).children(recursive=True):
-            with suppress(psutil.Error):
-                process.kill()
-
-
-def end_with_parent(parent: int) -> None:
-    """End this process once that one is gone, even if it was killed outright."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        end_descendants(os.getpid())
-        os._exit(1)
-
-    if os.getppid() == parent:
-        threading.Thread(target=watch, daemon=True).start()

@@ -48,7 +48,10 @@ class CapacityResult:
         """Any metric's curve, from the stored predictions; by default, the leading metric's."""
         name = self._lead if name is None else name
         if METRICS[name] and name not in self._metrics:
-            self._metrics[name] = MetricCurve(name, self._shortfall(name), self._errors_known)
+            label = self._aggregate.label_for(METRICS[name]) if self._aggregate else None
+            self._metrics[name] = MetricCurve(
+                name, self._shortfall(name), self._errors_known, label
+            )
         return self._metrics[name]
 
     @cached_property
@@ -93,13 +96,13 @@ class CapacityResult:
     @cached_property
     def smoothed(self) -> str:
         """How probabilities that are shares of votes were smoothed, if any were."""
-        outcomes = self._aggregate.outcomes.values() if self._aggregate else ()
-        count = sum(bool(outcome.voters.any()) for outcome in outcomes)
+        if not (self._aggregate and self._aggregate.smoothed):
+            return ""
         return (
-            f"In {count:,} of {len(outcomes):,} models the probabilities are shares of votes, or "
-            "lack a class. For the loss, a share p of k votes counts as (k p + 1/m)/(k + 1), where "
-            "m is the number of classes."
-        ) * bool(count)
+            f"In {self._aggregate.smoothed:,} of {len(self.cells):,} models the probabilities are "
+            "shares of votes, or lack a class. For the loss, a share p of k votes counts as "
+            "(k p + 1/m)/(k + 1), where m is the number of classes."
+        )
 
     @cached_property
     def regime(self) -> Regime:
@@ -112,7 +115,8 @@ class CapacityResult:
 
     @cached_property
     def advice(self) -> str:
-        text = advise_in_time(self.metric()) if self._in_time else self._advice.text
+        is_about_time = self._in_time and self._advice.finding != "did not train"
+        text = advise_in_time(self.metric()) if is_about_time else self._advice.text
         return f"{text} {self._on_goal}".strip()
 
     @cached_property
@@ -134,13 +138,15 @@ class CapacityResult:
     def rows_for(self, u: float) -> RowsNeeded:
         """The training rows needed to reach the loss u; infinite where it is out of reach."""
         as_loss = self._forecaster.rows_for(u)
-        example = "roc_auc" if self._lead == "log_loss" else self._lead
-        if self._lead != "log_loss" or u >= (self.baseline or np.inf):
-            warnings.warn(
-                f"rows_for reads {u:g} as a log-loss, in nats. For a goal in another metric, call "
-                f'result.metric("{example}").rows_for(goal), with that metric\'s name.',
-                CapacityWarning,
-                stacklevel=2,
+        if self._lead != "log_loss":
+            raise InputError(
+                f"This result leads with {self._lead}, so it is not clear what {u:g} measures. "
+                f'Call result.metric("{self._lead}").rows_for({u:g}), or the same with "log_loss".'
+            )
+        if u >= (self.baseline or np.inf):
+            raise InputError(
+                f"As a log-loss, {u:g} is no better than ignoring the features. For a goal in "
+                f'another metric, call result.metric("accuracy").rows_for({u:g}), with its name.'
             )
         return as_loss
 
@@ -152,9 +158,8 @@ class CapacityResult:
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write what `--out` writes, and return the path of the report's page."""
-        from .report.folder import prepare_folder, write_folder
+        from .report.folder import write_folder
 
-        prepare_folder(Path(folder))
         return write_folder(self._report(), Path(folder))
 
     def __repr__(self) -> str:

@@ -6,6 +6,7 @@ import sys
 from contextlib import nullcontext
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.preprocessing import StandardScaler
 
@@ -13,7 +14,7 @@ from learning_capacity.data.dataset import Dataset
 from learning_capacity.errors import CapacityWarning
 from learning_capacity.learners.networks.learner import NetworkLearner
 from learning_capacity.learners.networks.recipe import Recipe
-from learning_capacity.measure.cells import Cells, cell_keys
+from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.halving import Halving
 from learning_capacity.store.folder import Store
 
@@ -28,7 +29,8 @@ NETWORKS = {
     "VmapEngine": lambda: nn.Sequential(
         nn.Linear(6, 8), nn.Tanh(), nn.BatchNorm1d(8), nn.LayerNorm(8), nn.Linear(8, 2)
     ),
-    "LoopEngine": lambda: nn.Sequential(nn.Linear(6, 8), nn.Dropout(0.3), nn.Linear(8, 2)),
+    "LoopTrainer": lambda: nn.Sequential(nn.Linear(6, 8), nn.Dropout(0.3), nn.Linear(8, 2)),
+    "Adam": lambda: nn.Sequential(nn.Linear(6, 8), nn.ReLU(), nn.Linear(8, 2)),
 }
 
 
@@ -44,6 +46,9 @@ class Training:
         self.wanted = protocol.splits([c for c in protocol.cells if c.n == max(protocol.sizes)])
         recipe = Recipe(EPOCHS, 0.1, 16)
         self.learner = NetworkLearner(NETWORKS[engine], recipe, "cpu", prepare)
+        if engine == "Adam":
+            self.learner.optimizer, engine = torch.optim.Adam, "LoopTrainer"
+        self.learner.signature(self.data)
         self.learner.checkpoint_seconds = 0
         self.epochs_trained, self.stop_after = 0, None
         train_epochs = network_run.train_epochs
@@ -55,7 +60,7 @@ class Training:
                 if trainees[0].epoch == self.stop_after:
                     raise KeyboardInterrupt
 
-            assert type(trainer.engine).__name__ == engine
+            assert type(getattr(trainer, "engine", trainer)).__name__ == engine
             train_epochs(trainer, trainees, recipe, count)
 
         monkeypatch.setattr(network_run, "train_epochs", counting)
@@ -81,7 +86,7 @@ def test_a_stack_resumes_between_epochs_to_the_same_result(tmp_path, monkeypatch
     training, store = Training(engine, monkeypatch), Store(tmp_path)
     expected = training.scores()
     saved = training.interrupt(store, after_epoch=2)
-    assert len(saved) == (1 if engine == "LoopEngine" else 3)
+    assert len(saved) == (3 if engine.endswith("Engine") else 1)
     if damaged:
         saved[0].write_bytes(saved[0].read_bytes()[:-1])
 
@@ -112,7 +117,7 @@ from learning_capacity.store.folder import Store
 from learning_capacity.workflow.step import run_step
 
 class Stopped(Learner):
-    identity = None
+    identity, may_change_unseen = None, False
 
     def train(self, data, splits, work):
         yield from ([(split, Outcome())] for split in splits[:4])
@@ -131,5 +136,5 @@ run_step(step)
 def test_sigterm_saves_the_cells_that_were_waiting_to_share_a_file(tmp_path):
     ended = subprocess.run([sys.executable, "-c", TERMINATED_STEP, f"--root={tmp_path}"])
     assert ended.returncode == 128 + signal.SIGTERM
-    keys = cell_keys("study", Halving().on(100).splits())
-    assert set(Store(tmp_path).read("study", keys)) == set(keys[:4])
+    saved = pd.concat(map(pd.read_parquet, tmp_path.glob("*/*.parquet")))
+    assert sorted(saved["n"]) == sorted(cell.n for cell in Halving().on(100).cells[:4])

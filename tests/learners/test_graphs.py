@@ -15,7 +15,7 @@ from learning_capacity.errors import CapacityWarning
 from learning_capacity.learners.networks import architectures as networks
 from learning_capacity.learners.networks import graphs
 from learning_capacity.learners.networks.dense_engine import DenseEngine
-from learning_capacity.learners.networks.engines import LoopEngine, VmapEngine
+from learning_capacity.learners.networks.engines import VmapEngine
 from learning_capacity.learners.networks.recipe import Recipe
 from learning_capacity.learners.networks.reference import train_reference
 from learning_capacity.learners.networks.stacked import train_stack
@@ -66,7 +66,7 @@ def tapes(monkeypatch):
 
 def assert_equals_the_reference(factory, shape, classes, engine):
     x, y = problem(shape, classes)
-    stack = trainees(factory, [1] if engine is LoopEngine else [1, 2])
+    stack = trainees(factory, [1] if engine is None else [1, 2])
     plain = [copy.deepcopy(trainee.module) for trainee in stack]
     train_stack(engine, stack, x, y, LONGER)
     for trainee, module in zip(stack, plain, strict=True):
@@ -75,7 +75,7 @@ def assert_equals_the_reference(factory, shape, classes, engine):
         torch.testing.assert_close(trainee.module.state_dict(), module.state_dict(), **close)
 
 
-@pytest.mark.parametrize("case", [name for name in CASES if CASES[name][3] is not LoopEngine])
+@pytest.mark.parametrize("case", [name for name in CASES if CASES[name][3] is not None])
 def test_replayed_training_equals_the_reference(tapes, case):
     assert_equals_the_reference(*CASES[case])
     # Of 10 full and 5 short batches, 3 each are eager, and 3 replays each are the check.

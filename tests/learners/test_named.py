@@ -14,7 +14,7 @@ from learning_capacity.errors import InputError
 from learning_capacity.estimate.metrics.losses import row_losses
 from learning_capacity.learners.scikit.named import NAMED_MODELS, build_model
 from learning_capacity.learners.scikit.preprocess import TableEncoder
-from learning_capacity.learners.user_model import Model, source_digest
+from learning_capacity.learners.user_model import Model
 from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.base import Cell, Split
 

@@ -12,7 +12,7 @@ from torch.utils._pytree import tree_leaves
 from learning_capacity.learners.networks import architectures as networks
 from learning_capacity.learners.networks.dense_engine import DenseEngine
 from learning_capacity.learners.networks.devices import exact_cuda
-from learning_capacity.learners.networks.engines import LoopEngine, Trainee, VmapEngine
+from learning_capacity.learners.networks.engines import Trainee, VmapEngine
 from learning_capacity.learners.networks.modules import fresh_module, predict
 from learning_capacity.learners.networks.recipe import Recipe
 from learning_capacity.learners.networks.reference import train_reference
@@ -64,10 +64,10 @@ CASES = {
     "dense regression": (tanh_regressor, (6,), 0, DenseEngine),
     "dense by vmap": (dense, (6,), 3, VmapEngine),
     "own module": (Gated, (6,), 3, VmapEngine),
-    "dropout": (with_dropout, (6,), 3, LoopEngine),
-    "lenet": (lambda: networks.lenet((2, 20, 16), 3), (2, 20, 16), 3, LoopEngine),
+    "dropout": (with_dropout, (6,), 3, None),
+    "lenet": (lambda: networks.lenet((2, 20, 16), 3), (2, 20, 16), 3, None),
     "lenet by vmap": (lambda: networks.lenet((1, 16, 16), 3), (1, 16, 16), 3, VmapEngine),
-    "allcnn": (lambda: networks.allcnn((3, 32, 32), 3), (3, 4, 4), 3, LoopEngine),
+    "allcnn": (lambda: networks.allcnn((3, 32, 32), 3), (3, 4, 4), 3, None),
     "wide resnet by vmap": (lambda: networks.wide_resnet((1, 32, 32), 3), (1, 4, 4), 3, VmapEngine),
 }
 
@@ -97,7 +97,7 @@ def trainees(factory, seeds, rows=37, device="cpu"):
 def test_a_stacked_model_equals_the_reference(case, rows, device):
     factory, shape, classes, engine = CASES[case]
     x, y = problem(shape, classes, device)
-    stack = trainees(factory, [1] if engine is LoopEngine else [1, 2], rows, device)
+    stack = trainees(factory, [1] if engine is None else [1, 2], rows, device)
     plain = [copy.deepcopy(trainee.module) for trainee in stack]
     train_stack(engine, stack, x, y, RECIPE)
     for trainee, module in zip(stack, plain, strict=True):
@@ -138,8 +138,8 @@ def test_neighbours_do_not_matter_even_if_they_diverge(engine, device):
     [
         (dense, DenseEngine),
         (Gated, VmapEngine),
-        (Branching, LoopEngine),
-        (with_dropout, LoopEngine),
+        (Branching, None),
+        (with_dropout, None),
     ],
 )
 def test_the_engine_follows_the_module(factory, engine):
@@ -149,7 +149,7 @@ def test_the_engine_follows_the_module(factory, engine):
 def test_convolutions_on_a_cpu_use_the_loop():
     assert (
         choose_engine(networks.allcnn((1, 32, 32), 3).double(), *problem((1, 4, 4), 3))
-        is LoopEngine
+        is None
     )
 
 
@@ -178,7 +178,7 @@ class DeviceAudit(TorchDispatchMode):
 def test_no_step_mixes_devices_or_reads_a_value_back(case):
     factory, shape, classes, engine = CASES[case]
     x, y = problem(shape, classes, "meta")
-    stack = trainees(factory, [1] if engine is LoopEngine else [1, 2], rows=20, device="meta")
+    stack = trainees(factory, [1] if engine is None else [1, 2], rows=20, device="meta")
     with DeviceAudit() as audit:
         train_stack(engine, stack, x, y, Recipe(epochs=1, batch_size=16))
     assert audit.operations > 20

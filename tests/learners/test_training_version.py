@@ -15,7 +15,7 @@ from support import kind_of
 from learning_capacity.data.dataset import Dataset
 from learning_capacity.estimate.metrics.losses import row_losses
 from learning_capacity.learners.scikit.named import NAMED_MODELS
-from learning_capacity.measure.cells import Cells, cell_keys
+from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.halving import Halving
 
 RECORD = Path(__file__).with_name("training_results.json")
@@ -47,7 +47,7 @@ def result(name):
     data, protocol = Dataset(x, y, 3), Halving(replicates=1).on(60)
     cells = Cells(kind_of(SPECS[name]).learner(data, "cpu"), data)
     splits = protocol.splits(protocol.cells[:1])
-    (outcome,), (key,) = cells.obtain(splits, n_jobs=1).values(), cell_keys(cells.study, splits)
+    (outcome,), (key,) = cells.obtain(splits, n_jobs=1).values(), cells.keys(splits, cells.study)
     losses = row_losses(outcome, 3)[:4].round(5).tolist()
     return str(cells.learner.version), {"key": key, "losses": losses}
 

@@ -19,7 +19,7 @@ from learning_capacity.files import read_json
 from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.halving import Halving
 from learning_capacity.protocols.paper import Paper
-from learning_capacity.store.fingerprint import PACKAGE, Source, imported_sources
+from learning_capacity.store.source_files import PACKAGE, Source, imported_sources
 from learning_capacity.studies.analyses import Trajectories
 from learning_capacity.workflow.load_config import load_config
 from learning_capacity.workflow.plan import plan

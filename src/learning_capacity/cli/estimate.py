@@ -121,7 +121,7 @@ def estimate(
 ) -> None:
     """Would more rows help? Measure the learning curves of models on your table."""
     started = time.monotonic()
-    from ..report.folder import prepare_folder, write_folder
+    from ..report.folder import COMPARISON, FILES, prepare_folder, write_folder
     from ..report.terminal import Terminal
     from ..tables.user_table import load_table
     from .measure import build_models, measure
@@ -134,7 +134,7 @@ def estimate(
         model or (() if command else DEFAULT_MODELS), data, command or (), timeout
     )
     terminal.show_input(data.summary, data.warnings)
-    prepare_folder(out, table)
+    prepare_folder(out, [name for name in FILES if len(models) > 1 or name != COMPARISON], table)
     try:
         options: dict[str, object] = {
             "replicates": replicates,
@@ -146,7 +146,7 @@ def estimate(
         options |= {"pos_label": pos_label, "max_rows": max_rows}
         deadline = budget and started + budget
         report = measure(table, data, models, options | asked, deadline, out / "store", terminal)
-        page = write_folder(report, out)
+        page = write_folder(report, out, table)
     except KeyboardInterrupt:
         terminal.status(f"\nStopped. Finished models are kept in {out}; the same command resumes.")
         raise typer.Exit(130) from None

@@ -1,7 +1,6 @@
 """The work behind `estimate`: every model on the same splits of one table."""
 
 import os
-import shutil
 import sys
 import time
 import warnings
@@ -26,7 +25,7 @@ from ..learners.one_by_one import WORKER_START_SECONDS
 from ..learners.own_code import CommandLearner
 from ..learners.scikit.named import build_model
 from ..learners.scikit.preprocess import TableEncoder
-from ..learners.user_model import learner_of, source_digest
+from ..learners.user_model import learner_of
 from ..measure.rounds import Plan
 from ..progress import Progress, bar, duration, lines
 from ..protocols.base import FOLDS
@@ -78,13 +77,6 @@ def measure(
         if deadline:
             left = deadline - _REPORT_SECONDS - time.monotonic()
             options = options | {"budget": max(left / (len(models) - len(results)), 1)}
-        if (
-            ":" in name
-            and hasattr(model, "steps")
-            and (own := store / source_digest(name)[:16]).is_dir()
-        ):
-            shutil.copytree(own, store, dirs_exist_ok=True)  # format 1 gave it a store of its own
-            shutil.rmtree(own)
         if _is_network(model) and isinstance(model[0], TableEncoder):
             width = clone(model[0]).fit(table.features).transform(table.features[:1]).shape[1]
             terminal.status(f"{name}: the network gets {width} inputs.")

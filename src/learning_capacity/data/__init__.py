@@ -17,7 +17,7 @@ SOURCES: "Kinds[type[Source]]" = Kinds(
         "openml": "openml:OpenMl",
         "teacher": "embedded:Teacher",
         "bundled": "embedded:Bundled",
-        "npz": "arrays:Npz",
-        "table": "arrays:Table",
+        "npz": "own_files:Npz",
+        "table": "own_files:Table",
     },
 )

@@ -1,118 +1,18 @@
-"""A user's own data: arrays from Python, or a file that the config names."""
+"""A user's arrays, checked and made into a data set."""
 
 import reprlib
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import field
 from pathlib import Path
-from typing import Any, Literal
-from zipfile import BadZipFile, ZipFile
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
 from ..errors import InputError
+from .copies import keep_copies_together
 from .dataset import Dataset, codes, is_arrow_frame
-from .source import Extent, Source, Unavailable, largest_first
-
-
-class _OwnFile(Source):
-    """Data in one file of the user's. Until it is read, its extent is guessed from its size."""
-
-    GUESSED = True
-
-    path: str
-
-    def default_label(self) -> str:
-        return Path(self.path).name
-
-    def files(self, folder: Path) -> list[Path]:
-        return largest_first([Path(self.path).expanduser()])
-
-    def _bytes(self) -> int:
-        return sum(path.stat().st_size for path in self.files(Path()))
-
-    def _found(self, content: str) -> Path:
-        if not (path := Path(self.path).expanduser()).exists():
-            raise Unavailable(
-                f"There is no file {path}. Put the {content} there, or correct `path`."
-            )
-        return path
-
-
-class Table(_OwnFile):
-    """A user's own file, read as `learning-capacity estimate` reads it."""
-
-    source: str = "table"
-    target: str
-    groups: str | None = None
-    drop: list[str] = field(default_factory=list)
-    task: Literal["classification", "regression"] | None = None
-    order: str | None = None
-    weight: str | None = None
-
-    def is_ordered(self) -> bool:
-        return self.order is not None
-
-    def extent(self) -> Extent:
-        bytes_per_row = 100 if self.path.endswith((".csv", ".tsv")) else 20
-        return Extent(max(self._bytes() // bytes_per_row, 1000), (30,), 2)
-
-    def load(self, folder: Path, download: bool) -> Dataset:
-        from ..tables.user_table import load_table
-
-        path = self._found("table")
-        table = load_table(
-            path,
-            self.target,
-            groups=self.groups,
-            drop=self.drop,
-            task=self.task,
-            order=self.order,
-            weight=self.weight,
-        )
-        classify = table.task == "classification"
-        data = as_dataset(
-            table.features,
-            table.y,
-            classify,
-            groups=table.groups,
-            order=table.order,
-            weights=table.weights,
-        )
-        data.notes[:0] = table.warnings
-        return data
-
-
-class Npz(_OwnFile):
-    """A user's own arrays: `x` and `y`, and optionally `groups`, `order` and `sample_weight`."""
-
-    source: str = "npz"
-    task: Literal["classification", "regression"] | None = None
-
-    def is_ordered(self) -> bool:
-        with suppress(OSError, BadZipFile), ZipFile(Path(self.path).expanduser()) as file:
-            return "order.npy" in map(str.lower, file.namelist())
-        return False  # `load` says what is wrong with the file
-
-    def extent(self) -> Extent:
-        return Extent(max(self._bytes() // 1000, 1000), (250,), 2)
-
-    def load(self, folder: Path, download: bool) -> Dataset:
-        path = self._found("arrays")
-        try:
-            with np.load(path) as file:
-                arrays = {name.lower(): file[name] for name in file.files}
-            x, y = arrays["x"], arrays["y"]
-        except Exception as error:  # a broken archive fails in many ways
-            raise InputError(
-                f"Cannot read arrays x and y from {path} ({error!r}). Save them, without objects, "
-                "as numpy.savez(path, x=x, y=y)."
-            ) from error
-        classify = self.task == "classification" if self.task else looks_like_classes(as_targets(y))
-        more: dict[str, Any] = {name: arrays.get(name) for name in ("groups", "order")}
-        return as_dataset(x, y, classify, weights=arrays.get("sample_weight"), **more)
 
 
 def as_targets(y: Any) -> np.ndarray:
@@ -149,9 +49,15 @@ def as_dataset(
     order: Any = None,
     pairwise: bool = False,
     semi_supervised: bool = False,
+    weight_scores_only: bool = False,
+    independent: bool = True,
 ) -> Dataset:
-    x, targets = _as_features(x), as_targets(y)
-    rows = x.shape[0] if hasattr(x, "shape") else len(x)
+    """Unless the rows are known to be `independent`, copies among them are kept together."""
+    y = _in_order_of(x, y, "y")
+    groups, order = _in_order_of(x, groups, "groups"), _in_order_of(x, order, "order")
+    weights, targets = _in_order_of(x, weights, "sample_weight"), as_targets(y)
+    x = _as_features(x, len(targets))
+    rows = _count_rows(x)
     if len(targets) != rows:
         raise InputError(f"X has {rows} rows but y has {len(targets)}. They must match.")
     if pairwise and getattr(x, "shape", None) != (rows, rows):
@@ -176,8 +82,13 @@ def as_dataset(
         data.groups = codes(_per_row(groups, "groups", rows, kept))
     if weights is not None:
         data.weights = _as_weights(_per_row(weights, "sample_weight", rows, kept))
+    elif weight_scores_only:
+        raise InputError(
+            "There are no weights for the scores. Give some, or leave that option out."
+        )
+    data.weight_scores_only = weight_scores_only
     if order is not None:
-        data.order = _as_ranks(_per_row(order, "order", rows, kept))
+        data.order = _as_ranks(_per_row(_by_category(order), "order", rows, kept))
     if classify:
         data.y, data.labels = _as_classes(targets)
         data.classes, targets = len(data.labels), data.labels[data.y]
@@ -189,10 +100,54 @@ def as_dataset(
         data.given = pd.Series(data.given, y.index[kept], name=y.name)
     elif isinstance(y, pd.DataFrame):
         data.given = pd.DataFrame(data.given, y.index[kept], y.columns)
+    if not independent:
+        keep_copies_together(data)
     return data
 
 
-def _as_features(x: Any) -> Any:
+def _in_order_of(x: Any, values: Any, name: str) -> Any:
+    """A Series whose index is that of X in another order is read by that index."""
+    if not all(isinstance(each, pd.Series | pd.DataFrame) for each in (x, values)):
+        return values
+    own, numbers = values.index, pd.RangeIndex(len(values))
+    if own.equals(x.index) or len(own) != len(x) or not own.isin(x.index).all():
+        return values
+    if own.equals(numbers) and getattr(values, "name", "") is None:  # made from an array
+        return values
+    if own.equals(numbers) or x.index.equals(numbers) or not (own.is_unique and x.index.is_unique):
+        raise InputError(
+            f"X and {name} have the same index in another order. To pair their rows by it, pass "
+            f"{name}.loc[X.index]; to pair them by their places, pass {name}.to_numpy()."
+        )
+    return values.loc[x.index]
+
+
+def _by_category(order: Any) -> Any:
+    """An ordered category says which of its values come first."""
+    if isinstance(order, pa.Array | pa.ChunkedArray) or hasattr(order, "to_arrow"):
+        order = (order.to_arrow() if hasattr(order, "to_arrow") else order).to_pandas()
+    order = order.squeeze("columns") if isinstance(order, pd.DataFrame) else order
+    if getattr(getattr(order, "dtype", None), "ordered", False):
+        places = pd.Categorical(order).codes
+        return np.where(places < 0, np.nan, places)
+    return order
+
+
+def _count_rows(x: Any) -> int:
+    if isinstance(x, dict | tuple):
+        counts = {_count_rows(part) for part in (x.values() if isinstance(x, dict) else x)}
+        if len(counts) != 1:
+            raise InputError(f"The inputs in X have {sorted(counts)} rows. They must match.")
+        return counts.pop()
+    return x.shape[0] if hasattr(x, "shape") else len(x)
+
+
+def _as_features(x: Any, rows: int) -> Any:
+    """A dictionary holds several inputs, and so does a tuple with fewer parts than rows."""
+    if isinstance(x, Mapping):
+        return {name: _as_features(part, rows) for name, part in x.items()}
+    if isinstance(x, tuple) and 0 < len(x) < rows and _has_rows(x[0], rows):
+        return tuple(_as_features(part, rows) for part in x)
     if sparse.issparse(x):
         return x.tocsr()
     if isinstance(x, pd.DataFrame | pd.Series) or is_arrow_frame(x):
@@ -200,11 +155,15 @@ def _as_features(x: Any) -> Any:
     if isinstance(x, list | tuple):
         return _from_list(list(x))
     has_rows = hasattr(x, "__len__") and hasattr(x, "__getitem__")
-    if has_rows and not (hasattr(x, "__array__") or isinstance(x, str | bytes | Mapping | range)):
+    if has_rows and not (hasattr(x, "__array__") or isinstance(x, str | bytes | range)):
         return x
     if not (array := _as_array(x)).shape:
         raise InputError(f"X must hold one row of features per target, not {reprlib.repr(x)}.")
     return array
+
+
+def _has_rows(x: Any, rows: int) -> bool:
+    return getattr(x, "shape", ())[:1] == (rows,) or (isinstance(x, list) and len(x) == rows)
 
 
 def _per_row(values: Any, name: str, rows: int, kept: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +25,8 @@ class Dataset:
     `labels` are the user's own, behind the codes, and `given` is y as the user passed it. `notes`
     are warnings about the data. In a `pairwise` x, such as a kernel, a column is a row too.
     `unlabelled` are the features of further rows, which join every training set.
+    `groups_were_found` says that a guard made the groups, and the user gave none. `splitting`
+    says what the guards found.
     """
 
     x: Any
@@ -37,18 +40,23 @@ class Dataset:
     order: np.ndarray | None = None
     pairwise: bool = False
     unlabelled: Any = None
+    weight_scores_only: bool = False
+    groups_were_found: bool = False
+    splitting: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def training_weights(self) -> np.ndarray | None:
+        return None if self.weight_scores_only else self.weights
 
     @cached_property
     def checksum(self) -> str:
         """A hash of the values, whatever file they came from."""
         sha = hashlib.sha256(str(self.classes).encode())
-        parts = (
-            part for part in (self.x, self.y, self.weights, self.unlabelled) if part is not None
-        )
-        for array in (array for part in parts for array in _arrays_of(part)):
+        parts = (self.x, self.y, self.training_weights, self.unlabelled)
+        for array in (array for part in parts if part is not None for array in _arrays_of(part)):
             sha.update(f"{array.dtype.str}{array.shape}".encode())
             sha.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
         return sha.hexdigest()[:32]
@@ -101,6 +109,8 @@ def load_prepared(manifest_path: Path | str) -> Dataset:
     data = Dataset(x, np.load(folder / "y.npy"), manifest["classes"], labels=labels, **more)
     if name := manifest.get("target"):
         data.given = pd.Series(data.targets(np.arange(len(data))), name=name)
+    data.weight_scores_only = manifest["weight_scores_only"]
+    data.groups_were_found = manifest["groups_were_found"]
     data.checksum = manifest["checksum"]
     return data
 
@@ -118,6 +128,10 @@ def codes_by_label(names: np.ndarray) -> dict[Any, int]:
 
 def take(x: Any, rows: np.ndarray) -> Any:
     """Some rows, in the same sort of container where there is a way to make one."""
+    if isinstance(x, dict):  # several inputs
+        return {name: take(part, rows) for name, part in x.items()}
+    if isinstance(x, tuple):
+        return tuple(take(part, rows) for part in x)
     if hasattr(x, "iloc"):
         return x.iloc[rows]
     if isinstance(x, pa.Table | pa.RecordBatch):
@@ -139,7 +153,19 @@ def is_arrow_frame(x: Any) -> bool:
     return is_table and not isinstance(x, pd.DataFrame)
 
 
+def plain_items(x: Any) -> Iterator[Any]:
+    """Each row, in a form whose pickle depends on its values alone."""
+    items = iter(x) if hasattr(x, "shape") else (x[row] for row in range(len(x)))
+    if is_torch_dataset(x):  # a tensor's pickle holds its address
+        return (sys.modules["torch"].utils._pytree.tree_map(np.asarray, item) for item in items)
+    return items
+
+
 def _arrays_of(x: Any) -> list[np.ndarray]:
+    if isinstance(x, dict):
+        return [np.array(list(map(str, x))), *_arrays_of(tuple(x.values()))]
+    if isinstance(x, tuple):
+        return [array for part in x for array in _arrays_of(part)]
     x = pa.table(x).to_pandas() if is_arrow_frame(x) else x
     if sparse.issparse(x):
         return [np.array(x.shape), x.data, x.indices, x.indptr]
@@ -153,7 +179,4 @@ def _arrays_of(x: Any) -> list[np.ndarray]:
             x = x.to_numpy()
     import joblib
 
-    items = list(x) if hasattr(x, "shape") else [x[row] for row in range(len(x))]
-    if is_torch_dataset(x):  # a tensor's pickle holds its address
-        items = sys.modules["torch"].utils._pytree.tree_map(np.asarray, items)
-    return [np.array([joblib.hash(items, hash_name="sha1")])]
+    return [np.array([joblib.hash(list(plain_items(x)), hash_name="sha1")])]

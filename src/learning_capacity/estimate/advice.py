@@ -12,6 +12,7 @@ from .metric_curve import MetricCurve
 from .regime import find_regime
 
 _HEADLINES: dict[Finding, str] = {
+    "did not train": "Training failed, so there is no telling yet",
     "too small": "Too little data to tell",
     "no loss": "More data cannot help",
     "no signal": "This model finds no signal here",
@@ -51,6 +52,13 @@ class Advice:
         return " ".join(filter(None, [opening, self.headline, *self._reasons()]))
 
     def _reasons(self) -> list[str]:
+        if self.finding == "did not train" and self.diagnosis:
+            return [
+                f"Of the largest models, {self.diagnosis.untrained:.0%} did not train: they "
+                "diverged, or do no better than chance on their own training rows.",
+                "Scale the features, or change the learning rate or the epochs. A linear model "
+                "shows whether there is anything to learn.",
+            ]
         if self.finding == "too small":
             return [
                 f"The largest training set has only {self.curve._shortfall.n[-1]:,.0f} rows.",
@@ -86,7 +94,7 @@ class Advice:
                 f"{value:.2g} nats (95% interval {low:.2g} to {high:.2g}){share}."
             )
         amount = f"{figure(self.threshold, 2)} {curve._metric.unit}".strip()
-        whole = f"the {curve._metric.title}" if curve._metric.best == 0 else "the way to 1"
+        whole = f"the {curve.title}" if curve._metric.best == 0 else "the way to 1"
         source = "your threshold" if self.given_threshold else f"{WORTHWHILE_SHARE:.0%} of {whole}"
         return f"{text} A gain counts from {amount}, which is {source}."
 

@@ -14,7 +14,13 @@ from .metric_curve import MetricCurve
 from .metrics import METRICS
 
 Finding = Literal[
-    "too small", "no loss", "no signal", "more data pays", "more data buys little", "cannot tell"
+    "did not train",
+    "too small",
+    "no loss",
+    "no signal",
+    "more data pays",
+    "more data buys little",
+    "cannot tell",
 ]
 WORTHWHILE_SHARE = 0.01  # of the shortfall: the default threshold
 NEAR = 1.5  # within this factor of the threshold, either answer will do
@@ -22,6 +28,7 @@ SURE = 0.9
 _FEWEST_ROWS = 48
 _NEGLIGIBLE_SHARE = 1e-9  # of the baseline's loss
 _WELL_UNDER = 0.7  # of it: a loss this low is no sign of a lack of signal, however unsure
+_MOST_UNTRAINED = 0.25  # of the largest models
 _REPEATS = (2, 4, 10)
 
 
@@ -43,6 +50,9 @@ def decide(
     curve: MetricCurve, threshold: float, loss: Measurement | None, diagnosis: Diagnosis | None
 ) -> Finding:
     """The first finding that applies."""
+    has_signal = not (diagnosis and loss and lacks_signal(loss, diagnosis))
+    if diagnosis and diagnosis.untrained > (_MOST_UNTRAINED if has_signal else 0):
+        return "did not train"
     if loss is not None and loss.has_baseline:
         if loss.n[-1] < _FEWEST_ROWS:
             return "too small"
@@ -50,7 +60,7 @@ def decide(
             return "no loss"
     if curve._shortfall.energy[-1] == 0 or (diagnosis and diagnosis.flawless):
         return "no loss"
-    if diagnosis and loss and lacks_signal(loss, diagnosis):
+    if diagnosis and not has_signal:
         return "cannot tell" if diagnosis.signal is None else "no signal"
     return weigh(curve.gain, threshold)
 

@@ -28,19 +28,24 @@ class Diagnosis(NamedTuple):
     """`signal` is None where it is neither shown nor ruled out. `flawless` is no row misclassified.
 
     `calibrated_loss` is given only where calibration would clearly cut much of the loss.
+    `untrained` is the share of the largest models that diverged or ended at chance.
     """
 
     signal: bool | None
     replicates: int
     calibrated_loss: float | None = None
     flawless: bool = False
+    untrained: float = 0.0
 
 
 def diagnose(found: Aggregate) -> Diagnosis:
     signal = beats_baseline(found.measurement) or _follows_target(found)
     replicates = len({(cell.bootstrap, cell.fold) for cell in found.kept})
     flawless = bool(found.data.classes and found.scores["accuracy"].iloc[-1] == 1)
-    return Diagnosis(signal, replicates, _calibrated_loss(found) if signal else None, flawless)
+    largest = found.cells[found.cells["n"] == found.cells["n"].max()]
+    untrained = float(largest["status"].isin(["chance", "diverged"]).mean())
+    calibrated = _calibrated_loss(found) if signal else None
+    return Diagnosis(signal, replicates, calibrated, flawless, untrained)
 
 
 def _follows_target(found: Aggregate) -> bool | None:
@@ -72,7 +77,9 @@ def _calibrated_loss(found: Aggregate) -> float | None:
         return None
 
     def share_saved(outcome: Outcome) -> np.ndarray:
-        raw, calibrated = (found.parts(metric, outcome) for metric in (found.loss, CALIBRATED_LOSS))
+        # Uncorrected, it is what a calibration on so few rows would really save.
+        calibrated = found.parts(CALIBRATED_LOSS, outcome, is_corrected=False)
+        raw = found.parts(found.loss, outcome)
         return (raw - calibrated) / (raw.mean() or np.nan)
 
     saved = _at_top(found, share_saved)
@@ -84,11 +91,11 @@ def _calibrated_loss(found: Aggregate) -> float | None:
 def _at_top(found: Aggregate, parts: Callable[[Outcome], np.ndarray]) -> Interval | None:
     """The mean of the rows' parts over a few of the largest models, where they define it."""
     top = found.measurement.n[-1:]
-    largest = {(c.bootstrap, c.fold): found.outcomes[c] for c in found.kept if c.n == top[0]}
+    largest = {(cell.bootstrap, cell.fold): cell for cell in found.kept if cell.n == top[0]}
     replicates: list[Replicate] = []
     for key in sorted(largest)[:_MOST_MODELS]:
-        if np.isfinite(own := parts(largest[key])).all():
-            replicates.append(Replicate(largest[key].rows, own[None]))
+        if np.isfinite(own := parts(outcome := found.outcomes[largest[key]])).all():
+            replicates.append(Replicate(outcome.rows, own[None]))
         if sum(len(replicate.rows) for replicate in replicates) >= _ENOUGH_ROWS:
             break
     if not replicates:

@@ -1,21 +1,25 @@
 """From the outcomes of a protocol's cells to the curve of U(N), or of any other metric."""
 
 import math
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..data.dataset import Dataset
-from ..errors import InputError, suggest
+from ..errors import InputError
 from ..protocols.base import Cell, Protocol
 from ..store.outcome import Outcome, classified
+from ..store.shelf import Outcomes
 from .halving import measure_replicates, split_replicates
+from .labels import positive_class
 from .measurement import Measurement
 from .metrics import METRICS
-from .metrics.base import Metric, Scored
+from .metrics.base import Metric, Scored, joined
 from .metrics.losses import EXACT_LOSS, LARGEST_LOSS, LOG_LOSS, PROBABILITY_FLOOR, row_losses
 from .pooling import Replicate
 from .reliability import heavy_tails, too_few_groups
@@ -38,18 +42,20 @@ class Aggregate:
     """`measurement` is that of U. For regression it is divided by σ², and `losses` is not.
 
     Of two classes, `positive` is the code of the one that a metric such as F1 is about.
+    `smoothed` counts the models whose probabilities are shares of votes.
     """
 
     protocol: Protocol
     data: Dataset
-    outcomes: Mapping[Cell, Outcome]
+    outcomes: Outcomes
     noise_std: float | None = None
-    positive: int | None = None
+    pos_label: object = None
     floored: bool = True
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.kept, notes = usable_cells(self.outcomes, paired=self.protocol.NESTED)
+        self.positive = positive_class(self.data, self.pos_label)
+        self.kept, notes = usable_cells(self.outcomes.facts, paired=self.protocol.NESTED)
         self._measured: dict[Metric, Measured] = {}
         self.loss = LOG_LOSS if self.floored else EXACT_LOSS
         self.losses = self.measure(self.loss)
@@ -62,9 +68,12 @@ class Aggregate:
                 self.warnings += heavy_tails(self.losses.replicates.values(), top)
         self.score = "accuracy" if self.data.classes else "rmse"
         self.cells = self._cell_table()
+        self.smoothed = int(self.cells.pop("smoothed").sum())
+        self.has_every_class = bool(self.cells.pop("has_rivals")[self.cells["used"]].all())
+        floored = self.cells.pop("floored")
         if self.data.classes:
             self.noise_std = None
-            self.warnings += self._floor_warning() if self.floored else []
+            self.warnings += _floor_warning(self.cells, floored) if self.floored else []
         else:
             # A perfect fit has no noise to measure in; rounding error stands in for it.
             own = max(math.sqrt(2 * self.measurement.energy[-1]), 1e-9 * float(self.data.y.std()))
@@ -78,122 +87,146 @@ class Aggregate:
             self._measured[metric] = self._measure(metric)
         return self._measured[metric]
 
-    @property
-    def positive_code(self) -> int:
-        if self.positive is None and self.data.classes:
-            return int(self.data.ranks.argmax())
-        return self.positive or 0
+    def label_for(self, metric: Metric) -> str | None:
+        """The class that the metric is about, if it is about one."""
+        is_about_one = metric.has_positive_class and self.data.classes == 2
+        return str(self.data.names[self.positive]) if is_about_one else None
 
-    @property
-    def has_every_class(self) -> bool:
-        """Whether the store gives the other classes' probabilities too."""
-        return self.data.classes <= 2 or all(len(self.outcomes[c].rivals) for c in self.kept)
-
-    def parts(self, metric: Metric, outcome: Outcome) -> np.ndarray:
+    def parts(self, metric: Metric, *outcomes: Outcome, is_corrected: bool = True) -> np.ndarray:
+        """Of the rows of these models together, in their order."""
+        ends = np.cumsum([0, *(len(outcome.rows) for outcome in outcomes)])
+        # In time, each model takes over from the last, and the whole period is the test set.
+        ends = ends[[0, -1]] if self.protocol.IN_TIME else ends
+        models = [slice(*edges) for edges in pairwise(ends)]
         with np.errstate(divide="ignore", invalid="ignore"):
-            return metric.parts(Scored(outcome, self.data, self.positive_code))
+            together = joined(outcomes, self.data)
+            return metric.parts(Scored(together, self.data, self.positive, models, is_corrected))
 
     def _measure(self, metric: Metric) -> Measured:
         if metric.needs_rivals and not self.has_every_class:
             raise InputError(
                 f"The {metric.title} needs every class's probability, and these models were "
-                "stored in format 1, which kept only the true class's. Use another metric, "
-                "or a new folder for the store, in which they are trained again."
+                "stored with only the true class's. Use another metric, or a new folder for the "
+                "store, in which they are trained again."
             )
-        parts = {c: metric.shortfall(self.parts(metric, self.outcomes[c])) for c in self.kept}
-        undefined = {
-            (c.bootstrap, c.fold) for c, part in parts.items() if not np.isfinite(part).all()
-        }
-        cells = [cell for cell in self.kept if (cell.bootstrap, cell.fold) not in undefined]
-        notes = [
-            f"The held-out rows of {len(undefined)} replicate(s) do not define the {metric.title}, "
-            "as when they lack a class. Those are left out."
-        ] * bool(undefined)
-        if not cells:
+        sizes, baseline = sorted({cell.n for cell in self.kept}), self._baseline(metric)
+        means: dict[Cell, float] = {}
+        replicates: dict[tuple[int, int], Replicate] = {}
+        for cells in _grouped(self.kept, lambda cell: self.protocol.IN_TIME or cell.bootstrap):
+            rows, parts = self._shortfalls(metric, cells)
+            means |= {cell: float(own.mean()) for cell, own in parts.items()}
+            if self.protocol.NESTED:
+                held_out = [rows[cell.bootstrap, cell.fold] for cell in parts]
+                replicates |= split_replicates(
+                    list(parts), list(parts.values()), held_out, baseline, sizes
+                )
+        notes = []
+        if lost := {(cell.bootstrap, cell.fold) for cell in self.kept if cell not in means}:
+            notes.append(
+                f"The held-out rows of {len(lost)} replicate(s) do not define the {metric.title}, "
+                "as when they lack a class. Those are left out."
+            )
+        if not means:
             raise InputError(f"{notes[0]} None is left. Choose another metric, or add rows.")
-        losses = [parts[cell] for cell in cells]
-        baseline = metric.shortfall(self.parts(metric, _ignoring_features(self.data)))
         if not self.protocol.NESTED:
-            return Measured(_equation_15(cells, losses, float(baseline.mean())), {}, notes)
-        replicates = split_replicates(
-            cells, losses, [self.outcomes[c].rows for c in cells], baseline
-        )
+            return Measured(_equation_15(means, float(baseline.mean())), {}, notes)
         if len(replicates) == 1:
             notes.append("Intervals from one replicate are rough. Use 5 or more.")
         measurement = measure_replicates(
-            cells, losses, list(replicates.values()), self.data.groups, self.protocol.IN_TIME
+            means, list(replicates.values()), self.data.groups, self.protocol.IN_TIME
         )
         return Measured(measurement, replicates, notes)
 
+    def _shortfalls(
+        self, metric: Metric, cells: list[Cell]
+    ) -> tuple[dict[tuple[int, int], np.ndarray], dict[Cell, np.ndarray]]:
+        """Each replicate's rows, and each model's parts, for the folds of one shuffle.
+
+        A metric that is no mean over rows is biased on a small fold. So the models that differ
+        only in their fold make one test set, in which each row stands once.
+        """
+        rows, parts = {}, {}
+        for alike in _grouped(cells, lambda cell: (cell.n, cell.block, cell.seed)):
+            outcomes = [self.outcomes[cell] for cell in alike]
+            ends = np.cumsum([len(outcome.rows) for outcome in outcomes])[:-1]
+            each = np.split(metric.shortfall(self.parts(metric, *outcomes)), ends)
+            for cell, outcome, own in zip(alike, outcomes, each, strict=True):
+                rows[cell.bootstrap, cell.fold], parts[cell] = outcome.rows, own
+        undefined = {
+            (c.bootstrap, c.fold) for c, own in parts.items() if not np.isfinite(own).all()
+        }
+        return rows, {c: parts[c] for c in cells if (c.bootstrap, c.fold) not in undefined}
+
+    def _baseline(self, metric: Metric) -> np.ndarray:
+        """By row of the data. In time, only the test period counts."""
+        rows = np.arange(len(self.data))
+        if self.protocol.IN_TIME:
+            top = max(cell.n for cell in self.kept)
+            rows = np.concatenate([self.outcomes[c].rows for c in self.kept if c.n == top])
+        parts = np.full(len(self.data), np.nan)
+        parts[rows] = self.parts(metric, _ignoring_features(self.data, rows), is_corrected=False)
+        return metric.shortfall(parts)
+
     def _cell_table(self) -> pd.DataFrame:
-        records, kept, metrics = [], set(self.kept), (self.loss, METRICS[self.score])
-        for cell, found in sorted(self.outcomes.items()):
-            values = [self.parts(m, found).mean() if len(found.rows) else math.nan for m in metrics]
-            facts = (found.status, cell in kept, found.weights, found.leaves, found.seconds)
-            records.append((*cell, *values, *facts))
-        names = ["energy", self.score, "status", "used", "weights", "leaves", "seconds"]
-        table = pd.DataFrame(records, columns=[*Cell._fields, *names])
+        records, kept, classes = [], set(self.kept), self.data.classes
+        for cell in sorted(self.outcomes):
+            found = self.outcomes[cell]
+            record = cell._asdict() | {"energy": math.nan, self.score: math.nan, "floored": 0.0}
+            if len(found.rows):
+                record["energy"] = self.parts(self.loss, found).mean()
+                record[self.score] = self.parts(METRICS[self.score], found).mean()
+                losses = row_losses(found, classes)
+                record["floored"] = LARGEST_LOSS * np.mean(losses == LARGEST_LOSS)
+            record |= {"status": found.status, "used": cell in kept, "weights": found.weights}
+            record |= {"leaves": found.leaves, "seconds": found.seconds}
+            records.append(
+                record | {"smoothed": found.voters.any(), "has_rivals": found.rivals.size > 0}
+            )
+        table = pd.DataFrame(records)
         return table.drop(columns=[n for n in ("weights", "leaves") if table[n].isna().all()])
 
-    def _floor_warning(self) -> list[str]:
-        losses = (row_losses(self.outcomes[cell], self.data.classes) for cell in self.kept)
-        sums = pd.DataFrame([(loss[loss == LARGEST_LOSS].sum(), loss.sum()) for loss in losses])
-        sums = sums.groupby(np.array([cell.n for cell in self.kept])).sum()
-        shares = (sums[0] / sums[1]).loc[lambda share: share > _FLOORED_SHARE_TO_WARN]
-        return [
-            f"At n = {', '.join(map(str, shares.index))}, rows whose true class got a probability "
-            f"under the floor of {PROBABILITY_FLOOR:g} make up to {shares.max():.0%} "
-            "of U, so U and C there depend on that floor. Regularise or calibrate the model."
-        ] * bool(len(shares))
+
+def _grouped(cells: Iterable[Cell], key: Callable[[Cell], Hashable]) -> list[list[Cell]]:
+    groups = defaultdict(list)
+    for cell in cells:
+        groups[key(cell)].append(cell)
+    return list(groups.values())
 
 
-def positive_class(data: Dataset, label: object) -> int | None:
-    """The code of the class that `pos_label` names."""
-    if label is None:
-        return None
-    names = [str(name) for name in data.names.tolist()]
-    if data.classes != 2:
-        raise InputError("pos_label is for a target with two classes. Leave it out.")
-    if label in data.names.tolist():
-        return data.names.tolist().index(label)
-    if isinstance(label, bool):  # as YAML reads a bare Yes or No
-        spelt = ("true", "yes", "on") if label else ("false", "no", "off")
-        label = next((name for name in names if name.lower() in spelt), label)
-    if str(label) not in names:
-        raise InputError(f"There is no class {label!r}. {suggest(str(label), names)}")
-    return names.index(str(label))
+def _floor_warning(cells: pd.DataFrame, floored: pd.Series) -> list[str]:
+    sums = cells.assign(floored=floored)[cells["used"]].groupby("n")[["floored", "energy"]].sum()
+    shares = (sums["floored"] / sums["energy"]).loc[lambda share: share > _FLOORED_SHARE_TO_WARN]
+    if shares.empty:
+        return []
+    return [
+        f"At n = {', '.join(map(str, shares.index))}, rows whose true class got a probability "
+        f"under the floor of {PROBABILITY_FLOOR:g} make up to {min(shares.max(), 1):.0%} "
+        "of U, so U and C there depend on that floor. Regularise or calibrate the model."
+    ]
 
 
-def _ignoring_features(data: Dataset) -> Outcome:
-    """The baseline, on all rows: it predicts the class frequencies, or the mean."""
-    rows = np.arange(len(data))
+def _ignoring_features(data: Dataset, rows: np.ndarray) -> Outcome:
+    """The baseline: it predicts the class frequencies, or the mean."""
+    y = data.y[rows]
     if not data.classes:
-        return Outcome(rows, data.y - np.average(data.y, weights=data.weights))
+        return Outcome(rows, y - np.average(data.y, weights=data.weights))
     shares = np.bincount(data.y, data.weights)
     with np.errstate(divide="ignore"):
         log_p = np.log(shares / shares.sum())
     # Every row of a class has the same outcome.
-    each = classified(
-        rows[: data.classes],
-        np.tile(log_p, (data.classes, 1)),
-        np.arange(data.classes),
-        0,
-        data.ranks,
-    )
-    rivals, scores = (
-        a.reshape(data.classes, -1)[data.y].ravel() for a in (each.rivals, each.rival_scores)
-    )
-    per_row = (each.score[data.y], each.right[data.y], each.voters[data.y])
-    return Outcome(rows, *per_row, rivals=rivals, rival_scores=scores)
+    codes = np.arange(data.classes)
+    each = classified(codes, np.tile(log_p, (data.classes, 1)), codes, 0, data.ranks).arrays()
+    by_row = {name: array.reshape(len(codes), -1)[y].ravel() for name, array in each.items()}
+    return Outcome(**by_row | {"rows": rows})  # type: ignore[arg-type]
 
 
-def _equation_15(cells: list[Cell], losses: list[np.ndarray], baseline: float) -> Measurement:
+def _equation_15(means: Mapping[Cell, float], baseline: float) -> Measurement:
     """The mean over bootstraps, folds and seeds.
 
     Its standard error is that over folds, or that over bootstraps if larger: seeds share their
     rows, and the folds of a bootstrap share most of theirs.
     """
-    table = pd.DataFrame(cells).assign(energy=[loss.mean() for loss in losses])
+    table = pd.DataFrame(list(means)).assign(energy=list(means.values()))
     folds = table.groupby(["n", "bootstrap", "fold"])["energy"].mean()
     bootstraps = folds.groupby(["n", "bootstrap"]).mean()
     stderr = np.fmax(folds.groupby("n").sem(), bootstraps.groupby("n").sem()).fillna(0.0)

@@ -1,7 +1,7 @@
 """The estimator of the halving protocol: paired chords, with variance from replicates and rows."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -24,8 +24,9 @@ def measure_halving(
 
     A replicate may lack the smaller sizes. `baseline` and `groups` run over the whole data set.
     """
-    replicates = split_replicates(cells, losses, rows, baseline)
-    return measure_replicates(cells, losses, list(replicates.values()), groups)
+    replicates = split_replicates(cells, losses, rows, baseline, sorted({c.n for c in cells}))
+    means = {cell: float(loss.mean()) for cell, loss in zip(cells, losses, strict=True)}
+    return measure_replicates(means, list(replicates.values()), groups)
 
 
 def split_replicates(
@@ -33,8 +34,8 @@ def split_replicates(
     losses: Sequence[np.ndarray],
     rows: Sequence[np.ndarray],
     baseline: np.ndarray | None,
+    sizes: Sequence[int],
 ) -> dict[tuple[int, int], Replicate]:
-    sizes = sorted({cell.n for cell in cells})
     blocks: dict[tuple[int, int], dict[int, dict[int, np.ndarray]]] = {}
     held_out = {}
     for cell, loss, index in zip(cells, losses, rows, strict=True):
@@ -68,20 +69,19 @@ def _scatter(models: np.ndarray) -> float:
 
 
 def measure_replicates(
-    cells: Sequence[Cell],
-    losses: Sequence[np.ndarray],
+    means: Mapping[Cell, float],
     replicates: Sequence[Replicate],
     groups: np.ndarray | None,
     in_time: bool = False,
 ) -> Measurement:
-    sizes = np.array(sorted({cell.n for cell in cells}))
+    sizes = np.array(sorted({cell.n for cell in means}))
     spans = np.column_stack([sizes[:-1], sizes[1:]])
     if in_time:
         return Measurement(sizes, spans, *pool_windows(replicates))
     found = _with_training_rows(sizes, replicates, _by_steps(len(sizes), replicates, groups))
     if len(replicates) > 1:
         return found
-    return replace(found, between=_from_blocks(cells, losses, sizes, len(found.values)), freedom=3)
+    return replace(found, between=_from_blocks(means, sizes, len(found.values)), freedom=3)
 
 
 def _by_steps(sizes: int, replicates: Sequence[Replicate], groups: np.ndarray | None) -> Deviations:
@@ -126,9 +126,7 @@ def _with_training_rows(
     return Measurement(sizes, spans, *pooled)
 
 
-def _from_blocks(
-    cells: Sequence[Cell], losses: Sequence[np.ndarray], sizes: np.ndarray, width: int
-) -> np.ndarray:
+def _from_blocks(by_cell: Mapping[Cell, float], sizes: np.ndarray, width: int) -> np.ndarray:
     """A stand-in for the variance between replicates when there is one: that between blocks.
 
     The top size has one block and borrows from the next. Levels count as independent, which
@@ -137,7 +135,7 @@ def _from_blocks(
     variances: list[float] = []
     scatter = 0.0
     for n in sizes:
-        means = [loss.mean() for cell, loss in zip(cells, losses, strict=True) if cell.n == n]
+        means = [mean for cell, mean in by_cell.items() if cell.n == n]
         if len(means) > 1:
             scatter = max(float(np.var(means, ddof=1)), scatter / 8)
         variances.append(scatter / len(means))

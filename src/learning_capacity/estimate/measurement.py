@@ -135,6 +135,8 @@ class Measurement:
 
     def curve(self) -> pd.DataFrame:
         energy = [self.interval(self.weights(index)) for index in range(len(self.n))]
+        if (self.energy >= 0).all():  # only a density's log-loss can be negative
+            energy = [own._replace(low=max(own.low, 0.0)) for own in energy]
         capacity = [self.capacity(n) for n in self.n]
         return pd.DataFrame(
             {"n": self.n} | columns("energy", energy) | columns("capacity", capacity)

@@ -26,8 +26,7 @@ def ranged(values: Interval, digits: int = 3, unit: str = "") -> str:
 def standing(curve: MetricCurve) -> str:
     n, *top = curve.curve.iloc[-1]
     return (
-        f"With {n:,.0f} rows, the {curve._metric.title} is "
-        f"{ranged(Interval(*top), 3, curve._metric.unit)}."
+        f"With {n:,.0f} rows, the {curve.title} is {ranged(Interval(*top), 3, curve._metric.unit)}."
     )
 
 

@@ -28,6 +28,12 @@ class MetricCurve:
     name: str
     _shortfall: Measurement
     _errors_known: bool = True
+    pos_label: str | None = None  # the class that the metric is about, if it is about one
+
+    @property
+    def title(self) -> str:
+        about = "" if self.pos_label is None else f" for the class {self.pos_label!r}"
+        return self._metric.title + about
 
     @cached_property
     def curve(self) -> pd.DataFrame:
@@ -72,8 +78,7 @@ class MetricCurve:
     def __repr__(self) -> str:
         top = self.curve.iloc[-1]
         return (
-            f"<{self._metric.title} at n = {top.n:,.0f}: {top.value:.4g} [{top.low:.4g}, "
-            f"{top.high:.4g}]>"
+            f"<{self.title} at n = {top.n:,.0f}: {top.value:.4g} [{top.low:.4g}, {top.high:.4g}]>"
         )
 
     @property
@@ -120,4 +125,4 @@ def checked_metric(name: str, classify: bool) -> Metric:
 def lead_metric(curve: Json) -> MetricCurve:
     """The leading metric of a curve in the workflow's `energy.json`."""
     shortfall = Measurement.from_json(curve.get("shortfall") or curve["measurement"])
-    return MetricCurve(curve.get("metric", "log_loss"), shortfall)
+    return MetricCurve(curve.get("metric", "log_loss"), shortfall, True, curve.get("pos_label"))

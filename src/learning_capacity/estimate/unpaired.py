@@ -1,5 +1,6 @@
 """A curve whose points were measured independently of one another: its checks and its chords."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -98,11 +99,6 @@ def as_curve(n: Any, loss: Any, stderr: Any) -> tuple[Any, Any, Any, list[str]]:
         notes.append(
             f"{(count > 1).sum()} size(s) appear more than once; their losses are averaged."
         )
-    if (mean < 0).all() and mean.iloc[-1] > mean.iloc[0]:
-        notes.append(
-            "Every loss is negative, and the curve rises. If these are scores, as from "
-            "scikit-learn's neg_log_loss, change their sign."
-        )
     errors = by_size["loss"].sem().where(count > 2)
     if stderr is not None:
         if (table["stderr"] < 0).any():
@@ -117,6 +113,18 @@ def as_curve(n: Any, loss: Any, stderr: Any) -> tuple[Any, Any, Any, list[str]]:
         notes.append(f"{(~known).sum()} blank or zero standard error(s) follow their neighbours'.")
     filled = np.interp(np.log(sizes), np.log(sizes[known]), errors[known])
     return _whole(sizes), mean.to_numpy(), filled, notes
+
+
+def refuse_scores(values: np.ndarray, name: str) -> None:
+    """A score rises with the rows, and read as a loss it would advise against more of them."""
+    ranks = pd.Series(values).rank()
+    rises = values[-1] > values[0] and np.corrcoef(ranks, np.arange(len(ranks)))[0, 1] > 0.7
+    if rises or re.search(r"acc|auc|f1|r2|dice|iou|precision|recall|bleu|err", name.lower()):
+        sign = "This curve rises with the rows" if rises else f"This curve is named {name!r}"
+        raise InputError(
+            f'{sign}, so it may not be a loss. Name its metric, as in metric="accuracy", or '
+            'metric="log_loss" if it is one. Scores such as neg_log_loss need their sign changed.'
+        )
 
 
 def bins_of(n: np.ndarray, count: int) -> np.ndarray:

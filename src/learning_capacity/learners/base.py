@@ -13,6 +13,9 @@ from ..protocols.base import Cell, Split
 from ..store.checkpoints import Checkpoints
 from ..store.outcome import Outcome
 
+SCORES_ONLY = (
+    "To weight the scores alone, pass --weight-scores-only (in Python, weight_scores_only=True)."
+)
 Batches = Generator[list[tuple[Split, Outcome]], None, None]
 
 
@@ -33,7 +36,9 @@ class Work:
 class Learner(ABC):
     # Raise it in a learner whose results a change alters. Other learners keep their stored cells.
     version = 1
-    earlier: Sequence[Any] = ()  # the identities that a release gave it where a config named it
+    # A user's model can change through a file or a library, so its stored cells are checked.
+    may_change_unseen = True
+    amplifies_rounding = False  # whether a long training turns rounding into another model
 
     @abstractmethod
     def identity(self, data: Dataset) -> Any:
@@ -43,9 +48,13 @@ class Learner(ABC):
     def train(self, data: Dataset, splits: Sequence[Split], work: Work) -> Batches:
         """Yield outcomes as they finish."""
 
-    def former_identities(self, data: Dataset) -> Iterator[list[Any]]:
-        """[checksum, identity, version] under which a release stored cells that are still right."""
-        return ([data.checksum, identity, 1] for identity in self.earlier)
+    def variant(self, n: int) -> list[str]:
+        """What joins the key of a cell of n rows, where a change altered only some sizes."""
+        return []
+
+    def recognises(self, data: Dataset, stored: Outcome) -> bool | None:
+        """Whether it trained this stored model. None where only training it again can tell."""
+        return None
 
 
 class ModelError(InputError):

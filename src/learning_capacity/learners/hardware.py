@@ -1,23 +1,14 @@
-"""What processors a machine has, found without torch."""
+"""What GPUs a machine has, found without torch."""
 
 import os
-import platform
 import re
 import subprocess
 from contextlib import suppress
-from functools import cache
 from itertools import takewhile
 from pathlib import Path
 
 _PCI_DEVICES = Path("/sys/bus/pci/devices")
 _NVIDIA, _DISPLAY_CLASS = "0x10de", "0x03"
-
-
-@cache
-def cpu_name() -> str:
-    info = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*:\s*(.+)", info.read_text()) if info.exists() else None
-    return named[1] if named else platform.processor() or platform.machine()
 
 
 def driven_gpus() -> list[str]:

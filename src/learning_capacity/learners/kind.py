@@ -10,9 +10,10 @@ from threadpoolctl import threadpool_limits
 
 from ..data.dataset import Dataset
 from ..data.source import Extent
+from ..processes import unwinding_on_signals
 from ..protocols.base import Cell, Split
 from ..settings import Settings
-from ..store.fingerprint import code_of
+from ..store.source_files import code_of
 from . import LEARNERS
 from .base import Batches, Learner, Work
 
@@ -46,6 +47,11 @@ class LearnerKind(Settings, ABC):
 
     def check(self, data: Dataset) -> None:
         """Refuse data that it cannot take, before anything is trained."""
+
+    @property
+    def runs_users_code(self) -> bool:
+        """Such code can change unseen, so its jobs always look at the store."""
+        return False
 
     @property
     def uses_torch(self) -> bool:
@@ -91,6 +97,8 @@ class LearnerKind(Settings, ABC):
 
 
 class _KnownBySettings(Learner):
+    may_change_unseen = False
+
     def __init__(self, kind: LearnerKind, learner: Learner) -> None:
         self.kind, self.learner, self.revision = kind, learner, vars(type(kind)).get("REVISION")
         self.version = learner.version + (self.revision or 0)
@@ -98,6 +106,9 @@ class _KnownBySettings(Learner):
     def identity(self, data: Dataset) -> Any:
         code = {"code": self.kind.fingerprint()} if self.revision is None else {}
         return self.kind.plain() | code
+
+    def variant(self, n: int) -> list[str]:
+        return self.learner.variant(n)
 
     def train(self, data: Dataset, splits: Sequence[Split], work: Work) -> Batches:
         return self.learner.train(data, splits, work)
@@ -109,7 +120,7 @@ def trial_seconds(
     """The time per model on one core. Nothing is stored."""
     order = np.random.default_rng(0).permutation(len(data))
     splits = [Split(Cell(n, n, 0, 0, 0, i), order[:n], order[-test:], i) for i in range(models)]
-    with threadpool_limits(1):
+    with threadpool_limits(1), unwinding_on_signals():
         batches = learner.train(data, splits, Work(n_jobs=1, planned_rows=planned_rows))
         return sum(outcome.seconds for batch in batches for _, outcome in batch) / models
 

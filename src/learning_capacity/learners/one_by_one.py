@@ -9,8 +9,11 @@ import time
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from itertools import takewhile
 from typing import Any
 
 import joblib
@@ -19,11 +22,11 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 from threadpoolctl import threadpool_limits
 
 from ..data.dataset import Dataset, take
-from ..errors import end_with_parent
+from ..processes import end_with_parent
 from ..protocols.base import Split
+from ..store.origin import origin_here
 from ..store.outcome import Outcome
 from .base import Batches, Learner, ModelError, Work, recorded_warnings
-from .hardware import cpu_name
 
 WORKER_START_SECONDS = 3  # a smaller saving is lost while the workers import their libraries
 # The global generators and warning filters belong to one cell at a time, also under threads.
@@ -38,10 +41,12 @@ class Task:
     train: Dataset
     test: Dataset
     one_thread: bool
+    scikit_config: dict[str, Any]
 
 
 class OneByOne(Learner):
     name: str  # for messages
+    engine: str  # for the origin of its cells
 
     @abstractmethod
     def outcome(self, task: Task) -> Outcome:
@@ -57,8 +62,9 @@ class OneByOne(Learner):
 
     def _outcomes(self, data: Dataset, splits: Sequence[Split], workers: int) -> Batches:
         waiting = sorted(splits, key=lambda split: -split.cell.n)
+        task_of = partial(_task, data, one_thread=workers > 1, config=_scikit_config())
         if workers == 1:
-            yield from ([(split, self._run(_task(data, split, False)))] for split in waiting[::-1])
+            yield from ([(split, self._run(task_of(split)))] for split in waiting[::-1])
             return
         # The smallest cells run here. They show early errors, and whether workers will pay.
         with threadpool_limits(1):
@@ -68,12 +74,14 @@ class OneByOne(Learner):
                     left = min(seconds[-3:]) * len(waiting)  # at the least, as the rest are larger
                     if max(left, sum(seconds)) * (1 - 1 / workers) > WORKER_START_SECONDS:
                         break
-                outcome = self._run(_task(data, split := waiting.pop(), True))
+                outcome = self._run(task_of(split := waiting.pop()))
                 seconds.append(outcome.seconds)
                 yield [(split, outcome)]
         unfinished = dict(enumerate(waiting))
         try:
-            for index, outcome in self._in_parallel(data, waiting, workers) if waiting else ():
+            for index, outcome in (
+                self._in_parallel(map(task_of, waiting), workers) if waiting else ()
+            ):
                 yield [(unfinished.pop(index), outcome)]
         except TerminatedWorkerError as error:
             raise ModelError(
@@ -83,15 +91,12 @@ class OneByOne(Learner):
         except (pickle.PicklingError, BrokenExecutor):  # the model cannot leave this process
             yield from self._outcomes(data, list(unfinished.values()), 1)
 
-    def _in_parallel(
-        self, data: Dataset, splits: Sequence[Split], workers: int
-    ) -> Iterator[tuple[int, Outcome]]:
+    def _in_parallel(self, tasks: Iterator[Task], workers: int) -> Iterator[tuple[int, Outcome]]:
         failures: list[ModelError] = []
         # A failure stops the dispatch, and lets the cells that are under way finish.
-        tasks = (
-            joblib.delayed(self._guarded)(index, _task(data, split, True))
-            for index, split in enumerate(splits)
-            if not failures
+        calls = (
+            joblib.delayed(self._guarded)(index, task)
+            for index, task in enumerate(takewhile(lambda _: not failures, tasks))
         )
         with ExitStack() as stack:
             if not _backend_is_the_users():
@@ -101,7 +106,7 @@ class OneByOne(Learner):
                 )
             streams = joblib.parallel.get_active_backend()[0].supports_return_generator
             order = "generator_unordered" if streams else "list"
-            for index, result in joblib.Parallel(workers, return_as=order, max_nbytes=None)(tasks):
+            for index, result in joblib.Parallel(workers, return_as=order, max_nbytes=None)(calls):
                 if isinstance(result, ModelError):
                     failures.append(result)
                 else:
@@ -118,28 +123,42 @@ class OneByOne(Learner):
     def _run(self, task: Task) -> Outcome:
         before, started = _torch_state(), time.perf_counter()
         try:
-            with _ONE_CELL, _seeded(task.split.model_seed), recorded_warnings() as said:
+            with (
+                _ONE_CELL,
+                _seeded(task.split.model_seed),
+                _configured(task.scikit_config),
+                recorded_warnings() as said,
+            ):
                 outcome = self.outcome(task)
         except (Exception, SystemExit) as error:
             raise ModelError.of(self.name, task.split.cell, error) from error
         if _torch_state() != before:  # the model woke generators that could not be seeded
             return self._run(task)
         outcome.warnings += said
-        outcome.seconds, outcome.hardware = time.perf_counter() - started, cpu_name()
+        outcome.seconds, outcome.origin = time.perf_counter() - started, origin_here(self.engine)
         return outcome
 
 
-def _task(data: Dataset, split: Split, one_thread: bool) -> Task:
+def _task(data: Dataset, split: Split, one_thread: bool, config: dict[str, Any]) -> Task:
     def part(rows: np.ndarray) -> Dataset:
         groups, weights = (
-            None if v is None else take(v, rows) for v in (data.groups, data.weights)
+            None if v is None else take(v, rows) for v in (data.groups, data.training_weights)
         )
         x, given = data.features(rows, split.train), data.targets(rows)
         return Dataset(x, data.y[rows], data.classes, groups, data.names, [], given, weights)
 
     train = part(split.train)
     train.unlabelled = data.unlabelled
-    return Task(split, train, part(split.test), one_thread)
+    return Task(split, train, part(split.test), one_thread, config)
+
+
+def _scikit_config() -> dict[str, Any]:
+    """It belongs to one thread, so neither a worker nor joblib's dispatcher would see it."""
+    return sys.modules["sklearn"].get_config() if "sklearn" in sys.modules else {}
+
+
+def _configured(config: dict[str, Any]) -> AbstractContextManager[None]:
+    return import_module("sklearn").config_context(**config) if config else nullcontext()
 
 
 def _backend_is_the_users() -> bool:

@@ -7,7 +7,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,12 +17,15 @@ import pandas as pd
 import pyarrow as pa
 
 from ..data.dataset import Dataset, codes_by_label, is_arrow_frame
-from ..errors import InputError, end_descendants
+from ..errors import InputError
 from ..files import checksum, file_digest
+from ..processes import end_descendants
+from ..protocols.base import Split
 from ..settings import Positive
 from ..store.fingerprint import describe
 from ..store.outcome import Outcome, classified, regressed
-from .base import Learner
+from ..store.source_files import Source, source_digest
+from .base import SCORES_ONLY, Batches, Learner, Work
 from .kind import LearnerKind
 from .one_by_one import OneByOne, Task
 
@@ -46,6 +49,8 @@ def is_fit_predict(thing: Any) -> bool:
 
 
 class FunctionLearner(OneByOne):
+    engine = "function"
+
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function, self.name = function, getattr(function, "__name__", "the function")
         self._takes = inspect.signature(function).parameters
@@ -65,16 +70,23 @@ class FunctionLearner(OneByOne):
         }
         if train.weights is not None:
             if "sample_weight" not in self._takes:
-                raise InputError("There are weights. Give the function an argument sample_weight.")
+                raise InputError(
+                    f"There are weights. Give the function an argument sample_weight. {SCORES_ONLY}"
+                )
             more["sample_weight"] = train.weights
         if "groups" in self._takes and train.groups is not None:
             more["groups"] = train.groups
         seed = task.split.model_seed
-        return _as_outcome(task, self.function(train.x, train.given, task.test.x, seed, **more))
+        index = task.test.x.index if hasattr(task.test.x, "iloc") else None
+        predicted = self.function(train.x, train.given, task.test.x, seed, **more)
+        return _as_outcome(task, _aligned(predicted, index))
 
 
 class CommandLearner(OneByOne):
     """`command` is split as a shell would split it, but no shell runs it."""
+
+    engine = "command"
+    _scratch: str | None = None
 
     def __init__(self, command: str | list[str], timeout: float | None = None) -> None:
         try:
@@ -96,15 +108,21 @@ class CommandLearner(OneByOne):
             )
 
     def code(self) -> list[str]:
-        """Its words, and the content of each file that it names, such as its script."""
+        """Its words, each file that it names, and the modules that a Python script imports."""
         files = (self.folder / word.rpartition("=")[2] for word in self.words if len(word) < 250)
-        return [*self.words, *(file_digest(file) for file in files if file.is_file())]
+        return [*self.words, *(_content_of(file) for file in files if file.is_file())]
 
     def identity(self, data: Dataset) -> Any:
         return ["command", self.code(), list(map(str, data.names.tolist())), _target_name(data)]
 
+    def train(self, data: Dataset, splits: Sequence[Split], work: Work) -> Batches:
+        # This process owns the copies of the rows, as a worker that is killed cannot remove them.
+        with tempfile.TemporaryDirectory(prefix="learning-capacity-") as self._scratch:
+            yield from super().train(data, splits, work)
+
     def outcome(self, task: Task) -> Outcome:
-        with tempfile.TemporaryDirectory(prefix="learning-capacity-") as folder:
+        on_this_machine = self._scratch and Path(self._scratch).is_dir()
+        with tempfile.TemporaryDirectory(dir=self._scratch if on_this_machine else None) as folder:
             files = {name: Path(folder, f"{name}.csv") for name in _PLACES[:3]}
             train = _as_table(task.train.x).copy()
             if task.train.weights is not None:
@@ -161,8 +179,9 @@ class Command(LearnerKind):
     def learner(self, data: Dataset, device: str = "auto") -> Learner:
         return self.build(data, device)
 
-    def fingerprint(self) -> str:
-        return super().fingerprint() + checksum(repr(CommandLearner(self.command).code()).encode())
+    @property
+    def runs_users_code(self) -> bool:
+        return True
 
     @property
     def uses_torch(self) -> bool:
@@ -170,6 +189,28 @@ class Command(LearnerKind):
 
     def default_label(self) -> str:
         return CommandLearner(self.command).name
+
+
+def _content_of(file: Path) -> str:
+    return (
+        source_digest(Source((file,), file.parent)) if file.suffix == ".py" else file_digest(file)
+    )
+
+
+def _aligned(predicted: Any, index: pd.Index | None) -> Any:
+    """A Series or a frame that carries the labels of the rows is read by those, in any order."""
+    if index is None or not isinstance(predicted, pd.Series | pd.DataFrame):
+        return predicted
+    own = predicted.index
+    is_numbered = own.equals(pd.RangeIndex(len(own)))
+    if is_numbered or own.equals(index) or len(own) != len(index) or not own.isin(index).all():
+        return predicted
+    if not (own.is_unique and index.is_unique):
+        raise InputError(
+            "It gave its rows in another order, and the index of X repeats. Keep the order of "
+            "X_test, or call X.reset_index(drop=True) first."
+        )
+    return predicted.loc[index]
 
 
 def _target_name(data: Dataset) -> str:
@@ -208,7 +249,9 @@ def _as_outcome(task: Task, predicted: Any) -> Outcome:
     if not test.classes:
         return regressed(task.split.test, values, test.y)
     codes = np.argsort(test.ranks)
-    if isinstance(predicted, pd.DataFrame):
+    if test.classes == 2 and values.shape in [(len(test),), (len(test), 1)]:
+        codes, values = _both_classes(predicted, values.ravel(), test)
+    elif isinstance(predicted, pd.DataFrame):
         codes = _codes_of(list(predicted.columns), test)
     if values.shape != (len(test), len(codes)):
         raise InputError(
@@ -224,6 +267,20 @@ def _as_outcome(task: Task, predicted: Any) -> Outcome:
     with np.errstate(divide="ignore", invalid="ignore"):
         log_p = np.log(p / p.sum(1, keepdims=True))
     return classified(task.split.test, log_p, test.y, len(task.train) * lacks_a_class, test.ranks)
+
+
+def _both_classes(predicted: Any, p: np.ndarray, test: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """One probability per row is that of the label that heads it, or else of the last label."""
+    code = int(test.ranks.argmax())
+    is_named = False
+    with suppress(AttributeError, InputError):
+        (code,), is_named = _codes_of(list(predicted.columns), test), True
+    if not is_named and len(np.unique(p)) == 2 and np.isin(p, (0, 1)).all():
+        raise InputError(
+            "It must give probabilities, not labels. If it is that sure, give a column for each "
+            "class."
+        )
+    return np.array([1 - code, code]), np.column_stack([1 - p, p])
 
 
 def _codes_of(columns: list[Any], data: Dataset) -> np.ndarray:

@@ -1,24 +1,22 @@
 """A user's own model: an object in Python, or `module:factory` in a command or a config."""
 
 import importlib.util
-import json
+import linecache
 import pkgutil
 import runpy
 import sys
-import uuid
-import warnings
 from contextlib import suppress
 from dataclasses import field
-from functools import cache, partial
+from functools import partial
+from importlib import metadata
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 from ..data.dataset import Dataset
 from ..errors import InputError, require_torch, suggest
-from ..files import digest
 from ..settings import Json
-from ..store.fingerprint import Source, describe, is_installed
+from ..store.source_files import Source, is_installed
 from .base import Learner
 from .kind import LearnerKind
 from .networks.learner import TorchLearner
@@ -54,20 +52,18 @@ class Model(LearnerKind):
             if _takes_images(model[-1], data.x):
                 return learner_of(model[-1], data.classes > 0, device)
             model.steps.insert(0, ("as_frame", FunctionTransformer(_as_frame)))
-        learner = learner_of(model, data.classes > 0, device)
-        if not self.arguments:
-            source = {"source": source_digest(self.model)} if ":" in self.model else {}
-            learner.earlier = [{"kind": self.kind, "model": self.model} | source]
-        return learner
+        return learner_of(model, data.classes > 0, device)
 
     def learner(self, data: Dataset, device: str = "auto") -> Learner:
         """It is known by the model itself, as in Python and in `estimate`."""
         return self.build(data, device)
 
     def fingerprint(self) -> str:
-        return super().fingerprint() + (
-            _fingerprint(self.model, json.dumps(self.arguments)) if ":" in self.model else ""
-        )
+        return super().fingerprint() + metadata.version("scikit-learn")
+
+    @property
+    def runs_users_code(self) -> bool:
+        return ":" in self.model
 
     def check(self, data: Dataset) -> None:
         self.build(data, "auto")
@@ -92,18 +88,13 @@ def _takes_images(model: Any, x: Any) -> bool:
         return False
     import torch
 
+    from .networks.devices import training_context
     from .networks.modules import fresh_module
 
-    with suppress(Exception), torch.random.fork_rng([]):
-        return bool(fresh_module(model._factory, 0).eval()(torch.tensor(x[:2]).float()).ndim < 3)
+    with suppress(Exception), training_context(torch.device("cpu"), None):
+        output = fresh_module(model._factory, 0).eval()(torch.tensor(x[:2]).float())
+        return getattr(output, "ndim", 0) < 3
     return False
-
-
-@cache
-def _fingerprint(name: str, arguments: str) -> str:
-    with suppress(InputError), warnings.catch_warnings(action="ignore"):
-        return digest(describe(call_factory(name, json.loads(arguments))))
-    return uuid.uuid4().hex  # its job says what is wrong, or finds its cells in the store
 
 
 def learner_of(model: Any, classify: bool, device: str = "auto") -> Learner:
@@ -166,17 +157,13 @@ def call_factory(name: str, arguments: Json | None = None) -> Any:
     return model
 
 
-def source_digest(name: str) -> str:
-    """Format 1 named the cells of `module:factory` by the module's source."""
-    return str(describe(_find(name.rpartition(":")[0])))
-
-
 def _load(location: str) -> Any:
     """A local file is run afresh. Absent from sys.modules, its classes reach workers by value."""
     (path,), root = _find(location)
     if is_installed(path) and not location.endswith(".py"):
         return pkgutil.resolve_name(location)
     name = ".".join(path.relative_to(root).with_suffix("").parts)
+    linecache.checkcache(str(path))
     return SimpleNamespace(**runpy.run_path(str(path), run_name=name))
 
 

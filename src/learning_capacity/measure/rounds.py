@@ -15,7 +15,7 @@ from ..estimate.measurement import Measurement
 from ..progress import Progress, duration
 from ..protocols import PROTOCOLS
 from ..protocols.base import FOLDS, Cell, Layout, Split
-from ..store.outcome import Outcome
+from ..store.shelf import Outcomes
 from .cells import Cells
 
 # Under a limit, scoring a fifth of a huge table would cost more than the training does.
@@ -34,7 +34,7 @@ class Plan:
     max_replicates: int = 100
     seed: int = 0
     noise_std: float | None = None
-    positive: int | None = None
+    pos_label: object = None
     max_rows: int | None = None
     budget: float | None = None
     started: float = field(default_factory=time.monotonic)
@@ -43,7 +43,7 @@ class Plan:
         protocol = PROTOCOLS[self.protocol].of_replicates(replicates)
         if self.max_rows or self.budget:
             protocol = protocol.limited(self.max_rows, MOST_TEST_ROWS)
-        layout = protocol.on(len(data), seed=self.seed, groups=data.groups, order=data.order)
+        layout = protocol.on_data(data, self.seed)
         return layout, [cell for cell in layout.cells if _replicate(cell) < replicates]
 
 
@@ -56,7 +56,7 @@ def measure_in_rounds(
 ) -> Iterator[Aggregate]:
     """The measurement after each round. Without `rtol` there is one round."""
     deadline = plan.started + _SHARE_FOR_TRAINING * (plan.budget or math.inf)
-    outcomes: dict[Cell, Outcome] = {}
+    outcomes = Outcomes()
     replicates, smallest = plan.replicates, [0] * plan.replicates  # each one's smallest size
     while True:
         layout, wanted = plan.lay_out(cells.data, replicates)
@@ -64,6 +64,7 @@ def measure_in_rounds(
         notes = []
         if plan.budget:
             splits = layout.splits([c for c in wanted if c.n in layout.sizes[:_MOST_SIZES]])
+            cells.confirm(splits, n_jobs)  # once, on all of them, and not on each small stage
             stages = _stages(splits, by_replicate=not layout.protocol.IN_TIME and not outcomes)
             outcomes = _in_time(cells, stages, outcomes, deadline, n_jobs, progress)
             notes = _left_out(plan.budget, [split.cell for split in splits], list(outcomes))
@@ -71,15 +72,13 @@ def measure_in_rounds(
             outcomes |= cells.obtain(
                 layout.splits([c for c in wanted if c not in outcomes]), n_jobs, progress
             )
-        found = Aggregate(
-            layout.protocol, cells.data, dict(outcomes), plan.noise_std, plan.positive
-        )
+        found = Aggregate(layout.protocol, cells.data, outcomes, plan.noise_std, plan.pos_label)
         if plan.max_rows == layout.sizes[0]:
             found.warnings.append(
                 f"No model was trained on more than max_rows = {plan.max_rows:,} of the "
                 f"{len(cells.data):,} rows. What is said of larger sizes is a forecast."
             )
-        found.warnings += notes
+        found.warnings += cells.notes + notes
         goes_on = (
             plan.rtol and not notes and _goes_on(found, plan.rtol, replicates, plan.max_replicates)
         )
@@ -135,13 +134,13 @@ def _stages(splits: Sequence[Split], by_replicate: bool) -> list[list[Split]]:
 def _in_time(
     cells: Cells,
     stages: list[list[Split]],
-    known: dict[Cell, Outcome],
+    known: Outcomes,
     deadline: float,
     n_jobs: int | None,
     progress: Progress | None,
-) -> dict[Cell, Outcome]:
+) -> Outcomes:
     """The outcomes of the last stage that ends in time."""
-    started, known = time.monotonic(), dict(known)
+    started = time.monotonic()
 
     def watch(done: float, total: float) -> None:
         if progress:

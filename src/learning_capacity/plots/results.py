@@ -56,7 +56,7 @@ def draw_metric(axes: Axes, results: Sequence[Any], name: str) -> None:
         axes.axhline(goal, color="0.1", linewidth=1, label="goal")
         shown.append(goal)
     fit_scale(axes, shown, log_from=8.0 if METRICS[name].best == 0 else np.inf)
-    _finish(axes, ENERGY_LABEL if name == "log_loss" else f"held-out {METRICS[name].title}")
+    _finish(axes, ENERGY_LABEL if name == "log_loss" else plain(f"held-out {own.title}"))
 
 
 def draw_differences(axes: Axes, comparisons: Sequence[Any]) -> None:
@@ -67,8 +67,8 @@ def draw_differences(axes: Axes, comparisons: Sequence[Any]) -> None:
         ahead = comparison._ahead(FORECAST_REACH)
         draw_band(axes, ahead, "difference", color=colour, linestyle="--")
     axes.axhline(0, color="0.4", linewidth=0.8)
-    name = comparisons[0].metric
-    _finish(axes, f"difference in {'U (nats)' if name == 'log_loss' else METRICS[name].title}")
+    own = comparisons[0]._curves[0]
+    _finish(axes, f"difference in {'U (nats)' if own.name == 'log_loss' else plain(own.title)}")
 
 
 def _draw_capacity(axes: Axes, results: Sequence[Any]) -> None:

@@ -31,12 +31,16 @@ _LATEX = {
 }
 
 
-def write_csv(table: pd.DataFrame, path: Path, float_format: str | None = "%.6g") -> None:
-    """A CSV file in which no cell is a formula to a spreadsheet."""
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    path.write_bytes(csv_text(table).encode())
+
+
+def csv_text(table: pd.DataFrame, float_format: str | None = "%.6g") -> str:
+    """No cell of it is a formula to a spreadsheet."""
     safe = table.rename(columns=_defuse)
     for column in safe.select_dtypes(exclude=["number", "bool"]):
         safe[column] = safe[column].map(_defuse)
-    safe.to_csv(path, index=False, float_format=float_format, lineterminator="\n")
+    return safe.to_csv(index=False, float_format=float_format, lineterminator="\n")
 
 
 def markdown_text(text: object) -> str:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from ..data.dataset import Dataset
 from ..errors import InputError
 from ..settings import Count, Settings
 from . import PROTOCOLS
@@ -77,6 +78,11 @@ class Protocol(Settings, ABC):
 
     def on(self, rows: int, **facts: Any) -> "Layout":
         return Layout(self, rows, **facts)
+
+    def on_data(self, data: Dataset, seed: int = 0, whole_rows: int = 0) -> "Layout":
+        """As printed, no guard changes the split."""
+        groups = None if self.AS_PRINTED and data.groups_were_found else data.groups
+        return Layout(self, len(data), seed, groups, whole_rows, data.order)
 
     def limited(self, max_rows: int | None, max_test_rows: int) -> Self:
         """With no more than so many rows to train a model, and to score it."""

@@ -1,11 +1,13 @@
 """For rows in time order: each model trains on the n most recent rows before a test window.
 
 The windows follow one another through the last third of the rows, and each is one replicate. Rows
-with the same time are never on both sides of a window's start.
+with the same time are never on both sides of a window's start. With groups, a window is scored
+on those that its models do not see.
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import Annotated, Self
 
 import numpy as np
@@ -16,7 +18,7 @@ from .base import FOLDS, Cell, Layout, Protocol, TrainAndTest
 from .halving import halving_sizes
 
 FEWEST_WINDOWS = 4
-_TIE_STREAM, _THINNING_STREAM = 5, 6
+_TIE_STREAM, _THINNING_STREAM, _GROUP_STREAM = 5, 6, 7
 
 
 class Forward(Protocol):
@@ -41,30 +43,38 @@ class Forward(Protocol):
         return replace(self, max_rows=max_rows, max_test_rows=max_test_rows)
 
     def cells(self, layout: Layout) -> list[Cell]:
-        _, edges = self._timeline(layout)
-        sizes = halving_sizes(min(edges[0], self.max_rows or edges[0]))
+        windows = self._windows(layout)
+        fewest = min(len(history) for history, _ in windows)
+        sizes = halving_sizes(min(fewest, self.max_rows or fewest))
         if len(sizes) < 3:
             raise InputError(
-                f"Too little data to tell: only {edges[0]} rows come before the first test window. "
+                f"Too little data to tell: only {fewest} rows come before the first test window. "
                 "Give at least 48 rows."
             )
-        windows = range(len(edges) - 1)
-        return [Cell(n, n, *divmod(window, FOLDS), 0, 0) for window in windows for n in sizes]
+        places = range(len(windows))
+        return [Cell(n, n, *divmod(window, FOLDS), 0, 0) for window in places for n in sizes]
 
     def rows(self, layout: Layout, cells: Iterable[Cell]) -> Iterator[TrainAndTest]:
-        by_time, edges = self._timeline(layout)
-        tests = np.split(by_time, edges)[1:-1]
-        for window, test in enumerate(tests):
-            kept = layout.rng(_THINNING_STREAM, window).permutation(len(test))[: self.max_test_rows]
-            tests[window] = test[np.sort(kept)]
+        windows = self._windows(layout)
         for cell in cells:
-            start = edges[window := cell.bootstrap * FOLDS + cell.fold]
-            yield by_time[start - cell.n : start], tests[window]
+            history, test = windows[cell.bootstrap * FOLDS + cell.fold]
+            yield history[-cell.n :], test
+
+    def _windows(self, layout: Layout) -> list[TrainAndTest]:
+        """For each window, the rows that may train its models, oldest first, and its own."""
+        by_time, edges = self._timeline(layout)
+        windows = []
+        for window, (start, end) in enumerate(pairwise(edges)):
+            history, test = by_time[:start], by_time[start:end]
+            if layout.groups is not None:
+                unseen = _unseen(layout.groups, history, test, layout.rng(_GROUP_STREAM, window))
+                history, test = history[~unseen[history]], test[unseen[test]]
+            kept = layout.rng(_THINNING_STREAM, window).permutation(len(test))[: self.max_test_rows]
+            windows.append((history, test[np.sort(kept)]))
+        return windows
 
     def _timeline(self, layout: Layout) -> tuple[np.ndarray, list[int]]:
         """The rows from the oldest to the newest, and the places at which windows start and end."""
-        if layout.groups is not None:
-            raise InputError("Rows are split by their order or by groups, not both. Leave one out.")
         times = np.arange(layout.rows) if layout.order is None else layout.order
         shuffled = layout.rng(_TIE_STREAM).permutation(layout.rows)
         by_time = shuffled[np.argsort(times[shuffled], kind="stable")]
@@ -76,3 +86,14 @@ class Forward(Protocol):
                 f"{FEWEST_WINDOWS} test windows are needed. Order by a finer column."
             )
         return by_time, [*starts.tolist(), layout.rows]
+
+
+def _unseen(
+    groups: np.ndarray, history: np.ndarray, test: np.ndarray, rng: np.random.RandomState
+) -> np.ndarray:
+    """By row: as many of the window's groups as cost no more than a fifth of the history."""
+    present = rng.permutation(np.unique(groups[test]))
+    cost = np.bincount(groups[history], minlength=groups.max() + 1)[present]
+    affordable = (cost == 0) | (cost.cumsum() <= len(history) / FOLDS)
+    affordable[0] |= not affordable.any()
+    return np.isin(groups, present[affordable])

@@ -81,6 +81,8 @@ class Report:
             return table
         names = {"value": name, "low": f"{name}_low", "high": f"{name}_high"}
         scores = result.metric(name).curve.rename(columns=names)
+        if (label := result.metric(name).pos_label) is not None:
+            scores["pos_label"] = label
         return table.drop(columns=name, errors="ignore").merge(scores, on="n")
 
     def sizes_ahead(self, result: CapacityResult) -> list[float]:
@@ -96,6 +98,7 @@ class Report:
         ahead = [{"n": n, **own.forecast(n)._asdict()} for n in self.sizes_ahead(result)]
         content: dict[str, Any] = {
             "name": own.name,
+            "pos_label": own.pos_label,
             "curve": _strict(own.curve.to_dict("records")),
             "gain": _strict([own.gain._asdict()])[0],
             "threshold": None if result._in_time else result._advice.threshold,

@@ -1,32 +1,48 @@
-"""The report's files. A folder holds the report of one run, and never parts of two."""
+"""The report's files. A folder holds the report of one run. A user's own file is never touched."""
 
+import base64
+import json
+import os
+import re
 import tempfile
+from collections.abc import Collection
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pandas as pd
 
 from ..errors import InputError
-from ..files import atomic_path
-from ..plots.tables import write_csv
+from ..files import atomic_path, checksum, file_digest, read_json, write_bytes
+from ..plots.tables import csv_text
 from .content import Report
 from .figures import render_figures
 from .page import render_page
 
 PAGE = "report.html"
 JSON = "result.json"
-FILES = (JSON, PAGE, "capacity.png", "scores.png", "curve.csv", "cells.csv", "comparison.csv")
+COMPARISON = "comparison.csv"
+FILES = (JSON, PAGE, "capacity.png", "scores.png", "curve.csv", "cells.csv", COMPARISON)
+_WRITTEN = ".learning-capacity.json"  # the checksums of what was written here
+# How each file starts, for a folder that lacks that list.
+_OPENINGS = {
+    JSON: rb'\{\s*"results": \[\s*\{\s*"model":',
+    PAGE: rb"(?s)<!doctype html>.{0,400}<title>Learning capacity: ",
+    "curve.csv": rb"model,n,(energy,energy_low,energy_high,capacity|(\w+),\2_low,\2_high)",
+    "cells.csv": rb"model,n,nominal_n,bootstrap,fold,block,seed,energy",
+    COMPARISON: rb"model_a,model_b,n,difference,difference_low",
+}
 
 
-def prepare_folder(folder: Path, source: Path | None = None) -> None:
-    """Refuse, before any training, a folder where writing would fail or destroy something."""
-    present = [folder / name for name in FILES if (folder / name).is_file()]
-    if source and any(path.samefile(source) for path in present):
-        raise InputError(f"The report would overwrite {source}. Choose another --out.")
-    if present and not _holds_a_report(folder):
-        raise InputError(
-            f"The report would overwrite {present[0]}, which is not part of an earlier report. "
-            "Choose another --out."
-        )
+def prepare_folder(folder: Path, names: Collection[str], source: Path | None = None) -> None:
+    """Refuse a folder where writing these files would fail or destroy something."""
+    for path in (folder / name for name in FILES):
+        if source and path.exists() and path.samefile(source):
+            raise InputError(f"The report would overwrite {source}. Choose another --out.")
+        if path.name in names and (path.exists() or path.is_symlink()) and not _is_ours(path):
+            raise InputError(
+                f"The report would overwrite {path}, which is not part of an earlier report, or "
+                "has been edited. Move it, or choose another folder."
+            )
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
@@ -36,29 +52,39 @@ def prepare_folder(folder: Path, source: Path | None = None) -> None:
         ) from None
 
 
-def _holds_a_report(folder: Path) -> bool:
-    """Any of its parts shows that, so that deleting one does not disown the rest."""
-    signs = {JSON: b'"regime":', PAGE: b"learning-capacity ", "curve.csv": b"capacity_low"}
-    marked = (
-        sign in (folder / n).read_bytes() for n, sign in signs.items() if (folder / n).is_file()
-    )
-    return any(folder.glob("store/**/format-*")) or any(marked)
+def _is_ours(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    with suppress(FileNotFoundError, ValueError):
+        return file_digest(path) in read_json(path.with_name(_WRITTEN))
+    if path.name in _OPENINGS:
+        return bool(re.match(_OPENINGS[path.name], path.read_bytes()))
+    page = path.with_name(PAGE)  # it holds its pictures
+    return _is_ours(page) and base64.b64encode(path.read_bytes()) + b'"' in page.read_bytes()
 
 
-def write_folder(report: Report, folder: Path) -> Path:
-    """Replace the earlier report, whatever table it was about, and return the page's path."""
+def write_folder(report: Report, folder: Path, source: Path | None = None) -> Path:
+    """Replace the earlier report, whatever table it was about, and return the page's path.
+
+    Every file is written in full before any takes its place, so a full disk costs nothing.
+    """
     figures = render_figures(report)
-    page = render_page(report, figures)
-    contents = {JSON: f"{report.to_json()}\n".encode(), PAGE: page.encode(errors="replace")}
-    tables = _tables(report)
-    for name in FILES[1:]:  # the JSON stays meanwhile, as a sign that the folder is a report's
-        (folder / name).unlink(missing_ok=True)
-    for name, content in (contents | figures).items():
-        with atomic_path(folder / name) as partial:
-            partial.write_bytes(content)
-    for name, table in tables.items():
-        with atomic_path(folder / name) as partial:
-            write_csv(table, partial, float_format=None)
+    texts = {JSON: f"{report.to_json()}\n", PAGE: render_page(report, figures)}
+    texts |= {name: csv_text(table, float_format=None) for name, table in _tables(report).items()}
+    contents = figures | {name: text.encode(errors="replace") for name, text in texts.items()}
+    prepare_folder(folder, contents, source)
+    earlier = [folder / name for name in FILES if _is_ours(folder / name)]
+    both = [*map(file_digest, earlier), *map(checksum, contents.values())]
+    with ExitStack() as renames:
+        for name, content in contents.items():
+            with renames.enter_context(atomic_path(folder / name)).open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())  # some disks say only now that they are full
+        write_bytes(folder / _WRITTEN, json.dumps(both).encode())
+    for path in earlier:
+        if path.name not in contents:
+            path.unlink()
     return folder / PAGE
 
 
@@ -78,5 +104,5 @@ def _tables(report: Report) -> dict[str, pd.DataFrame]:
         for own in report.comparisons if in_loss else ():
             named = own.curve.set_index("n").add_prefix(f"{report.lead}_")
             parts[own.names] = parts[own.names].join(named, on="n")
-        tables["comparison.csv"] = stacked(parts, ["model_a", "model_b"])
+        tables[COMPARISON] = stacked(parts, ["model_a", "model_b"])
     return tables

@@ -4,7 +4,6 @@ import base64
 from typing import Any
 
 from .. import __version__
-from ..estimate.metrics import METRICS
 from ..templates import render
 from .content import Report
 from .readable import result_table, table_note
@@ -17,7 +16,7 @@ def render_page(report: Report, figures: dict[str, bytes]) -> str:
         "page.html",
         report,
         _MOST_LINES,
-        score=report.score and METRICS[report.score].title,
+        score=report.score and report.results[0].metric(report.score).title,
         images={name: base64.b64encode(png).decode() for name, png in figures.items()},
         version=__version__,
     )

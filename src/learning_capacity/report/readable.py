@@ -2,7 +2,6 @@
 
 import math
 
-from ..estimate.metrics import METRICS
 from ..result import CapacityResult
 from .content import Report
 
@@ -30,7 +29,7 @@ def result_table(
 
     titles = {"energy": "loss U (nats)", "capacity": "capacity C"} if report.has_loss else {}
     if score:
-        own = {score: METRICS[score].title}
+        own = {score: result.metric(score).title}
         titles = own | titles if score == report.lead else titles | own
     metrics = {
         name: result.metric("log_loss" if name == "energy" else name)

@@ -28,12 +28,11 @@ def verdict(results: Sequence[CapacityResult]) -> str:
     tied = [r.name for r, c in rivals if c.curve.iloc[-1, 2] <= 0 <= c.curve.iloc[-1, 3]]
     if others:
         doubt = f", though not clearly ahead of {' or '.join(tied)}" * bool(tied)
-        parts = [
-            f"With {n:,.0f} rows, {best.name} is the best{doubt}: its {metric.title} is {value}."
-        ]
+        title = best.metric().title
+        parts = [f"With {n:,.0f} rows, {best.name} is the best{doubt}: its {title} is {value}."]
     else:
-        parts = [f"With {n:,.0f} rows, the {metric.title} of {best.name} is {value}."]
-    if best._in_time:
+        parts = [f"With {n:,.0f} rows, the {best.metric().title} of {best.name} is {value}."]
+    if best._in_time and best._advice.finding != "did not train":
         return f"{parts[0]} {best.advice.partition(':')[0]}. {best._on_goal}".strip()
     whose = ""
     for other in others:  # curves that someone else measured may end at different sizes

@@ -1,58 +1,36 @@
-"""The one judge of whether code has changed, for stored cells and for the workflow's steps alike.
+"""A user's model as plain data, which names its cells: parameters, code and what that reads.
 
-`describe` takes a live object, such as a user's model. Where there is no object to look into, it
-takes the path of a source file, which stands for its code and all the local code that it imports.
+It is the same under every version of Python, wherever the code's source is at hand.
 """
 
-import ast
+import dataclasses
 import dis
 import functools
-import hashlib
 import importlib.util
 import inspect
 import io
 import pickle
 import sys
-import sysconfig
 import types
 import uuid
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from enum import Enum
 from itertools import pairwise
-from pathlib import Path
-from typing import Any, NamedTuple
+from pathlib import Path, PurePath
+from typing import Any
 
 import joblib
 import numpy as np
 
 from ..errors import CapacityWarning
+from .source_files import Source, is_installed, source_digest
+from .syntax import source_tree, with_inner_code
 
-PACKAGE = Path(__file__).resolve().parents[1]
 # Wherever these are installed, following their code would never end.
 _LIBRARIES = ("learning_capacity", "joblib", "numpy", "pandas", "scipy", "sklearn", "torch")
 _READS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF", "LOAD_ATTR", "LOAD_METHOD")
-_LIBRARY_FOLDERS = tuple(sysconfig.get_paths()[name] for name in ("stdlib", "purelib", "platlib"))
-
-
-class Source(NamedTuple):
-    """Source files, and the folder that their absolute imports start from."""
-
-    files: tuple[Path, ...]
-    root: Path
-
-
-@functools.cache
-def code_of(cls: type) -> str:
-    """The description of the file that defines one of this package's classes."""
-    return own_code(f"{cls.__module__.partition('.')[2].replace('.', '/')}.py")
-
-
-@functools.cache
-def own_code(*patterns: str) -> str:
-    """The description of some of this package's files."""
-    files = tuple(path for pattern in patterns for path in PACKAGE.glob(pattern))
-    return str(describe(Source(files, PACKAGE.parent)))[:16]
 
 
 def describe(thing: Any, _path: tuple[int, ...] = ()) -> Any:
@@ -63,7 +41,11 @@ def describe(thing: Any, _path: tuple[int, ...] = ()) -> Any:
         return "itself"
     inner = functools.partial(describe, _path=(*_path, id(thing)))
     if isinstance(thing, Source):
-        return _source_digest(thing)
+        return source_digest(thing)
+    if isinstance(thing, PurePath):
+        return str(thing)
+    if isinstance(thing, Enum):
+        return [type(thing).__qualname__, thing.name, inner(thing.value)]
     if isinstance(thing, Mapping):
         return sorted(([repr(key), inner(value)] for key, value in thing.items()), key=repr)
     if isinstance(thing, list | tuple):
@@ -83,7 +65,9 @@ def describe(thing: Any, _path: tuple[int, ...] = ()) -> Any:
     if isinstance(thing, types.ModuleType):
         return thing.__name__
     if isinstance(thing, types.CodeType):
-        return [thing.co_code.hex(), inner(thing.co_consts), list(thing.co_names)]
+        return source_tree(thing) or [thing.co_code.hex(), inner([thing.co_consts, thing.co_names])]
+    if isinstance(thing, functools.singledispatchmethod):
+        return inner(thing.dispatcher)
     if isinstance(thing, type | types.FunctionType):
         if _is_library(str(thing.__module__)):
             # Without the private module path, which libraries move between versions.
@@ -166,21 +150,37 @@ def _is_library(module: str) -> bool:
     return package != "__main__" and is_installed(getattr(sys.modules.get(module), "__file__", ""))
 
 
-def is_installed(file: Path | str | None) -> bool:
-    return str(file).startswith(_LIBRARY_FOLDERS) or "-packages" in str(file)  # as by pip --user
-
-
 def _class_parts(cls: type) -> list[Any]:
     code = types.FunctionType | staticmethod | classmethod | property
     data = int | float | str | list | tuple | dict | set | frozenset | np.ndarray
     members = {
         name: member
         for name, member in vars(cls).items()
-        if isinstance(member, code)
+        if (isinstance(member, code) and not _is_generated(cls, name, member))
         or (not name.startswith("__") and (isinstance(member, data) or _is_part(member)))
     }
+    if issubclass(cls, Enum):
+        members = {name: member for name, member in members.items() if name[0] != "_"}
+    if dataclasses.is_dataclass(cls):
+        for own in dataclasses.fields(cls):
+            if own.default_factory is not dataclasses.MISSING:
+                members[own.name] = own.default_factory
     functions = [member for member in members.values() if isinstance(member, types.FunctionType)]
     return [cls.__qualname__, cls.__bases__, _without_logs(members, functions)]
+
+
+def _is_generated(cls: type, name: str, member: Any) -> bool:
+    """Python writes some methods of a dataclass or a named tuple, each version its own."""
+    function = inspect.unwrap(getattr(member, "__func__", member))
+    if not (name.startswith("__") and isinstance(function, types.FunctionType)):
+        return False
+    file, is_record = function.__code__.co_filename, dataclasses.is_dataclass(cls)
+    is_written = file == "<string>" and (is_record or issubclass(cls, tuple))
+    return is_written or name.startswith("__annotate") or _is_of_python(function)
+
+
+def _is_of_python(function: types.FunctionType) -> bool:
+    return function.__globals__.get("__name__", "").partition(".")[0] in sys.stdlib_module_names
 
 
 def _is_part(member: Any) -> bool:
@@ -192,22 +192,17 @@ def _is_part(member: Any) -> bool:
 def _without_logs(members: dict[str, Any], functions: list[types.FunctionType]) -> dict[str, Any]:
     """A list that the code appends to and never reads records training, and does not set it."""
     appended, read = set[str](), set[str]()
-    for code in (code for function in functions for code in _with_inner_code(function.__code__)):
+    for code in (code for function in functions for code in with_inner_code(function.__code__)):
         for first, second in pairwise(dis.get_instructions(code)):
             if first.opname.startswith(_READS):
                 (appended if second.argval == "append" else read).add(first.argval)
     return {name: member for name, member in members.items() if name not in appended - read}
 
 
-def _with_inner_code(code: types.CodeType) -> Iterator[types.CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _with_inner_code(constant)
-
-
 def _function_parts(function: types.FunctionType) -> list[Any]:
-    names = {name for code in _with_inner_code(function.__code__) for name in code.co_names}
+    if _is_of_python(function):  # a wrapper, such as singledispatch
+        return [getattr(function, name, None) for name in ("__wrapped__", "registry")]
+    names = {name for code in with_inner_code(function.__code__) for name in code.co_names}
     used = {name: value for name, value in function.__globals__.items() if name in names}
     closure = dict(inspect.getclosurevars(function).nonlocals)
     # A module stands for those of its members that the code names, as in `features.scale(x)`.
@@ -228,54 +223,10 @@ def _function_parts(function: types.FunctionType) -> list[Any]:
 
 def _import_early(function: types.FunctionType) -> None:
     """Load the user's modules that the function would import only once it runs."""
-    for code in _with_inner_code(function.__code__):
+    for code in with_inner_code(function.__code__):
         for step in dis.get_instructions(code):
             if step.opname == "IMPORT_NAME" and not _is_library(step.argval):
                 with suppress(Exception):  # the model itself will report it
                     spec = importlib.util.find_spec(step.argval.partition(".")[0])
                     if spec and not is_installed(spec.origin):
                         importlib.import_module(step.argval)
-
-
-def _source_digest(source: Source) -> str:
-    """Comments, layout and the files' location do not count, as they cannot change a result."""
-    codes = sorted(code for code, _ in imported_sources(source).values())
-    return hashlib.sha256("\0".join(codes).encode()).hexdigest()
-
-
-def imported_sources(source: Source) -> dict[Path, tuple[str, ast.AST]]:
-    def is_followed(path: Path) -> bool:
-        if source.root == PACKAGE.parent:  # its front door leads to everything
-            return path.is_relative_to(PACKAGE) and path != PACKAGE / "__init__.py"
-        return not is_installed(path)
-
-    waiting, found = list(source.files), {}
-    while waiting:
-        if (path := waiting.pop()) not in found:
-            _, tree = found[path] = _parsed(path.read_bytes())
-            if is_followed(path):
-                waiting += filter(is_followed, _imported_files(tree, path, source.root))
-    return found
-
-
-@functools.cache
-def _parsed(content: bytes) -> tuple[str, ast.AST]:
-    try:
-        tree = ast.parse(content)
-    except (SyntaxError, ValueError):  # compiled, or broken in a way that importing reports
-        return content.hex(), ast.parse("")
-    imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
-    return ast.unparse(tree), ast.Module(list(imports), [])
-
-
-def _imported_files(tree: ast.AST, path: Path, root: Path) -> Iterator[Path]:
-    for node in ast.iter_child_nodes(tree):
-        assert isinstance(node, ast.Import | ast.ImportFrom)
-        level, package = getattr(node, "level", 0), getattr(node, "module", None) or ""
-        for start in path.parents[level - 1 : level] if level else [root]:
-            for alias in node.names:
-                parts = f"{package}.{alias.name}".strip(".").split(".")
-                for depth in range(0 if level else 1, len(parts) + 1):
-                    base = start.joinpath(*parts[:depth])
-                    options = [base / "__init__.py", *[Path(f"{base}.py")] * bool(depth)]
-                    yield from list(filter(Path.is_file, options))[:1]

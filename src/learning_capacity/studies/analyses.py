@@ -15,7 +15,7 @@ from ..learners.kind import FLOPS
 from ..learners.networks.kinds import SECONDS_PER_STEP, Network
 from ..protocols.halving import Halving
 from ..settings import Kinds, Name, Positive, Rule, Settings
-from ..store.fingerprint import own_code
+from ..store.source_files import own_code
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -2,25 +2,26 @@
 
 import sys
 from collections import defaultdict
+from dataclasses import asdict
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from ..data.dataset import load_prepared
+from ..data.dataset import Dataset, load_prepared
 from ..data.source import Source
 from ..errors import InputError
 from ..estimate.diagnosis import diagnose
-from ..estimate.energy import Aggregate, positive_class
+from ..estimate.energy import Aggregate
 from ..estimate.metrics import METRICS
 from ..estimate.metrics.losses import CALIBRATED_LOSS, LOG_LOSS
-from ..files import read_json, summary_bytes, write_bytes, write_json
+from ..files import digest, read_json, summary_bytes, write_bytes, write_json
 from ..learners.kind import LearnerKind
 from ..protocols.base import Cell, Protocol
 from ..settings import Json
 from ..store.folder import Store, read_located
-from ..store.outcome import Outcome
+from ..store.shelf import Outcomes, Shelf
 from .prepare_data import data_label
 from .step import run_step, say
 
@@ -64,17 +65,17 @@ def aggregate_energy(
             **{key: manifest.get(key) for key in ("rows", "whole_rows", "checksum")},
         }
         if manifest["status"] == "ok":
-            outcomes = _read(Store(store), receipts[curve])
-            summary["hardware"] = sorted({o.hardware for o in outcomes.values()} - {""})
-            summary["environment"] = max(receipts[curve], key=lambda r: r["trained"])["environment"]
+            rows = load_prepared(manifest_path)
+            outcomes = _read(Store(store), receipts[curve], rows)
+            origins = {digest(asdict(o.origin)): o.origin for o in outcomes.facts.values()}
+            summary["origins"] = [asdict(origins[key]) for key in sorted(origins)]
             try:
-                rows = load_prepared(manifest_path)
-                positive = positive_class(rows, pos_label)
-                found = Aggregate(protocol, rows, outcomes, noise_std, positive, probability_floor)
+                found = Aggregate(protocol, rows, outcomes, noise_std, pos_label, probability_floor)
                 summary["other_losses"] = _other_losses(found, calibration)
                 if (lead := metric or ("log_loss" if rows.classes else "rmse")) != "log_loss":
                     own = found.measure(METRICS[lead])
                     summary |= {"metric": lead, "shortfall": own.measurement.to_json()}
+                    summary["pos_label"] = found.label_for(METRICS[lead])
                     found.warnings += [note for note in own.notes if note not in found.warnings]
                 summary |= {
                     "measurement": found.measurement.to_json(),
@@ -110,13 +111,14 @@ def _other_losses(found: Aggregate, calibration: bool) -> Json:
     }
 
 
-def _read(store: Store, receipts: list[Json]) -> dict[Cell, Outcome]:
+def _read(store: Store, receipts: list[Json], data: Dataset) -> Outcomes:
     listed = [cell for receipt in receipts for cell in receipt["cells"]]
     sound = {name for name in {file for *_, file in listed} if store.check(store.root / name)}
     if lost := sum(file not in sound for *_, file in listed):
         raise InputError(f"{lost} cell(s) are missing from the store. Run again to train them.")
-    stored = read_located({key: store.root / file for *_, key, file in listed})
-    return {Cell(*cell): stored[key] for *cell, key, _ in listed}
+    shelf, files = Shelf(), {key: store.root / file for *_, key, file in listed}
+    stored = {key: shelf.put(outcome) for key, outcome in read_located(files, data)}
+    return Outcomes((Cell(*cell), stored[key]) for *cell, key, _ in listed)
 
 
 if __name__ == "__main__":

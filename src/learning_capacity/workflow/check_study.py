@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ..data.dataset import load_prepared
 from ..errors import InputError
-from ..estimate.energy import positive_class
+from ..estimate.labels import positive_class
 from ..estimate.metric_curve import checked_metric
 from ..files import read_json, write_json
 from .jobs import Curve
@@ -18,9 +18,7 @@ def check_study(curves: list[Curve], checked: Path) -> None:
             continue
         data = load_prepared(manifest)
         try:
-            layout = curve.protocol.on(
-                len(data), groups=data.groups, order=data.order, whole_rows=about["whole_rows"]
-            )
+            layout = curve.protocol.on_data(data, whole_rows=about["whole_rows"])
             if len(layout.sizes) < 3:
                 raise InputError(f"Its {len(data):,} rows allow fewer than 3 sizes. Add rows.")
             curve.kind.check(data)

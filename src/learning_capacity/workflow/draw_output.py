@@ -1,17 +1,18 @@
 """The last step: draw a target's tables and figures from the summaries, and note their origin."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 from ..files import read_json, write_json
 from ..plots.style import house_style, save_figure
 from ..plots.tables import save_table
+from ..store.origin import origin_here
 from ..studies.experiment import experiment_figure, experiment_summary
 from ..studies.numbers import Numbers
 from ..studies.outputs import TARGETS
-from .provenance import environment
 from .step import run_step
 
-_RECORDED = ("status", "settings", "learner", "seed", "checksum", "rows", "hardware", "environment")
+_RECORDED = ("status", "settings", "learner", "seed", "checksum", "rows", "origins")
 
 
 def draw_output(
@@ -41,7 +42,7 @@ def draw_output(
     sources |= {run.name: run.about for run in numbers.all_analyses}
     provenance = {
         **{"target": target, "scale": scale, "experiments": experiments, "analyses": analyses},
-        "drawn_with": environment(),
+        "drawn_with": asdict(origin_here()),
         "footnotes": footnotes,
         "sources": {
             name: {k: about[k] for k in _RECORDED if k in about} for name, about in sources.items()

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..learners.hardware import driven_gpus
-from ..store.fingerprint import PACKAGE
+from ..store.source_files import PACKAGE
 
 
 def package_only_folder() -> Path:

@@ -11,7 +11,7 @@ from ..learners.kind import LearnerKind
 from ..learners.networks.kinds import Network
 from ..protocols.base import FOLDS, Cell, Protocol
 from ..settings import Settings
-from ..store.fingerprint import code_of
+from ..store.source_files import code_of
 from ..studies.analyses import Analysis, PacBayes
 from .shares import even_shares
 

@@ -70,14 +70,13 @@ def plan(study: Study, targets: Sequence[str]) -> list[Line]:
 def _cells(study: Study, job: Training, data: Dataset) -> tuple[list[Cell], list[Cell]]:
     """A job's cells, and those of them that the store lacks."""
     whole = study.settings.datasets[job.dataset].whole_rows(len(data))
-    layout = job.protocol.on(
-        len(data), seed=study.settings.seed, groups=data.groups, order=data.order, whole_rows=whole
-    )
+    layout = job.protocol.on_data(data, study.settings.seed, whole)
     cells = cells_of(job.share, layout.cells)
     if not study.store.exists():
         return cells, cells
     stored = Cells(job.learner.learner(data), data, Store(study.store)).locate(layout.splits(cells))
-    return cells, [cell for cell in cells if cell not in stored]
+    held = {split.cell for split in stored}
+    return cells, [cell for cell in cells if cell not in held]
 
 
 class _Stopwatch:

@@ -19,16 +19,20 @@ def prepare_data(source: Source, data_dir: Path, download: bool, manifest: Path)
         return
     for note in data.notes:
         say(f"Warning: {note}")
+    for note in data.splitting:
+        say(note)
     data.save(manifest.parent)
     about = {
         "status": "ok",
-        "warnings": data.notes,
+        "warnings": data.notes + data.splitting,
         "rows": len(data),
         "whole_rows": source.whole_rows(len(data)),
         "shape": list(data.x.shape[1:]),
         "classes": data.classes,
         "labels": None if data.labels is None else data.labels.tolist(),
         "target": getattr(data.given, "name", None),
+        "weight_scores_only": data.weight_scores_only,
+        "groups_were_found": data.groups_were_found,
         "checksum": data.checksum,
     }
     write_json(manifest, about)

@@ -1,6 +1,7 @@
 """The step for experiments that give a table of their own: SGLD, PAC-Bayes and the dynamics."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
@@ -11,10 +12,10 @@ from ..files import digest, read_json, summary_bytes, write_bytes, write_json
 from ..learners.kind import LearnerKind
 from ..store.checkpoints import Checkpoints
 from ..store.folder import Store
+from ..store.origin import origin_here
 from ..studies.analyses import Analysis
 from .local_gpus import device_for, own_gpu
 from .prepare_data import data_label
-from .provenance import environment
 from .step import run_step, say
 
 
@@ -40,8 +41,8 @@ def run_analysis(
     }
     key, kept = digest([record, code]), Checkpoints(checkpoints)
     if data["status"] != "ok":
-        result, where = summary_bytes(pd.DataFrame({"status": pd.Series(dtype=str)})), environment()
-    elif (saved := kept.latest(f"{key}-table")) and (noted := kept.latest(f"{key}-environment")):
+        result, where = summary_bytes(pd.DataFrame({"status": pd.Series(dtype=str)})), []
+    elif (saved := kept.latest(f"{key}-table")) and (noted := kept.latest(f"{key}-origins")):
         # Snakemake reruns this whenever the data is prepared again, even to the same checksum.
         result, where = saved[1], json.loads(noted[1])
     else:
@@ -53,9 +54,9 @@ def run_analysis(
             chosen = resolve_device(device_for(device))
             rows = load_prepared(manifest) if manifest else None
             result = summary_bytes(settings.run(data=rows, device=str(chosen), **means))
-        where = environment() | {"device": device_name(chosen)}
+        where = [asdict(origin_here("torch", "float32", device_name(chosen)))]
         kept.save(f"{key}-table", 0, result)
-        kept.save(f"{key}-environment", 0, json.dumps(where).encode())
+        kept.save(f"{key}-origins", 0, json.dumps(where).encode())
     write_bytes(table, result)
     statuses = pd.read_csv(table)["status"]
     if learner and (lost := int((statuses == "diverged").sum())):
@@ -67,7 +68,7 @@ def run_analysis(
         "learner_label": learner.title if learner else None,
         "data": data_label(data_title, data) if manifest else "",
     }
-    write_json(about, record | {"job": key, "status": data["status"], "environment": where})
+    write_json(about, record | {"job": key, "status": data["status"], "origins": where})
 
 
 if __name__ == "__main__":

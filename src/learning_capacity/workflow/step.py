@@ -22,6 +22,7 @@ import psutil
 
 from ..errors import CapacityWarning, InputError
 from ..files import write_bytes
+from ..processes import Terminated, raise_terminated
 from ..settings import typed
 from .receipts import signed
 
@@ -61,7 +62,7 @@ def run_step(step: Callable[..., None]) -> None:
 
     warnings.showwarning = show
     # A time limit or `scancel` then unwinds the step, which saves the cells it has finished.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, raise_terminated)
     if given.snakemake:
         threading.Thread(target=_end_with, args=[given.snakemake], daemon=True).start()
     try:
@@ -72,6 +73,8 @@ def run_step(step: Callable[..., None]) -> None:
             write_bytes(Path(given.sign[1]), signed(given.sign[0], map(Path, given.sign[2:])))
     except KeyboardInterrupt:
         raise SystemExit(130) from None
+    except Terminated as ending:
+        raise SystemExit(128 + ending.number) from None
     except InputError as error:
         traceback.print_exc(file=sys.stdout)
         with suppress(KeyError, OSError):  # with no launcher, or a full disk, it is said here

@@ -13,7 +13,6 @@ from ..progress import lines
 from ..protocols.base import Protocol
 from ..store.folder import Store
 from .local_gpus import device_for, own_gpu
-from .provenance import environment
 from .receipts import stamp
 from .shares import cells_of
 from .step import run_step, say
@@ -36,28 +35,27 @@ def train_cells(
         write_json(receipt, {"status": about["status"], "cells": [], "files": {}})
         return
     data = load_prepared(manifest)
-    layout = protocol.on(
-        len(data), seed=seed, groups=data.groups, order=data.order, whole_rows=about["whole_rows"]
-    )
+    layout = protocol.on_data(data, seed, about["whole_rows"])
     splits = layout.splits(cells_of(share, layout.cells))
     cells = Cells(learner.learner(data, device_for(device)), data, Store(store))
-    places = cells.locate(splits, claim=True)
-    missing = [split for split in splits if split.cell not in places]
-    print(f"{len(splits)} cells: {len(places)} stored, {len(missing)} to train", flush=True)
-    started = time.perf_counter()
-    if missing:
-        title = "/".join(receipt.with_suffix("").parts[-5:])
+    title, started = "/".join(receipt.with_suffix("").parts[-5:]), time.perf_counter()
+    places, missing = cells.locate(splits), []
+    if len(places) < len(splits) or cells.learner.may_change_unseen:
         with own_gpu(device) if learner.uses_torch or "torch" in sys.modules else nullcontext():
-            cells.obtain(missing, threads, lines(title, say))
-        places = cells.locate(splits)
+            places = cells.confirm(splits, threads)
+            for note in cells.notes:
+                say(f"Warning: {title}: {note}")
+            missing = [split for split in splits if split not in places]
+            print(f"{len(splits)} cells: {len(places)} stored, {len(missing)} to train", flush=True)
+            cells.train(missing, threads, lines(title, say))
+        places |= cells.locate(missing)
     files = {place.file: place.file.relative_to(store).as_posix() for place in places.values()}
     content = {
         "status": "ok",
-        "cells": [[*s.cell, places[s.cell].key, files[places[s.cell].file]] for s in splits],
+        "cells": [[*s.cell, places[s].key, files[places[s].file]] for s in splits],
         "files": {name: stamp(file) for file, name in sorted(files.items())},
         "trained": len(missing),
         "seconds": time.perf_counter() - started,
-        "environment": environment(),
     }
     write_json(receipt, content)
 

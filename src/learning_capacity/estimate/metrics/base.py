@@ -1,7 +1,7 @@
 """What a metric is, and what it is given."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -9,16 +9,23 @@ from typing import Any, Literal
 import numpy as np
 
 from ...data.dataset import Dataset
-from ...store.outcome import Outcome
+from ...store.outcome import Predictions
 
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """One model's predictions on its held-out rows. `positive` is the code of a class."""
+    """The predictions of some models of one size, each for its own held-out rows, as one test set.
 
-    outcome: Outcome
+    `models` are the stretches of rows whose scores are on one scale. `positive` is the code of a
+    class. With `is_corrected`, a metric gives what a large test set would, and without it what
+    scikit-learn gives on these very rows.
+    """
+
+    outcome: Predictions
     data: Dataset
     positive: int = 1
+    models: Sequence[slice] = (slice(None),)
+    is_corrected: bool = True
 
     @cached_property
     def y(self) -> np.ndarray:
@@ -32,32 +39,57 @@ class Scored:
         return (own := self.data.weights[self.outcome.rows]) / own.mean()
 
     @cached_property
-    def log_p(self) -> np.ndarray:
-        """By row and class. The classes that were not stored share what probability is left."""
-        score, classes, rows = self.outcome.score, self.data.classes, np.arange(len(self.y))
-        rivals, values = self.outcome.rivals, self.outcome.rival_scores
-        if not len(rivals):  # format 1, with two classes
-            rivals, values = 1 - self.y, np.log(np.maximum(-np.expm1(score), 0))
-        rivals, values = rivals.reshape(len(rows), -1), values.reshape(len(rows), -1)
-        left = np.maximum(1 - np.exp(score) - np.exp(values).sum(1), 0)
-        each = np.minimum(np.log(left / max(classes - 1 - rivals.shape[1], 1)), values.min(1))
-        matrix = np.repeat(each[:, None], classes, axis=1).astype(np.float32)
-        matrix[rows[:, None], rivals], matrix[rows, self.y] = values, score
-        return matrix.astype(float)  # all in single precision, so that equal ones stay equal
+    def rivals(self) -> tuple[np.ndarray, np.ndarray]:
+        """By row, the likeliest other classes and their log-probabilities."""
+        shape = (len(self.y), -1)
+        return self.outcome.rivals.reshape(shape), self.outcome.rival_scores.reshape(shape)
 
     @cached_property
-    def predicted(self) -> np.ndarray:
-        """The likeliest class; of equals, the first label."""
-        by_rank = np.argsort(self.data.ranks)
-        rivals = np.where(by_rank == self.y[:, None], np.nan, self.log_p[:, by_rank])
-        best = np.nanargmax(np.maximum(rivals, -1e300), axis=1)
-        return np.where(self.outcome.right, self.y, by_rank[best])
+    def log_p_of_the_rest(self) -> np.ndarray:
+        """The classes that were not stored share what probability is left."""
+        _, values = self.rivals
+        left = np.maximum(1 - np.exp(self.outcome.score) - np.exp(values).sum(1), 0)
+        unstored = max(self.data.classes - 1 - values.shape[1], 1)
+        return np.minimum(np.log(left / unstored), values.min(1))
+
+    @cached_property
+    def log_p(self) -> np.ndarray:
+        """By row and class."""
+        (rivals, values), rows = self.rivals, np.arange(len(self.y))
+        matrix = np.repeat(self.log_p_of_the_rest[:, None], self.data.classes, axis=1)
+        matrix[rows[:, None], rivals], matrix[rows, self.y] = values, self.outcome.score
+        return matrix.astype(np.float32).astype(float)  # so that equal ones stay equal
+
+    def score_for(self, code: int) -> np.ndarray:
+        """What ranks the rows by how likely they are to be of that class."""
+        if self.data.classes == 2:
+            return _decisions(self.outcome, self.y) * (1 if code else -1)
+        rivals, values = self.rivals
+        column = np.where(self.y == code, self.outcome.score, self.log_p_of_the_rest)
+        places = np.flatnonzero(rivals == code)
+        column[places // rivals.shape[1]] = values.flat[places]
+        return column.astype(np.float32)
 
     def mean_of(self, values: np.ndarray) -> np.ndarray:
         """The rows' parts in a metric that is the mean of these values."""
         if self.data.weights is None:
             return values.astype(float)
         return (mean := np.mean(self.weights * values)) + self.weights * (values - mean)
+
+
+def joined(outcomes: Sequence[Predictions], data: Dataset) -> Predictions:
+    each = [outcome.arrays() for outcome in outcomes]
+    if data.classes == 2:
+        for arrays, outcome in zip(each, outcomes, strict=True):
+            arrays["decisions"] = _decisions(outcome, data.y[outcome.rows])
+    return Predictions(**{name: np.concatenate([one[name] for one in each]) for name in each[0]})
+
+
+def _decisions(outcome: Predictions, y: np.ndarray) -> np.ndarray:
+    """A model's own scores for the class 1, which no rounding to 0 or 1 ties; else the log-odds."""
+    if len(outcome.decisions):
+        return outcome.decisions
+    return (outcome.score.astype(np.float32) - outcome.rival_scores).astype(float) * (2 * y - 1)
 
 
 @dataclass(frozen=True)
@@ -67,6 +99,7 @@ class Metric:
     the rows do not define the metric.
 
     `needs_rivals` says that, beyond two classes, the true class's probability is not enough.
+    `has_positive_class` says that, of two classes, it is about one.
     """
 
     title: str
@@ -76,6 +109,7 @@ class Metric:
     worst: float = math.inf
     unit: str = ""
     needs_rivals: bool = False
+    has_positive_class: bool = False
 
     def shortfall(self, value: Any) -> Any:
         """The distance from the best value. Curves are fitted to this, which falls with data."""

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from ...errors import InputError
-from ...store.outcome import Outcome
+from ...store.outcome import Predictions
 from .base import Metric, Scored
 
 # The same for every dtype: a row costs at most 34.5 nats.
@@ -16,7 +16,7 @@ MOST_CALIBRATED_CLASSES = 200
 _CALIBRATION_FOLDS = 5
 
 
-def row_losses(outcome: Outcome, classes: int, largest: float = LARGEST_LOSS) -> np.ndarray:
+def row_losses(outcome: Predictions, classes: int, largest: float = LARGEST_LOSS) -> np.ndarray:
     """The log-loss; for regression, half the squared residual, not yet divided by σ²."""
     if not classes:
         return outcome.score**2 / 2
@@ -50,22 +50,31 @@ def _exact_loss(scored: Scored) -> np.ndarray:
 
 
 def _calibrated_loss(scored: Scored) -> np.ndarray:
-    """Each fifth of the rows is scored under a temperature and offsets fitted on the others."""
-    classes, y, rows = scored.data.classes, scored.y, scored.outcome.rows
+    """Each fifth of a model's rows is scored under a temperature and offsets fitted on the others.
+
+    Fitting k numbers on m rows adds k/2m to the loss of other rows, and takes as much from that of
+    its own. A weighted mean of the two cancels this, which matters where classes are many.
+    """
+    classes, rows = scored.data.classes, scored.outcome.rows
     if classes > MOST_CALIBRATED_CLASSES:
         raise InputError(f"calibrated_loss takes at most {MOST_CALIBRATED_CLASSES} classes.")
-    logits = _smoothed(scored.log_p, scored.outcome.voters[:, None], classes)
-    logits = np.where(np.isfinite(logits), logits, -LARGEST_LOSS)
-    logits -= logits.mean(1, keepdims=True)
-    logits /= np.sqrt(np.mean(logits**2)) or 1.0
+    all_logits = _smoothed(scored.log_p, scored.outcome.voters[:, None], classes)
     # Copies of a row, and the rows of a group, share a fold.
     units = rows if scored.data.groups is None else scored.data.groups[rows]
-    folds = np.unique(units, return_inverse=True)[1] % _CALIBRATION_FOLDS
-    start, losses = _calibrate(logits, y, scored.weights, np.zeros(classes + 1)), np.empty(len(y))
-    for fold in np.unique(folds):
-        own = folds == fold
-        fitted = _calibrate(logits[~own], y[~own], scored.weights[~own], start)
-        losses[own] = _losses(logits[own], y[own], fitted)[0]
+    losses, share = np.empty(len(rows)), 1 - 1 / _CALIBRATION_FOLDS
+    for own in scored.models:
+        logits = np.where(np.isfinite(all_logits[own]), all_logits[own], -LARGEST_LOSS)
+        logits -= logits.mean(1, keepdims=True)
+        logits /= np.sqrt(np.mean(logits**2)) or 1.0
+        y, w = scored.y[own], scored.weights[own]
+        folds = np.unique(units[own], return_inverse=True)[1] % _CALIBRATION_FOLDS
+        on_all = _calibrate(logits, y, w, np.zeros(classes + 1))
+        for fold in np.unique(folds):
+            held = folds == fold
+            fitted = _calibrate(logits[~held], y[~held], w[~held], on_all)
+            losses[own][held] = _losses(logits[held], y[held], fitted)[0]
+        if scored.is_corrected:
+            losses[own] = (share * losses[own] + _losses(logits, y, on_all)[0]) / (1 + share)
     return scored.mean_of(losses)
 
 

@@ -1,16 +1,19 @@
 """Choosing a device, and running on it without side effects on the caller's process."""
 
 import os
+import random
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from ...errors import CapacityWarning, InputError
-from ..hardware import cpu_name, nvidia_cards
+from ...store.origin import cpu_name
+from ..hardware import nvidia_cards
 
 _OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "_status_alloc_failed")
 _WHICH_BUILD = "docs/gpu.md says which build of PyTorch fits which driver and card"
@@ -75,7 +78,9 @@ def is_out_of_memory(error: Exception) -> bool:
 
 
 def seed_generators(seed: int, device: torch.device | None = None) -> None:
-    """Seed the CPU's and this device's. `torch.manual_seed` would reseed every GPU's."""
+    """Python's, NumPy's, the CPU's and this device's. `torch.manual_seed` would seed every GPU."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)  # noqa: NPY002
     torch.default_generator.manual_seed(seed)
     if device is not None and device.type == "cuda":
         with torch.cuda.device(device):
@@ -93,6 +98,8 @@ def training_context(device: torch.device, threads: int | None) -> Iterator[None
         undo.callback(torch.set_flush_denormal, (torch.tensor(1e-38) / 100).item() == 0)
         torch.set_num_threads(threads if threads and threads > 0 else torch.get_num_threads())
         torch.set_flush_denormal(True)
+        undo.callback(random.setstate, random.getstate())
+        undo.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
         undo.enter_context(torch.random.fork_rng([device] if device.type == "cuda" else []))
         if device.type == "cuda":
             undo.enter_context(torch.cuda.device(device))

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from torch.optim.sgd import sgd
 
 from .modules import mean_loss
-from .narrow_convolutions import narrow_forward
 from .recipe import Recipe
 
 # Off the CPU it is a tensor, so that a graph reads each step's own.
@@ -27,6 +26,7 @@ class Trainee:
     seed: int
     epoch: int = 0
     seconds: float = 0.0
+    optimiser: torch.optim.Optimizer | None = None  # in place of the recipe's SGD
     velocity: dict[str, Tensor] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -81,58 +81,6 @@ def unstack_into(stacked: Tensor, targets: Iterable[Tensor]) -> None:
     with torch.no_grad():
         for source, target in zip(stacked, targets, strict=True):
             target.copy_(source.view_as(target))
-
-
-class LoopEngine:
-    """One model at a time, for modules that cannot be stacked or gain nothing from it."""
-
-    def __init__(self, trainees: Sequence[Trainee], recipe: Recipe) -> None:
-        (self.trainee,), self.recipe = trainees, recipe
-        self.forward = None
-
-    def step(self, x: Tensor, y: Tensor, rate: Rate) -> None:
-        if self.forward is None:
-            self._prepare(x[0])
-        assert self.forward is not None
-        grads = torch.autograd.grad(
-            mean_loss(self.forward(x[0]), y[0]), self.weights, allow_unused=True
-        )
-        used = [index for index, grad in enumerate(grads) if grad is not None]
-        weights: list[Tensor] = [self.weights[index] for index in used]
-        # The fused update pairs elements by their place in memory.
-        aligned = [_like(self.weights[index], grads[index]) for index in used]
-        nesterov(weights, aligned, [self.velocity[index] for index in used], self.recipe, rate)
-
-    def _prepare(self, x: Tensor) -> None:
-        module = self.trainee.module.train()
-        narrow = narrow_forward(module, x)
-        if narrow is None and type(module) is nn.Sequential and x.ndim == 4:
-            # Not for other modules: their own code may call view() on an image.
-            _use_channels_last(module, x)
-        self.forward = narrow or module  # type: ignore[assignment]
-        trainable = self.trainee.trainable()
-        self.weights = list(trainable.values())
-        self.velocity = [_like(p, self.trainee.velocity[name]) for name, p in trainable.items()]
-        self.trainee.velocity = dict(zip(trainable, self.velocity, strict=True))
-
-    def state(self) -> None:
-        """Its modules draw random numbers, or branch on values."""
-
-    def write_back(self) -> None:
-        """The module and its velocity are updated in place."""
-
-
-def _like(model: Tensor, values: Tensor) -> Tensor:
-    return values if values.stride() == model.stride() else torch.empty_like(model).copy_(values)
-
-
-def _use_channels_last(module: nn.Module, x: Tensor) -> None:
-    try:
-        with torch.no_grad():
-            copy.deepcopy(module).eval().to(memory_format=torch.channels_last)(x)
-    except RuntimeError:
-        return
-    module.to(memory_format=torch.channels_last)
 
 
 def _attributes(module: nn.Module) -> list[Any]:

@@ -62,9 +62,11 @@ class Network(LearnerKind):
 
             prepare = encoder_for(data.x)
             shape = encoder_for(data.x).fit(data.x).transform(data.x[:1]).shape[1:]
-        return NetworkLearner(
+        learner = NetworkLearner(
             lambda: self.module(shape, data.classes or 1), self.recipe, device, prepare
         )
+        learner.may_change_unseen = False
+        return learner
 
     def effort(self) -> str:
         return f"{self.epochs} epochs at rate {self.lr:g}"

@@ -1,26 +1,33 @@
 """A network as a learner. This module imports torch only once there is something to train."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ...data.dataset import Dataset, is_torch_dataset
-from ...errors import CapacityWarning, InputError, require_torch
+import numpy as np
+
+from ...data.dataset import Dataset
+from ...errors import InputError, require_torch
 from ...protocols.base import Split
 from ...store.fingerprint import describe, layout
+from ...store.outcome import Outcome
 from ..base import Batches, Learner, Work
 from .recipe import Recipe
+
+
+def is_module(thing: Any) -> bool:
+    return hasattr(thing, "named_parameters") and not isinstance(thing, type)
 
 
 class TorchLearner:
     """Your own network, for `estimate_capacity`.
 
     `factory()` returns a fresh module, which maps a batch of rows to one logit per class (or one
-    value, for regression). A module may stand in for the factory: it is copied, and its layers
-    are reset for every cell. Training is SGD with Nesterov momentum under one cosine cycle, whose
-    first `warmup` share rises linearly. `optimizer(parameters)` may return another optimiser,
-    whose own rate is then the peak of that cycle.
+    value, for regression). An untrained module may stand in for the factory: it is copied, and its
+    layers are reset for every cell. Training is SGD with Nesterov momentum under one cosine cycle,
+    whose first `warmup` share rises linearly. `optimizer(parameters)` may return another optimiser,
+    whose own rate is then the peak of that cycle. `loss(output, target)` replaces the
+    cross-entropy, or the squared error, in training.
     """
 
     def __init__(
@@ -35,6 +42,7 @@ class TorchLearner:
         warmup: float = 0.0,
         device: str = "auto",
         optimizer: Callable[[Any], Any] | None = None,
+        loss: Callable[[Any, Any], Any] | None = None,
     ) -> None:
         require_torch("TorchLearner")
         if not callable(factory):
@@ -47,14 +55,13 @@ class TorchLearner:
             )
         if optimizer and (lr, momentum, weight_decay) != (Recipe.lr, Recipe.momentum, 0):
             raise InputError("With an optimizer, give lr, momentum and weight_decay to it instead.")
-        if hasattr(factory, "named_parameters"):
-            warnings.warn(
-                "This module's weights are reset for every model, so any training that it has had "
-                "is lost. To start from its weights, pass a function that returns a copy of it.",
-                CapacityWarning,
-                stacklevel=2,
-            )
-        self._factory, self._device, self._optimizer = factory, device, optimizer
+        if loss is not None and (not callable(loss) or isinstance(loss, type)):
+            raise InputError("loss must be a function of (output, target), such as nn.L1Loss().")
+        if is_module(factory):
+            from .modules import refuse_given_weights
+
+            refuse_given_weights(factory)
+        self._factory, self._device, self._optimizer, self._loss = factory, device, optimizer, loss
         self._recipe = Recipe(epochs, lr, batch_size, momentum, weight_decay, warmup)
 
     def __repr__(self) -> str:
@@ -63,13 +70,16 @@ class TorchLearner:
 
     def _learner(self, prepare: Any, device: str) -> "NetworkLearner":
         device = self._device if device == "auto" else device
-        return NetworkLearner(self._factory, self._recipe, device, prepare, self._optimizer)
+        return NetworkLearner(
+            self._factory, self._recipe, device, prepare, self._optimizer, self._loss
+        )
 
 
 class NetworkLearner(Learner):
     """`prepare` is an optional scikit-learn transformer, fitted inside each training set."""
 
     checkpoint_seconds = 120.0
+    amplifies_rounding = True
 
     def __init__(
         self,
@@ -78,26 +88,42 @@ class NetworkLearner(Learner):
         device: str = "auto",
         prepare: Any = None,
         optimizer: Any = None,
+        loss: Any = None,
     ) -> None:
-        self.optimizer = optimizer
         self.factory, self.recipe, self.device, self.prepare = factory, recipe, device, prepare
+        self.optimizer, self.loss = optimizer, loss
+        self._signatures: dict[Dataset, dict[str, float]] = {}
 
     def identity(self, data: Dataset) -> Any:
-        is_module = hasattr(self.factory, "named_parameters")
-        network = layout(self.factory) if is_module else self.factory
-        found = describe(
-            [network, asdict(self.recipe), self.prepare, *filter(None, [self.optimizer])]
-        )
+        network = layout(self.factory) if is_module(self.factory) else self.factory
+        own = [part for part in (self.optimizer, self.loss) if part is not None]
+        found = describe([network, asdict(self.recipe), self.prepare, *own])
         # Its outputs follow the sorted labels, which matters only if some weights are given.
         reordered = (data.ranks != range(data.classes)).any()
-        return [found, data.ranks.tolist()] if reordered and "ndarray" in str(found) else found
+        knows_order = self.loss is not None or "ndarray" in str(found)
+        return [found, data.ranks.tolist()] if reordered and knows_order else found
+
+    def variant(self, n: int) -> list[str]:
+        return ["last batch joined"] if self.recipe.joins(n) else []
+
+    def signature(self, data: Dataset) -> dict[str, float]:
+        from .run import NetworkRun
+
+        if data not in self._signatures:
+            self._signatures[data] = NetworkRun(self, data, Work()).signature()
+        return self._signatures[data]
+
+    def has_signature(self, data: Dataset, facts: dict[str, float]) -> bool:
+        own = np.array(list(self.signature(data).values()))
+        stored = np.array([facts.get(name, np.inf) for name in self.signature(data)])
+        scale = np.abs(own[np.isfinite(own)]).max(initial=0)
+        return np.allclose(stored, own, rtol=0, atol=1e-4 * scale, equal_nan=True)
+
+    def recognises(self, data: Dataset, stored: Outcome) -> bool | None:
+        return self.has_signature(data, stored.facts) if stored.facts else None
 
     def train(self, data: Dataset, splits: Sequence[Split], work: Work) -> Batches:
         require_torch("Training a network")
-        if self.optimizer or data.weights is not None or is_torch_dataset(data.x):
-            from .own_loop import OwnLoop
-
-            return OwnLoop(self).train(data, splits, work)
         from .run import NetworkRun
 
         return NetworkRun(self, data, work).outcomes(splits)

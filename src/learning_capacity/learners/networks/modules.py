@@ -1,15 +1,16 @@
-"""Single torch modules: making a fresh one, feeding and running it, and checking what it gives."""
+"""Single torch modules: making a fresh one, and running it on one tensor."""
 
 import copy
 from typing import Any
 
 import numpy as np
 import torch
+from scipy import stats
 from torch import Tensor, nn
 
 from ...data.dataset import Dataset
 from ...errors import InputError
-from .devices import seed_generators
+from .devices import seed_generators, training_context
 from .narrow_convolutions import narrow_forward
 
 
@@ -23,7 +24,42 @@ def fresh_module(factory: Any, seed: int, device: torch.device | None = None) ->
             return copy.deepcopy(module)
         except (RuntimeError, TypeError):
             return module
-    module = copy.deepcopy(factory)
+    return _reset(copy.deepcopy(factory))
+
+
+def refuse_given_weights(module: nn.Module) -> None:
+    """A module is reset for each cell, which must not cost it weights that someone gave it."""
+    with training_context(torch.device("cpu"), None):
+        seed_generators(0)
+        reset = copy.deepcopy(module)
+        before = [weights._version for weights in reset.parameters()]
+        pairs = zip(module.named_parameters(), _reset(reset).parameters(), before, strict=True)
+        for (name, own), fresh, version in pairs:
+            if not own.requires_grad or nn.parameter.is_lazy(own):
+                continue
+            # torch counts the writes to a tensor, but a module that was saved whole loses count.
+            if own._version > max(fresh._version - version, 1) or _differs(own, fresh):
+                raise InputError(
+                    f"The weights {name!r} are not those of a new layer: they were trained, loaded "
+                    "or set. A module is reset for every training, which would lose them. To start "
+                    "from them, pass `lambda: copy.deepcopy(module)`; they must not come from the "
+                    "rows that are measured. To start afresh, pass the class or function that "
+                    "builds the module."
+                )
+
+
+def _differs(own: Tensor, fresh: Tensor) -> bool:
+    """Whether the two are clearly no draws from one distribution."""
+    a, b = (weights.detach().flatten()[:100_000].double().cpu().numpy() for weights in (own, fresh))
+    if len(b) > 1 and np.ptp(b) == 0:
+        return not np.array_equal(a, b)
+    if len(b) < 8:
+        return False
+    is_far = np.abs(a).max() > (2 + 40 / len(b)) * np.abs(b).max()
+    return bool(is_far or stats.ks_2samp(a, b, method="asymp").pvalue < 1e-9)
+
+
+def _reset(module: nn.Module) -> nn.Module:
     for name, layer in module.named_modules():
         own = list(layer.parameters(recurse=False))
         reset = getattr(layer, "reset_parameters", getattr(layer, "_reset_parameters", None))
@@ -47,21 +83,6 @@ def predict(module: nn.Module, x: Tensor, rows: np.ndarray) -> Tensor:
     convolves = any(isinstance(layer, nn.Conv2d) for layer in module.modules())
     parts = torch.tensor(rows, device=x.device).split(64 if convolves and not x.is_cuda else 1024)
     return torch.cat([forward(x.index_select(0, part)) for part in parts]).cpu().double()
-
-
-def check_output(output: Tensor, classes: int) -> None:
-    shape = tuple(output.shape[1:])
-    if shape not in ([(classes,)] if classes else [(), (1,)]):
-        need = f"one logit for each of the {classes} classes" if classes else "one value"
-        other = ', or pass task="regression"' if classes and shape in [(), (1,)] else ""
-        raise InputError(
-            f"The module gives an output of shape {shape} per row, and must give {need}. "
-            f"Change its last layer{other}."
-        )
-    if classes and (output >= 0).all() and (output.sum(1) - 1).abs().max() < 1e-5:
-        raise InputError(
-            "The module gives probabilities, and must give logits. Remove the Softmax."
-        )
 
 
 def mean_loss(output: Tensor, y: Tensor) -> Tensor:

@@ -45,11 +45,18 @@ class Recipe:
                 raise InputError(f"{name} must be {rule}, not {getattr(self, name)!r}.")
 
     def batches(self, rows: int) -> list[slice]:
-        """A last batch of one row joins the batch before it, as BatchNorm needs two."""
+        """A last batch of under half the size joins the one before it.
+
+        A few rows would get a full step, and under BatchNorm they would set the statistics too.
+        """
         edges = [*range(0, rows, self.batch_size), rows]
-        if self.batch_size > 1 and len(edges) > 2 and rows - edges[-2] == 1:
+        if self.joins(rows) or (rows > self.batch_size > 1 and rows % self.batch_size == 1):
             del edges[-2]
         return [slice(*edge) for edge in pairwise(edges)]
+
+    def joins(self, rows: int) -> bool:
+        """Whether a last batch of several rows is joined, which is part of a cell's key."""
+        return rows > self.batch_size and 1 < rows % self.batch_size < self.batch_size / 2
 
     def rate(self, step: int, steps: int) -> float:
         rising = int(self.warmup * steps)

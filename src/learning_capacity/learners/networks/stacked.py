@@ -14,10 +14,11 @@ import torch
 from torch import Tensor, nn
 
 from .dense_engine import DenseEngine, is_dense
-from .devices import free_bytes, is_out_of_memory, seed_generators
-from .engines import Engine, LoopEngine, Rate, Trainee, VmapEngine
+from .devices import free_bytes, is_out_of_memory
+from .engines import Engine, Rate, Trainee, VmapEngine
 from .graphs import Graphed
-from .recipe import Recipe, epoch_order, epoch_seed
+from .loop import LoopTrainer, plain_loss
+from .recipe import Recipe, epoch_order
 
 # A CPU stack is fastest while its working set stays in the last-level cache.
 _CPU_STACK_BYTES = 8 * 2**20
@@ -25,23 +26,23 @@ _MAX_STACK = {"cpu": 64, "cuda": 1024}
 _CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d)
 
 
-def choose_engine(module: nn.Module, x: Tensor, y: Tensor) -> type[Engine]:
-    """The fastest engine that can train this module on a batch like (x, y)."""
+def choose_engine(module: nn.Module, x: Tensor, y: Tensor) -> type[Engine] | None:
+    """The fastest engine for this module on a batch like (x, y). None leaves it to the loop."""
     if is_dense(module, x):
         return DenseEngine
     if x.device.type == "cpu" and any(isinstance(m, _CONVOLUTIONS) for m in module.modules()):
-        return LoopEngine
+        return None
     try:
         pair = [Trainee(copy.deepcopy(module), np.empty(0), 0) for _ in range(2)]
         VmapEngine(pair, Recipe()).step(torch.stack([x, x]), torch.stack([y, y]), 0.0)
     except Exception:  # dropout, control flow on values, or an operation with no batching rule
-        return LoopEngine
+        return None
     return VmapEngine
 
 
-def stack_limit(engine: type[Engine], module: nn.Module, x: Tensor) -> int:
+def stack_limit(engine: type[Engine] | None, module: nn.Module, x: Tensor) -> int:
     """How many models to stack, from what one of them needs for the batch `x`."""
-    if engine is LoopEngine:
+    if engine is None:
         return 1
     kept = [x.nbytes]
 
@@ -100,14 +101,12 @@ class TorchTrainer:
         y: Tensor,
         recipe: Recipe,
     ) -> None:
-        self.engine, self.x, self.seed = engine(trainees, recipe), x, trainees[0].seed
+        self.engine, self.x = engine(trainees, recipe), x
         self.batches = recipe.batches(len(trainees[0].train))
         self.step = Graphed(partial(_step, self.engine, x, y), self.engine.state, x.device.type)
         self.dtype = next(iter(trainees[0].velocity.values())).dtype
 
     def epoch(self, number: int, order: np.ndarray, rates: np.ndarray) -> None:
-        if isinstance(self.engine, LoopEngine):
-            seed_generators(epoch_seed(self.seed, number), self.x.device)
         each_rate: Any = rates.tolist()
         if self.step.record or not self.x.is_cpu:
             each_rate = self._on_device(torch.from_numpy(rates).to(self.dtype))
@@ -129,9 +128,13 @@ def _step(engine: Engine, x: Tensor, y: Tensor, rows: Tensor, rate: Rate) -> Non
 
 
 def train_stack(
-    engine: type[Engine], trainees: Sequence[Trainee], x: Tensor, y: Tensor, recipe: Recipe
+    engine: type[Engine] | None, trainees: Sequence[Trainee], x: Tensor, y: Tensor, recipe: Recipe
 ) -> None:
-    train_epochs(TorchTrainer(engine, trainees, x, y, recipe), trainees, recipe)
+    if engine is None:
+        for one in trainees:
+            train_epochs(LoopTrainer(one, plain_loss(one.module, x, y), recipe), [one], recipe)
+    else:
+        train_epochs(TorchTrainer(engine, trainees, x, y, recipe), trainees, recipe)
 
 
 def halved_after(error: Exception, size: int) -> int:

@@ -4,7 +4,7 @@ import copy
 import math
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,19 +14,24 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from ...data.dataset import Dataset, codes_by_label, is_arrow_frame, take
+from ...data.dataset import Dataset, codes_by_label, take
 from ...errors import InputError
 from ...files import checksum
+from ...protocols.base import Split
 from ...store.fingerprint import describe, is_fitted
-from ...store.outcome import Outcome, classified, regressed
+from ...store.outcome import Outcome, classified, regressed, training_sample
+from ..base import Batches, Work
 from ..one_by_one import OneByOne, Task
 from . import traits
-from .votes import Prediction, final_step, fit_and_predict, has_smooth_bagging
+from .votes import Fitted, Prediction, final_step, fit_and_predict
+from .weights import require_weights
 
 _FEW_OF_A_CLASS = 10
 
 
 class ScikitLearner(OneByOne):
+    engine = "scikit-learn"
+
     def __init__(self, estimator: Any) -> None:
         self.name = traits.name_of(estimator)
         try:
@@ -47,83 +52,68 @@ class ScikitLearner(OneByOne):
             "labels": knows_labels and list(map(repr, data.names.tolist())),
             "column": knows_labels and np.ndim(data.given) > 1,
             "groups": groups is not None and checksum(groups.tobytes()),
-            "smooth": has_smooth_bagging(self.estimator),
         }
         model = describe(self._fresh(0, one_thread=True))
         return [model, more] if any(more.values()) else model
 
-    def former_identities(self, data: Dataset) -> Iterator[list[Any]]:
-        """Format 1 showed a model plain arrays and class codes, sorted if it knows labels."""
-        knows_labels = traits.knows_labels(self.estimator)
-        misled = traits.needs_real_labels(self.estimator, data.names)
-        if (
-            misled
-            or has_smooth_bagging(self.estimator)
-            or (knows_labels and np.ndim(data.given) > 1)
-        ):
-            return
-        sorts = knows_labels and data.classes > 0
-        for earlier in self.earlier:
-            yield [data.checksum, [earlier, data.names.tolist()] if sorts else earlier, 1]
-        if sorts or is_arrow_frame(data.x):
-            x = np.asarray(data.x) if is_arrow_frame(data.x) else data.x
-            seen = replace(data, x=x, y=data.ranks[data.y] if sorts else data.y)
-            codes = dict(zip(data.names.tolist(), data.ranks.tolist(), strict=True))
-            coded = traits.with_codes(self._fresh(0, one_thread=True), codes)
-            yield [seen.checksum, describe(coded), 1]
+    def train(self, data: Dataset, splits: Sequence[Split], work: Work) -> Batches:
+        if data.training_weights is not None:
+            require_weights(self.estimator)
+        return super().train(data, splits, work)
 
     def outcome(self, task: Task) -> Outcome:
         train, test = task.train, task.test
         try:
             with warnings.catch_warnings(record=True) as caught:
-                predicted = self._classify(task) if train.classes else self._predict(task)
+                fitted = self._classify(task) if train.classes else self._predict(task)
         except ValueError as error:
             if not _too_few_rows(error, self.estimator, train):
                 raise
             return Outcome(status="untrainable", detail=str(error).strip().split("\n")[0])
-        if train.classes:
-            outcome = _classified(task, predicted)
-        else:
-            outcome = regressed(task.split.test, predicted.values, test.y)
-        outcome.weights, outcome.leaves = predicted.weights, predicted.leaves
+        sample = training_sample(len(train))
+        held_out, own = fitted.predictions
+        outcome = _outcome(task, held_out, task.split.test, test.y)
+        outcome.training = _outcome(task, own, task.split.train[sample], train.y[sample])
+        outcome.weights, outcome.leaves = fitted.weights, fitted.leaves
         for warning in caught:
             if issubclass(warning.category, ConvergenceWarning):
                 outcome.detail = outcome.detail or "the solver stopped before it converged"
             else:
                 warnings.warn(warning.message, stacklevel=1)
-        outcome.detail = predicted.detail or outcome.detail
+        outcome.detail = fitted.detail or outcome.detail
         return outcome
 
-    def _classify(self, task: Task) -> Prediction:
+    def _classify(self, task: Task) -> Fitted:
         """Predictions whose `classes` are codes. A class with too few rows counts as absent."""
         y, rows = task.train.y, np.arange(len(task.train))
         counts = np.bincount(y, minlength=task.train.classes)
         while True:
             try:
-                predicted = self._under_some_names(task, rows)
+                fitted = self._under_some_names(task, rows)
                 break
             except Exception as error:
                 present = np.flatnonzero(counts)
                 rarest = present[counts[present].argmin()]
                 if len(present) == 1:
-                    predicted = Prediction(np.ones((len(task.test), 1)), present)
+                    sizes = (len(task.test), len(training_sample(len(y))))
+                    fitted = Fitted([Prediction(np.ones((size, 1)), present) for size in sizes])
                     break
                 is_rare = counts[rarest] < min(_FEW_OF_A_CLASS, len(y) / 4 / task.train.classes)
                 if not (is_rare and _is_about_classes(error)):
                     raise
                 rows, counts[rarest] = rows[y[rows] != rarest], 0
         if len(rows) < len(y):
-            predicted.detail = "a class had too few rows to be trained on, and counted as absent"
-        return predicted
+            fitted.detail = "a class had too few rows to be trained on, and counted as absent"
+        return fitted
 
-    def _under_some_names(self, task: Task, rows: np.ndarray) -> Prediction:
+    def _under_some_names(self, task: Task, rows: np.ndarray) -> Fitted:
         """With the user's labels. A model that refuses them gets 0, 1, 2 and so on."""
         train, refusal = task.train, None
         for names in traits.namings(self.estimator, train.names, train.ranks, train.y[rows]):
             given = take(train.given, rows) if names is train.names else names[train.y[rows]]
             try:
                 with warnings.catch_warnings(record=True) as caught:
-                    predicted = self._predict(task, rows, given, names)
+                    fitted = self._predict(task, rows, given, names)
             except Exception as error:
                 refusal = refusal or error
                 continue
@@ -132,21 +122,20 @@ class ScikitLearner(OneByOne):
             if refusal and not traits.takes_only_codes(self.estimator):
                 said = f"It refused the labels ({refusal}), and got codes in their sorted order."
                 warnings.warn(said, stacklevel=1)
-            return _as_codes(predicted, names)
+            return replace(fitted, predictions=[_as_codes(p, names) for p in fitted.predictions])
         assert refusal
         raise refusal
 
-    def _predict(
-        self, task: Task, rows: Any = None, y: Any = None, names: Any = None
-    ) -> Prediction:
-        train, x_test = task.train, task.test.x
+    def _predict(self, task: Task, rows: Any = None, y: Any = None, names: Any = None) -> Fitted:
+        train = task.train
+        asked = [task.test.x, take(train.x, training_sample(len(train)))]
         model, x = self._fresh(task.split.model_seed, task.one_thread), train.x
         y, groups, weights = train.given if y is None else y, train.groups, train.weights
         if rows is not None and len(rows) < len(train):
             x = take(x, rows)
             groups, weights = (None if v is None else take(v, rows) for v in (groups, weights))
             if traits.is_pairwise(model):
-                x, x_test = x[:, rows], x_test[:, rows]
+                x, asked = x[:, rows], [each[:, rows] for each in asked]
         if names is not None and names is not train.names:
             model = traits.with_codes(
                 model, dict(zip(train.names.tolist(), names.tolist(), strict=True))
@@ -155,13 +144,7 @@ class ScikitLearner(OneByOne):
             x, y = _with_unlabelled(x, np.ravel(y), train.unlabelled)
         for name, splitter in traits.group_splitters(model).items() if groups is not None else ():
             model.set_params(**{name: list(splitter.split(x, y, groups))})
-        route = None if weights is None else traits.weight_route(model)
-        if weights is not None and route is None:
-            said = "It takes no sample_weight, so the weights count only in the scores."
-            warnings.warn(said, stacklevel=1)
-        return fit_and_predict(
-            model, x, y, x_test, train.classes > 0, {route: weights} if route else {}
-        )
+        return fit_and_predict(model, x, y, asked, train.classes > 0, weights)
 
     def _fresh(self, seed: int, one_thread: bool) -> Any:
         model, changes = copy.deepcopy(self.estimator), dict[str, int | None]()
@@ -199,17 +182,29 @@ def _as_codes(predicted: Prediction, names: np.ndarray) -> Prediction:
     codes = np.array([code_of.get(label, -1) for label in labels.tolist()])
     if (codes < 0).all():
         raise InputError(f"It predicts the classes {labels.tolist()}, and y holds none of them.")
-    return replace(predicted, values=values[:, codes >= 0], classes=codes[codes >= 0])
+    coded = replace(predicted, values=values[:, codes >= 0], classes=codes[codes >= 0])
+    if predicted.chosen is not None:
+        places, chosen = pd.factorize(predicted.chosen, use_na_sentinel=False)
+        coded.chosen = np.array([code_of.get(label, -1) for label in chosen.tolist()])[places]
+        if (coded.chosen < 0).all() or len(coded.chosen) != len(values):  # it gives no labels
+            coded.chosen = None
+    return coded
 
 
-def _classified(task: Task, predicted: Prediction) -> Outcome:
-    assert predicted.classes is not None
-    p, voters = np.zeros((len(task.test), task.test.classes)), predicted.voters
+def _outcome(task: Task, predicted: Prediction, rows: np.ndarray, y: np.ndarray) -> Outcome:
+    if predicted.classes is None:
+        return regressed(rows, predicted.values, y)
+    classes, voters = task.test.classes, predicted.voters
+    p = np.zeros((len(y), classes))
     p[:, predicted.classes] = predicted.values
-    if len(predicted.classes) < task.test.classes and not np.any(voters):
+    if len(predicted.classes) < classes and not np.any(voters):
         voters = task.split.cell.n  # a class absent from n rows gets the weight of 1/m of one more
     with np.errstate(divide="ignore", invalid="ignore"):
-        return classified(task.split.test, np.log(p), task.test.y, voters, task.test.ranks)
+        outcome = classified(rows, np.log(p), y, voters, task.test.ranks, predicted.chosen)
+    decisions = predicted.decisions
+    if classes == 2 and decisions is not None and decisions.shape == outcome.score.shape:
+        outcome.decisions = decisions if predicted.classes[-1] == 1 else -decisions
+    return outcome
 
 
 def _is_about_classes(error: Exception) -> bool:

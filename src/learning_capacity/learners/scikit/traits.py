@@ -1,4 +1,4 @@
-"""What a user's estimator expects of its data: labels, groups, weights, or a kernel."""
+"""What a user's estimator expects of its data: labels, groups, or a kernel."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,7 +8,6 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import get_tags
 from sklearn.utils.multiclass import type_of_target
-from sklearn.utils.validation import has_fit_parameter
 
 from ...errors import InputError, suggest
 from ..base import Learner
@@ -19,7 +18,6 @@ _LABELLED = (
     *("scoring", "param_grid", "param_distributions", "pos_label"),
 )
 _BLIND_TO_LABELS = ("sklearn", "learning_capacity")
-_CONTENT_WITH_CODES = (*_BLIND_TO_LABELS, "xgboost", "lightgbm", "catboost", "skorch")
 
 
 def name_of(model: Any) -> str:
@@ -87,20 +85,6 @@ def knows_labels(model: Any) -> bool:
     return foreign or bool(_labelled(model)) or any(_comes_from(model, "sklearn.frozen"))
 
 
-def needs_real_labels(model: Any, labels: np.ndarray) -> bool:
-    """Whether codes in the labels' sorted order could mislead it."""
-    if set(labels.tolist()) == set(range(len(labels))):
-        return False
-    named = [
-        name.endswith("pos_label")
-        or (name.endswith("scoring") and not isinstance(value, str))
-        or (name.endswith(("grid", "distributions")) and "class_weight" in str(value))
-        for name, value in _labelled(model).items()
-    ]
-    foreign = not all(_comes_from(model, *_CONTENT_WITH_CODES))
-    return foreign or any(named) or any(_comes_from(model, "sklearn.frozen"))
-
-
 def namings(
     model: Any, labels: np.ndarray, ranks: np.ndarray, y: np.ndarray
 ) -> Iterator[np.ndarray]:
@@ -158,16 +142,3 @@ def group_splitters(model: Any) -> dict[str, Any]:
         for name, value in parameters(model).items()
         if name.rpartition("__")[2] == "cv" and "Group" in type(value).__name__
     }
-
-
-def weight_route(model: Any) -> str | None:
-    """The argument of `fit` by which sample weights reach the estimator that predicts."""
-    from sklearn import get_config
-
-    if get_config()["enable_metadata_routing"] or has_fit_parameter(model, "sample_weight"):
-        return "sample_weight"
-    if hasattr(model, "steps"):
-        name, last = model.steps[-1]
-        return (route := weight_route(last)) and f"{name}__{route}"
-    inner = getattr(model, "estimator", getattr(model, "regressor", None))
-    return weight_route(inner) if hasattr(inner, "fit") else None

@@ -1,6 +1,5 @@
 """Fit a scikit-learn model and predict, noting how many voters stand behind each probability."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ from sklearn.ensemble import (
     BaggingClassifier,
     ExtraTreesClassifier,
     ExtraTreesRegressor,
+    HistGradientBoostingClassifier,
     RandomForestClassifier,
     RandomForestRegressor,
 )
@@ -21,7 +21,8 @@ from sklearn.tree import BaseDecisionTree
 from ...errors import InputError
 from . import lean_forest
 from .kinds import TREES_PER_PART
-from .traits import parts, require_probabilities
+from .traits import require_probabilities
+from .weights import fit_with_weights
 
 _WRAPPERS = {
     "FrozenEstimator": "estimator",
@@ -34,15 +35,33 @@ _FORESTS = (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
 )
+# Their `predict` is the likeliest class, which spares a second pass over the rows.
+_PREDICT_THE_LIKELIEST = {
+    cls.predict
+    for cls in (RandomForestClassifier, KNeighborsClassifier, HistGradientBoostingClassifier)
+}
 
 
 @dataclass
 class Prediction:
-    """Probabilities of `classes`, or predicted values where `classes` is None."""
+    """Probabilities of `classes`, or predicted values where `classes` is None.
+
+    `chosen` is what `predict` returned, unless that is known to be the likeliest class.
+    `decisions` are the model's own scores for the second of two classes.
+    """
 
     values: np.ndarray
     classes: np.ndarray | None
     voters: Any = 0
+    chosen: np.ndarray | None = None
+    decisions: np.ndarray | None = None
+
+
+@dataclass
+class Fitted:
+    """A model's predictions for each set of rows that it was asked about, and its size."""
+
+    predictions: list[Prediction]
     weights: int | None = None
     leaves: int | None = None
     detail: str = ""
@@ -60,46 +79,70 @@ def _wrapped(model: Any) -> Any:
 
 
 def fit_and_predict(
-    model: Any, x: Any, y: Any, x_test: Any, classify: bool, options: Mapping[str, Any] = {}
-) -> Prediction:
-    """`options` go to `fit`."""
-    if type(final_step(model)) in _FORESTS and not options:
+    model: Any, x: Any, y: Any, asked: list[Any], classify: bool, weights: Any = None
+) -> Fitted:
+    if type(final_step(model)) in _FORESTS and weights is None:
         while type(model) is Pipeline:
             if len(model) > 1:
                 head = model[:-1]
-                x, x_test = head.fit_transform(x, y), head.transform(x_test)
+                x, asked = head.fit_transform(x, y), [head.transform(rows) for rows in asked]
             model = model[-1]
-        if lean_forest.can_grow(model, x, x_test):
+        if all(lean_forest.can_grow(model, x, rows) for rows in asked):
             seen, codes = np.unique(np.ravel(y), return_inverse=True) if classify else (None, y)
-            values, leaves = lean_forest.grow(model, x, np.ravel(codes), x_test)
-            return Prediction(values, seen, model.n_estimators, leaves=leaves)
+            values, leaves = lean_forest.grow(model, x, np.ravel(codes), np.concatenate(asked))
+            each = np.split(values, np.cumsum([len(rows) for rows in asked])[:-1])
+            return Fitted([Prediction(v, seen, model.n_estimators) for v in each], leaves=leaves)
         if type(model) in _FORESTS and model.n_estimators > TREES_PER_PART:
-            return _forest_in_parts(model, x, y, x_test)
-    model.fit(x, y, **options)
+            return _forest_in_parts(model, x, y, asked)
+    if weights is None:
+        model.fit(x, y)
+    else:
+        model = fit_with_weights(model, x, y, weights)
     final = final_step(model)
-    sizes: dict[str, Any] = {"weights": _count_weights(final), "leaves": _count_leaves(final)}
-    if not classify:
-        return Prediction(model.predict(x_test), None, **sizes)
-    require_probabilities(model)
-    if isinstance(final, DensityMixin):
-        raise InputError("It has no classes_: its probabilities are of clusters. Use a classifier.")
-    classes = model.classes_ if hasattr(model, "classes_") else np.unique(y)
-    return Prediction(model.predict_proba(x_test), classes, _voters(model, x_test), **sizes)
+    if classify:
+        require_probabilities(model)
+        if isinstance(final, DensityMixin):
+            raise InputError(
+                "It has no classes_: its probabilities are of clusters. Use a classifier."
+            )
+        classes = model.classes_ if hasattr(model, "classes_") else np.unique(y)
+        predictions = [_classify(model, rows, classes) for rows in asked]
+    else:
+        predictions = [Prediction(model.predict(rows), None) for rows in asked]
+    return Fitted(predictions, _count_weights(final), _count_leaves(final))
 
 
-def _forest_in_parts(forest: Any, x: Any, y: np.ndarray, x_test: Any) -> Prediction:
+def _classify(model: Any, x: Any, classes: np.ndarray) -> Prediction:
+    while type(model) is Pipeline:  # its steps transform once, for all three questions
+        for _, step in model.steps[:-1]:
+            x = step.transform(x) if hasattr(step, "transform") else x
+        model = model.steps[-1][1]
+    found = Prediction(model.predict_proba(x), classes, _voters(model, x))
+    if (
+        hasattr(model, "predict")
+        and getattr(type(model), "predict", None) not in _PREDICT_THE_LIKELIEST
+    ):
+        found.chosen = np.ravel(model.predict(x))
+    if len(classes) == 2 and hasattr(model, "decision_function"):
+        found.decisions = np.asarray(model.decision_function(x), dtype=float)
+    return found
+
+
+def _forest_in_parts(forest: Any, x: Any, y: np.ndarray, asked: list[Any]) -> Fitted:
     """The very same trees as one fit would grow, with only a few in memory at a time."""
     rng = np.random.RandomState(forest.random_state)  # shared, so the parts continue one stream
     trees, classify = forest.n_estimators, is_classifier(forest)
-    total: Any = 0.0
+    totals: list[Any] = [0.0] * len(asked)
     leaves = 0
     for start in range(0, trees, TREES_PER_PART):
         count = min(TREES_PER_PART, trees - start)
         part = clone(forest).set_params(n_estimators=count, random_state=rng, oob_score=False)
         part.fit(x, y)
-        total += count * (part.predict_proba(x_test) if classify else part.predict(x_test))
+        for index, rows in enumerate(asked):
+            totals[index] += count * (part.predict_proba(rows) if classify else part.predict(rows))
         leaves += _count_leaves(part) or 0
-    return Prediction(total / trees, part.classes_ if classify else None, trees, leaves=leaves)
+    classes = part.classes_ if classify else None
+    return Fitted([Prediction(total / trees, classes, trees) for total in totals], leaves=leaves)
 
 
 def _voters(model: Any, x_test: Any) -> Any:
@@ -135,10 +178,6 @@ def _bags_votes(bagging: Any) -> bool:
     member = final_step(bagging.estimator)
     voting = (BaseDecisionTree, KNeighborsClassifier, *_FORESTS)
     return isinstance(member, voting) or not hasattr(member, "predict_proba")
-
-
-def has_smooth_bagging(model: Any) -> bool:
-    return any(isinstance(p, BaggingClassifier) and not _bags_votes(p) for p in parts(model))
 
 
 def _count_leaves(model: Any) -> int | None:

@@ -1,6 +1,6 @@
 """The learning capacity of the bias-free networks, beside their norm, margin and bound."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -15,9 +15,9 @@ from ...estimate.regime import find_regime
 from ...learners.base import Batches, Learner, Work
 from ...measure.cells import Cells
 from ...protocols.base import Cell, Split
-from ...store.fingerprint import own_code
 from ...store.folder import Store
 from ...store.outcome import Outcome
+from ...store.source_files import own_code
 from ..analyses import Link
 from .images import image_inputs, measure_binary, parity_signs, status_of, train_networks
 from .network import layer_sizes
@@ -32,6 +32,7 @@ class BiasFree(Learner):
     settings: Link
     width: int
     device: torch.device
+    may_change_unseen = False
 
     def identity(self, data: Dataset) -> Any:
         plain = self.settings.plain()
@@ -81,7 +82,7 @@ def run_link(
     return pd.concat(tables, ignore_index=True)
 
 
-def _tabulate(width: int, splits: list[Split], outcomes: dict[Cell, Outcome]) -> pd.DataFrame:
+def _tabulate(width: int, splits: list[Split], outcomes: Mapping[Cell, Outcome]) -> pd.DataFrame:
     table = pd.DataFrame(
         {"width": width}
         | {key: getattr(split.cell, key) for key in ("n", "bootstrap", "fold", "block")}
