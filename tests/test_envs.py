@@ -15,7 +15,6 @@ SOURCE = ROOT / "src"
 ENVIRONMENTS = ("analysis", "train-cpu", "train-cuda")
 CONDA_TO_PYPI = {"matplotlib-base": "matplotlib", "pytorch-cpu": "torch", "pytorch-gpu": "torch"}
 MODULE_TO_PYPI = {
-    "bs4": "beautifulsoup4",
     "curvlinops": "curvlinops-for-pytorch",
     "llvmlite": "numba",  # which pins it
     "PIL": "pillow",

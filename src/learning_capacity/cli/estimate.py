@@ -12,8 +12,8 @@ Metric = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="log_loss, calibrated_loss, brier, accuracy, balanced_accuracy, f1, roc_auc, "
-        "average_precision, rmse, mae or r2.",
+        help="log_loss, calibrated_loss, brier, accuracy, error_rate, balanced_accuracy, f1, "
+        "roc_auc, average_precision, rmse, mae or r2.",
     ),
 ]
 Goal = Annotated[
@@ -27,6 +27,10 @@ Threshold = Annotated[
         help="The least gain in the metric that is worth doubling the data for.  "
         "[default: 1% of the way to its best value]",
     ),
+]
+Encoding = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Of the file, such as cp1250.  [default: detected]"),
 ]
 
 
@@ -55,6 +59,18 @@ def estimate(
     drop: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Not a feature. Can be repeated.")
     ] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A feature, though it looks like an id or a leak."),
+    ] = None,
+    independent: Annotated[
+        bool,
+        typer.Option("--independent", help="Split single rows, despite copies, ids or a drift."),
+    ] = False,
+    blank: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="It means no value, in any column.")
+    ] = None,
+    encoding: Encoding = None,
     task: Annotated[
         str | None,
         typer.Option(metavar="classification|regression", help="Inferred if it is not given."),
@@ -77,7 +93,7 @@ def estimate(
             metavar="LABEL",
             help=(
                 "Of two classes, the one that F1 and average precision are about.  [default: "
-                "the last in sorted order]"
+                "1, true or yes; else the rarer]"
             ),
         ),
     ] = None,
@@ -89,6 +105,9 @@ def estimate(
         str | None,
         typer.Option(metavar="COLUMN", help="Each row's weight, in training and in the scores."),
     ] = None,
+    weight_scores_only: Annotated[
+        bool, typer.Option("--weight-scores-only", help="Train without the weights.")
+    ] = False,
     max_rows: Annotated[
         int | None, typer.Option(min=32, metavar="N", help="The largest training size.")
     ] = None,
@@ -121,6 +140,9 @@ def estimate(
 ) -> None:
     """Would more rows help? Measure the learning curves of models on your table."""
     started = time.monotonic()
+    from ..data.own_files import dataset_of
+    from ..errors import InputError
+    from ..protocols.forward import FEWEST_WINDOWS
     from ..report.folder import COMPARISON, FILES, prepare_folder, write_folder
     from ..report.terminal import Terminal
     from ..tables.user_table import load_table
@@ -128,12 +150,30 @@ def estimate(
 
     terminal = Terminal(json)
     data = load_table(
-        table, target, groups=groups, drop=drop or (), task=task, order=order, weight=weight
+        table,
+        target,
+        groups=groups,
+        drop=drop or (),
+        task=task,
+        order=order,
+        weight=weight,
+        keep=keep or (),
+        blank=blank or (),
+        encoding=encoding,
+        independent=independent,
     )
+    if data.drifts_with:
+        if rtol or threshold:
+            raise InputError(
+                f"The target drifts with {data.drifts_with!r}, so models are scored on later rows, "
+                "which takes no --rtol and no --threshold. Leave that out, or pass --independent."
+            )
+        replicates = max(replicates, FEWEST_WINDOWS)
+    rows = dataset_of(data, independent, weight_scores_only)
     models = build_models(
         model or (() if command else DEFAULT_MODELS), data, command or (), timeout
     )
-    terminal.show_input(data.summary, data.warnings)
+    terminal.show_input(data.summary + rows.splitting, data.warnings)
     prepare_folder(out, [name for name in FILES if len(models) > 1 or name != COMPARISON], table)
     try:
         options: dict[str, object] = {
@@ -145,7 +185,9 @@ def estimate(
         asked = {"metric": metric, "goal": goal, "threshold": threshold}
         options |= {"pos_label": pos_label, "max_rows": max_rows}
         deadline = budget and started + budget
-        report = measure(table, data, models, options | asked, deadline, out / "store", terminal)
+        report = measure(
+            table, data, rows, models, options | asked, deadline, out / "store", terminal
+        )
         page = write_folder(report, out, table)
     except KeyboardInterrupt:
         terminal.status(f"\nStopped. Finished models are kept in {out}; the same command resumes.")

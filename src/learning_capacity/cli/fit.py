@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .estimate import Goal, Metric, Threshold
+from .estimate import Encoding, Goal, Metric, Threshold
 
 
 def fit(
@@ -32,10 +32,7 @@ def fit(
     by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Which curve a row belongs to.")
     ] = None,
-    encoding: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Of the file, such as cp1250.  [default: detected]"),
-    ] = None,
+    encoding: Encoding = None,
 ) -> None:
     """The capacity, forecast and advice for a learning curve that you already have."""
     import warnings

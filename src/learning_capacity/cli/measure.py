@@ -15,7 +15,6 @@ from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from ..api import estimate_capacity
-from ..data.arrays import as_dataset
 from ..data.dataset import Dataset
 from ..errors import CapacityWarning, InputError
 from ..learners.base import ModelError
@@ -57,6 +56,7 @@ def build_models(
 def measure(
     path: Path,
     table: UserTable,
+    data: Dataset,
     models: dict[str, Any],
     options: dict[str, Any],
     deadline: float | None,
@@ -64,10 +64,8 @@ def measure(
     terminal: Terminal,
 ) -> Report:
     """`options` are those of `estimate_capacity`. The time to the deadline is shared evenly."""
-    per_row: dict[str, Any] = {"groups": table.groups, "order": table.order}
-    data = as_dataset(
-        table.features, table.y, table.task == "classification", weights=table.weights, **per_row
-    )
+    per_row: dict[str, Any] = {"groups": data.groups, "order": data.order, "independent": True}
+    per_row["weight_scores_only"] = data.weight_scores_only
     protocol = "halving" if table.order is None else "forward"
     plan = Plan(protocol, seed=options["seed"], max_rows=options["max_rows"])
     sizes = sorted(cell.n for cell in plan.lay_out(data, options["replicates"])[1])
@@ -120,7 +118,7 @@ def measure(
         f"Each model was trained {counts} times {how} (the {protocol} protocol; seed: "
         f"{options['seed']})."
     )
-    return Report(path.name, table.summary, notes, results, method)
+    return Report(path.name, table.summary + data.splitting, notes, results, method)
 
 
 def _is_network(model: Any) -> bool:

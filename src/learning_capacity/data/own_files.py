@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import field
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
@@ -13,6 +13,9 @@ from .arrays import as_dataset, as_targets, looks_like_classes
 from .dataset import Dataset
 from .source import Extent, Source, Unavailable, largest_first
 
+if TYPE_CHECKING:
+    from ..tables.user_table import UserTable
+
 
 class _OwnFile(Source):
     """Data in one file of the user's. Until it is read, its extent is guessed from its size."""
@@ -20,6 +23,8 @@ class _OwnFile(Source):
     GUESSED = True
 
     path: str
+    independent: bool = False
+    weight_scores_only: bool = False
 
     def default_label(self) -> str:
         return Path(self.path).name
@@ -48,6 +53,9 @@ class Table(_OwnFile):
     task: Literal["classification", "regression"] | None = None
     order: str | None = None
     weight: str | None = None
+    keep: list[str] = field(default_factory=list)
+    blank: list[str] = field(default_factory=list)
+    encoding: str | None = None
 
     def is_ordered(self) -> bool:
         return self.order is not None
@@ -68,18 +76,36 @@ class Table(_OwnFile):
             task=self.task,
             order=self.order,
             weight=self.weight,
+            keep=self.keep,
+            blank=self.blank,
+            encoding=self.encoding,
+            independent=self.independent,
         )
-        classify = table.task == "classification"
-        data = as_dataset(
-            table.features,
-            table.y,
-            classify,
-            groups=table.groups,
-            order=table.order,
-            weights=table.weights,
-        )
+        if table.drifts_with:  # the jobs were laid out before the table was read
+            raise InputError(
+                f"In {path}, the target drifts with {table.drifts_with!r}, so shuffled rows would "
+                "train a model on their future. Add that column to the data set as `order`, or "
+                "add `independent: true`."
+            )
+        data = dataset_of(table, self.independent, self.weight_scores_only)
         data.notes[:0] = table.warnings
         return data
+
+
+def dataset_of(table: "UserTable", independent: bool, weight_scores_only: bool) -> Dataset:
+    data = as_dataset(
+        table.features,
+        table.y,
+        table.task == "classification",
+        groups=table.groups,
+        order=table.order,
+        weights=table.weights,
+        weight_scores_only=weight_scores_only,
+        independent=independent,
+    )
+    data.groups_were_found |= table.groups_were_found
+    data.splitting[:0] = table.guards
+    return data
 
 
 class Npz(_OwnFile):
@@ -109,4 +135,5 @@ class Npz(_OwnFile):
             ) from error
         classify = self.task == "classification" if self.task else looks_like_classes(as_targets(y))
         more: dict[str, Any] = {name: arrays.get(name) for name in ("groups", "order")}
+        more |= {"independent": self.independent, "weight_scores_only": self.weight_scores_only}
         return as_dataset(x, y, classify, weights=arrays.get("sample_weight"), **more)

@@ -136,6 +136,7 @@ class Report:
                 "rows": len(self.data),
                 "task": "classification" if self.data.classes else "regression",
             }
+        content["summary"] = list(self.summary)
         content["verdict"] = self.verdict
         return json.dumps(content, indent=1, allow_nan=False)
 

@@ -1,6 +1,5 @@
 """What each column is: a number, a date, a category, free text, or nothing to learn from."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
@@ -9,28 +8,16 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .cell_text import BLANK, TEXT, counted, first_cell, name_key, quoted
+from .cell_text import BLANK, TEXT, counted, first_cell, quoted
 from .date_text import parse_dates, parse_number_like_dates, puts_day_first
 from .grid import Grid
+from .ids import named_like_id
 from .number_text import decimal_mark, parse_numbers, without_bounds
 from .reading import FileStyle, Reading
 
-Kind = Literal["number", "date", "category", "text", "id", "constant", "empty"]
+Kind = Literal["number", "date", "category", "text", "id", "leak", "constant", "empty"]
 
 _FEW_VALUES = 10
-# Words that end in "id". The short ones count only whole: "aid" also ends "mediaid".
-_NOT_AN_ID = re.compile(
-    r"(^(a|ma|ra|ar|av|k|l|m|am|sk)|(first|financial|medic|student)a|pa|sa|la|bra|fra"
-    r"|(^|max|min|best|high|highest|low|lowest|last|open|opening|winning|avg|mean|final)b"
-    r"|flu|qu|(?<!inter)(?<!appro)(?<!arri)(?<!festi)val|sol|ac|gr|hybr|madr|semiar|hum|lip|rap"
-    r"|cov|rig|viv|orch|pyram|morb|turb|aph|plasm|dav|cand|cusp|carot|o)id$"
-)
-_IDS_LIKE_WORDS = re.compile(
-    r"(phot|vide|rep|prom|comb|aut|ge|inf|carg|studi|scenari|portfoli|audi|mem|tod|dem|her)oid$"
-    r"|(visa|formula|villa|empresa|mapa)id$"
-)
-_ID_WORDS = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)([\W_]|$))|[a-z](Id|ID)$")
-_ROW_NAMES = re.compile(r"unnamed\d+|indexlevel\d+|rownames?|rownumber")
 _INITIALS = ({"y", "n"}, {"m", "f"}, {"t", "f"})
 
 
@@ -42,14 +29,23 @@ class Column:
     unit: str = ""
     notes: list[str] = field(default_factory=list)  # how it was read, for the summary
 
+    @property
+    def is_feature(self) -> bool:
+        return self.kind in ("number", "date", "category", "text")
+
 
 def file_style(grid: Grid) -> FileStyle:
     corner = grid.cells.iloc[:2000, :200]
     return FileStyle(decimal_mark(corner), grid.separator, puts_day_first(corner))
 
 
-def read_feature(cells: pd.Series, style: FileStyle, ranking: list[str] | None = None) -> Column:
-    """`ranking` lists the categories from first to last, if the file orders them."""
+def read_feature(
+    cells: pd.Series, style: FileStyle, ranking: list[str] | None = None, is_kept: bool = False
+) -> Column:
+    """A column that `is_kept` is no id.
+
+    `ranking` lists the categories from first to last, if the file orders them.
+    """
     column = read_values(cells, style)
     values, name = column.values.dropna(), str(cells.name)
     distinct = values.nunique()
@@ -57,13 +53,11 @@ def read_feature(cells: pd.Series, style: FileStyle, ranking: list[str] | None =
         return Column("empty", values)
     if distinct == 1 and len(values) == len(cells):
         return Column("constant", values, column.warnings)
-    if column.kind != "date" and _is_id(name, values):
-        warning = f"{name!r} looks like an id, so it is not a feature (rename it if it is one)."
-        if distinct < 0.95 * len(values):
-            warning += " Its values repeat: if those rows belong together, pass it as --groups."
-        elif not _named_like_id(name):
-            warning = f"{name!r} looks like an id or a row number, so it is not a feature."
-        return Column("id", values, [warning])
+    if column.kind != "date" and not is_kept and _names_each_row(name, values):
+        return Column("id", column.values)
+    is_code = column.kind == "number" and named_like_id(name) and (values % 1 == 0).all()
+    if is_code and distinct > 2 and not is_kept:  # its size means nothing
+        return read_ids(cells)
     if column.kind == "category" and _is_free_text(values):
         return Column("text", cells.mask(cells.str.lower().isin(BLANK)))
     if column.kind == "category" and ranking:
@@ -171,29 +165,25 @@ def read_labels(cells: pd.Series, blanks: Collection[str] = BLANK) -> Column:
     return Column("category", pd.Series(values, cells.index), notes=notes)
 
 
+def read_ids(cells: pd.Series) -> Column:
+    """They stay text: as floats, long ids would merge."""
+    return read_labels(cells.str.replace(r"^(-?[0-9]+)\.0$", r"\1", regex=True))
+
+
 def _are_codes(labels: pd.Series) -> bool:
     """Whether NA fits among these, as beside EU and APAC, and not beside YES and NO."""
     like_na = labels.str.fullmatch("(?:[A-Z]{2}|APAC|EMEA)") & ~labels.isin(["NO", "OK", "ON"])
     return bool(like_na.any() and labels.str.fullmatch("[A-Z]{2,5}").all())
 
 
-def _named_like_id(name: str) -> bool:
-    key = name_key(name)
-    last_word = re.split(r"[\W_]+", name.casefold())[-1]
-    if _ID_WORDS.search(name) or _ROW_NAMES.fullmatch(key):
-        return True
-    return key.endswith("id") and (
-        not _NOT_AN_ID.search(last_word) or bool(_IDS_LIKE_WORDS.search(last_word))
-    )
-
-
-def _is_id(name: str, values: pd.Series) -> bool:
-    distinct = values.nunique()
-    is_number = values.dtype == float
+def _names_each_row(name: str, values: pd.Series) -> bool:
+    """An id that repeats is left to the guards, which make it the groups or a category."""
+    distinct, is_number = values.nunique(), values.dtype == float
     if distinct <= _FEW_VALUES or (is_number and (values % 1 != 0).any()):
         return False
-    if _named_like_id(name):
-        return True
+    is_unique = len(values) - distinct < max(3, 0.005 * len(values))
+    if named_like_id(name):
+        return is_unique
     if is_number:  # a row number, in any order
         return distinct == len(values) >= 20 and np.ptp(values) < 1.05 * len(values)
     return distinct >= 0.95 * len(values) and not _is_free_text(values)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..errors import InputError, suggest
 from .cell_text import BLANK, BLANK_AMONG_NUMBERS, DASHES, counted, first_cell, quoted
-from .columns import Column, numeric_column, read_labels, read_values
+from .columns import Column, numeric_column, read_ids, read_labels, read_values
 from .date_text import parse_dates, parse_number_like_dates
 from .number_text import parse_numbers, without_bounds
 from .reading import FileStyle
@@ -136,8 +136,7 @@ def _as_written(cells: pd.Series, values: pd.Series) -> pd.Series:
 
 
 def read_groups(cells: pd.Series) -> Column:
-    """Group names stay text: as floats, long ids would merge."""
-    column = read_labels(cells.str.replace(r"^(-?[0-9]+)\.0$", r"\1", regex=True))
+    column = read_ids(cells)
     if (blank := column.values.isna()).any():
         raise InputError(
             f"The groups column {cells.name!r} is blank in {counted(blank.sum(), 'row')} (the "

@@ -1,7 +1,7 @@
 """A user's table as features, a target and groups, with an account of how it was read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +11,13 @@ from ..errors import InputError
 from .cell_text import clean, counted, find_column, quoted
 from .columns import Column, file_style, read_feature
 from .grid import Grid
-from .table_checks import duplicate_warnings, leak_warnings, time_order_warnings
+from .leaks import Guards
 from .table_file import read_grid
 from .target_column import read_groups, read_order, read_target, read_weights
 
 _USED = {"number": "Numbers", "date": "Dates", "category": "Categories", "text": "Free text"}
 _UNUSED = {
-    "id": "Left out as ids",
+    "id": "Left out as ids, unless --keep names them",
     "constant": "Left out as constant",
     "empty": "Left out as empty",
 }
@@ -36,6 +36,9 @@ class UserTable:
     order: np.ndarray | None = None  # numbers, or dates as days
     weights: np.ndarray | None = None
     target_name: str | None = None
+    guards: list[str] = field(default_factory=list)  # what they found, for the summary
+    groups_were_found: bool = False
+    drifts_with: str | None = None  # the column that a guard took the order from
 
     @property
     def y(self) -> pd.Series:
@@ -57,8 +60,13 @@ def load_table(
     keep: Sequence[str] = (),
     blank: Sequence[str] = (),
     encoding: str | None = None,
+    independent: bool = False,
 ) -> UserTable:
-    """If `keep` names the target, words such as NA are classes. `blank` texts mean no value."""
+    """Unless the rows are `independent`, repeated ids and a drift in time choose the split.
+
+    No guard touches a column that `keep` names. In the target, it makes words such as NA classes.
+    `blank` texts mean no value.
+    """
     grid = read_grid(Path(path), [target], encoding=encoding)
     names = list(grid.cells.columns)
     target = find_column(target, names, "target")
@@ -83,14 +91,33 @@ def load_table(
 
     unused = {target, groups, order, weight, *dropped}
     columns = {
-        name: read_feature(cells[name], style, grid.rankings.get(name))
+        name: read_feature(cells[name], style, grid.rankings.get(name), name in kept)
         for name in names
         if name not in unused
     }
-    features = _feature_frame(columns)
+    about_rows: list[str] = []
+    members = times = weights = None
+    if groups is not None:
+        column = read_groups(cells[groups])
+        members = column.values.cat.codes.to_numpy(np.int64)
+        about_rows.append(
+            f"{groups!r} makes {counted(column.values.nunique(), 'group')}, kept whole."
+        )
+        about_rows += column.notes
+    if order is not None:
+        column = read_order(cells[order], style, grid.rankings.get(order))
+        times = column.values.to_numpy(float)
+        about_rows.append(f"{order!r} gives the order: models are scored only on later rows.")
+        about_rows += column.notes
+    if weight is not None:
+        column = read_weights(cells[weight], style)
+        weights = column.values.to_numpy(float)
+        about_rows.append(f"{weight!r} gives the weights: {weights.min():g} to {weights.max():g}.")
+        about_rows += column.notes
+    guards = Guards(columns, y, found_task == "classification", kept, members, times)
+    guards.run(independent)
+    features = _feature_frame(columns, guards.notes)
     warnings += [warning for column in columns.values() for warning in column.warnings]
-    warnings += leak_warnings(features, y, found_task)
-
     summary = [
         f"{Path(path).name}: {counted(len(y), 'row')}, {counted(features.shape[1], 'feature')}.",
         *grid.notes,
@@ -99,30 +126,22 @@ def load_table(
         *outcome.notes,
         *_describe_columns(columns),
         *([f"Dropped: {quoted(dropped, 12)}."] if dropped else []),
+        *about_rows,
     ]
-    members = times = weights = None
-    if groups is not None:
-        column = read_groups(cells[groups])
-        members = column.values.to_numpy(object)
-        summary.append(f"{groups!r} makes {counted(column.values.nunique(), 'group')}, kept whole.")
-        summary += column.notes
-    if order is not None:
-        column = read_order(cells[order], style, grid.rankings.get(order))
-        times = column.values.to_numpy(float)
-        summary.append(f"{order!r} gives the order: models are scored only on later rows.")
-        summary += column.notes
-    if weight is not None:
-        column = read_weights(cells[weight], style)
-        weights = column.values.to_numpy(float)
-        summary.append(f"{weight!r} gives the weights: {weights.min():g} to {weights.max():g}.")
-        summary += column.notes
-    if groups is None:
-        # Rows that differ only in their time are not copies.
-        warnings += duplicate_warnings(features.assign(**{order: times} if order else {}), y)
-    if groups is None and order is None:
-        dates = [name for name, column in columns.items() if column.kind == "date"]
-        warnings += time_order_warnings(features[dates])
-    return UserTable(features, y, members, found_task, summary, warnings, times, weights, target)
+    return UserTable(
+        features,
+        y,
+        guards.groups,
+        found_task,
+        summary,
+        warnings + guards.warnings,
+        guards.order,
+        weights,
+        target,
+        guards.notes,
+        groups_were_found=members is None and guards.groups is not None,
+        drifts_with=guards.ordered_by,
+    )
 
 
 def _make_blank(grid: Grid, texts: Sequence[str]) -> None:
@@ -133,10 +152,10 @@ def _make_blank(grid: Grid, texts: Sequence[str]) -> None:
         grid.notes.append(f"{text!r} is a blank, in {counted(found.sum().sum(), 'cell')}.")
 
 
-def _feature_frame(columns: dict[str, Column]) -> pd.DataFrame:
-    used = {name: column.values for name, column in columns.items() if column.kind in _USED}
+def _feature_frame(columns: dict[str, Column], guards: list[str]) -> pd.DataFrame:
+    used = {name: column.values for name, column in columns.items() if column.is_feature}
     if not used:
-        reasons = "".join(f"{line} " for line in _describe_columns(columns))
+        reasons = "".join(f"{line} " for line in [*_describe_columns(columns), *guards])
         raise InputError(f"No column is left to predict from. {reasons}Add or keep a feature.")
     return pd.DataFrame(used).reset_index(drop=True)
 
@@ -168,7 +187,7 @@ def _describe_columns(columns: dict[str, Column]) -> list[str]:
             lines.append(f"{title} ({len(names)}): {quoted(names, 12)}.")
     if units := [f"{name!r} in {column.unit}" for name, column in columns.items() if column.unit]:
         lines.append(f"Read with a unit: {', '.join(units[:12])}{', …' if units[12:] else '.'}")
-    blanks = {name: c.values.isna().sum() for name, c in columns.items() if c.kind in _USED}
+    blanks = {name: c.values.isna().sum() for name, c in columns.items() if c.is_feature}
     if holed := [name for name, count in blanks.items() if count]:
         lines.append(f"Blank cells ({sum(blanks.values()):,}) in {quoted(holed, 12)}.")
     notes = [note for column in columns.values() for note in column.notes]
