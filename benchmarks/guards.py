@@ -113,7 +113,7 @@ if __name__ == "__main__":
         rightly[guard] += guard in fired(leaks[guard](honest, rng))
     for guard in GUARDS:
         print(
-            f"{guard}: fires on {falsely[guard] / count:.1%} of {count} tables of independent rows, "
+            f"{guard}: fires on {falsely[guard] / count:.1%} of {count} honest tables, "
             f"and on {4 * rightly[guard] / count:.0%} of {count // 4} with that leak"
         )
     for path in sorted(

@@ -22,10 +22,12 @@ from sklearn.tree import DecisionTreeClassifier
 import learning_capacity
 from learning_capacity import compare, fit_curve
 from learning_capacity.errors import InputError
+from learning_capacity.store import shelf
 
 pytestmark = pytest.mark.filterwarnings("ignore::learning_capacity.errors.CapacityWarning")
 X, Y = make_classification(500, 6, n_redundant=0, flip_y=0.1, random_state=0)
 Z = X[:, 0] + np.sin(3 * X[:, 1]) + np.random.default_rng(0).normal(0, 0.3, 500)
+CHECKED = 2  # stored cells that a later run trains again
 
 
 def estimate(model, x=X, y=Y, **options):
@@ -43,7 +45,7 @@ def assert_sound(result):
     assert np.isfinite(curve).all(axis=None)
     assert curve["n"].is_monotonic_increasing
     for name in ("energy", "capacity"):
-        assert (curve[f"{name}_low"] < curve[name]).all()
+        assert (curve[f"{name}_low"] <= curve[name]).all()
         assert (curve[name] < curve[f"{name}_high"]).all()
     energy, low, high = result.forecast(4 * curve["n"].iloc[-1])
     assert -math.inf < low <= energy < high < math.inf
@@ -216,11 +218,11 @@ def test_groups_stay_together(counting):
 def test_the_cache_trains_only_what_is_new(counting, tmp_path):
     first = estimate(counting, y=Z, replicates=2, cache=tmp_path)
     assert estimate(counting, y=Z, replicates=2, cache=tmp_path).curve.equals(first.curve)
-    assert len(Counting.fits) == 2 * 23
+    assert len(Counting.fits) == 2 * 23 + CHECKED
     estimate(counting, y=Z, replicates=3, cache=tmp_path)
-    assert len(Counting.fits) == 3 * 23
+    assert len(Counting.fits) == 3 * 23 + 2 * CHECKED
     estimate(counting, y=Z + 1, replicates=2, cache=tmp_path)
-    assert len(Counting.fits) == 5 * 23
+    assert len(Counting.fits) == 5 * 23 + 2 * CHECKED
 
 
 @pytest.mark.parametrize(
@@ -236,7 +238,7 @@ def test_an_interruption_keeps_the_finished_cells(counting, tmp_path, failure, r
         estimate(counting, y=Z, cache=tmp_path)
     Counting.failure = None
     estimate(counting, y=Z, cache=tmp_path)
-    assert len(Counting.fits) == 3 * 23
+    assert len(Counting.fits) == 3 * 23 + CHECKED
 
 
 def test_rtol_adds_replicates_until_it_is_met_or_says_why_not():
@@ -271,7 +273,7 @@ def test_a_comparison_is_paired_and_finds_the_crossing():
     x = rng.standard_normal((2000, 2))
     y = 2 * x[:, 0] + 0.6 * np.sin(3 * x[:, 1]) + rng.normal(0, 0.3, 2000)
     linear, local = (estimate(m, x, y, replicates=5) for m in (Ridge(), KNeighborsRegressor()))
-    found = compare(linear, local)
+    found = compare(linear, local, metric="log_loss")
     assert found.paired
     assert found.noise_std == local.noise_std < linear.noise_std
     scaled = linear.curve["energy"] * (linear.noise_std / local.noise_std) ** 2
@@ -280,7 +282,9 @@ def test_a_comparison_is_paired_and_finds_the_crossing():
     assert 50 < crossing.low < crossing.n < crossing.high < 800
     assert "KNeighborsRegressor beats Ridge" in found.summary
 
-    twin = compare(linear, estimate(Ridge(1.1), x, y, replicates=5)).curve.iloc[-1]
+    twin = compare(linear, estimate(Ridge(1.1), x, y, replicates=5), metric="log_loss").curve.iloc[
+        -1
+    ]
     alone = linear.curve.iloc[-1]
     assert twin.difference_high - twin.difference_low < (alone.energy_high - alone.energy_low) / 50
     with pytest.raises(InputError, match="not measured on the same rows"):
@@ -325,7 +329,7 @@ N = 50 * 2.0 ** np.arange(8)
     ids=["flat", "zero", "rising", "double", "unsorted", "three", "repeated", "blank"],
 )
 def test_odd_curves_get_a_sound_answer(n, loss, stderr):
-    assert_sound(fit_curve(n, loss, stderr))
+    assert_sound(fit_curve(n, loss, stderr, metric="log_loss"))
 
 
 @pytest.mark.parametrize("n", [N, np.geomspace(50, 6400, 15).round()])
@@ -376,8 +380,38 @@ def test_one_replicate_as_printed_has_intervals_of_some_width():
     assert (curve["energy_high"] - curve["energy_low"]).min() > 1e-3
 
 
-def test_scores_given_as_losses_are_pointed_out():
-    assert "change their sign" in fit_curve([10, 100, 1000], [-0.9, -0.6, -0.5]).warnings[0]
+@pytest.mark.parametrize(
+    "values",
+    [[-0.9, -0.6, -0.5], [0.5, 0.7, 0.8], [20, 31, 35], pd.Series([0.3, 0.2, 0.1], name="error")],
+)
+def test_a_score_is_not_read_as_a_loss(values):
+    with pytest.raises(InputError, match="may not be a loss"):
+        fit_curve([10, 100, 1000], values)
+
+
+def test_a_series_in_another_order_is_paired_by_its_index_or_refused():
+    frame, y = pd.DataFrame(X, index=np.arange(500) + 7), pd.Series(Y, np.arange(500) + 7, name="y")
+    shuffled = y.sample(frac=1, random_state=0)
+    assert estimate(GaussianNB(), frame, shuffled).curve.equals(estimate(GaussianNB()).curve)
+    with pytest.raises(InputError, match=r"y\.loc\[X\.index\]"):
+        estimate(GaussianNB(), pd.DataFrame(X), pd.Series(Y).sample(frac=1, random_state=0))
+
+
+def test_a_loss_and_its_interval_are_never_negative():
+    assert (
+        estimate(LogisticRegression(), *make_classification(600, random_state=0), replicates=2)
+        .curve["energy_low"]
+        .min()
+        == 0
+    )
+
+
+def test_outcomes_that_leave_the_memory_give_the_same_result(monkeypatch):
+    whole = estimate(GaussianNB(), metric="f1")
+    monkeypatch.setattr(shelf, "_BYTES_IN_MEMORY", 10_000)
+    packed = estimate(GaussianNB(), metric="f1")
+    assert sum(len(outcome.rows) > 0 for outcome in packed._aggregate.outcomes.facts.values()) < 5
+    assert packed.curve.equals(whole.curve) and packed.advice == whole.advice
 
 
 @pytest.mark.parametrize(

@@ -7,17 +7,24 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from scipy.special import ndtr
+from scipy.special import log_softmax, ndtr
 from sklearn import metrics
 from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, GroupKFold
 from sklearn.neighbors import KNeighborsClassifier
 
 from learning_capacity import compare, estimate_capacity, fit_curve
+from learning_capacity.data.arrays import as_dataset
+from learning_capacity.data.dataset import Dataset
 from learning_capacity.errors import CapacityWarning, InputError
-from learning_capacity.files import file_digest
+from learning_capacity.estimate.labels import positive_class
+from learning_capacity.estimate.metrics import METRICS
+from learning_capacity.estimate.metrics.base import Scored
+from learning_capacity.files import file_digest, read_json
+from learning_capacity.learners.scikit.learner import ScikitLearner
+from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.halving import Halving
 from learning_capacity.report.verdict import verdict
 from learning_capacity.store.outcome import MOST_RIVALS, classified
@@ -55,6 +62,7 @@ def references(labels, positive):
 
     return {
         "accuracy": said(metrics.accuracy_score),
+        "error_rate": said(metrics.zero_one_loss),
         "balanced_accuracy": said(metrics.balanced_accuracy_score),
         "f1": said(
             partial(metrics.f1_score, **{"pos_label": positive} if two else {"average": "macro"})
@@ -77,43 +85,148 @@ def references(labels, positive):
 )
 def test_a_classifiers_metrics(model, classes, weights, pos_label):
     x, y = problem(classes)
-    result = estimate_capacity(
-        model, x, y, replicates=5, n_jobs=1, sample_weight=weights, pos_label=pos_label
-    )
+    data = as_dataset(x, y, True, weights=weights)
     labels, w = np.unique(y), np.ones(ROWS) if weights is None else weights
-    expected, folds = references(labels, pos_label or labels[-1]), []
+    positive, (split, *_) = positive_class(data, pos_label), TOP
+    expected = references(labels, data.names[positive])
     if isinstance(model, LogisticRegression):
         expected["log_loss"] = lambda y, p, w: metrics.log_loss(y, p, sample_weight=w)
-    for split in TOP:
-        options = {} if weights is None else {"sample_weight": weights[split.train]}
-        p = clone(model).fit(x[split.train], y[split.train], **options).predict_proba(x[split.test])
-        folds.append((y[split.test], p, w[split.test]))
-    found = {name: result.metric(name).curve["value"].iloc[-1] for name in expected}
-    assert found == pytest.approx(
-        {name: np.mean([score(*fold) for fold in folds]) for name, score in expected.items()},
-        abs=1e-6,
-    )
+    options = {} if weights is None else {"sample_weight": weights[split.train]}
+    p = clone(model).fit(x[split.train], y[split.train], **options).predict_proba(x[split.test])
+    (outcome,) = Cells(ScikitLearner(model), data).obtain([split], 1).values()
+    scored = Scored(outcome, data, positive, is_corrected=False)
+    with np.errstate(all="ignore"):
+        found = {name: METRICS[name].parts(scored).mean() for name in expected}
+    fold = (y[split.test], p, w[split.test])
+    assert found == pytest.approx({n: score(*fold) for n, score in expected.items()}, abs=1e-6)
 
 
 def test_a_regressions_metrics_and_its_advice_in_the_targets_units():
     x = problem(2)[0]
     y = 1000 * (x[:, 0] + np.random.default_rng(1).normal(size=ROWS))
     result = estimate_capacity(Ridge(), x, y, replicates=5, n_jobs=1)
-    folds = [(y[s.test], Ridge().fit(x[s.train], y[s.train]).predict(x[s.test])) for s in TOP]
+    said = np.empty(ROWS)
+    for split in TOP:
+        said[split.test] = Ridge().fit(x[split.train], y[split.train]).predict(x[split.test])
     scores = {
         "rmse": metrics.root_mean_squared_error,
         "mae": metrics.mean_absolute_error,
         "r2": metrics.r2_score,
     }
     for name, score in scores.items():
-        assert result.metric(name).curve["value"].iloc[-1] == pytest.approx(
-            np.mean([score(*f) for f in folds])
-        )
+        assert result.metric(name).curve["value"].iloc[-1] == pytest.approx(score(y, said))
     assert result.advice.startswith(
         f"With 320 rows, the RMSE is {result.metric().curve['value'].iloc[-1]:,.0f}"
     )
     with pytest.raises(InputError, match="f1 is for classification"):
         result.metric("f1")
+
+
+def shifted(rows, shares, shift, rng):
+    """The labels and the exact log-probabilities of classes that each shift one feature."""
+    y = rng.choice(len(shares), rows, p=shares)
+    z = rng.normal(size=(rows, len(shares))) + shift * np.eye(len(shares))[y]
+    return y, log_softmax(shift * z + np.log(shares), axis=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "shares", "shift", "pilots"),
+    [
+        ("f1", np.full(77, 1 / 77), 3.2, 20),
+        ("average_precision", np.full(40, 1 / 40), 2.5, 10),
+        ("average_precision", [0.98, 0.02], 1.3, 300),
+        ("average_precision", [0.98, 0.02], 3, 100),
+        ("roc_auc", [0.99, 0.01], 1.3, 200),
+    ],
+)
+def test_small_folds_give_what_a_large_test_set_gives(name, shares, shift, pilots):
+    rng, two = np.random.default_rng(0), len(shares) == 2
+    y, log_p = shifted(400_000 if two else 40_000, shares, shift, rng)
+    truth = references(np.arange(len(shares)), 1)[name](y, np.exp(log_p), None)
+    folds, found = [slice(start, start + 200) for start in range(0, 1000, 200)], []
+    for _ in range(pilots):
+        y, log_p = shifted(1000, shares, shift, rng)
+        scored = Scored(
+            classified(np.arange(1000), log_p, y), Dataset(None, y, len(shares)), 1, folds
+        )
+        with np.errstate(all="ignore"):
+            found.append(METRICS[name].parts(scored).mean())
+    assert np.nanmean(found) == pytest.approx(truth, abs=0.02 if two else 0.008)
+
+
+@pytest.mark.parametrize("name", ["r2", "rmse", "roc_auc", "f1", "balanced_accuracy"])
+def test_in_time_the_whole_test_period_counts_however_it_is_cut(name):
+    time, noise = np.arange(900), np.random.default_rng(0).normal(size=900)
+    level, is_amount = 2 * np.sin(time / 40), name in ("r2", "rmse")
+    y, p = level + noise if is_amount else 1 * (level + noise > 0), ndtr(level)
+    said, late = level if is_amount else p, slice(600, None)
+    if is_amount:
+        expected = (metrics.r2_score if name == "r2" else metrics.root_mean_squared_error)(
+            y[late], level[late]
+        )
+    else:
+        expected = references(np.arange(2), 1)[name](y[late], np.c_[1 - p, p][late], None)
+    for windows in (5, 40):
+        result = estimate_capacity(
+            lambda x, y, x_test, seed: said[x_test[:, 0]],
+            time[:, None],
+            y,
+            order=time,
+            metric=name,
+            replicates=windows,
+            n_jobs=1,
+        )
+        assert result.metric().curve["value"].iloc[-1] == pytest.approx(expected, abs=0.002)
+
+
+def test_a_classifier_is_scored_on_what_it_predicts():
+    x, y = make_classification(ROWS, 8, weights=[0.9], class_sep=0.8, random_state=1)
+    model, said = FixedThresholdClassifier(LogisticRegression(), threshold=0.1), np.empty(ROWS)
+    for split in TOP:
+        said[split.test] = clone(model).fit(x[split.train], y[split.train]).predict(x[split.test])
+    result = estimate_capacity(model, x, y, replicates=5, n_jobs=1)
+    for name in ("accuracy", "balanced_accuracy", "f1"):
+        expected = getattr(metrics, f"{name}_score")(y, said)
+        assert result.metric(name).curve["value"].iloc[-1] == pytest.approx(expected, abs=0.004)
+
+
+@pytest.mark.parametrize(
+    ("rare", "common", "positive"),
+    [
+        ("fraud", "normal", "fraud"),
+        ("No", "Yes", "Yes"),
+        (0, 1, "1"),
+        (False, True, "True"),
+        (2, 3, "2"),
+    ],
+)
+def test_the_positive_class_is_yes_or_else_the_rarer_and_every_output_names_it(
+    tmp_path, rare, common, positive
+):
+    x, y = make_classification(ROWS, 8, weights=[0.8], random_state=1)
+    labels = np.where(y, rare, common)
+    found, named = (
+        estimate_capacity(LogisticRegression(), x, labels, metric="f1", pos_label=label, **QUICK)
+        for label in (None, positive)
+    )
+    assert found.metric().curve.equals(named.metric().curve)
+    words = f"F1 for the class '{positive}'"
+    assert words in found.advice and words in compare(found, named).summary
+    assert words in found.plot().axes[0].get_ylabel()
+    if rare == "fraud":
+        found.save(tmp_path)
+        assert all("fraud" in (tmp_path / n).read_text() for n in ("report.html", "curve.csv"))
+        assert read_json(tmp_path / "result.json")["results"][0]["metric"]["pos_label"] == "fraud"
+
+
+def test_a_comparison_is_in_the_leading_metric():
+    a, b, c = (
+        estimate_capacity(LogisticRegression(), *problem(2), metric=metric, **QUICK)
+        for metric in ("accuracy", "accuracy", "f1")
+    )
+    assert compare(a, b).metric == "accuracy"
+    with pytest.raises(InputError, match="Say which to compare them in"):
+        compare(a, c)
 
 
 def test_the_calibrated_loss_ignores_how_sure_a_model_is():
@@ -151,7 +264,7 @@ def test_a_score_is_forecast_upwards_within_its_range_and_a_goal_gets_its_rows()
 
 def test_a_score_is_never_quietly_read_as_a_loss():
     result = estimate_capacity(LogisticRegression(), *problem(2), replicates=2, n_jobs=1)
-    with pytest.warns(CapacityWarning, match="reads 0.92 as a log-loss"):
+    with pytest.raises(InputError, match=r"As a log-loss, 0\.92 is no better"):
         result.rows_for(0.92)
     scores = fit_curve(SIZES, ndtr(np.log(SIZES) / 5), 1e-3, metric="accuracy")
     for member in (lambda: scores.curve, lambda: scores.rows_for(0.9), lambda: scores.metric("f1")):
@@ -194,7 +307,7 @@ def test_format_1_gives_the_metrics_that_it_can_and_says_so_of_the_rest(tmp_path
     for name in ["balanced_accuracy", *["roc_auc", "f1", "brier"] * (classes == 2)]:
         np.testing.assert_allclose(stored.metric(name).curve, fresh.metric(name).curve, atol=1e-3)
     if classes > 2:
-        with pytest.raises(InputError, match="stored in format 1"):
+        with pytest.raises(InputError, match="stored with only the true class"):
             stored.metric("f1")
 
 
@@ -202,10 +315,14 @@ QUICK = {"replicates": 2, "n_jobs": 1}
 
 
 def test_a_goal_that_is_in_the_wrong_units_is_pointed_out():
-    result = estimate_capacity(LogisticRegression(), *problem(2), goal=0.92, **QUICK)
+    with pytest.raises(InputError, match="could be a score or a log-loss"):
+        estimate_capacity(LogisticRegression(), *problem(2), goal=0.92, **QUICK)
+    result = estimate_capacity(
+        LogisticRegression(), *problem(2), metric="log_loss", goal=0.92, **QUICK
+    )
     assert "loss 0.92, is no better than ignoring the features" in result.advice
     x, _ = problem(2)
-    with pytest.warns(CapacityWarning, match=r'result.metric\("rmse"\)'):
+    with pytest.raises(InputError, match=r'result.metric\("rmse"\)'):
         estimate_capacity(Ridge(), x[:, 1:], x[:, 0], **QUICK).rows_for(0.4)
 
 
@@ -219,11 +336,6 @@ def test_scores_of_different_positive_classes_are_not_compared():
     assert not compare(yes, default, metric="f1").curve["difference"].any()
     with pytest.raises(InputError, match="different positive classes"):
         compare(no, yes, metric="f1")
-
-
-def test_weights_that_a_model_cannot_take_are_said_to_count_in_the_scores_alone():
-    with pytest.warns(CapacityWarning, match="takes no sample_weight"):
-        estimate_capacity(KNeighborsClassifier(), *problem(2), sample_weight=WEIGHTS, **QUICK)
 
 
 def test_a_size_with_too_few_groups_for_an_inner_search_is_left_out():

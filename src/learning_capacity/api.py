@@ -94,6 +94,11 @@ def estimate_capacity(
     classify = task == "classification"
     if classify and noise_std is not None:
         raise InputError("noise_std is for regression, and this is classification. Leave it out.")
+    if metric is None and classify and isinstance(goal, Real) and 0.5 <= goal <= 1:
+        raise InputError(
+            f"The goal {goal:g} could be a score or a log-loss. Name its metric, such as accuracy, "
+            "roc_auc or log_loss."
+        )
     metric = metric or ("log_loss" if classify else "rmse")
     checked_metric(metric, classify)
     goal = None if goal is None else checked_goal(metric, goal)

@@ -179,8 +179,13 @@ class CapacityResult:
     def _report(self) -> Any:
         from .report.content import Report
 
+        guards = self._aggregate.data.splitting if self._aggregate else []
         return Report(
-            self.name, [f"{self.name}, on {self._rows:,.0f} rows."], self.warnings, [self]
+            self.name,
+            [f"{self.name}, on {self._rows:,.0f} rows."],
+            [warning for warning in self.warnings if warning not in guards],
+            [self],
+            guards=guards,
         )
 
     @property

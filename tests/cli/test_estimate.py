@@ -104,14 +104,14 @@ def test_two_models_are_compared_by_default(estimate):
 def test_json_is_the_only_output_even_if_the_model_prints(estimate):
     run = estimate(patients().assign(code=range(120)), "--json", model="mine:logged")
     answer = parsed(run)
-    assert list(answer) == ["results", "warnings", "rows", "task", "verdict"]
+    assert list(answer) == ["results", "warnings", "rows", "task", "verdict", "guards"]
     assert (answer["rows"], answer["task"]) == (120, "classification")
     (result,) = answer["results"]
     assert " ".join(result) == "model curve regime advice forecast smoothed metric finding"
     assert [point["n"] for point in result["curve"]] == [24, 48, 96]
     assert list(result["forecast"][0]) == ["n", "energy", "low", "high"]
-    assert "'code' looks like an id" in answer["warnings"][0]
-    assert answer["warnings"][0] in run.err
+    assert "Left out as ids, unless --keep names them (1): 'code'." in run.err
+    assert all(warning in run.err for warning in answer["warnings"])
     assert json.loads(Path("capacity-report/result.json").read_text()) == answer
 
 
@@ -154,11 +154,29 @@ def test_groups_stop_a_model_from_recognising_patients(estimate):
     rng = np.random.default_rng(0)
     people = pd.DataFrame({"x": rng.normal(size=40), "Outcome": rng.choice(["a", "b"], 40)})
     visits = people.loc[people.index.repeat(5)].reset_index(names="patient")
-    leaky = estimate(visits, "--json", "--drop", "patient", model="mine:tree")
-    assert "160 duplicate rows" in leaky.err
-    grouped = estimate(visits, "--json", "--groups", "patient", model="mine:tree")
-    assert curve_of(leaky)["energy"].iloc[-1] < 0.3
-    assert curve_of(grouped)["energy"].iloc[-1] > np.log(2)
+
+    def loss(*options):
+        return curve_of(estimate(visits, "--json", *options, model="mine:tree"))["energy"].iloc[-1]
+
+    assert "160 rows (80%) are copies" in estimate(visits, "--drop", "patient").out
+    assert loss("--drop", "patient", "--independent") < 0.3
+    assert min(loss("--groups", "patient"), loss("--drop", "patient"), loss()) > np.log(2)
+
+
+def test_a_drift_chooses_the_split_and_a_switch_undoes_that(estimate):
+    rng = np.random.default_rng(0)
+    days = pd.DataFrame(
+        {"day": pd.date_range("2020-01-01", periods=300), "x": rng.normal(size=300)}
+    )
+    walk = days.assign(Outcome=rng.normal(size=300).cumsum()).sample(frac=1, random_state=0)
+    found, shuffled = (
+        json.loads(estimate(walk, "--json", *more, model="knn").out)
+        for more in ([], ["--independent"])
+    )
+    assert "The target drifts with 'day'" in found["guards"][0]
+    assert found["results"][0]["advice"].startswith("Older data")
+    assert "drifts" not in str(shuffled) and shuffled["results"][0]["finding"]
+    assert "--independent" in estimate(walk, "--threshold", "0.1").err
 
 
 def test_more_neighbours_than_rows_names_the_size(estimate):
@@ -208,7 +226,7 @@ def test_only_an_edit_or_another_table_retrains(estimate):
     first = curve_of(estimate(patients(), "--json", model="mine:logged"))
     fitted_sizes()
     assert "already trained" in estimate(None, model="mine:logged").err
-    assert fitted_sizes() == []
+    assert fitted_sizes() == [24]  # to see that it has not changed
     other = curve_of(estimate(patients().assign(dose=0.5), "--json", model="mine:logged"))
     assert (other["energy"] > first["energy"]).all()
     Path("mine.py").write_text(OWN_MODELS.replace("C=1.0", "C=0.001"))

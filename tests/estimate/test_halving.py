@@ -11,6 +11,7 @@ from learning_capacity.estimate.metrics.losses import row_losses
 from learning_capacity.protocols.halving import Halving
 from learning_capacity.protocols.paper import Paper
 from learning_capacity.store.outcome import Outcome
+from learning_capacity.store.shelf import Outcomes
 
 ROWS = 640
 DATA = Dataset(np.zeros((ROWS, 1)), np.arange(ROWS) % 2, 2)
@@ -26,7 +27,7 @@ def noisy_losses(splits=SPLITS):
 
 def outcomes(splits=SPLITS):
     return {
-        s.cell: Outcome(s.test, -loss, loss < 1.2, np.zeros(len(loss), int))
+        s.cell: Outcome(s.test, -loss, loss < 1.2, np.zeros(len(loss), int), decisions=loss)
         for s, loss in zip(splits, noisy_losses(splits), strict=True)
     }
 
@@ -111,7 +112,7 @@ def test_rows_of_one_group_count_as_one():
 def test_equation_15_is_the_mean_over_all_held_out_rows():
     protocol = Paper(sizes=[50, 100, 200], bootstraps=2, seeds=2).on(ROWS)
     given = outcomes(protocol.splits())
-    found = Aggregate(protocol.protocol, DATA, given)
+    found = Aggregate(protocol.protocol, DATA, Outcomes(given.items()))
     total = sum(-o.score.sum() for cell, o in given.items() if cell.nominal_n == 100)
     assert found.measurement.energy[1] == pytest.approx(total / (2 * 2 * 100))
     assert found.scores[["n", "nominal_n"]].to_numpy().tolist() == [[40, 50], [80, 100], [160, 200]]
@@ -128,7 +129,9 @@ def test_without_the_floor_the_loss_is_exact_or_refused():
         given = outcomes()
         for cell in (cell for cell in given if cell.n == 512):
             given[cell].score[:] = score
-        return Aggregate(PROTOCOL.protocol, DATA, given, floored=floored).measurement.energy[-1]
+        return Aggregate(
+            PROTOCOL.protocol, DATA, Outcomes(given.items()), floored=floored
+        ).measurement.energy[-1]
 
     assert top_loss(-80, floored=True) == pytest.approx(15 * np.log(10))
     assert top_loss(-80, floored=False) == pytest.approx(80)
@@ -140,7 +143,7 @@ def test_diverged_models_are_counted_and_left_out():
     given = outcomes()
     lost = [CELLS[0], next(cell for cell in CELLS if cell.n == 64 and cell.fold == 3)]
     given |= {cell: Outcome(status="diverged") for cell in lost}
-    found = Aggregate(PROTOCOL.protocol, DATA, given)
+    found = Aggregate(PROTOCOL.protocol, DATA, Outcomes(given.items()))
     assert np.isfinite(found.measurement.curve()).all(axis=None)
     assert found.scores.set_index("n")["failed"].to_dict() == {
         16: 0,
@@ -158,4 +161,4 @@ def test_diverged_models_are_counted_and_left_out():
 def test_a_curve_of_diverged_models_is_an_error():
     given = {cell: Outcome(status="diverged") for cell in CELLS}
     with pytest.raises(InputError, match="models diverged"):
-        Aggregate(PROTOCOL.protocol, DATA, given)
+        Aggregate(PROTOCOL.protocol, DATA, Outcomes(given.items()))

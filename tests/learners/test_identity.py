@@ -32,6 +32,10 @@ def described(monkeypatch, helper, model):
     ("helper", "model"),
     [
         ("def f(x): return x + {}", "import my_helper\nmodel = lambda x: my_helper.f(x)"),
+        (
+            "import functools as t\n@t.singledispatch\ndef f(x): 0\nf.register(int, lambda: {})",
+            USES_F,
+        ),
         ("SCALE = {}", "def model():\n import my_helper\n return my_helper.SCALE"),
         ("", "class model:\n COLUMNS = [0, {}]"),
         ("", "class model:\n @property\n def depth(self): return {}"),

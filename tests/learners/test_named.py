@@ -17,6 +17,7 @@ from learning_capacity.learners.scikit.preprocess import TableEncoder
 from learning_capacity.learners.user_model import Model
 from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.base import Cell, Split
+from learning_capacity.store.source_files import Source, source_digest
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -164,14 +165,17 @@ def test_faults_in_a_users_model(project, table, name, task, message):
 
 
 def test_the_source_hash_follows_code_and_local_imports(project):
-    before = source_digest("mine:ridge")
+    def hashed():
+        return source_digest(Source((project / "mine.py",), project))
+
+    before = hashed()
     (project / "unrelated.py").write_text("x = 1\n")
     (project / "mine.py").write_text(MINE + "# a comment\n")
-    assert source_digest(f"{project}/mine.py:ridge") == before
+    assert hashed() == before
     (project / "my_parts/deep.py").write_text("ALPHA = 4\n")
-    deeper = source_digest("mine:ridge")
+    deeper = hashed()
     (project / "mine.py").write_text(MINE.replace("7", "8"))
-    assert len({before, deeper, source_digest("mine:ridge")}) == 3
+    assert len({before, deeper, hashed()}) == 3
 
 
 @pytest.mark.parametrize("most", [5, 40, 500])

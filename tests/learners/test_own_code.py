@@ -1,10 +1,15 @@
 """The three ways to bring training code: a function, a command, and a torch module."""
 
+import os
+import signal
+import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pyarrow as pa
 import pytest
 from sklearn.datasets import make_classification
@@ -12,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from support import kind_of, load
 
 from learning_capacity import TorchLearner, estimate_capacity
-from learning_capacity.errors import CapacityWarning, InputError
+from learning_capacity.errors import InputError
 from learning_capacity.learners.own_code import CommandLearner
 from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.halving import Halving
@@ -58,7 +63,8 @@ def test_a_function_gives_what_its_estimator_gives_on_rows_of_any_kind():
 @pytest.mark.parametrize(
     ("gives", "message"),
     [
-        (lambda rows: np.full(rows, 0.5), r"the shape \(60,\), and must give \(60, 2\)"),
+        (lambda rows: np.full((rows, 3), 0.5), r"the shape \(60, 3\), and must give \(60, 2\)"),
+        (lambda rows: np.arange(rows) % 2, "probabilities, not labels"),
         (lambda rows: ["yes"] * rows, "probabilities, not labels"),
         (lambda rows: np.ones((rows, 2)), "a sum of 1"),
         (lambda rows: pd.DataFrame(np.full((rows, 2), 0.5)), "Name each by one of the labels"),
@@ -132,10 +138,8 @@ def test_weights_reach_a_networks_training():
     assert result.metric("accuracy").curve["value"].iloc[-1] > 0.8
 
 
-def test_a_module_that_will_be_reset_and_a_rate_that_would_be_ignored_are_named():
+def test_a_rate_that_would_be_ignored_is_refused():
     torch = pytest.importorskip("torch")
-    with pytest.warns(CapacityWarning, match="weights are reset"):
-        TorchLearner(network())
     with pytest.raises(InputError, match="give lr, momentum and weight_decay to it"):
         TorchLearner(network, lr=0.1, optimizer=torch.optim.AdamW)
 
@@ -177,3 +181,48 @@ def test_a_metric_settles_the_task_of_a_function():
     stars = np.arange(len(X)) % 5
     result = estimate(lambda x, y, x_test, seed: np.full(len(x_test), 2.0), y=stars, metric="mae")
     assert result.metric().curve["value"].iloc[-1] == pytest.approx(1.2, abs=0.15)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda p, index: p,
+        lambda p, index: p[:, None],
+        lambda p, index: pd.DataFrame({"no": 1 - p}),
+        lambda p, index: pd.Series(p, index).sort_values(),
+        lambda p, index: pd.DataFrame({"yes": p, "no": 1 - p}, index).iloc[::-1],
+    ],
+)
+def test_one_probability_per_row_and_rows_in_another_order(answer):
+    def fit_predict(x, y, x_test, seed):
+        return answer(LogisticRegression().fit(x, y).predict_proba(x_test)[:, 1], x_test.index)
+
+    found, expected = (estimate(m, pd.DataFrame(X)) for m in (fit_predict, LogisticRegression()))
+    np.testing.assert_allclose(found.curve["energy"], expected.curve["energy"])
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_sigterm_ends_the_commands_and_removes_the_copies_of_the_rows(tmp_path, jobs):
+    (scratch := tmp_path / "tmp").mkdir()
+    (tmp_path / "fit.sh").write_text(
+        "if [ $(wc -l < $1) -gt 20 ]; then touch $$.pid; exec sleep 600; fi\n"
+        "tail -n +2 $2 | sed s/.*/0/ > $3"
+    )
+    script = (
+        "import numpy as np\nfrom learning_capacity import estimate_capacity\n"
+        "from learning_capacity.learners import one_by_one, own_code\n"
+        "one_by_one.WORKER_START_SECONDS = 0\n"
+        "command = own_code.CommandLearner('sh fit.sh {train} {test} {out}')\n"
+        f"estimate_capacity(command, np.eye(60), np.arange(60) / 7, replicates=2, n_jobs={jobs})"
+    )
+    variables = os.environ | {"TMPDIR": str(scratch)}
+    with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, env=variables) as run:
+        while len(pids := list(tmp_path.glob("*.pid"))) < jobs:
+            assert run.poll() is None
+            time.sleep(0.05)
+        commands = [psutil.Process(int(file.stem)) for file in pids]
+        run.terminate()
+        assert run.wait() == -signal.SIGTERM
+    _, left = psutil.wait_procs(commands, timeout=5)
+    assert [process for process in left if process.status() != psutil.STATUS_ZOMBIE] == []
+    assert list(scratch.rglob("*.csv")) == []

@@ -22,10 +22,10 @@ def test_a_forest_grown_in_parts_is_the_same_forest():
 
     whole, parts = (
         build().fit(X[:150], Y[:150]),
-        fit_and_predict(build(), X[:150], Y[:150], X, True),
+        fit_and_predict(build(), X[:150], Y[:150], [X], True),
     )
-    np.testing.assert_allclose(parts.values, whole.predict_proba(X), atol=1e-12)
-    assert parts.voters == 120
+    np.testing.assert_allclose(parts.predictions[0].values, whole.predict_proba(X), atol=1e-12)
+    assert parts.predictions[0].voters == 120
     assert parts.leaves == sum(tree.get_n_leaves() for tree in whole[-1].estimators_)
 
 
@@ -82,9 +82,9 @@ def test_a_lean_forest_is_scikit_learns_own(forest, blanks, lean):
     x[0, 0] = np.nan if blanks else 0
     forest = clone(forest).set_params(random_state=5)
     assert lean_forest.can_grow(forest, x, x_test) == lean
-    found = fit_and_predict(clone(forest), x, y, x_test, classify)
+    found = fit_and_predict(clone(forest), x, y, [x_test, x], classify)
     forest.fit(x, y)
     expected = forest.predict_proba(x_test) if classify else forest.predict(x_test)
-    np.testing.assert_allclose(found.values, expected, atol=1e-12)
+    np.testing.assert_allclose(found.predictions[0].values, expected, atol=1e-12)
     assert found.leaves == sum(tree.get_n_leaves() for tree in forest.estimators_)
-    assert not classify or found.classes.tolist() == [0, 2, 3]
+    assert not classify or found.predictions[0].classes.tolist() == [0, 2, 3]

@@ -80,7 +80,7 @@ def problem(shape, classes, device="cpu"):
     )
 
 
-def trainees(factory, seeds, rows=37, device="cpu"):
+def trainees(factory, seeds, rows=41, device="cpu"):
     return [
         Trainee(
             fresh_module(factory, seed).double().to(device),
@@ -92,7 +92,7 @@ def trainees(factory, seeds, rows=37, device="cpu"):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("rows", [37, 33], ids=["short last batch", "last batch of one"])
+@pytest.mark.parametrize("rows", [41, 37], ids=["short last batch", "joined last batch"])
 @pytest.mark.parametrize("case", CASES)
 def test_a_stacked_model_equals_the_reference(case, rows, device):
     factory, shape, classes, engine = CASES[case]
@@ -147,10 +147,7 @@ def test_the_engine_follows_the_module(factory, engine):
 
 
 def test_convolutions_on_a_cpu_use_the_loop():
-    assert (
-        choose_engine(networks.allcnn((1, 32, 32), 3).double(), *problem((1, 4, 4), 3))
-        is None
-    )
+    assert choose_engine(networks.allcnn((1, 32, 32), 3).double(), *problem((1, 4, 4), 3)) is None
 
 
 class DeviceAudit(TorchDispatchMode):
@@ -161,7 +158,9 @@ class DeviceAudit(TorchDispatchMode):
         self.operations, self.faults = 0, []
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        result = operation(*args, **(kwargs or {}))  # reading a meta tensor's value raises
+        result = None  # the fused update has no meta kernel
+        if operation.overloadpacket is not torch.ops.aten._fused_sgd_:
+            result = operation(*args, **(kwargs or {}))  # reading a meta tensor's value raises
         given, made = (
             {t.device.type for t in tree_leaves(tree) if isinstance(t, torch.Tensor) and t.ndim}
             for tree in ((args, kwargs), result)

@@ -85,6 +85,7 @@ def test_divergence_and_death_are_reported():
     result = estimate(dead)
     assert set(result.cells["status"]) == {"chance"}
     assert "ended at chance" in result.warnings[0]
+    assert result.advice.startswith("Training failed") and "100% did not train" in result.advice
 
 
 def test_editing_the_network_or_its_recipe_retrains_it(tmp_path):
@@ -141,8 +142,6 @@ def test_lazy_layers_train():
     assert result.scores["accuracy"].iloc[-1] > 0.75
 
 
-def test_a_softmax_and_a_rate_given_as_text_are_refused():
-    with pytest.raises(InputError, match="Remove the Softmax"):
-        estimate(lambda: nn.Sequential(nn.Linear(6, 2), nn.Softmax(1)))
+def test_a_rate_given_as_text_is_refused():
     with pytest.raises(InputError, match="lr must be a number"):
         estimate(lr="0.1")

@@ -1,4 +1,4 @@
-"""Runs whose cells and results a release has recorded in tests/fixtures/released.
+"""Runs whose cells and results a release has recorded in tests/fixtures/released-FORMAT.
 
 To record a new release, with its source on the path: python tests/released/pinned.py FOLDER
 """
@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -50,6 +51,14 @@ def network():
     return nn.Sequential(nn.Linear(3, 5), nn.BatchNorm1d(5), nn.ReLU(), nn.Linear(5, 2))
 
 
+def fit_predict(x, y, x_test, seed):
+    return Ridge().fit(x, y).predict(x_test)
+
+
+def adagrad(weights):
+    return torch.optim.Adagrad(weights, eps=0.1)
+
+
 def _torch(factory):
     return TorchLearner(factory, epochs=2, device="cpu")
 
@@ -63,7 +72,6 @@ LIBRARY_MODELS = {
     "module": (_torch(network()), LABEL, {}),
     "module in a pipeline": (make_pipeline(StandardScaler(), _torch(network())), LABEL, {}),
 }
-# Their keys hold bytecode, which differs between versions of Python.
 OWN_CODE = {
     "own class": (Shrunk(), QUANTITY, {}),
     "own function": (
@@ -73,12 +81,22 @@ OWN_CODE = {
     ),
     "factory": (_torch(network), LABEL, {}),
 }
+# The first release could not run these.
+LATER = {
+    "function": (fit_predict, QUANTITY, {"order": np.arange(60), "replicates": 4}),
+    "three classes": (LogisticRegression(), np.digitize(QUANTITY, [-1, 1]), {"metric": "f1"}),
+    "weights": (Ridge(), QUANTITY, {"sample_weight": 1 + np.arange(60) % 2}),
+    "optimiser": (TorchLearner(network, epochs=2, device="cpu", optimizer=adagrad), LABEL, {}),
+}
+MODELS = LIBRARY_MODELS | OWN_CODE | LATER
 
 
 def run_in_python(name, store):
-    model, y, options = (LIBRARY_MODELS | OWN_CODE)[name]
+    model, y, options = MODELS[name]
     with warnings.catch_warnings(action="ignore"):
-        result = estimate_capacity(model, X, y, replicates=2, n_jobs=1, cache=store, **options)
+        result = estimate_capacity(
+            model, X, y, n_jobs=1, cache=store, **{"replicates": 2} | options
+        )
     return {"curve": result.curve.to_dict("list"), "regime": result.regime}
 
 
@@ -91,6 +109,6 @@ def run_command(folder):
 
 if __name__ == "__main__":
     home = Path(sys.argv[1])
-    results = {name: run_in_python(name, home / "store") for name in LIBRARY_MODELS | OWN_CODE}
-    results |= {"command": run_command(home), "python": list(sys.version_info[:2])}
+    results = {name: run_in_python(name, home / "store") for name in MODELS}
+    results |= {"command": run_command(home)}
     (home / "results.json").write_text(json.dumps(results, indent=1) + "\n")

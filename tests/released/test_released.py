@@ -1,23 +1,38 @@
-"""What a release stored is still found under the same keys, and still gives the same answers."""
+"""What a release stored is still found, and still gives the same answers."""
 
 import copy
 import json
 import re
 import shutil
-import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from released import pinned
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import FixedThresholdClassifier
 
-RECORD = Path(__file__).parents[1] / "fixtures" / "released"
-RESULTS = json.loads((RECORD / "results.json").read_text())
-JUDGED = re.compile(r"_low|_high|\.forecast.*(energy|low|high)|\.advice|\.verdict")
+from learning_capacity import estimate_capacity
+from learning_capacity.data.dataset import Dataset
+from learning_capacity.report.folder import FILES, prepare_folder
+from learning_capacity.store.folder import read_located
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+RESULTS = {n: json.loads((FIXTURES / f"released-{n}/results.json").read_text()) for n in (1, 2)}
+JUDGED = re.compile(
+    r"_low|_high|\.metric.*(low|high)|\.gain|\.forecast.*value|\.forecast.*(energy|low|high)|\.advice|\.verdict"
+)
+
+
+@pytest.fixture(params=RESULTS)
+def release(request):
+    return request.param
 
 
 @pytest.fixture
-def folder(tmp_path):
-    return Path(shutil.copytree(RECORD, tmp_path / "released"))
+def folder(tmp_path, release):
+    return Path(shutil.copytree(FIXTURES / f"released-{release}", tmp_path / "released"))
 
 
 def stored(folder):
@@ -40,17 +55,68 @@ def assert_holds(found, recorded, place=""):
         assert found == recorded, place
 
 
-@pytest.mark.parametrize("name", [*pinned.LIBRARY_MODELS, *pinned.OWN_CODE])
-def test_a_model_finds_its_cells_and_has_its_curve(folder, name):
-    if name in pinned.OWN_CODE and list(sys.version_info[:2]) != RESULTS["python"]:
-        pytest.skip("recorded with another version of Python")
-    recorded = copy.deepcopy(RESULTS[name])
-    if name == "own function":  # a chord's error is now larger, so C is no longer on a log scale
+@pytest.mark.parametrize(
+    ("release", "name"),
+    [(n, name) for n in RESULTS for name in pinned.MODELS if name in RESULTS[n]],
+)
+def test_a_model_finds_its_cells_and_has_its_curve(folder, release, name):
+    recorded, before = copy.deepcopy(RESULTS[release][name]), stored(folder)
+    if (release, name) == (1, "own function"):  # its C was on a log scale, by too small an error
         del recorded["curve"]["capacity"]
-    assert_holds(pinned.run_in_python(name, folder / "store"), recorded)
-    assert stored(folder) == stored(RECORD)
+    if name == "weights":  # each fold's weights counted as if they had the same sum
+        recorded = {"curve": {"n": recorded["curve"]["n"]}}
+    for _ in range(2):  # the second time, it has inherited them
+        assert_holds(pinned.run_in_python(name, folder / "store"), recorded)
+        assert stored(folder) == before
 
 
-def test_the_command_finds_its_cells_and_prints_the_same_json(folder):
-    assert_holds(pinned.run_command(folder), RESULTS["command"])
-    assert stored(folder) == stored(RECORD)
+def test_the_command_finds_its_cells_and_prints_the_same_json(folder, release):
+    before = stored(folder)
+    assert_holds(pinned.run_command(folder), RESULTS[release]["command"])
+    assert stored(folder) == before
+
+
+def test_every_stored_cell_is_read_as_it_was_written(folder):
+    for file in folder.rglob("*.parquet"):
+        written = pd.read_parquet(file).set_index("key")
+        data = Dataset(None, np.arange(60) % 3, 3)
+        read = dict(read_located(dict.fromkeys(written.index, file), data))
+        assert list(read) == list(written.index)
+        for key, outcome in read.items():
+            np.testing.assert_array_equal(outcome.score, written["score"][key])
+            assert (outcome.origin.hardware, outcome.origin.commit) == (
+                written["hardware"][key],
+                "",
+            )
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Ridge(2.0),
+        FixedThresholdClassifier(
+            LogisticRegression(class_weight={"yes": 2, "no": 1}), threshold=0.8
+        ),
+    ],
+)
+def test_another_model_inherits_nothing(folder, model):
+    y = pinned.QUANTITY if isinstance(model, Ridge) else pinned.LABEL
+    groups = np.arange(60) // 3 if isinstance(model, Ridge) else None
+    found, fresh = (
+        estimate_capacity(model, pinned.X, y, groups=groups, replicates=2, n_jobs=1, cache=cache)
+        for cache in (folder / "store", None)
+    )
+    assert found.scores.equals(fresh.scores)
+
+
+def test_a_format_1_store_inside_the_commands_is_found(tmp_path):
+    shutil.copytree(FIXTURES / "released-1/store", tmp_path / "0123456789abcdef")
+    before = stored(tmp_path)
+    pinned.run_in_python("forest", tmp_path)
+    assert stored(tmp_path) == before
+
+
+@pytest.mark.parametrize("release", [2])
+def test_a_released_report_is_known_for_ours(folder):
+    prepare_folder(folder / "report", FILES)
+    assert {path.name for path in (folder / "report").glob("*.*")} == set(FILES)

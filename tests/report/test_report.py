@@ -1,5 +1,6 @@
 """The written report, with names and labels that a spreadsheet, a browser or TeX would obey."""
 
+import resource
 import shutil
 
 import numpy as np
@@ -38,7 +39,7 @@ def report(tmp_path_factory):
         estimate_capacity(build_model(kind, X, table.task), X, y, replicates=2, n_jobs=1, name=name)
         for name, kind in NAMES.items()
     ]
-    return Report(path.name, table.summary, table.warnings, results)
+    return Report(path.name, table.summary, [SCRIPT], results, guards=[SCRIPT])
 
 
 @pytest.fixture(scope="module")
@@ -74,20 +75,56 @@ def test_the_terminal_prints_names_as_they_are(report, capsys):
 
 def test_a_new_report_leaves_nothing_of_the_old_one(folder, tmp_path):
     again = shutil.copytree(folder, tmp_path / "again")
-    assert {path.name for path in again.iterdir()} == set(FILES)
+    assert {path.name for path in again.glob("[!.]*")} == set(FILES)
     (again / "notes.txt").write_text("mine")
-    prepare_folder(again, again / "notes.txt")
     result = fit_curve([100, 200, 400, 800], [0.7, 0.6, 0.55, 0.53], 0.001)
     write_folder(Report("other.csv", ["other.csv"], [], [result]), again)
     kept = {"result.json", "report.html", "capacity.png", "curve.csv", "notes.txt"}
-    assert {path.name for path in again.iterdir()} == kept
+    assert {path.name for path in again.glob("[!.]*")} == kept
 
 
-def test_someone_elses_file_is_not_overwritten(tmp_path):
-    for name in ["report.html", "table.csv"]:
-        (tmp_path / name).write_text("mine")
-    with pytest.raises(InputError, match="not part of an earlier report"):
-        prepare_folder(tmp_path, tmp_path / "table.csv")
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+@pytest.mark.parametrize("has_list", [True, False], ids=["with its checksums", "without"])
+@pytest.mark.parametrize("name", FILES)
+def test_a_users_own_file_is_neither_overwritten_nor_deleted(folder, tmp_path, name, has_list):
+    again = shutil.copytree(folder, tmp_path / "again")
+    (again / name).write_text("mine")
+    if not has_list:
+        (again / ".learning-capacity.json").unlink()
+    before, result = contents(again), fit_curve([100, 200, 400, 800], [0.7, 0.6, 0.55, 0.53], 0.001)
+    if name in ("scores.png", "cells.csv", "comparison.csv"):  # a curve's report has none of these
+        result.save(again)
+        assert (again / name).read_text() == "mine"
+    else:
+        with pytest.raises(InputError, match="not part of an earlier report"):
+            result.save(again)
+        assert contents(again) == before
+
+
+def test_a_report_that_was_edited_is_the_users(folder, tmp_path):
+    again = shutil.copytree(folder, tmp_path / "again")
+    with (again / "curve.csv").open("a") as file:
+        file.write("my note")
+    with pytest.raises(InputError, match="has been edited"):
+        prepare_folder(again, FILES)
+
+
+def test_a_full_disk_leaves_the_earlier_report_whole(folder, tmp_path):
+    again = shutil.copytree(folder, tmp_path / "again")
+    before, result = contents(again), fit_curve([100, 200, 400, 800], [0.7, 0.6, 0.55, 0.53], 0.001)
+    size = result.save(tmp_path / "other").stat().st_size
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    for most in (20_000, size - 1):  # the picture fails, and then only the page
+        resource.setrlimit(resource.RLIMIT_FSIZE, (most, limits[1]))
+        try:
+            with pytest.raises(InputError, match="Free some space"):
+                result.save(again)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert contents(again) == before
 
 
 @pytest.mark.parametrize(
@@ -121,7 +158,7 @@ def test_the_page_in_a_browser(report, folder, tmp_path, width):
         assert (requests, complaints) == ([alone.as_uri()], [])
         assert page.title() == "Learning capacity: R&D.csv"
         assert page.locator("script, b").count() == 0
-        assert SCRIPT in page.inner_text("#warnings")
+        assert SCRIPT in page.inner_text("#warnings") and page.inner_text(".guard") == SCRIPT
         assert "'<b>'" in page.inner_text("#input")
         assert page.locator("caption").all_inner_texts() == list(NAMES)
         assert page.locator("#advice p").all_inner_texts() == [r.advice for r in report.results]

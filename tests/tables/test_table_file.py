@@ -176,7 +176,9 @@ def test_plain_ascii_is_called_utf_8(load):
 
 
 def test_an_accent_far_down_counts(load):
-    table = load(("city,y\n" + "Bonn,a\nUlm,b\n" * 30_000 + "Köln,a\n").encode("cp1252"), "y")
+    table = load(
+        ("city,y\n" + "Bonn,a\nUlm,b\nUlm,a\n" * 20_000 + "Köln,a\n").encode("cp1252"), "y"
+    )
     assert table.features["city"].iloc[-1] == "Köln"
 
 

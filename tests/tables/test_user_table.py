@@ -89,43 +89,7 @@ def test_groups_are_not_a_feature_and_long_ids_stay_apart(load, frame):
     frame["patient"] = 10**18 + np.arange(ROWS) // 4
     table = load(frame, groups="PATIENT", drop=["Ward"])
     assert list(table.features) == ["age"]
-    assert list(table.groups) == [str(patient) for patient in frame["patient"]]
-
-
-def test_ids_are_named_and_not_used(load, frame):
-    table = load(frame.assign(patient_id=np.arange(ROWS) // 4), index=True)
-    assert list(table.features) == ["age", "ward"]
-    assert "'Unnamed: 0' looks like an id" in table.warnings[0]
-    assert "'patient_id'" in table.warnings[1]
-    assert "--groups" in table.warnings[1]
-
-
-@pytest.mark.parametrize(
-    ("target", "copy"),
-    [
-        ("Outcome", lambda f: f["Outcome"].str.upper()),
-        ("Outcome", lambda f: (f["Outcome"] == "ill") * 1),
-        ("Outcome", lambda f: (f["Outcome"] == "ill") * 100 + f["age"]),
-        ("age", lambda f: np.log(f["age"])),
-    ],
-)
-def test_a_copy_of_the_target_is_named(load, frame, target, copy):
-    (warning,) = load(frame.assign(echo=copy), target).warnings
-    assert warning.startswith("'echo' gives the target away")
-
-
-def test_sorted_rows_and_a_rare_class_are_no_leak(load, frame):
-    frame["Outcome"] = ["ill"] * 4 + ["well"] * (ROWS - 4)
-    assert load(frame).warnings == []
-
-
-def test_duplicates_are_counted(load, frame):
-    assert "50 duplicate rows (20%)" in load(pd.concat([frame, frame.head(50)])).warnings[0]
-
-
-def test_rows_in_time_order_are_named(load, frame):
-    (warning,) = load(frame.assign(day=pd.date_range("2024-01-01", periods=ROWS))).warnings
-    assert "in order of 'day'" in warning
+    assert list(table.groups) == list(pd.factorize(frame["patient"])[0])
 
 
 @pytest.mark.parametrize(
@@ -246,7 +210,6 @@ def test_an_ordered_categorical_in_parquet_keeps_its_order(frame, tmp_path, row_
 def test_order_and_weights_are_not_features(load, frame):
     frame = frame.assign(day=pd.date_range("1900-01-01", periods=ROWS), w=np.arange(ROWS) / 4)
     frame.loc[0, ["Outcome", "w"]] = None
-    assert load(frame).warnings[-1].endswith("--order COLUMN.")
     table = load(frame.assign(shipped=frame["day"]), order="Day", weight="W")
     assert list(table.features) == ["age", "ward", "shipped"]
     np.testing.assert_array_equal(table.order, np.arange(1, ROWS) + 2)

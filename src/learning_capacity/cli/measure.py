@@ -118,7 +118,7 @@ def measure(
         f"Each model was trained {counts} times {how} (the {protocol} protocol; seed: "
         f"{options['seed']})."
     )
-    return Report(path.name, table.summary + data.splitting, notes, results, method)
+    return Report(path.name, table.summary, notes, results, method, guards=data.splitting)
 
 
 def _is_network(model: Any) -> bool:

@@ -133,7 +133,7 @@ def _columns(x: Any, rows: np.ndarray) -> list[np.ndarray]:
         table = pd.DataFrame(np.asarray(x[rows]).reshape(len(rows), -1)).infer_objects()
     return [
         column.to_numpy(float, na_value=np.nan)
-        if pd.api.types.is_any_real_numeric_dtype(column)
+        if column.dtype.kind in "fiub"
         else _row_codes(column)
         for _, column in table.items()
     ]

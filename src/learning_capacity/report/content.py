@@ -32,6 +32,7 @@ class Report:
     results: Sequence[CapacityResult]
     method: str = ""
     forecast_sizes: Sequence[float] = ()
+    guards: Sequence[str] = ()  # what was done against leaks
 
     @property
     def data(self) -> Dataset | None:
@@ -136,8 +137,9 @@ class Report:
                 "rows": len(self.data),
                 "task": "classification" if self.data.classes else "regression",
             }
-        content["summary"] = list(self.summary)
         content["verdict"] = self.verdict
+        if self.data is not None:
+            content["guards"] = list(self.guards)
         return json.dumps(content, indent=1, allow_nan=False)
 
 

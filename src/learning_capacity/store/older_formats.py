@@ -28,7 +28,8 @@ def still_stands(row: Mapping[str, str], version: int) -> bool:
 
 def completed(outcome: Outcome, version: int, data: Dataset) -> Outcome:
     """Beyond two classes, format 1 cannot give the rivals or the predicted class."""
-    if version > 2 or not data.classes or not len(outcome.rows):
+    # A cell that is only being tried may be of another task.
+    if version > 2 or not len(outcome.right) or data.classes <= outcome.rivals.max(initial=1):
         return outcome
     y = data.y[outcome.rows]
     if version == 1 and data.classes == 2:

@@ -69,7 +69,7 @@ def _defines(node: ast.AST, code: CodeType) -> bool:
         for line, last, column, stop in code.co_positions()
         if stop and (line, column) != (node.lineno, node.col_offset)
     ]
-    inside = all(start <= first and last <= end for first, last in spans)  # type: ignore[operator]
+    inside = all(start <= first and last <= end for first, last in spans)
     return node.lineno == code.co_firstlineno and bool(spans) and inside
 
 

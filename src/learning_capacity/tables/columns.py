@@ -85,7 +85,7 @@ def read_values(cells: pd.Series, style: FileStyle) -> Column:
     column = read_labels(cells)
     read = numbers.values[~np.isnan(numbers.values)]
     if len(read) > numbers.unread.sum() and len(np.unique(read)) > _FEW_VALUES:
-        column.warnings.append(
+        column.notes.append(
             f"{cells.name!r} mixes numbers with text such as {first_cell(cells, numbers.unread)}, "
             "so it was read as categories."
         )

@@ -78,10 +78,10 @@ def is_repeated_id(name: str, values: pd.Series, target: np.ndarray, others: pd.
         features_alike -= _of_neighbours(features, labels) if features.size else 0.0
         if _of_neighbours(target[rows], labels) > alike / 2 and features_alike < 0.3:
             return False
-    if alike > 0.9:
+    if alike > 0.995:  # one target for each
         looks_it = True
     elif _CATEGORY.search(name_key(name)) or count < FEW_IDS:
-        looks_it = is_named and features_alike > 0.5
+        looks_it = is_named and features_alike > (0.3 if is_person else 0.7)
     else:
         is_many = count > _many(len(values), 100)
         looks_it = features_alike > 0.3 or (is_many and (alike > 0.5 or sizes.mean() <= 8))

@@ -74,4 +74,5 @@ def _moves_with(values: pd.Series, target: np.ndarray) -> bool:
         return False
     steps = np.diff(pairs.groupby("y")["x"].mean())
     signs = np.sign(steps[steps != 0])
-    return len(signs) >= _FEW_VALUES and np.count_nonzero(np.diff(signs)) <= 2 + 0.05 * len(signs)
+    turns = int(np.count_nonzero(np.diff(signs)))
+    return len(signs) >= _FEW_VALUES and turns <= 2 + 0.05 * len(signs)

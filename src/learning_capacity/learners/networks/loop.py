@@ -79,7 +79,7 @@ def _use_channels_last(module: nn.Module, x: Tensor) -> None:
             copy.deepcopy(module).eval().to(memory_format=torch.channels_last)(x)
     except RuntimeError:
         return
-    module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    module.to(memory_format=torch.channels_last)
 
 
 def _like(model: Tensor, values: Tensor) -> Tensor:

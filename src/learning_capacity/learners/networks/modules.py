@@ -27,7 +27,7 @@ def fresh_module(factory: Any, seed: int, device: torch.device | None = None) ->
     return _reset(copy.deepcopy(factory))
 
 
-def refuse_given_weights(module: nn.Module) -> None:
+def refuse_given_weights(module: Any) -> None:
     """A module is reset for each cell, which must not cost it weights that someone gave it."""
     with training_context(torch.device("cpu"), None):
         seed_generators(0)

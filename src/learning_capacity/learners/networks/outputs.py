@@ -65,7 +65,7 @@ def find_head(output: Any, rows: int, classes: int) -> Head:
 
 
 def _fits(part: Any, rows: int, classes: int) -> bool:
-    shapes = [(rows, classes)] if classes else []
+    shapes: list[tuple[int, ...]] = [(rows, classes)] if classes else []
     shapes += [(rows,), (rows, 1)] if classes in (0, 2) else []
     return isinstance(part, Tensor) and part.is_floating_point() and part.shape in shapes
 

@@ -43,6 +43,7 @@ class ScikitLearner(OneByOne):
                 ) from error
             self.estimator = estimator
         self._parameters = traits.parameters(self.estimator)
+        self._is_from_libraries = traits.is_from_libraries(self.estimator)
 
     def identity(self, data: Dataset) -> Any:
         """What the model is blind to is left out, so that renamed labels find the same cells."""
@@ -70,10 +71,10 @@ class ScikitLearner(OneByOne):
             if not _too_few_rows(error, self.estimator, train):
                 raise
             return Outcome(status="untrainable", detail=str(error).strip().split("\n")[0])
-        sample = training_sample(len(train))
-        held_out, own = fitted.predictions
-        outcome = _outcome(task, held_out, task.split.test, test.y)
-        outcome.training = _outcome(task, own, task.split.train[sample], train.y[sample])
+        outcome = _outcome(task, fitted.predictions[0], task.split.test, test.y)
+        for own in fitted.predictions[1:]:
+            sample = training_sample(len(train))
+            outcome.training = _outcome(task, own, task.split.train[sample], train.y[sample])
         outcome.weights, outcome.leaves = fitted.weights, fitted.leaves
         for warning in caught:
             if issubclass(warning.category, ConvergenceWarning):
@@ -128,7 +129,9 @@ class ScikitLearner(OneByOne):
 
     def _predict(self, task: Task, rows: Any = None, y: Any = None, names: Any = None) -> Fitted:
         train = task.train
-        asked = [task.test.x, take(train.x, training_sample(len(train)))]
+        asked = [task.test.x]
+        if self._is_from_libraries:  # a user's own code is asked about held-out rows alone
+            asked.append(take(train.x, training_sample(len(train))))
         model, x = self._fresh(task.split.model_seed, task.one_thread), train.x
         y, groups, weights = train.given if y is None else y, train.groups, train.weights
         if rows is not None and len(rows) < len(train):

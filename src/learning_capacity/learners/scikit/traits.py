@@ -74,6 +74,10 @@ def is_semi_supervised(model: Any) -> bool:
     return any(_comes_from(model, "sklearn.semi_supervised"))
 
 
+def is_from_libraries(model: Any) -> bool:
+    return all(_comes_from(model, *_BLIND_TO_LABELS, "xgboost", "lightgbm", "catboost"))
+
+
 def takes_only_codes(model: Any) -> bool:
     return any(_comes_from(model, "xgboost", "skorch"))
 
