@@ -176,8 +176,8 @@ def in_time():
         for test in windows:
             past = slice(test[0] - n, test[0])
             guess = model.fit(x[past], y[past]).predict(x.iloc[test])
-            errors.append(metrics.root_mean_squared_error(y[test], guess))
-        print(f"{n} rows: RMSE {value:.2f}; by hand {np.mean(errors):.2f}")
+            errors += list(y[test] - guess)
+        print(f"{n} rows: RMSE {value:.2f}; by hand {np.sqrt(np.mean(np.square(errors))):.2f}")
     print(result.advice)
 
 

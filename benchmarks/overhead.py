@@ -1,6 +1,7 @@
 """What everything around the learner costs, in time and in memory.
 
 python benchmarks/overhead.py [workflow] [learning_curve] [dry_run] [scaling] [forest_memory]
+    [many_classes] [second_run]
 
 `workflow` needs MNIST. Run it on an idle machine.
 """
@@ -108,16 +109,56 @@ def forest_memory(folder):
         "rng = np.random.default_rng(0)\n"
         "x, y = rng.standard_normal((62_500, 3)), rng.integers(7, size=50_000)\n"
         "model = RandomForestClassifier(1000, random_state=0)\n"
-        "found = fit_and_predict(model, x[:50_000], y, x[50_000:], classify=True)\n"
+        "found = fit_and_predict(model, x[:50_000], y, [x[50_000:]], classify=True)\n"
         "print(found.leaves, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
     )
     leaves, kilobytes = map(int, subprocess.check_output([sys.executable, "-c", script]).split())
     print(f"1,000 trees on 50,000 rows: {leaves:,} leaves, {kilobytes * 1024 / 1e6:.0f} MB")
 
 
+def many_classes(folder):
+    """The peak memory of a whole process. The model's probabilities do not compress."""
+    script = (
+        "import numpy as np, resource, sys\n"
+        "from learning_capacity import estimate_capacity\n"
+        "rng, rows = np.random.default_rng(0), int(sys.argv[1])\n"
+        "def guess(x, y, x_test, seed):\n"
+        "    return np.random.default_rng(seed).dirichlet(np.ones(20), len(x_test))\n"
+        "x, y = rng.standard_normal((rows, 2)), rng.integers(20, size=rows)\n"
+        "estimate_capacity(guess, x, y, n_jobs=1, metric='f1').advice\n"
+        "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+    )
+    for rows in (20_000, 200_000):
+        kilobytes = int(subprocess.check_output([sys.executable, "-c", script, str(rows)]))
+        print(f"{rows:,} rows, 20 classes: {kilobytes * 1024 / 1e6:,.0f} MB")
+
+
+def second_run(folder):
+    """What the check of stored cells costs."""
+    x, y = make_classification(5000, 20, n_informative=10, flip_y=0.2, random_state=0)
+    spent = []
+
+    def forest(x, y, x_test, seed):
+        model = RandomForestClassifier(50, random_state=seed)
+        found, seconds = timed(lambda: model.fit(x, y).predict_proba(x_test))
+        spent.append([len(y), seconds])
+        return found
+
+    for replicates in (2, 10):
+        runs = []
+        for _ in range(2):
+            spent.clear()
+            cache = folder / str(replicates)
+            estimate_capacity(forest, x, y, replicates=replicates, n_jobs=1, cache=cache)
+            runs.append(np.sum(spent, axis=0))
+        rows, seconds = runs[1] / runs[0]
+        print(f"{replicates} replicates: {rows:.1%} of the rows, {seconds:.1%} of the time")
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {f.__name__: f for f in (workflow, learning_curve, dry_run, scaling, forest_memory)}
+    measures = (workflow, learning_curve, dry_run, scaling, forest_memory, many_classes, second_run)
+    parts = {measure.__name__: measure for measure in measures}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))

@@ -74,7 +74,6 @@ def test_intervals_cover_where_neighbouring_windows_are_alike(resemblance, least
     ("options", "message"),
     [
         ({"order": np.arange(300), "protocol": "halving"}, "would shuffle them"),
-        ({"order": np.arange(300), "groups": np.arange(300)}, "not both"),
         ({"order": np.arange(300) // 100}, "only 1 distinct time"),
         ({"order": ["1/2/2020"] * 300}, "order holds text"),
         ({"protocol": "paper", "max_rows": 100}, "takes no max_rows"),

@@ -218,7 +218,7 @@ def test_a_stopped_run_keeps_its_finished_models(estimate, monkeypatch, trigger,
     assert len(fitted_sizes()) == 12
     monkeypatch.delenv(trigger)
     resumed = parsed(estimate(None, "--json", model="mine:logged"))
-    assert fitted_sizes() == [96, 96]
+    assert fitted_sizes() == [24, 96, 96]  # the first is the check
     assert resumed == parsed(estimate(None, "--json", "--out", "fresh", model="mine:logged"))
 
 

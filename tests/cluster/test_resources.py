@@ -85,7 +85,7 @@ def test_partition_limits_are_read_in_all_their_forms():
 def test_an_environment_sees_our_package_alone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (only,) = package_only_folder().iterdir()
-    assert only.name == "learning_capacity" and (only / "store.py").exists()
+    assert only.name == "learning_capacity" and (only / "api.py").exists()
 
 
 @pytest.mark.parametrize(("given", "used"), [({}, "12.9"), ({"CONDA_OVERRIDE_CUDA": "13"}, "13")])

@@ -50,9 +50,9 @@ def test_bad_input_is_refused_before_anything_is_written(
 
 def test_a_newer_store_is_refused_in_one_line(folder):
     (folder / "results/store").mkdir(parents=True)
-    (folder / "results/store/format-3").touch()
+    (folder / "results/store/format-4").touch()
     (said,) = run_to_end(folder, status=2).splitlines()
-    assert said.startswith("Error: results/store has store format 3")
+    assert said.startswith("Error: results/store has store format 4")
 
 
 def test_arguments_reach_snakemake_and_only_the_targets_data_is_prepared(folder):

@@ -39,7 +39,7 @@ def test_run_works_in_an_empty_folder(repository, tmp_path, origin):
     source, commit = f"git+{repository.as_uri()}", call("git", "-C", repository, "rev-parse", "@")
     if origin == "wheel":
         call(sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, repository)
-        (source,), commit = tmp_path.glob("*.whl"), None
+        (source,), commit = tmp_path.glob("*.whl"), ""
     site, folder = tmp_path / "site", tmp_path / "work"
     pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-index"]
     call(*pip, "--no-build-isolation", "--target", site, source)

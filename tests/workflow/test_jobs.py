@@ -105,7 +105,7 @@ def test_a_finished_analysis_is_kept_until_its_data_or_settings_change(tmp_path,
         run_analysis(
             manifest, "", Trajectories(), None, seed, "", tmp_path, kept, table, about, "cpu"
         )
-        assert read_json(about)["environment"]["device"]
+        assert read_json(about)["origins"][0]["hardware"]
         return pd.read_csv(table)["run"].item()
 
     monkeypatch.setattr(Trajectories, "run", compute)

@@ -12,7 +12,17 @@ from ..studies.numbers import Numbers
 from ..studies.outputs import TARGETS
 from .step import run_step
 
-_RECORDED = ("status", "settings", "learner", "seed", "checksum", "rows", "origins")
+_RECORDED = (
+    "status",
+    "settings",
+    "learner",
+    "seed",
+    "checksum",
+    "rows",
+    "origins",
+    "hardware",
+    "environment",
+)
 
 
 def draw_output(
