@@ -19,7 +19,7 @@ test: $(INSTALLED)
 # The core's tests, on the lowest versions that pyproject.toml allows.
 test-lowest:
 	$(PYTHON) -m venv .venv-lowest
-	$(PYTHON) scripts/lowest_versions.py > .venv-lowest/requirements.txt
+	$(PYTHON) scripts/maintenance/lowest_versions.py > .venv-lowest/requirements.txt
 	.venv-lowest/bin/pip install --quiet --requirement .venv-lowest/requirements.txt hypothesis pytest pytest-xdist
 	.venv-lowest/bin/pip install --quiet --no-deps --constraint constraints.txt snakemake-executor-plugin-slurm snakemake-executor-plugin-slurm-jobstep
 	PYTHONPATH=$(CURDIR)/src OMP_NUM_THREADS=1 .venv-lowest/bin/pytest -n auto --maxprocesses 4 --dist loadfile \
@@ -34,7 +34,7 @@ lint: $(INSTALLED)
 
 # Redraw figures/ from the numbers committed in it: no training, no data.
 figures: $(INSTALLED)
-	$(BIN)/python scripts/redraw.py figures
+	$(BIN)/python scripts/maintenance/redraw.py figures
 
 # On a machine with a GPU: train CIFAR-10 by the paper's recipe, and put it into figures/.
 cifar10: $(INSTALLED)

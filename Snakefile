@@ -1,4 +1,4 @@
-# data → training → energy → fit → outputs. docs/architecture.md follows one number all the way.
+# data → training → energy → fit → outputs. docs/explanation/architecture.md follows one number.
 from snakemake.utils import min_version
 
 min_version("9.20")
@@ -16,6 +16,7 @@ include: "rules/data.smk"
 include: "rules/train.smk"
 include: "rules/estimate.smk"
 include: "rules/outputs.smk"
+include: "rules/reruns.smk"
 
 
 rule all:

@@ -1,4 +1,4 @@
-# Data sets, learners and experiments. docs/configuration.md describes every key.
+# Data sets, learners and experiments. docs/reference/configuration.md describes every key.
 #
 # The top level is the paper's set-up; a scale, at the end, changes parts of it. To add work of your
 # own, leave this file alone and lay another over it: learning-capacity run --config mine.yaml
@@ -21,11 +21,11 @@ slurm:
 datasets:
   mnist: {source: mnist}     # even digits against odd ones
   cifar10: {source: cifar10}
-  # The synthetic data as calibrated to the paper's Table 1; see docs/synthetic-data.md.
-  teacher-0.1: &teacher {source: teacher, kappa: 0.1, spectrum: relative, scale: 0.07, label: "teacher, κ = 0.1 (calibrated)"}
-  teacher-1: {<<: *teacher, kappa: 1, label: "teacher, κ = 1 (calibrated)"}
-  teacher-10: {<<: *teacher, kappa: 10, label: "teacher, κ = 10 (calibrated)"}
-  teacher-20: {<<: *teacher, kappa: 20, label: "teacher, κ = 20 (calibrated)"}
+  # The synthetic data as calibrated to the paper's Table 1; see docs/explanation/synthetic-data.md.
+  teacher-0.1: {source: teacher, kappa: 0.1, spectrum: relative, scale: 0.07, label: "teacher, κ = 0.1 (calibrated)"}
+  teacher-1: {source: teacher, kappa: 1, spectrum: relative, scale: 0.07, label: "teacher, κ = 1 (calibrated)"}
+  teacher-10: {source: teacher, kappa: 10, spectrum: relative, scale: 0.07, label: "teacher, κ = 10 (calibrated)"}
+  teacher-20: {source: teacher, kappa: 20, spectrum: relative, scale: 0.07, label: "teacher, κ = 20 (calibrated)"}
   # The same with the eigenvalues as printed, which do not give that table.
   kappa-0.1: {source: teacher, kappa: 0.1}
   kappa-1: {source: teacher, kappa: 1}
@@ -76,12 +76,9 @@ learners:
   small-forest: {kind: forest, trees: 1000, max_leaves: 100}
   knn: {kind: knn, neighbours: 10}
 
-# An experiment trains each of its learners on each of its data sets. `override` changes the
-# learners' settings within it. The paper's tables and figures find these experiments by name.
-experiments:
-  mnist-printed: &printed    # FC-1-100 by the printed training recipe, under both protocols
-    dataset: mnist
-    learner: fc-1-100
+# These fill in whatever the entries below leave out. A scale, or your own file, has its own.
+defaults:
+  experiments:
     protocols: [paper, halving]
     paper:
       sizes: [200, 400, 600, 800, 1000, 2000, 4000, 6000, 8000, 10000, 20000, 30000, 40000, 50000]
@@ -91,49 +88,57 @@ experiments:
       shrink_on_subset: true
       cells_per_job: 100     # a job per size; 1 gives a job per model
     halving: {replicates: 20, max_rows: 40000, jobs: 4}
-    probability_floor: false # the store has the exact log-probabilities
-    calibration: true
-  mnist:                     # FC-1-100 and LeNet by one recipe, so that they can be compared
-    <<: *printed
-    learner: [fc-1-100, lenet]
-    override: {lr: 0.05}
-  certified:                 # networks without BatchNorm; the PAC-Bayes runs use this recipe
-    <<: *printed
-    learner: [fc-1-100-plain, lenet]
-    override: {epochs: 10}   # the bound's KL term grows with the distance trained
-    calibration: false
-  cifar10:
-    <<: *printed
-    dataset: cifar10
-    learner: [allcnn, wide-resnet]
-  synthetic:
-    <<: *printed
-    dataset: [teacher-0.1, teacher-1, teacher-10, teacher-20]
-    override: {batch_norm: false, weight_decay: 0.0001}  # calibrated too
-  widths:
-    <<: *printed
-    learner: [fc-1-10, fc-1-20, fc-1-30, fc-1-40, fc-1-50, fc-1-60, fc-1-70, fc-1-80, fc-1-90, fc-1-100,
-              fc-2-10, fc-2-20, fc-2-30, fc-2-40, fc-2-50, fc-2-60, fc-2-70, fc-2-80, fc-2-90, fc-2-100]
-    calibration: false
-  forests: &tables
-    <<: *printed
-    dataset: [miniboone, higgs, numerai, covertype, jannis, connect]
-    learner: forest
-    probability_floor: true  # smoothed votes never reach it
-    calibration: false
-  small-forests: {<<: *tables, learner: small-forest}
-  knn: {<<: *tables, learner: knn}
-  large-forest: {<<: *tables, dataset: connect}  # keeps its 1,000 trees where `forests` has fewer
-  coin-flips: {<<: *tables, dataset: coin-flips}
-
-# Figure 5. See docs/pac-bayes-and-sgld.md.
-pac_bayes:
-  fc: &certify
+  pac_bayes:
     dataset: mnist
-    learner: fc-1-100-plain
     sizes: [160, 320, 480, 640, 800, 1600, 3200, 4800, 6400, 8000, 16000, 24000, 32000, 40000]
     repeats: 5
-  lenet: {<<: *certify, learner: lenet}
+
+# An experiment trains each of its learners on each of its data sets. `override` changes the
+# learners' settings within it. The paper's tables and figures find these experiments by name.
+# Networks need no floor under their probabilities, as the store has their exact logarithms.
+experiments:
+  mnist-printed:             # FC-1-100 by the printed training recipe
+    dataset: mnist
+    learner: fc-1-100
+    probability_floor: false
+    calibration: true
+  mnist:                     # FC-1-100 and LeNet by one recipe, so that they can be compared
+    dataset: mnist
+    learner: [fc-1-100, lenet]
+    override: {lr: 0.05}
+    probability_floor: false
+    calibration: true
+  certified:                 # networks without BatchNorm; the PAC-Bayes runs use this recipe
+    dataset: mnist
+    learner: [fc-1-100-plain, lenet]
+    override: {epochs: 10}   # the bound's KL term grows with the distance trained
+    probability_floor: false
+  cifar10:
+    dataset: cifar10
+    learner: [allcnn, wide-resnet]
+    probability_floor: false
+    calibration: true
+  synthetic:
+    dataset: [teacher-0.1, teacher-1, teacher-10, teacher-20]
+    learner: fc-1-100
+    override: {batch_norm: false, weight_decay: 0.0001}  # calibrated too
+    probability_floor: false
+    calibration: true
+  widths:
+    dataset: mnist
+    learner: [fc-1-10, fc-1-20, fc-1-30, fc-1-40, fc-1-50, fc-1-60, fc-1-70, fc-1-80, fc-1-90, fc-1-100,
+              fc-2-10, fc-2-20, fc-2-30, fc-2-40, fc-2-50, fc-2-60, fc-2-70, fc-2-80, fc-2-90, fc-2-100]
+    probability_floor: false
+  forests: {dataset: [miniboone, higgs, numerai, covertype, jannis, connect], learner: forest}
+  small-forests: {dataset: [miniboone, higgs, numerai, covertype, jannis, connect], learner: small-forest}
+  knn: {dataset: [miniboone, higgs, numerai, covertype, jannis, connect], learner: knn}
+  large-forest: {dataset: connect, learner: forest}  # keeps its 1,000 trees where `forests` has fewer
+  coin-flips: {dataset: coin-flips, learner: forest}
+
+# Figure 5. See docs/explanation/pac-bayes-and-sgld.md.
+pac_bayes:
+  fc: {learner: fc-1-100-plain}
+  lenet: {learner: lenet}
 
 # Figure 9. The defaults are the paper's: 10 chains, 63 sizes, 20 epochs per size.
 sgld:
@@ -142,7 +147,7 @@ sgld:
   allcnn: {dataset: cifar10, learner: allcnn}
   wide-resnet: {dataset: cifar10, learner: wide-resnet}
 
-# Capacity control by gradient descent. See docs/dynamics.md.
+# Capacity control by gradient descent. See docs/explanation/dynamics.md.
 dynamics:
   normalisation: {dataset: cifar10}
   width: {dataset: mnist}
@@ -170,27 +175,26 @@ scales:
 
   # The paper's 200 epochs and 14 sizes on 2 cores, with fewer repeats. CIFAR-10 is only a stand-in.
   cpu:
-    experiments:
-      certified: &five
-        paper: {bootstraps: 1, seeds: 1, cells_per_job: null}
+    defaults:
+      experiments:
+        paper: {bootstraps: 4, seeds: 1, cells_per_job: null}
         halving: {replicates: 5, jobs: null}
-      mnist: *five
+      pac_bayes: {sizes: [800, 3200, 8000, 40000], repeats: 1, search_draws: 8000, draws: 50000, curvature_rows: 10000}
+    experiments:             # mnist-printed keeps the paper's 100 models per size
+      certified: {paper: {bootstraps: 1}}
+      mnist: {paper: {bootstraps: 1}}
       cifar10:
-        override: &short {epochs: 10, lr: 0.1}
+        override: {epochs: 10, lr: 0.1}
         protocols: [halving]
-        halving: {replicates: 3, max_rows: 2048, min_rows: 128, jobs: null}
-      synthetic:
-        paper: &twenty {bootstraps: 4, seeds: 1, cells_per_job: null}
-        halving: &ten {replicates: 10, jobs: null}
-      widths: *five
-      forests: &hundred {<<: *five, paper: *twenty, override: {trees: 100}}
-      small-forests: {<<: *hundred, halving: *ten}
-      knn: {paper: *twenty, halving: *ten}
-      large-forest: {<<: *five, paper: *twenty}
-      coin-flips: {<<: *five, override: {trees: 100}}
-    pac_bayes:
-      fc: &four {sizes: [800, 3200, 8000, 40000], repeats: 1, search_draws: 8000, draws: 50000, curvature_rows: 10000}
-      lenet: *four
+        halving: {replicates: 3, max_rows: 2048, min_rows: 128}
+      synthetic: {halving: {replicates: 10}}
+      widths: {paper: {bootstraps: 1}}
+      forests: {override: {trees: 100}}
+      small-forests: {override: {trees: 100}, halving: {replicates: 10}}
+      knn: {halving: {replicates: 10}}
+      large-forest: {}
+      coin-flips: {override: {trees: 100}, paper: {bootstraps: 1}}
+    pac_bayes: {fc: {}, lenet: {}}
     sgld:
       lenet: null
       allcnn: null
@@ -208,41 +212,37 @@ scales:
       kappa-10: {rows: 2000}
       kappa-20: {rows: 2000}
       coin-flips: {rows: 600}
-    experiments:
-      mnist-printed: &tiny
+    defaults:
+      experiments:
         dataset: digits-parity
-        override: {epochs: 20}
         paper: {sizes: [50, 100, 200, 400, 600, 800, 1100, 1500], bootstraps: 1, seeds: 1, cells_per_job: null}
         halving: {replicates: 5, max_rows: 1200, jobs: 1}
-      mnist: {<<: *tiny, override: {epochs: 8}}
-      certified: {<<: *tiny, override: {epochs: 8}}
+      pac_bayes: {dataset: digits-parity, sizes: [200, 500, 1200], repeats: 1, search_draws: 500, draws: 5000}
+      sgld: {dataset: digits-parity, chains: 5, smallest: 60, largest: 1600, size_count: 9, epochs: 6, samples: 3, step_size: 0.1}
+    experiments:
+      mnist-printed: {override: {epochs: 20}}
+      mnist: {override: {epochs: 8}}
+      certified: {override: {epochs: 8}}
       cifar10:
         dataset: digits
         override: {epochs: 6, lr: 0.1, batch_size: 16}
-        paper: {sizes: [30, 50, 80, 120, 200], bootstraps: 1, seeds: 1, cells_per_job: null}
-        halving: {replicates: 2, max_rows: 160, min_rows: 20, jobs: 1}
+        paper: {sizes: [30, 50, 80, 120, 200]}
+        halving: {replicates: 2, max_rows: 160, min_rows: 20}
       synthetic:             # the calibrated settings are for 200 epochs
-        <<: *tiny
         dataset: [kappa-0.1, kappa-1, kappa-10, kappa-20]
-        override: {<<: *short, batch_norm: true, weight_decay: 0}
-      widths: {<<: *tiny, learner: [fc-1-10, fc-1-100, fc-2-10, fc-2-100], override: *short}
-      forests: &bundled
-        dataset: [breast-cancer, digits]
-        override: {trees: 15}
-        paper: {sizes: null, bootstraps: 1, seeds: 1, cells_per_job: null}
-        halving: {replicates: 5, jobs: 1}
-      small-forests: {<<: *bundled, override: {trees: 15, max_leaves: 10}}
-      knn: {<<: *bundled, override: {}}
-      large-forest: {<<: *bundled, dataset: breast-cancer, override: {trees: 30}}
-      coin-flips: {<<: *bundled, dataset: coin-flips}
-    pac_bayes:
-      fc: &three {dataset: digits-parity, sizes: [200, 500, 1200], repeats: 1, search_draws: 500, draws: 5000}
-      lenet: *three
+        override: {epochs: 10, lr: 0.1, batch_norm: true, weight_decay: 0}
+      widths: {learner: [fc-1-10, fc-1-100, fc-2-10, fc-2-100], override: {epochs: 10, lr: 0.1}}
+      forests: {dataset: [breast-cancer, digits], override: {trees: 15}, paper: {sizes: null}}
+      small-forests: {dataset: [breast-cancer, digits], override: {trees: 15, max_leaves: 10}, paper: {sizes: null}}
+      knn: {dataset: [breast-cancer, digits], paper: {sizes: null}}
+      large-forest: {dataset: breast-cancer, override: {trees: 30}, paper: {sizes: null}}
+      coin-flips: {dataset: coin-flips, override: {trees: 15}, paper: {sizes: null}}
+    pac_bayes: {fc: {}, lenet: {}}
     sgld:
-      fc: &brief {dataset: digits-parity, chains: 5, smallest: 60, largest: 1600, size_count: 9, epochs: 6, samples: 3, step_size: 0.1}
-      lenet: *brief
-      allcnn: &briefer {<<: *brief, dataset: digits, chains: 3, largest: 240, size_count: 4}
-      wide-resnet: *briefer
+      fc: {}
+      lenet: {}
+      allcnn: {dataset: digits, chains: 3, largest: 240, size_count: 4}
+      wide-resnet: {dataset: digits, chains: 3, largest: 240, size_count: 4}
     dynamics:
       trajectories: # the two circles: norm, direction and margin in training
         seeds: 2

@@ -17,9 +17,9 @@ from threadpoolctl import threadpool_limits
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from benchmarks import problems
-from learning_capacity.estimate.forecast import Forecaster
+from learning_capacity.estimate.forecast.forecaster import Forecaster
+from learning_capacity.estimate.laws.sigmoid import fit_sigmoid
 from learning_capacity.estimate.regime import find_regime
-from learning_capacity.estimate.sigmoid import fit_sigmoid
 from learning_capacity.learners.scikit.learner import ScikitLearner
 from learning_capacity.measure.cells import Cells
 from learning_capacity.measure.rounds import Plan, measure_in_rounds

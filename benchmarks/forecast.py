@@ -10,7 +10,7 @@ import numpy as np
 from scipy import optimize
 
 from benchmarks.lcdb_curves import Task, read_curves, score, settings, show
-from learning_capacity.estimate.sigmoid import sigmoid_energy
+from learning_capacity.estimate.laws.sigmoid import sigmoid_energy
 
 SIGMOID_STARTS = [[0.2, 1, 1, 0.5]]
 

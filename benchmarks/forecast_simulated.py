@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from benchmarks.lcdb_curves import show
-from learning_capacity.estimate.forecast import Forecaster
-from learning_capacity.estimate.polynomial import fit_polynomial
-from learning_capacity.estimate.sigmoid import fit_sigmoid, sigmoid_energy
+from learning_capacity.estimate.forecast.forecaster import Forecaster
+from learning_capacity.estimate.laws.polynomial import fit_polynomial
+from learning_capacity.estimate.laws.sigmoid import fit_sigmoid, sigmoid_energy
 
 Curve = Callable[[np.ndarray], np.ndarray]
 SIZES = 64.0 * 2 ** np.arange(7)

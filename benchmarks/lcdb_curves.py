@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from learning_capacity.estimate.forecast import Forecast, Forecaster
-from learning_capacity.estimate.priors import Prior
+from learning_capacity.estimate.forecast.forecaster import Forecast, Forecaster
+from learning_capacity.estimate.forecast.priors import Prior
 
 
 class Task(NamedTuple):

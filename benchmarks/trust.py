@@ -13,8 +13,8 @@ import pandas as pd
 
 from benchmarks.hard_problems import APART, TUNING
 from benchmarks.trust_runs import runs, true_curve, truth
-from learning_capacity.estimate.advice import Advice
-from learning_capacity.estimate.decision import NEAR, WORTHWHILE_SHARE
+from learning_capacity.estimate.advice.decision import NEAR, WORTHWHILE_SHARE
+from learning_capacity.estimate.advice.text import Advice
 from learning_capacity.estimate.metric_curve import MetricCurve
 
 KINDS = ["U", "C", "gain", "forecast", "rows_for", "rows_to_gain"]
@@ -28,7 +28,7 @@ def intervals(run, true):
     for n in loss.n[-3:]:
         yield "C", f"{top / n:.0f}", true_curve(true, "capacity")(n), *loss.capacity(n)
     for name, own in run.curves.items():
-        at, forecaster = true_curve(true, name), MetricCurve(name, own)._forecaster
+        at, forecaster = true_curve(true, name), MetricCurve(name, own).forecaster
         for place in (-1, -4):
             found = own.interval(own.weights(len(own.n) + place))
             yield "U", f"{name} {place}", at(own.n[place]), *found

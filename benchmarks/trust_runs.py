@@ -11,7 +11,7 @@ from scipy import interpolate
 
 from benchmarks.hard_problems import ROWS, TRUE_SIZES
 from learning_capacity import estimate_capacity
-from learning_capacity.estimate.diagnosis import Diagnosis
+from learning_capacity.estimate.advice.diagnosis import Diagnosis
 from learning_capacity.estimate.measurement import Measurement
 
 DRAWS_PER_DATA_SET = 2
@@ -30,9 +30,9 @@ def runs(problem, keep):
         result = run(problem, seed, keep)
         with warnings.catch_warnings(action="ignore"):
             names = dict.fromkeys([*problem.metrics, "log_loss"])
-            curves = {name: result.metric(name)._shortfall for name in names}
+            curves = {name: result.metric(name).shortfall for name in names}
         warned = any("may be too narrow" in note for note in result.warnings)
-        yield Run(curves, result._advice.diagnosis, warned)
+        yield Run(curves, result.decision.diagnosis, warned)
 
 
 def run(problem, seed, keep, **options):

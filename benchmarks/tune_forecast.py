@@ -14,9 +14,9 @@ import numpy as np
 
 from benchmarks import dense_curves, lcdb_curves, trust_runs
 from benchmarks.hard_problems import TUNING
-from learning_capacity.estimate.forecast import Forecaster
-from learning_capacity.estimate.mixture import FREEDOM, QUANTILE
-from learning_capacity.estimate.priors import Prior
+from learning_capacity.estimate.forecast.forecaster import Forecaster
+from learning_capacity.estimate.forecast.mixture import FREEDOM, QUANTILE
+from learning_capacity.estimate.forecast.priors import Prior
 
 FOLDS = 3
 STEPS, BATCH, RATE, NUDGE = 150, 24, 0.1, 1e-4

@@ -1,12 +1,10 @@
 from learning_capacity.data.source import data_folder
-from learning_capacity.workflow.receipts import data_is_prepared, stamp
+from learning_capacity.workflow.steps.receipts import stamp
 
 DATA_DIR = data_folder(settings.data_dir)
 
 
 rule prepare_data:
-    input:
-        stale=if_stale("prepare_data", lambda w, manifest: data_is_prepared(manifest)),
     output:
         manifest=FOLDER / "data/{dataset}/manifest.json",
     log:
@@ -20,11 +18,12 @@ rule prepare_data:
         download=as_json(settings.download),
         files=lambda w: as_json({path.name: stamp(path) for path in source(w).files(DATA_DIR)}),
         code=lambda w: code_of(type(source(w))),
-        sign=sign("prepare_data"),
-        step=untracked(STEP),
     shell:
-        "{params.step}.prepare_data --source={params.source:q} --data-dir={params.data_dir:q}"
-        " --download={params.download} --manifest={output.manifest:q} {params.sign} > {log:q}"
+        python(
+            "scripts/prepare_data.py",
+            "--source={params.source:q} --data-dir={params.data_dir:q}"
+            " --download={params.download} --manifest={output.manifest:q}",
+        )
 
 
 # Training waits for this one, so that bad input stops the run before any training.
@@ -40,6 +39,8 @@ rule check_study:
         "../envs/train-cpu.yaml"
     params:
         curves=lambda w: as_json(study.curves_behind(asked_targets())),
-        step=untracked(STEP),
     shell:
-        "{params.step}.check_study --curves={params.curves:q} --checked={output.checked:q} > {log:q}"
+        python(
+            "scripts/check_study.py",
+            "--curves={params.curves:q} --checked={output.checked:q}",
+        )

@@ -37,10 +37,6 @@ def receipts_behind(target):
     return [FOLDER / f"receipts/{job.name}.json" for job in study.training_behind([target])]
 
 
-def curves(w):
-    return study.curves[w.experiment]
-
-
 def analyses_behind(target):
     return [job.name for job in study.analyses_behind([target])]
 

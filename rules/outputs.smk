@@ -1,8 +1,8 @@
 # learning_capacity/studies/outputs.py lists each table and figure, with its function and sources.
 from learning_capacity.studies.outputs import TARGETS
-from learning_capacity.workflow.captions import caption_file
+from learning_capacity.workflow.launch.captions import caption_file
 
-DRAWING_CODE = own_code("workflow/draw_output.py", "studies/outputs.py")
+DRAWING_CODE = own_code("workflow/steps/draw_output.py", "studies/outputs.py")
 
 
 # draw_table1, draw_figure1, ..., draw_claims, draw_dynamics and draw_reproduction
@@ -14,7 +14,6 @@ for target, outputs in TARGETS.items():
         input:
             numbers=numbers_behind(target),
             shown=pictures_shown_by(target),
-            stale=if_stale(f"draw_{target}"),
         output:
             [
                 drawn(FOLDER / name, one.suffixes, one.text, caption_file(one.caption))
@@ -33,21 +32,20 @@ for target, outputs in TARGETS.items():
             analyses=as_json(analyses_behind(target)),
             code=DRAWING_CODE
             + own_code(*sorted({f for one in outputs.values() for f in one.files})),
-            sign=sign(f"draw_{target}"),
-            step=untracked(STEP),
-            folder=untracked(FOLDER),
-            scale=untracked(settings.scale),
+            folder=lambda w: str(FOLDER),
+            scale=settings.scale,
         shell:
-            "{params.step}.draw_output --target={params.target} --scale={params.scale}"
-            " --experiments={params.experiments:q} --analyses={params.analyses:q}"
-            " --folder={params.folder:q} {params.sign} > {log:q}"
+            python(
+                "scripts/draw_output.py",
+                "--target={params.target} --scale={params.scale} --folder={params.folder:q}"
+                " --experiments={params.experiments:q} --analyses={params.analyses:q}",
+            )
 
 
 rule draw_experiment:
     input:
         energy=FOLDER / "numbers/{experiment}/energy.json",
         fits=FOLDER / "numbers/{experiment}/fits.json",
-        stale=if_stale("draw_experiment"),
     output:
         drawn(
             FOLDER / "experiments/{experiment}",
@@ -64,11 +62,11 @@ rule draw_experiment:
     params:
         experiments=lambda w: as_json([w.experiment]),
         code=DRAWING_CODE,
-        sign=sign("draw_experiment"),
-        step=untracked(STEP),
-        folder=untracked(FOLDER),
-        scale=untracked(settings.scale),
+        folder=lambda w: str(FOLDER),
+        scale=settings.scale,
     shell:
-        "{params.step}.draw_output --target={wildcards.experiment} --scale={params.scale}"
-        " --experiments={params.experiments:q} --analyses=[] --folder={params.folder:q}"
-        " {params.sign} > {log:q}"
+        python(
+            "scripts/draw_output.py",
+            "--target={wildcards.experiment} --scale={params.scale}"
+            " --experiments={params.experiments:q} --analyses=[] --folder={params.folder:q}",
+        )

@@ -1,12 +1,5 @@
-from learning_capacity.workflow.receipts import cells_are_stored
-
 CURVES = [curve for curves in study.curves.values() for curve in curves]
 NETWORKS = {curve.learner for curve in CURVES if curve.kind.uses_torch}
-
-
-def still_stands(job, receipt):
-    """A user's own code can change unseen, and only its job can find that out."""
-    return not job.learner.runs_users_code and cells_are_stored(receipt, STORE)
 
 
 # One job trains some of a curve's cells. {cells} is a share such as 2of4, or with
@@ -17,7 +10,6 @@ rule train_networks:
     input:
         manifest=FOLDER / "data/{dataset}/manifest.json",
         checked=lambda w: check_before(training(w)),
-        stale=if_stale("train_networks", lambda w, receipt: still_stands(training(w), receipt)),
     output:
         receipt=FOLDER / "receipts/{experiment}/{dataset}/{learner}/{protocol}/{cells}.json",
     log:
@@ -36,15 +28,15 @@ rule train_networks:
         share=lambda w: training(w).share,
         seed=settings.seed,
         code=lambda w: training(w).code,
-        device=untracked(settings.device),
-        sign=sign("train_networks"),
-        step=untracked(STEP),
-        store=untracked(STORE),
+        store=str(STORE),
     shell:
-        "{params.step}.train_cells --manifest={input.manifest:q} --learner={params.learner:q}"
-        " --protocol={params.protocol:q} --share={params.share} --seed={params.seed}"
-        " --store={params.store:q} --receipt={output.receipt:q} --device={params.device}"
-        " --threads={threads} {params.sign} > {log:q}"
+        python(
+            "scripts/train_cells.py",
+            "--manifest={input.manifest:q} --learner={params.learner:q}"
+            " --protocol={params.protocol:q} --share={params.share} --seed={params.seed}"
+            " --store={params.store:q} --receipt={output.receipt:q} --device={resources.device}"
+            " --threads={threads}",
+        )
 
 
 use rule train_networks as train_estimators with:
@@ -63,7 +55,6 @@ rule run_analysis:
             FOLDER / f"data/{name}/manifest.json" for name in [analysis(w).dataset] if name
         ],
         checked=lambda w: check_before(analysis(w)),
-        stale=if_stale("run_analysis"),
     output:
         table=FOLDER / "numbers/{analysis}.csv.gz",
         about=FOLDER / "numbers/{analysis}.json",
@@ -81,14 +72,14 @@ rule run_analysis:
         data_title=lambda w: settings.datasets[name].title if (name := analysis(w).dataset) else "",
         seed=settings.seed,
         code=lambda w: analysis(w).code,
-        device=untracked(settings.device),
-        sign=sign("run_analysis"),
-        step=untracked(STEP),
-        store=untracked(STORE),
-        folder=untracked(FOLDER),
+        store=str(STORE),
+        checkpoints=lambda w: str(FOLDER / "checkpoints" / w.analysis),
     shell:
-        "{params.step}.run_analysis --manifest={input.manifest:q} --data-title={params.data_title:q}"
-        " --settings={params.settings:q} --learner={params.learner:q} --seed={params.seed}"
-        " --code={params.code} --store={params.store:q} --device={params.device}"
-        " --checkpoints={params.folder:q}/checkpoints/{wildcards.analysis}"
-        " --table={output.table:q} --about={output.about:q} {params.sign} > {log:q}"
+        python(
+            "scripts/run_analysis.py",
+            "--manifest={input.manifest:q} --data-title={params.data_title:q}"
+            " --settings={params.settings:q} --learner={params.learner:q} --seed={params.seed}"
+            " --code={params.code} --store={params.store:q} --device={resources.device}"
+            " --checkpoints={params.checkpoints:q}"
+            " --table={output.table:q} --about={output.about:q}",
+        )

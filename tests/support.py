@@ -3,8 +3,8 @@
 from learning_capacity.data.source import Source
 from learning_capacity.files import read_json
 from learning_capacity.learners.kind import LearnerKind
-from learning_capacity.settings import typed
-from learning_capacity.workflow.prepare_data import prepare_data
+from learning_capacity.store.typed_json import typed
+from learning_capacity.workflow.steps.prepare_data import prepare_data
 
 
 def kind_of(entry):

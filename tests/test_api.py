@@ -410,7 +410,7 @@ def test_outcomes_that_leave_the_memory_give_the_same_result(monkeypatch):
     whole = estimate(GaussianNB(), metric="f1")
     monkeypatch.setattr(shelf, "_BYTES_IN_MEMORY", 10_000)
     packed = estimate(GaussianNB(), metric="f1")
-    assert sum(len(outcome.rows) > 0 for outcome in packed._aggregate.outcomes.facts.values()) < 5
+    assert sum(len(outcome.rows) > 0 for outcome in packed.models.outcomes.facts.values()) < 5
     assert packed.curve.equals(whole.curve) and packed.advice == whole.advice
 
 

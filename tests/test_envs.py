@@ -74,7 +74,7 @@ def imports(path, in_functions):
 
 def needs(script):
     """The packages that a script can come to import, each with a file that imports it."""
-    found, seen, waiting = {}, set(), [SOURCE / "learning_capacity/workflow" / f"{script}.py"]
+    found, seen, waiting = {}, set(), [SOURCE / "learning_capacity/workflow/steps" / f"{script}.py"]
     while waiting:
         path = waiting.pop()
         if path in seen or not path.exists():
@@ -117,9 +117,7 @@ def test_an_environment_holds_what_its_scripts_import(script):
 def test_the_rules_run_each_script_in_the_environments_listed_here():
     found = {}
     for path in (ROOT / "rules").glob("*.smk"):
-        pairs = re.findall(
-            r"conda:\s+(\S+)(?:(?!conda:).)*?params.step}\.(\w+)", path.read_text(), re.S
-        )
+        pairs = re.findall(r"conda:\s+(\S+)(?:(?!conda:).)*?scripts/(\w+)", path.read_text(), re.S)
         for environment, script in pairs:
             either = environment == "TRAINING_ENV"
             names = ["train-cpu", "train-cuda"] if either else [Path(environment.strip('"')).stem]

@@ -92,7 +92,7 @@ def test_max_rows_limits_the_training_and_the_scoring(monkeypatch):
     monkeypatch.setattr(rounds, "MOST_TEST_ROWS", 500)
     result = estimate(*rows(5000), max_rows=1000, replicates=2)
     assert result.curve["n"].tolist() == [62, 125, 250, 500, 1000]
-    assert {len(outcome.rows) for outcome in result._aggregate.outcomes.values()} == {500}
+    assert {len(outcome.rows) for outcome in result.models.outcomes.values()} == {500}
     assert "max_rows = 1,000 of the 5,000 rows" in result.warnings[0]
 
 

@@ -11,15 +11,17 @@ if TYPE_CHECKING:
     from .api import compare, estimate_capacity, fit_curve
     from .learners.networks.learner import TorchLearner
 
-__version__ = "0.1.0"
 __all__ = ["TorchLearner", "compare", "estimate_capacity", "fit_curve"]
+_HOMES = dict.fromkeys(__all__, ".api") | {
+    "TorchLearner": ".learners.networks.learner",
+    "__version__": ".store.origin",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    home = ".learners.networks.learner" if name == "TorchLearner" else ".api"
-    return getattr(import_module(home, __name__), name)
+    return getattr(import_module(_HOMES[name], __name__), name)
 
 
 def __dir__() -> list[str]:

@@ -6,18 +6,17 @@ import time
 import warnings
 from contextlib import nullcontext
 from numbers import Integral, Real
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+import pandas as pd
 
-from .comparison import Comparison, difference_curve, find_crossings, paired_difference
 from .data.arrays import as_dataset, as_targets, looks_like_classes
 from .errors import CapacityWarning, InputError, suggest
-from .estimate.decision import checked_threshold
+from .estimate.advice.decision import checked_threshold
 from .estimate.labels import positive_class
-from .estimate.metric_curve import MetricCurve, checked_goal, checked_metric
+from .estimate.metric_curve import checked_goal, checked_metric
 from .estimate.metrics import METRICS
-from .estimate.pooling import Pooled, Replicate
 from .estimate.unpaired import as_curve, measure_unpaired, refuse_scores
 from .learners.scikit import traits
 from .learners.user_model import learner_of
@@ -25,12 +24,41 @@ from .measure.cells import Cells
 from .measure.rounds import Plan, measure_in_rounds
 from .progress import Progress, bar
 from .protocols import PROTOCOLS
-from .result import CapacityResult
+from .report.content import Report
+from .results.comparison import compare
+from .results.record import CurveRecord
+from .results.result import Result
 from .settings import MAX_ROWS
 from .store.folder import Store
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+__all__ = ["compare", "estimate_capacity", "fit_curve"]
 MAX_REPLICATES = 10_000
 _TASKS = ("classification", "regression")
+
+
+class CapacityResult(Result):
+    """A `Result` that can also draw itself, and show itself as a report."""
+
+    def plot(self, ax: Any = None) -> "Figure":
+        """The leading metric and C. `ax` is one Axes for the first, or a pair for both."""
+        from .plots.results import plot_results
+        from .report.figures import shown
+
+        return plot_results([shown(self, self.record.metric)], ax)
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write what `--out` writes, and return the path of the report's page."""
+        from .report.folder import write_folder
+
+        return write_folder(Report.of(self), Path(folder))
+
+    def _repr_html_(self) -> str:
+        from .report.page import render_for_notebook
+
+        return render_for_notebook(Report.of(self))
 
 
 def estimate_capacity(
@@ -134,10 +162,9 @@ def estimate_capacity(
     )
     with bar(name) if progress is True else nullcontext(progress or None) as report:
         *_, found = measure_in_rounds(cells, plan, n_jobs, report)
+    record = CurveRecord.of(found, metric)
     notes = _announce([*data.notes, *data.splitting, *filter(None, [kind.CAVEAT]), *found.warnings])
-    result = CapacityResult(name, notes, found.measurement, found, True, metric, goal, threshold)
-    result.metric()  # now, so that its warnings and errors come with the run
-    return result
+    return CapacityResult(name, notes, record, goal, threshold, found)
 
 
 def fit_curve(
@@ -169,89 +196,16 @@ def fit_curve(
         )
     goal = None if goal is None else checked_goal(metric, goal)
     threshold = checked_threshold(metric, threshold)
-    measurement = measure_unpaired(sizes, scale.shortfall(values), errors)
-    return CapacityResult(
-        name, _announce(notes), measurement, None, errors is not None, metric, goal, threshold
+    measured = measure_unpaired(sizes, scale.shortfall(values), errors)
+    record = CurveRecord(
+        rows=float(measured.n[-1]),
+        measurement=measured if metric == "log_loss" else None,
+        scores=pd.DataFrame({"n": measured.n}),
+        metric=metric,
+        shortfall=None if metric == "log_loss" else measured,
+        errors_known=errors is not None,
     )
-
-
-def compare(
-    result_a: CapacityResult, result_b: CapacityResult, *, metric: str | None = None
-) -> Comparison:
-    """A metric of a minus that of b, at their common sizes and beyond; by default, the leading one.
-
-    Two `halving` results on the same rows and seed are paired row by row, which cancels most of
-    the noise. The losses of regressions are put on the smaller of their two σ.
-    """
-    results = (result_a, result_b)
-    if not all(isinstance(result, CapacityResult) for result in results):
-        raise InputError("compare takes two results of estimate_capacity or fit_curve.")
-    if len({r.noise_std is None for r in results if r._aggregate}) > 1:
-        raise InputError(
-            "One result is a classification and the other a regression, so their losses are in "
-            "different units. Estimate both with the same task."
-        )
-    if metric is None and result_a._lead != result_b._lead:
-        raise InputError(
-            f"One result leads with {result_a._lead} and the other with {result_b._lead}. Say "
-            "which to compare them in, with metric=."
-        )
-    metric = metric or result_a._lead
-    sigma = min(
-        (r.noise_std for r in results if r.noise_std and metric == "log_loss"), default=None
-    )
-    a, b = (
-        MetricCurve(
-            metric,
-            r.metric(metric)._shortfall.scaled(
-                (r.noise_std / sigma) ** 2 if r.noise_std and sigma else 1
-            ),
-            r._errors_known,
-            r.metric(metric).pos_label,
-        )
-        for r in results
-    )
-    sizes, *places = np.intersect1d(a._shortfall.n, b._shortfall.n, return_indices=True)
-    pairs = _shared_replicates(result_a, result_b, metric)
-    if not len(sizes):
-        raise InputError("The two curves have no size in common. Measure both on the same rows.")
-    sign = 1 if METRICS[metric].best < METRICS[metric].worst else -1
-    if len(pairs) > 1 and (found := result_a._aggregate):
-        pooled = paired_difference(pairs, places, found.data.groups, found.protocol.IN_TIME)
-        curve = difference_curve(sizes, pooled, sign / (sigma or 1) ** 2)
-    else:
-        own = list(zip((a._shortfall, b._shortfall), places, strict=True))
-        first, second = (m.energy[at] for m, at in own)
-        noise = np.add(*(m.energy_covariance[np.ix_(at, at)] for m, at in own))
-        freedom = min(float(np.min(m.freedom)) for m, _ in own)
-        curve = difference_curve(sizes, Pooled(first - second, noise, 0 * noise, freedom), sign)
-    names = (result_a.name, result_b.name)
-    if names[0] == names[1]:
-        names = (f"the first {names[0]}", f"the second {names[1]}")
-    return Comparison(names, curve, find_crossings(curve), len(pairs) > 1, sigma, (a, b))
-
-
-def _shared_replicates(
-    a: CapacityResult, b: CapacityResult, metric: str
-) -> list[tuple[Replicate, Replicate]]:
-    if not (a._aggregate and b._aggregate):
-        return []
-    if a.metric(metric).pos_label != b.metric(metric).pos_label:
-        raise InputError("The two results have different positive classes. Give one pos_label.")
-    first, second = (
-        own.measure(METRICS[metric]).replicates for own in (a._aggregate, b._aggregate)
-    )
-    pairs = [(first[key], second[key]) for key in sorted(first.keys() & second.keys())]
-    same = a._aggregate.protocol.name == b._aggregate.protocol.name
-    for name in ("y", "weights"):
-        same &= np.array_equal(getattr(a._aggregate.data, name), getattr(b._aggregate.data, name))
-    if not same or not all(np.array_equal(one.rows, other.rows) for one, other in pairs):
-        raise InputError(
-            "The two results were not measured on the same rows. Estimate both with the same y, "
-            "groups, weights, protocol, limits and seed. Where only one X has copies of rows, give "
-            "both the same groups."
-        )
-    return pairs
+    return CapacityResult(name, _announce(notes), record, goal, threshold)
 
 
 def _announce(notes: list[str]) -> list[str]:

@@ -4,7 +4,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn
 
@@ -49,14 +49,21 @@ def end_descendants(pid: int) -> None:
                 process.kill()
 
 
-def end_with_parent(parent: int) -> None:
-    """End this process once that one is gone, even if it was killed outright."""
+def when_orphaned(has_parent: Callable[[], bool], end: Callable[[], None]) -> None:
+    """A process that was killed outright tells nobody, so a thread keeps looking."""
 
     def watch() -> None:
-        while os.getppid() == parent:
+        while has_parent():
             time.sleep(0.5)
+        end()
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def end_with_parent(parent: int) -> None:
+    def end() -> None:
         end_descendants(os.getpid())
         os._exit(1)
 
-    if os.getppid() == parent:
-        threading.Thread(target=watch, daemon=True).start()
+    if os.getppid() == parent:  # else it is a worker of a user's cluster, or a thread
+        when_orphaned(lambda: os.getppid() == parent, end)

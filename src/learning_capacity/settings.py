@@ -4,23 +4,17 @@ Settings are plain dataclasses. pydantic checks them when a config is read, and 
 that, so a training job can use them on a node that lacks it.
 """
 
-import json
 import pkgutil
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, fields
 from functools import cache
-from types import UnionType
 from typing import (
     Annotated,
     Any,
     ClassVar,
     Generic,
     TypeVar,
-    Union,
     dataclass_transform,
-    get_args,
-    get_origin,
-    get_type_hints,
 )
 
 from .errors import InputError, suggest
@@ -84,7 +78,8 @@ class Settings:
 
     def plain(self) -> Json:
         """The settings that determine results. Stored keys are made from these."""
-        return {key: value for key, value in _as_plain(self).items() if key not in self.INCIDENTAL}
+        entry = asdict(self)  # type: ignore[call-overload]
+        return {key: value for key, value in entry.items() if key not in self.INCIDENTAL}
 
     @classmethod
     def field_names(cls) -> list[str]:
@@ -141,33 +136,3 @@ def refuse_unknown(entry: Json, keys: list[str]) -> Json:
         if key not in keys:
             raise InputError(f"unknown key {key!r}. {suggest(str(key), keys)}")
     return entry
-
-
-def _as_plain(settings: Any) -> Json:
-    return asdict(settings)
-
-
-def as_json(value: Any) -> str:
-    """Settings, or plain data that holds some, as an argument for a script."""
-    return json.dumps(value, default=_as_plain)
-
-
-def typed(annotation: Any, plain: Any) -> Any:
-    """The way back from JSON, for values that were checked before they were written."""
-    origin, parts = get_origin(annotation), get_args(annotation)
-    if plain is None:
-        return None
-    if origin in (Union, UnionType):
-        return typed(parts[0], plain)
-    if origin is list:
-        return [typed(parts[0], value) for value in plain]
-    if origin is dict:
-        return {key: typed(parts[1], value) for key, value in plain.items()}
-    if origin is None and isinstance(annotation, type) and issubclass(annotation, Settings):
-        kinds = annotation.KINDS
-        cls = kinds[plain[kinds.tag]] if kinds and kinds.tag in plain else annotation
-        hints = get_type_hints(cls)
-        return cls(
-            **{key: typed(hints[key], plain[key]) for key in cls.field_names() if key in plain}
-        )
-    return plain

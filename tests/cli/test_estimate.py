@@ -96,7 +96,7 @@ def test_two_models_are_compared_by_default(estimate):
         "forecast 192",
     ]:
         assert expected in run.out
-    assert "forest: training 14 models, about" in run.err
+    assert "forest: training 14 models." in run.err
     cells = pd.read_csv("capacity-report/cells.csv")
     assert cells.groupby("model").size().to_dict() == {"linear": 14, "forest": 14}
 
@@ -208,7 +208,6 @@ def test_bad_input_exits_with_status_2(estimate, options, message):
     [("FAIL_AT", 2, "cell (n=96, bootstrap=0"), ("CTRL_C_AT", 130, "the same command resumes")],
 )
 def test_a_stopped_run_keeps_its_finished_models(estimate, monkeypatch, trigger, status, message):
-    monkeypatch.setattr("learning_capacity.cli.measure.trial_cost", lambda *arguments: None)
     monkeypatch.setenv(trigger, "96")
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     stopped = estimate(patients(), model="mine:logged")

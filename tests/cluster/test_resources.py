@@ -5,12 +5,12 @@ import os
 
 import pytest
 
-from learning_capacity.cli import cluster
-from learning_capacity.workflow.isolation import assume_cuda_driver, package_only_folder
-from learning_capacity.workflow.load_config import read_yaml, resolve, workflow_folder
-from learning_capacity.workflow.resources import megabytes, minutes, site_resources
-from learning_capacity.workflow.slurm_status import EveryEnd
-from learning_capacity.workflow.study import Study
+from learning_capacity.workflow.config.load import read_yaml, resolve, workflow_folder
+from learning_capacity.workflow.config.resources import megabytes, minutes, site_resources
+from learning_capacity.workflow.config.study import Study
+from learning_capacity.workflow.launch import cluster
+from learning_capacity.workflow.launch.isolation import assume_cuda_driver, package_only_folder
+from learning_capacity.workflow.launch.slurm_status import EveryEnd
 
 SITE = {"account": "lab", "cpu_partition": "plain", "gpu_partition": "graphics"}
 

@@ -19,8 +19,8 @@ from learning_capacity.data.dataset import load_prepared
 from learning_capacity.data.embedded import Teacher
 from learning_capacity.data.source import Unavailable
 from learning_capacity.errors import InputError
-from learning_capacity.workflow.load_config import load_config
-from learning_capacity.workflow.prepare_data import data_label
+from learning_capacity.workflow.config.load import load_config
+from learning_capacity.workflow.steps.prepare_data import data_label
 
 MNIST, CIFAR = {"source": "mnist"}, {"source": "cifar10"}
 TABLE = {"source": "openml", "id": 7, "file": "toy", "target": "class", "missing": -999}

@@ -6,6 +6,9 @@ import pytest
 
 from learning_capacity.studies.dynamics.claims import judged
 from learning_capacity.studies.numbers import Run
+from learning_capacity.studies.setups import AnalysisSetup
+
+MADE_UP = AnalysisSetup(settings={}, status="ok", data="made up")
 
 STEPS = np.arange(11)
 VARIANTS = [("unconstrained", 0), ("fixed_norm", 0), ("lagrange", 0)]
@@ -32,11 +35,11 @@ def judge_circles(trend, status="separated", by_penalty=range(4)):
         )
         for variant, penalty in VARIANTS
     ]
-    return judged(Run("dynamics/trajectories", {}, pd.concat(runs, ignore_index=True)))
+    return judged(Run("dynamics/trajectories", MADE_UP, pd.concat(runs, ignore_index=True)))
 
 
 def judge_images(part, **columns):
-    return judged(Run(f"dynamics/{part}", {"data": "made up"}, pd.DataFrame(columns)))
+    return judged(Run(f"dynamics/{part}", MADE_UP, pd.DataFrame(columns)))
 
 
 def test_runs_that_follow_the_theory_support_every_claim():

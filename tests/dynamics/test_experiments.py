@@ -26,7 +26,7 @@ from learning_capacity.studies.dynamics.normalisation import measure_losses  # n
 from learning_capacity.studies.dynamics.results import RUN  # noqa: E402
 from learning_capacity.studies.dynamics.trajectories import circles, separation  # noqa: E402
 from learning_capacity.studies.outputs import DYNAMICS  # noqa: E402
-from learning_capacity.workflow.draw_output import draw_output  # noqa: E402
+from learning_capacity.workflow.steps.draw_output import draw_output  # noqa: E402
 
 SHORT = {"dataset": "digits", "training": {"steps": 40, "rate": 0.03}}
 GIVEN = {

@@ -11,10 +11,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 from learning_capacity import estimate_capacity, fit_curve
 from learning_capacity.errors import InputError
-from learning_capacity.estimate.advice import Advice
-from learning_capacity.estimate.decision import weigh
-from learning_capacity.estimate.diagnosis import Diagnosis
-from learning_capacity.estimate.fit_result import Interval
+from learning_capacity.estimate.advice.decision import weigh
+from learning_capacity.estimate.advice.diagnosis import Diagnosis
+from learning_capacity.estimate.advice.text import Advice
+from learning_capacity.estimate.interval import Interval
 from learning_capacity.estimate.metric_curve import MetricCurve
 from learning_capacity.estimate.regime import find_regime
 from learning_capacity.estimate.unpaired import measure_unpaired
@@ -127,14 +127,14 @@ def test_a_badly_calibrated_model_is_told_so(model, data):
     assert result.curve["energy_high"].iloc[-1] > result.baseline
     assert "has signal, but it is badly calibrated" in result.advice
     calibrated = result.metric("calibrated_loss").curve["value"].iloc[-1]
-    assert result._advice.diagnosis.calibrated_loss == pytest.approx(calibrated, rel=0.05)
+    assert result.decision.diagnosis.calibrated_loss == pytest.approx(calibrated, rel=0.05)
 
 
 def test_a_small_pilot_with_signal_is_never_said_to_have_none():
     for seed in range(10):
         x = np.random.default_rng(seed).normal(size=(80, 6))
         result = estimate_capacity(GaussianNB(), x[:, 1:], x[:, 0] + x[:, 1] > 0, n_jobs=1)
-        assert result._advice.finding != "no signal"
+        assert result.decision.finding != "no signal"
 
 
 @pytest.mark.parametrize("metric", ["log_loss", "accuracy"])
@@ -143,9 +143,9 @@ def test_a_flawless_model_needs_no_data_and_may_have_a_leak(metric):
     result = estimate_capacity(
         DecisionTreeClassifier(), y[:, None], y, metric=metric, replicates=2, n_jobs=1
     )
-    assert result._advice.finding == "no loss"
+    assert result.decision.finding == "no loss"
     assert "gives the target away" in result.advice
-    assert fit_curve(N, np.minimum(N / 1000, 1), metric="accuracy")._advice.finding == "no loss"
+    assert fit_curve(N, np.minimum(N / 1000, 1), metric="accuracy").decision.finding == "no loss"
 
 
 def test_few_replicates_are_the_first_thing_to_mend():

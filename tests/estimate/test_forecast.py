@@ -9,8 +9,8 @@ import pytest
 from scipy import stats
 
 from learning_capacity.errors import InputError
-from learning_capacity.estimate.forecast import Forecaster
-from learning_capacity.estimate.mixture import mixture_quantiles
+from learning_capacity.estimate.forecast.forecaster import Forecaster
+from learning_capacity.estimate.forecast.mixture import mixture_quantiles
 
 N = 64.0 * 2 ** np.arange(7)
 LAWS = {

@@ -12,6 +12,7 @@ from learning_capacity.protocols.halving import Halving
 from learning_capacity.protocols.paper import Paper
 from learning_capacity.store.outcome import Outcome
 from learning_capacity.store.shelf import Outcomes
+from learning_capacity.store.typed_json import as_plain, typed
 
 ROWS = 640
 DATA = Dataset(np.zeros((ROWS, 1)), np.arange(ROWS) % 2, 2)
@@ -96,7 +97,7 @@ def test_the_top_three_chords_are_extrapolated():
 
 def test_a_measurement_survives_json():
     before = measure_halving(CELLS, noisy_losses(), TESTS)
-    assert Measurement.from_json(before.to_json()).curve().equals(before.curve())
+    assert typed(Measurement, as_plain(before)).curve().equals(before.curve())
 
 
 def test_rows_of_one_group_count_as_one():

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from learning_capacity.estimate.polynomial import fit_polynomial
+from learning_capacity.estimate.laws.polynomial import fit_polynomial
 
 N = np.geomspace(100, 20_000, 14)
 SD = 1e-4 * np.sqrt(N[-1] / N)

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from learning_capacity.data.dataset import Dataset
 from learning_capacity.errors import CapacityWarning
 from learning_capacity.learners.networks.learner import NetworkLearner
-from learning_capacity.learners.networks.recipe import Recipe
+from learning_capacity.learners.networks.recipe import Design, Recipe
 from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.halving import Halving
 from learning_capacity.store.folder import Store
@@ -45,11 +45,11 @@ class Training:
         protocol = Halving(replicates=3).on(100)
         self.wanted = protocol.splits([c for c in protocol.cells if c.n == max(protocol.sizes)])
         recipe = Recipe(EPOCHS, 0.1, 16)
-        self.learner = NetworkLearner(NETWORKS[engine], recipe, "cpu", prepare)
-        if engine == "Adam":
-            self.learner.optimizer, engine = torch.optim.Adam, "LoopTrainer"
+        optimizer = torch.optim.Adam if engine == "Adam" else None
+        self.learner = NetworkLearner(Design(NETWORKS[engine], recipe, prepare, optimizer), "cpu")
+        engine = "LoopTrainer" if optimizer else engine
         self.learner.signature(self.data)
-        self.learner.checkpoint_seconds = 0
+        monkeypatch.setattr(network_run, "CHECKPOINT_SECONDS", 0)
         self.epochs_trained, self.stop_after = 0, None
         train_epochs = network_run.train_epochs
 
@@ -114,7 +114,7 @@ from learning_capacity.measure.cells import Cells
 from learning_capacity.store.outcome import Outcome
 from learning_capacity.protocols.halving import Halving
 from learning_capacity.store.folder import Store
-from learning_capacity.workflow.step import run_step
+from learning_capacity.workflow.steps.step import run_step
 
 class Stopped(Learner):
     identity, may_change_unseen = None, False

@@ -10,9 +10,9 @@ import pytest
 from faults.runs import run_to_end, write_study
 from matplotlib.image import imsave
 
-from learning_capacity.cli.launcher import launch
 from learning_capacity.errors import InputError
 from learning_capacity.studies.outputs import DYNAMICS, PAPER
+from learning_capacity.workflow.launch.launcher import launch
 
 
 @pytest.fixture

@@ -16,11 +16,11 @@ from learning_capacity.data.dataset import Dataset
 from learning_capacity.learners.networks import graphs
 from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.paper import Paper
-from learning_capacity.settings import typed
+from learning_capacity.store.typed_json import typed
 from learning_capacity.studies.analyses import Analysis
 from learning_capacity.studies.pac_bayes.curvature import Block
 from learning_capacity.studies.pac_bayes.posterior import Posterior
-from learning_capacity.workflow.local_gpus import own_gpu
+from learning_capacity.workflow.steps.local_gpus import own_gpu
 
 # A graph that falls back, or a fall to the CPU, is a failure here.
 pytestmark = pytest.mark.filterwarnings("error::learning_capacity.errors.CapacityWarning")

@@ -11,7 +11,7 @@ from faults.runs import run_to_end, write_study
 from learning_capacity.errors import CapacityWarning
 from learning_capacity.learners import hardware
 from learning_capacity.learners.networks.devices import exact_cuda, is_out_of_memory, resolve_device
-from learning_capacity.workflow.local_gpus import claim, gpus_for_jobs
+from learning_capacity.workflow.steps.local_gpus import claim, gpus_for_jobs
 
 without_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from learners.test_stacked import CASES, RECIPE, Gated, dense, problem, trainees
+from reference_loop import train_reference
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
@@ -17,7 +18,6 @@ from learning_capacity.learners.networks import graphs
 from learning_capacity.learners.networks.dense_engine import DenseEngine
 from learning_capacity.learners.networks.engines import VmapEngine
 from learning_capacity.learners.networks.recipe import Recipe
-from learning_capacity.learners.networks.reference import train_reference
 from learning_capacity.learners.networks.stacked import train_stack
 from learning_capacity.studies.sgld.chains import Chains
 

@@ -5,6 +5,7 @@ import copy
 import numpy as np
 import pytest
 import torch
+from reference_loop import train_reference
 from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
@@ -15,7 +16,6 @@ from learning_capacity.learners.networks.devices import exact_cuda
 from learning_capacity.learners.networks.engines import Trainee, VmapEngine
 from learning_capacity.learners.networks.modules import fresh_module, predict
 from learning_capacity.learners.networks.recipe import Recipe
-from learning_capacity.learners.networks.reference import train_reference
 from learning_capacity.learners.networks.stacked import choose_engine, train_stack
 
 NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")

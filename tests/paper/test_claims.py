@@ -1,13 +1,19 @@
 """Verdicts on curves whose capacity is known exactly."""
 
+from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from learning_capacity.estimate.fit_result import COLUMNS, Interval
+from learning_capacity.estimate.advice.diagnosis import Diagnosis
+from learning_capacity.estimate.interval import COLUMNS, Interval
+from learning_capacity.estimate.laws.fit_result import TabulatedFit
 from learning_capacity.estimate.unpaired import measure_unpaired
+from learning_capacity.results.fits import Fits
+from learning_capacity.results.record import CurveRecord
 from learning_capacity.studies.evidence import (
     NOT_RUN,
     Evidence,
@@ -25,33 +31,45 @@ from learning_capacity.studies.paper import table_claims as tables
 from learning_capacity.studies.paper.claims import in_words
 from learning_capacity.studies.paper.recipe import by_recipe
 from learning_capacity.studies.reproduction.findings import remarks
+from learning_capacity.studies.setups import AnalysisSetup, CurveSetup
 
 SIZES = 40_000 // 2 ** np.arange(8)[::-1]
 WEIGHTS = 80_000
+NAMES = ["dataset", "learner", "data_label", "learner_label"]
 
 
 def curve(capacity, slope=0.0, floor=0.1, noise=1e-6, sizes=SIZES, kappa=0, epochs=200, stretch=1):
     """C(N) = capacity (N / 40,000)^slope."""
     energy = floor + capacity * (sizes / 40_000) ** slope / (sizes * (1 - slope))
     measurement = measure_unpaired(sizes, energy, np.full(len(sizes), noise))
-    about = {
-        **dict.fromkeys(["dataset", "learner", "data_label", "learner_label"], f"c{capacity}"),
-        "protocol": "halving" if stretch == 1 else "paper",
-        "status": "ok",
-        "stand_in": False,
-        "settings": {"learner": {"kind": "fc", "epochs": epochs}, "dataset": {"kappa": kappa}},
-        "measurement": measurement.to_json(),
-        "scores": {"n": sizes, "nominal_n": sizes * stretch, "weights": WEIGHTS},
-    }
-    return Curve("mnist", about, {"sigmoid": {"status": "ok", "plateau": None, "table": {}}})
+    protocol = "halving" if stretch == 1 else "paper"
+    setup = CurveSetup(
+        **dict.fromkeys(NAMES, f"c{capacity}"),
+        protocol=protocol,
+        status="ok",
+        settings={"learner": {"kind": "fc", "epochs": epochs}, "dataset": {"kappa": kappa}},
+    )
+    scores = {"n": sizes, "nominal_n": sizes * stretch, "weights": WEIGHTS}
+    scores = pd.DataFrame(scores | {"accuracy": 0.5, "accuracy_stderr": 0.0})
+    record = CurveRecord(rows=50_000, measurement=measurement, scores=scores, protocol=protocol)
+    return Curve("mnist", setup, record, Fits("undetermined", None, "", law(), law()), Path())
+
+
+def law(table=None, status="ok", plateau=None):
+    table = pd.DataFrame(table or {}, columns=COLUMNS, dtype=float)
+    return TabulatedFit(status, "", plateau=plateau and Interval(*plateau), table=table)
+
+
+def changed(own, experiment="mnist", fits=None, **setup):
+    fits = replace(own.fits, **fits or {})
+    return Curve(experiment, replace(own.setup, **setup), own.record, fits, Path())
 
 
 def test_what_the_data_was_calibrated_to_is_not_judged():
     def judged(dataset, spectrum, capacity):
         own = curve(capacity)
-        own.about["settings"]["dataset"]["spectrum"] = spectrum
-        own.about["scores"] |= {"accuracy": 0.5, "accuracy_stderr": 0.0}
-        own = Curve("synthetic", own.about | {"dataset": dataset, "learner": "fc-1-100"}, own.fits)
+        own.setup.settings["dataset"]["spectrum"] = spectrum
+        own = changed(own, "synthetic", dataset=dataset, learner="fc-1-100")
         return networks.matches_table([own])
 
     assert judged("kappa-10", "printed", 112).holds is False
@@ -65,23 +83,22 @@ def test_a_row_of_table_1_is_compared_on_the_papers_axis(capacity, holds):
     """The paper has 73 to 151, with respect to an N that is 1.25 times the training rows."""
     for stretch in (1, 1.25):
         own = curve(capacity, stretch=stretch)
-        own.about["settings"]["dataset"]["spectrum"] = "relative"
-        own.about["scores"] |= {"accuracy": 0.5, "accuracy_stderr": 0.0}
+        own.setup.settings["dataset"]["spectrum"] = "relative"
         names = {"dataset": "teacher-10", "learner": "fc-1-100"}
-        found = networks.matches_table([Curve("synthetic", own.about | names, own.fits)])
+        found = networks.matches_table([changed(own, "synthetic", **names)])
         assert found.holds is holds and f" {1.25 * capacity:.0f} (" in found.text
 
 
 def test_a_printed_sigmoid_that_misses_the_chord_is_reported():
     own = curve(800, stretch=1.25)
-    law = own.measurement.curve()[COLUMNS]
-    law[["capacity", "capacity_low", "capacity_high"]] = 160.0, 150.0, 170.0
-    own.fits["sigmoid"] |= {"status": "lack of fit", "table": law.to_dict("list")}
+    table = own.measurement.curve()[COLUMNS]
+    table[["capacity", "capacity_low", "capacity_high"]] = 160.0, 150.0, 170.0
+    own = changed(own, fits={"sigmoid": law(table.to_dict("list"), "lack of fit")})
     numbers = SimpleNamespace(
         curves=lambda *names, protocol: [own] * ("synthetic" in names), analyses=lambda _: []
     )
     assert "200 against 1,000 (" in remarks(numbers)["figure8"]
-    own.fits["sigmoid"]["status"] = "ok"
+    own = changed(own, fits={"sigmoid": law(table.to_dict("list"))})
     assert remarks(numbers) == {}
 
 
@@ -95,10 +112,10 @@ def test_a_printed_sigmoid_that_misses_the_chord_is_reported():
 )
 def test_the_shares_of_overconfidence_and_of_the_floor(floored, calibrated, said, unsaid):
     own = curve(800)
-    own.about["other_losses"] = {
-        "floored": curve(800 * floored, floor=0.1 * floored).about["measurement"],
-        "calibrated": curve(calibrated).about["measurement"],
-    }
+    own.record.other_losses.update(
+        floored=curve(800 * floored, floor=0.1 * floored).measurement,
+        calibrated=curve(calibrated).measurement,
+    )
     numbers = SimpleNamespace(
         curves=lambda *names, protocol: [own] * ("mnist" in names), analyses=lambda _: []
     )
@@ -187,10 +204,10 @@ def test_capacity_and_loss_are_compared_only_under_one_recipe():
 
 
 def named(name, own, weights=WEIGHTS, scores=None, fits=None, **spec):
-    labels = dict.fromkeys(["dataset", "learner", "data_label", "learner_label"], name)
-    own.about["settings"]["learner"] |= spec
-    own.about["scores"] |= {"weights": weights} | (scores or {})
-    return Curve("mnist", own.about | labels, own.fits | (fits or {}))
+    own.spec |= spec
+    for column, value in ({"weights": weights} | (scores or {})).items():
+        own.scores[column] = value
+    return changed(own, fits=fits, **dict.fromkeys(NAMES, name))
 
 
 def sweep(capacities, floors, scatter=0.001):
@@ -203,9 +220,6 @@ def sweep(capacities, floors, scatter=0.001):
 
 
 def remarks_on(curves):
-    for own in curves:
-        own.about["scores"] |= {"accuracy": 0.9, "accuracy_stderr": 0.0}
-
     def chosen(*names, protocol):
         return curves * (names == ("widths",) and protocol == "halving")
 
@@ -222,37 +236,37 @@ def test_the_slope_is_also_given_without_the_narrowest_network():
 def test_a_peak_is_called_overconfidence_only_if_calibration_removes_it(calibrated, said):
     curves = sweep([400, 800, 400], [0.1, 0.3, 0.1])
     for own, loss in zip(curves, [0.08, calibrated, 0.04], strict=True):
-        own.about["diagnosis"] = {"calibrated_loss": loss}
+        own.record = replace(own.record, diagnosis=Diagnosis(True, 5, loss))
     text = "(0.110 to 0.320) is overconfidence: the calibrated loss falls from 0.080 to 0.050"
     assert (text in remarks_on(curves)["figure4"]) is said
 
 
 def with_a_bump(height):
     own = curve(80)
-    own.about["measurement"]["values"][3] += height
+    own.measurement.values[3] += height
     return [own]
 
 
 def fitted(plateau=None, polynomial=800, doubt=1.05):
-    def law(capacity):
+    def table(capacity):
         ends = {"capacity_low": capacity / doubt, "capacity_high": capacity * doubt}
         return {"n": SIZES, "capacity": capacity} | ends
 
-    fits = {"sigmoid": {"plateau": plateau, "table": law(800)}}
-    return [named("net", curve(800), fits=fits | {"polynomial": {"table": law(polynomial)}})]
+    fits = {"sigmoid": law(table(800), plateau=plateau), "polynomial": law(table(polynomial))}
+    return [named("net", curve(800), fits=fits)]
 
 
 def like_table_1(capacity):
     own = curve(capacity, floor=0.09 - capacity / 40_000)
     own = named("mnist", own, scores={"accuracy": 0.976, "accuracy_stderr": 0.0}, lr=0.5)
-    return ([Curve("mnist", own.about | {"learner": "fc-1-100"}, own.fits)],)
+    return ([changed(own, learner="fc-1-100")],)
 
 
 def beside_pac_bayes(dimension):
     own = curve(800)
     bounds = dict.fromkeys(["epsilon", "epsilon_on_edge", *bayes_figures._BOUNDS], 1.0)
     table = pd.DataFrame([{"status": "ok", "n": 20_000, "dimension": dimension} | bounds])
-    run = Run("pac_bayes/fc", {"status": "ok", "learner": own.spec}, table)
+    run = Run("pac_bayes/fc", AnalysisSetup(settings={}, status="ok", learner=own.spec), table)
     return SimpleNamespace(analyses=lambda kind: [run]), [own], []
 
 
@@ -264,9 +278,8 @@ def beside_sgld(capacity, floor, column):
         for chain in range(3)
         for n in SIZES
     ]
-    about = {"status": "ok", "settings": {"dataset": "net", "learner": "net"}}
-    about["settings"] |= {"epochs": 20, "batch_size": 64}
-    run = Run("sgld/fc", about, pd.DataFrame(rows))
+    settings = {"dataset": "net", "learner": "net", "epochs": 20, "batch_size": 64}
+    run = Run("sgld/fc", AnalysisSetup(settings=settings, status="ok"), pd.DataFrame(rows))
     return SimpleNamespace(analyses=lambda kind: [run]), [named("net", curve(800))], column
 
 

@@ -12,7 +12,7 @@ from PIL import Image
 from learning_capacity.files import read_json
 from learning_capacity.studies.numbers import Numbers
 from learning_capacity.studies.outputs import PAPER, TARGETS
-from learning_capacity.workflow.draw_output import redraw
+from learning_capacity.workflow.steps.draw_output import redraw
 
 FIGURES = Path(__file__).parents[2] / "figures"
 

@@ -6,8 +6,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from learning_capacity.errors import InputError
-from learning_capacity.workflow.load_config import load_config
-from learning_capacity.workflow.study import Study
+from learning_capacity.workflow.config.load import load_config
+from learning_capacity.workflow.config.study import Study
 
 
 @pytest.fixture

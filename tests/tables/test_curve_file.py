@@ -3,14 +3,15 @@ import pandas as pd
 import pytest
 
 from learning_capacity.errors import InputError
-from learning_capacity.tables.curve_file import MAX_ROWS, read_curve, read_curves
+from learning_capacity.tables.curve_file import MAX_ROWS, read_curves
 
 
 @pytest.fixture
 def read(tmp_path):
     def read(text):
         (tmp_path / "curve.csv").write_text(text, encoding="utf-8")
-        return read_curve(tmp_path / "curve.csv")
+        (curve,) = read_curves(tmp_path / "curve.csv", metric="log_loss")
+        return curve
 
     return read
 
@@ -51,9 +52,10 @@ def long_table(column, labels):
 
 
 @pytest.mark.parametrize(("column", "labels"), [("model", ["tree", "net"]), ("depth", [2, 8])])
-def test_several_curves_are_not_averaged(read, column, labels):
-    with pytest.raises(InputError, match=f"several curves: '{column}' takes the values"):
-        read(long_table(column, labels))
+def test_several_curves_are_not_averaged(tmp_path, column, labels):
+    (tmp_path / "curve.csv").write_text(long_table(column, labels))
+    curves = read_curves(tmp_path / "curve.csv")
+    assert [curve.loss[0] for curve in curves] == [0.9, 1.9]
 
 
 def test_seeds_are_repeats_of_one_curve(read):

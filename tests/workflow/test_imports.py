@@ -14,9 +14,19 @@ ANALYSIS = {"lmfit", "matplotlib", "pydantic", "snakemake", "typer"}
 @pytest.mark.parametrize(
     ("modules", "barred"),
     [
-        (["workflow.train_cells", "learners.networks.run", "learners.scikit.learner"], ANALYSIS),
-        (["workflow.aggregate_energy", "workflow.fit_capacity", "workflow.draw_output"], {"torch"}),
-        (["api", "cli.estimate", "cli.fit", "cli.launcher"], {"torch"}),
+        (
+            ["workflow.steps.train_cells", "learners.networks.run", "learners.scikit.learner"],
+            ANALYSIS,
+        ),
+        (
+            [
+                "workflow.steps.aggregate_energy",
+                "workflow.steps.fit_capacity",
+                "workflow.steps.draw_output",
+            ],
+            {"torch"},
+        ),
+        (["api", "cli.estimate", "cli.fit", "workflow.launch.launcher"], {"torch"}),
         (["cli"], {"numpy", "pandas", "snakemake"}),  # so that --help answers at once
     ],
 )

@@ -47,7 +47,7 @@ def test_run_works_in_an_empty_folder(repository, tmp_path, origin):
     folder.mkdir()
     (folder / "mine.yaml").write_text(STUDY)
     options = {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(site)}}
-    where = "from learning_capacity.workflow.load_config import workflow_folder as f; print(f())"
+    where = "from learning_capacity.workflow.config.load import workflow_folder as f; print(f())"
     assert Path(call(sys.executable, "-c", where, **options)).is_relative_to(site)
     call(site / "bin" / "learning-capacity", "run", "--config", "mine.yaml", **options)
     provenance = read_json(folder / "results/quick/experiments/mine.provenance.json")

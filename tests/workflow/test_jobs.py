@@ -21,12 +21,12 @@ from learning_capacity.protocols.halving import Halving
 from learning_capacity.protocols.paper import Paper
 from learning_capacity.store.source_files import PACKAGE, Source, imported_sources
 from learning_capacity.studies.analyses import Trajectories
-from learning_capacity.workflow.load_config import load_config
-from learning_capacity.workflow.plan import plan
-from learning_capacity.workflow.run_analysis import run_analysis
-from learning_capacity.workflow.shares import cells_of, even_shares
-from learning_capacity.workflow.study import Study
-from learning_capacity.workflow.train_cells import train_cells
+from learning_capacity.workflow.config.load import load_config
+from learning_capacity.workflow.config.shares import cells_of, even_shares
+from learning_capacity.workflow.config.study import Study
+from learning_capacity.workflow.launch.plan import plan
+from learning_capacity.workflow.steps.run_analysis import run_analysis
+from learning_capacity.workflow.steps.train_cells import train_cells
 
 PRINTED = {"sizes": [40, 80, 160], "bootstraps": 2, "seeds": 2}
 

@@ -59,7 +59,7 @@ def test_a_size_a_replicate_or_a_setting_trains_only_what_is_new(tmp_path):
 
 def test_editing_a_plot_or_a_fit_redraws_and_trains_nothing(tmp_path, monkeypatch):
     checkout, folder = tmp_path / "checkout", tmp_path / "work"
-    for name in ("src", "rules", "profiles", "envs"):
+    for name in ("src", "rules", "scripts", "profiles", "envs"):
         shutil.copytree(ROOT / name, checkout / name)
     for name in ("Snakefile", "config.yaml"):
         shutil.copy(ROOT / name, checkout)
@@ -72,7 +72,7 @@ def test_editing_a_plot_or_a_fit_redraws_and_trains_nothing(tmp_path, monkeypatc
 
     for file, steps in [
         ("plots/style.py", {"draw_experiment"}),
-        ("estimate/sigmoid.py", {"aggregate_energy", "fit_capacity", "draw_experiment"}),
+        ("estimate/laws/sigmoid.py", {"aggregate_energy", "fit_capacity", "draw_experiment"}),
     ]:
         with (checkout / "src" / "learning_capacity" / file).open("a") as source:
             source.write("EDITED = True\n")

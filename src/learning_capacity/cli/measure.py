@@ -5,11 +5,10 @@ import sys
 import time
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
@@ -18,23 +17,19 @@ from ..api import estimate_capacity
 from ..data.dataset import Dataset
 from ..errors import CapacityWarning, InputError
 from ..learners.base import ModelError
-from ..learners.kind import trial_seconds
 from ..learners.networks.learner import TorchLearner
-from ..learners.one_by_one import WORKER_START_SECONDS
 from ..learners.own_code import CommandLearner
 from ..learners.scikit.named import build_model
 from ..learners.scikit.preprocess import TableEncoder
-from ..learners.user_model import learner_of
 from ..measure.rounds import Plan
-from ..progress import Progress, bar, duration, lines
-from ..protocols.base import FOLDS
+from ..progress import Progress, bar, lines
 from ..report.content import Report
 from ..report.terminal import Terminal
-from ..result import CapacityResult
-from ..tables.cell_text import counted
+from ..results.result import Result
 from ..tables.user_table import UserTable
 
 _REPORT_SECONDS = 3
+_ROWS_PER_MODEL = 500  # a model of no rows costs about as much as these
 
 
 def build_models(
@@ -69,7 +64,7 @@ def measure(
     protocol = "halving" if table.order is None else "forward"
     plan = Plan(protocol, seed=options["seed"], max_rows=options["max_rows"])
     sizes = sorted(cell.n for cell in plan.lay_out(data, options["replicates"])[1])
-    results: list[CapacityResult] = []
+    results: list[Result] = []
     notes = list(table.warnings)
     for name, model in models.items():
         if deadline:
@@ -85,7 +80,7 @@ def measure(
                 warnings.catch_warnings(record=True) as caught,
                 bar(name, lines(name))
                 if deadline or options["rtol"]
-                else _progress(name, model, data, sizes, options["n_jobs"], terminal) as progress,
+                else _progress(name, sizes, terminal) as progress,
             ):
                 warnings.simplefilter("always", CapacityWarning)
                 result = estimate_capacity(
@@ -100,7 +95,9 @@ def measure(
                     **per_row | options,
                 )
         except InputError as error:
-            kept = f"\nFinished models are kept in {store}." * isinstance(error, ModelError)
+            kept = (
+                f"\nFinished models are kept in {store}." if isinstance(error, ModelError) else ""
+            )
             raise InputError(f"{name}: {error}{kept}") from error
         found = [f"{name}: {w.message}" for w in caught if issubclass(w.category, CapacityWarning)]
         terminal.warn(found)
@@ -125,42 +122,20 @@ def _is_network(model: Any) -> bool:
     return hasattr(model, "steps") and isinstance(model[-1], TorchLearner)
 
 
-def trial_cost(model: Any, data: Dataset, sizes: Sequence[int]) -> tuple[float, float] | None:
-    """Seconds per model and per training row, from fits at two small sizes.
-
-    None for a network, whose copies train together, and for a model that fails: the real run
-    reports that, with its cell.
-    """
-    small, large = sizes[0], max(sizes[-1] // 4, 2 * sizes[0])
-    with suppress(InputError):
-        if not _is_network(model):
-            learner, test = learner_of(model, data.classes > 0), len(data) // FOLDS
-            *brief, long = (trial_seconds(learner, data, n, test) for n in (small, small, large))
-            per_row = max(long - min(brief), 0) / (large - small)  # the first pays for imports
-            return max(min(brief) - per_row * small, 0), per_row
-    return None
-
-
 @contextmanager
-def _progress(
-    name: str, model: Any, data: Dataset, sizes: Sequence[int], jobs: int | None, terminal: Terminal
-) -> Iterator[Progress]:
+def _progress(name: str, sizes: Sequence[int], terminal: Terminal) -> Iterator[Progress]:
     """Turns rows trained into time spent: most models are small, and cost more than their rows."""
-    finished, per_model, per_row = -1, 0.0, 1.0
+    finished = -1
 
     def report(rows: float, total_rows: float) -> None:
-        nonlocal finished, per_model, per_row
+        nonlocal finished
         finished += 1
-        cost = None if finished else trial_cost(model, data, sizes)
-        per_model, per_row = cost or (per_model, per_row)
-        models = int(np.searchsorted(np.cumsum(sizes), total_rows)) + 1  # fewer if it resumes
-        total, cores = per_model * models + per_row * total_rows, jobs or joblib.cpu_count()
         if not finished:
             work = "resuming" if total_rows < sum(sizes) else f"training {len(sizes):,} models"
-            takes = duration(total / cores + WORKER_START_SECONDS)
-            guess = f", about {takes} on {counted(cores, 'free core')}" if cost else ""
-            terminal.status(f"{name}: {work}{guess}.")
-        show(min(per_model * finished + per_row * rows, total), total)
+            terminal.status(f"{name}: {work}.")
+        models = int(np.searchsorted(np.cumsum(sizes), total_rows)) + 1  # fewer if it resumes
+        total = _ROWS_PER_MODEL * models + total_rows
+        show(min(_ROWS_PER_MODEL * finished + rows, total), total)
 
     with bar(name, lines(name)) as show:
         yield report

@@ -35,7 +35,7 @@ def run(
     """Run the workflow in this folder. Arguments after -- go to Snakemake."""
     if sys.platform == "win32":
         raise InputError("The workflow needs Linux or macOS. On Windows, run it under WSL.")
-    from .launcher import launch
+    from ..workflow.launch.launcher import launch
 
     passed_on = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
     own = (targets or [])[: len(targets or []) - len(passed_on)]
@@ -49,8 +49,8 @@ def run(
 
 def plan(targets: Targets = None, scale: Scale = None, config: Config = None) -> None:
     """Show the models, jobs and hours that a run needs, and what is already done."""
-    from ..workflow.load_config import load_config
-    from ..workflow.plan import print_plan
-    from ..workflow.study import Study
+    from ..workflow.config.load import load_config
+    from ..workflow.config.study import Study
+    from ..workflow.launch.plan import print_plan
 
     print_plan(Study(load_config(config, scale)), targets or [])

@@ -1,13 +1,9 @@
 """Data sets: the paper's sources, the synthetic teacher, a user's table, and arrays from Python."""
 
-from typing import TYPE_CHECKING
-
 from ..settings import Kinds
+from .source import Source
 
-if TYPE_CHECKING:
-    from .source import Source
-
-SOURCES: "Kinds[type[Source]]" = Kinds(
+SOURCES: Kinds[type[Source]] = Kinds(
     "source",
     "source",
     __name__,
@@ -21,3 +17,4 @@ SOURCES: "Kinds[type[Source]]" = Kinds(
         "table": "own_files:Table",
     },
 )
+Source.KINDS = SOURCES

@@ -90,7 +90,7 @@ class Bundled(Source):
         return Extent(rows, shape, 2 if self.parity else classes)
 
     def default_label(self) -> str:
-        return f"scikit-learn {self.name.replace('_', ' ')}" + " even/odd" * self.parity
+        return f"scikit-learn {self.name.replace('_', ' ')}" + (" even/odd" if self.parity else "")
 
     def load(self, folder: Path = Path(), download: bool = False) -> Dataset:
         from sklearn import datasets

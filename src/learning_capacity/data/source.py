@@ -15,7 +15,6 @@ from typing import ClassVar, NamedTuple, NoReturn
 from urllib.error import URLError
 
 from ..settings import Settings
-from . import SOURCES
 from .dataset import Dataset
 
 TIMEOUT_SECONDS = 30
@@ -38,7 +37,6 @@ class Extent(NamedTuple):
 class Source(Settings, ABC):
     """The fields are the keys of an entry under `datasets`."""
 
-    KINDS = SOURCES
     GUESSED: ClassVar[bool] = False  # whether the extent is only a guess
     STAND_IN: ClassVar[bool] = False  # whether results on it say nothing about the paper
 

@@ -5,14 +5,15 @@ no shape. C at any size is read off the nearest chords.
 """
 
 import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from .fit_result import Interval
+from .interval import CAPACITY_COLUMNS, Interval, columns
+from .laws.fit_result import CurveFit
 
 CLEAR_STANDARD_ERRORS = 3
 KNOWN = 1e9  # degrees of freedom
@@ -133,14 +134,18 @@ class Measurement:
             half = math.hypot(half, _BEND_DOUBT * min(slope**2, 4), (curved - straight) / 2)
         return Interval(*(math.exp(centre + sign * half) for sign in (0, -1, 1)))
 
-    def curve(self) -> pd.DataFrame:
+    def curve(self, law: CurveFit | None = None) -> pd.DataFrame:
+        """U and C at the measured sizes. C is from the chords, or from a law that has a fit."""
         energy = [self.interval(self.weights(index)) for index in range(len(self.n))]
         if (self.energy >= 0).all():  # only a density's log-loss can be negative
             energy = [own._replace(low=max(own.low, 0.0)) for own in energy]
         capacity = [self.capacity(n) for n in self.n]
-        return pd.DataFrame(
+        table = pd.DataFrame(
             {"n": self.n} | columns("energy", energy) | columns("capacity", capacity)
         )
+        if law and len(fitted := law.predict(self.n)):
+            table[CAPACITY_COLUMNS] = fitted[CAPACITY_COLUMNS]
+        return table
 
     def chords(self) -> pd.DataFrame:
         capacity = [self.interval(self.weights(index)) for index in self.chord_index]
@@ -151,15 +156,3 @@ class Measurement:
         """The same measurement with the loss in other units."""
         between, rows = self.between * factor**2, self.rows * factor**2
         return replace(self, values=self.values * factor, between=between, rows=rows)
-
-    def to_json(self) -> dict[str, Any]:
-        return {name: np.asarray(value).tolist() for name, value in asdict(self).items()}
-
-    @classmethod
-    def from_json(cls, content: dict[str, Any]) -> "Measurement":
-        return cls(**{name: np.array(value) for name, value in content.items()})
-
-
-def columns(name: str, intervals: list[Interval]) -> dict[str, np.ndarray]:
-    value, low, high = np.array(intervals, dtype=float).reshape(-1, 3).T
-    return {name: value, f"{name}_low": low, f"{name}_high": high}

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..settings import Json
-from .fit_result import Interval
-from .forecast import Forecaster, RowsNeeded
+from .forecast.forecaster import Forecaster, RowsNeeded
+from .interval import Interval
 from .measurement import Measurement
 from .metrics import METRICS
 from .metrics.base import Metric
@@ -26,54 +25,54 @@ class MetricCurve:
     """
 
     name: str
-    _shortfall: Measurement
-    _errors_known: bool = True
+    shortfall: Measurement
+    errors_known: bool = True
     pos_label: str | None = None  # the class that the metric is about, if it is about one
 
     @property
     def title(self) -> str:
         about = "" if self.pos_label is None else f" for the class {self.pos_label!r}"
-        return self._metric.title + about
+        return self.metric.title + about
 
     @cached_property
     def curve(self) -> pd.DataFrame:
         """n, value, low and high."""
-        own = self._shortfall
+        own = self.shortfall
         values = [self._value(own.interval(own.weights(index))) for index in range(len(own.n))]
         return pd.DataFrame(values).assign(n=own.n)[["n", "value", "low", "high"]]
 
     @property
     def baseline(self) -> float | None:
         """The value for a model that ignores the features."""
-        own = self._shortfall
-        return float(self._metric.value(own.values[-1])) if own.has_baseline else None
+        own = self.shortfall
+        return float(self.metric.value(own.values[-1])) if own.has_baseline else None
 
     @cached_property
     def gain(self) -> Interval:
         """The improvement to expect from doubling the largest training set. Negative is worse."""
-        now = self._shortfall.energy[-1]
-        least = now - self._metric.shortfall(self._metric.worst)
+        now = self.shortfall.energy[-1]
+        least = now - self.metric.shortfall(self.metric.worst)
         most = now if now >= 0 else math.inf
-        return Interval(*np.clip(self._forecaster.gain(2.0), least, most).tolist())
+        return Interval(*np.clip(self.forecaster.gain(2.0), least, most).tolist())
 
     def forecast(self, n: float) -> Interval:
         """The value after training on n rows."""
-        return self._value(Interval(*self._forecaster.forecast(n)))
+        return self._value(Interval(*self.forecaster.forecast(n)))
 
     def rows_for(self, goal: float) -> RowsNeeded:
         """The training rows needed to reach the goal; infinite where it is out of reach."""
-        return self._forecaster.rows_for(self._metric.shortfall(checked_goal(self.name, goal)))
+        return self.forecaster.rows_for(self.metric.shortfall(checked_goal(self.name, goal)))
 
     def rows_to_gain(self, gain: float) -> RowsNeeded:
         """The training rows needed to improve on the largest training set by this much.
 
         Doubt about the present value cancels, so the range is narrower than that of `rows_for`.
         """
-        return self._forecaster.rows_to_gain(gain)
+        return self.forecaster.rows_to_gain(gain)
 
     def chance(self, goal: float, n: float) -> float:
         """The probability that a model trained on n rows reaches the goal."""
-        return self._forecaster.chance(n, self._metric.shortfall(checked_goal(self.name, goal)))
+        return self.forecaster.chance(n, self.metric.shortfall(checked_goal(self.name, goal)))
 
     def __repr__(self) -> str:
         top = self.curve.iloc[-1]
@@ -82,17 +81,17 @@ class MetricCurve:
         )
 
     @property
-    def _metric(self) -> Metric:
+    def metric(self) -> Metric:
         return METRICS[self.name]
 
     @cached_property
-    def _forecaster(self) -> Forecaster:
-        return Forecaster.of(self._shortfall, self._errors_known)
+    def forecaster(self) -> Forecaster:
+        return Forecaster.of(self.shortfall, self.errors_known)
 
     def _value(self, shortfall: Interval) -> Interval:
-        metric = self._metric
+        metric = self.metric
         ends = np.array(shortfall)
-        if (self._shortfall.energy >= 0).all():  # a density's log-loss may be negative
+        if (self.shortfall.energy >= 0).all():  # a density's log-loss may be negative
             ends = np.clip(ends, 0, metric.shortfall(metric.worst))
         value, *ends = metric.value(ends).tolist()
         return Interval(value, *sorted(ends))
@@ -120,9 +119,3 @@ def checked_metric(name: str, classify: bool) -> Metric:
             "or set the task."
         )
     return metric
-
-
-def lead_metric(curve: Json) -> MetricCurve:
-    """The leading metric of a curve in the workflow's `energy.json`."""
-    shortfall = Measurement.from_json(curve.get("shortfall") or curve["measurement"])
-    return MetricCurve(curve.get("metric", "log_loss"), shortfall, True, curve.get("pos_label"))

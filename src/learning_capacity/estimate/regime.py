@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from .fit_result import Interval
+from .interval import Interval
 from .measurement import Measurement
 
 Regime = Literal["growing", "flat", "falling", "undetermined"]

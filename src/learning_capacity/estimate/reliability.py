@@ -16,11 +16,13 @@ def too_few_groups(groups: np.ndarray | None) -> list[str]:
         return []
     sizes = np.bincount(groups)
     count, effective = np.count_nonzero(sizes), sizes.sum() ** 2 / (sizes @ sizes)
-    uneven = f", so unequal that they count as {effective:.0f}" * bool(effective < 0.8 * count)
+    if effective >= FEWEST_GROUPS:
+        return []
+    uneven = f", so unequal that they count as {effective:.0f}" if effective < 0.8 * count else ""
     return [
         f"There are {count:,} groups{uneven}. With fewer than {FEWEST_GROUPS}, the intervals may "
         "be too narrow. More groups would help more than more rows in each."
-    ] * bool(effective < FEWEST_GROUPS)
+    ]
 
 
 def heavy_tails(replicates: Iterable[Replicate], top: int) -> list[str]:

@@ -1,13 +1,9 @@
 """Learners turn cells into predictions on held-out rows."""
 
-from typing import TYPE_CHECKING
-
 from ..settings import Kinds
+from .kind import LearnerKind
 
-if TYPE_CHECKING:
-    from .kind import LearnerKind
-
-LEARNERS: "Kinds[type[LearnerKind]]" = Kinds(
+LEARNERS: Kinds[type[LearnerKind]] = Kinds(
     "kind",
     "kind",
     __name__,
@@ -22,3 +18,4 @@ LEARNERS: "Kinds[type[LearnerKind]]" = Kinds(
         "model": "user_model:Model",
     },
 )
+LearnerKind.KINDS = LEARNERS

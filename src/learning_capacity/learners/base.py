@@ -23,14 +23,12 @@ Batches = Generator[list[tuple[Split, Outcome]], None, None]
 class Work:
     """The means of one call of `train`. None of them changes a result.
 
-    `advance` is told the rows trained since its last call. A timing run sets `planned_rows`, the
-    training rows of the real run, so that it gets that run's engine.
+    `advance` is told the rows trained since its last call.
     """
 
     n_jobs: int | None = None
     checkpoints: Checkpoints = Checkpoints()  # noqa: RUF009
     advance: Callable[[float], None] = lambda rows: None
-    planned_rows: int | None = None
 
 
 class Learner(ABC):

@@ -56,7 +56,7 @@ def measure_in_rounds(
 ) -> Iterator[Aggregate]:
     """The measurement after each round. Without `rtol` there is one round."""
     deadline = plan.started + _SHARE_FOR_TRAINING * (plan.budget or math.inf)
-    outcomes = Outcomes()
+    outcomes = Outcomes[Cell]()
     replicates, smallest = plan.replicates, [0] * plan.replicates  # each one's smallest size
     while True:
         layout, wanted = plan.lay_out(cells.data, replicates)
@@ -162,16 +162,19 @@ def _left_out(budget: float, wanted: list[Cell], done: list[Cell]) -> list[str]:
     top, replicates = max(cell.n for cell in done), len(set(map(_replicate, done)))
     larger = sorted({cell.n for cell in wanted if cell.n > top})
     fewer = len(set(map(_replicate, wanted))) - replicates
-    parts = [f"n = {', '.join(f'{n:,}' for n in larger)}"] * bool(larger)
-    parts += [f"{fewer} more replicate(s)"] * bool(fewer)
-    begun = set(map(_replicate, done))
-    short = {_replicate(cell) for cell in set(wanted) - set(done)} & begun
-    parts += [f"the smaller sizes of {len(short)} replicate(s)"] * bool(short and not larger)
+    short = set(map(_replicate, set(wanted) - set(done))) & set(map(_replicate, done))
+    parts = [f"n = {', '.join(f'{n:,}' for n in larger)}"] if larger else []
+    if fewer:
+        parts.append(f"{fewer} more replicate(s)")
+    if short and not larger:
+        parts.append(f"the smaller sizes of {len(short)} replicate(s)")
+    if not parts:
+        return []
     allowed = f"{budget:.3g} s" if budget < 90 else duration(budget)
     return [
         f"The budget of {allowed} reached n = {top:,} with {replicates} replicates. "
         f"It left out {' and '.join(parts)}."
-    ] * bool(parts)
+    ]
 
 
 def _goes_on(found: Aggregate, rtol: float, replicates: int, most: int) -> bool:

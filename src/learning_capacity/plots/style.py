@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import matplotlib as mpl
 import numpy as np
@@ -37,6 +37,20 @@ _STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,
     "savefig.dpi": 130,
 }
+
+
+class Look(TypedDict, total=False):
+    color: str
+    marker: str
+    markerfacecolor: str
+    linewidth: float
+    markevery: int
+    linestyle: str
+    label: str
+
+
+def look_at(place: int) -> Look:
+    return {"color": COLOURS[place % len(COLOURS)], "marker": MARKERS[place % len(MARKERS)]}
 
 
 @contextmanager
@@ -74,8 +88,7 @@ def mark_missing(axes: Axes, what: Sequence[str]) -> None:
         blank = Line2D([], [], linestyle="")
         axes.add_artist(Legend(axes, [blank], [text], handlelength=0, labelcolor="0.35"))
     else:
-        place: dict[str, Any] = {"transform": axes.transAxes, "color": "0.35", "fontsize": 8}
-        axes.text(0.5, 0.5, text, ha="center", va="center", **place)
+        axes.annotate(text, (0.5, 0.5), xycoords=axes, ha="center", va="center", c="0.35", size=8)
         axes.set(xscale="linear", yscale="linear", xticks=[], yticks=[])
 
 

@@ -1,13 +1,9 @@
 """Protocols turn rows into cells: which rows train each model, and which score it."""
 
-from typing import TYPE_CHECKING
-
 from ..settings import Kinds
+from .base import Protocol
 
-if TYPE_CHECKING:
-    from .base import Protocol
-
-PROTOCOLS: "Kinds[type[Protocol]]" = Kinds(
+PROTOCOLS: Kinds[type[Protocol]] = Kinds(
     "protocol",
     "name",
     __name__,
@@ -17,3 +13,4 @@ PROTOCOLS: "Kinds[type[Protocol]]" = Kinds(
         "forward": "forward:Forward",
     },
 )
+Protocol.KINDS = PROTOCOLS

@@ -11,7 +11,6 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..settings import Count, Settings
-from . import PROTOCOLS
 
 FOLDS = 5
 _MODEL_STREAM = 4
@@ -51,7 +50,6 @@ class Split:
 class Protocol(Settings, ABC):
     """The fields are the protocol's keys in an experiment. `jobs` divides a curve's training."""
 
-    KINDS = PROTOCOLS
     TITLE: ClassVar[str]  # over a panel
     METHOD: ClassVar[str]  # in a footnote; {} is the number of models at the largest size
     CAVEAT: ClassVar[str] = ""  # a warning that goes with every result

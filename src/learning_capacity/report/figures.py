@@ -2,12 +2,12 @@
 
 import io
 import warnings
-from dataclasses import replace
 
 from matplotlib.figure import Figure
 
-from ..plots.results import draw_differences, draw_metric, plot_results
+from ..plots.results import Shown, draw_differences, draw_metric, plot_results
 from ..plots.style import house_style, panels
+from ..results.result import Result
 from .content import Report
 from .readable import number
 
@@ -21,19 +21,20 @@ def render_figures(report: Report) -> dict[str, bytes]:
         return {name: _png(figure) for name, figure in figures.items()}
 
 
+def shown(result: Result, metric: str) -> Shown:
+    goal = result.goal if metric == result.record.metric else None
+    capacity = (result.curve, result.chords) if result.has_loss else None
+    return Shown(result.name, result.metric(metric), goal, result.regime, capacity)
+
+
 def plot_capacity(report: Report) -> Figure:
     """U and C. Regressions share the smallest σ here: on their own, all would end at U = 0.5."""
     sigmas = [result.noise_std for result in report.results if result.noise_std]
-    if len(sigmas) < 2:
-        return plot_results(report.results, metric="log_loss")
-    figure = plot_results(
-        [
-            replace(result, _measured=result._measured.scaled((sigma / min(sigmas)) ** 2))
-            for result, sigma in zip(report.results, sigmas, strict=True)
-        ],
-        metric="log_loss",
-    )
-    note = f"All models are drawn with σ = {number(min(sigmas))}, the best RMSE."
+    sigma = min(sigmas) if len(sigmas) > 1 else None
+    figure = plot_results([shown(each.on_scale(sigma), "log_loss") for each in report.results])
+    if sigma is None:
+        return figure
+    note = f"All models are drawn with σ = {number(sigma)}, the best RMSE."
     figure.supxlabel(f"{note} The tables use each model's own.", fontsize=8, color="0.3")
     return figure
 
@@ -43,9 +44,9 @@ def plot_scores(report: Report) -> Figure:
     assert report.score is not None
     against_first = [c for c in report.comparisons if c.names[0] == report.results[0].name]
     figure, (row,) = panels(1, 2 if against_first else 1)
-    draw_metric(row[0], report.results, report.score)
+    draw_metric(row[0], [shown(result, report.score) for result in report.results])
     if against_first:
-        draw_differences(row[1], against_first)
+        draw_differences(row[1], [comparison.shown() for comparison in against_first])
     return figure
 
 

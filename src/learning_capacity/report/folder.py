@@ -14,6 +14,7 @@ import pandas as pd
 from ..errors import InputError
 from ..files import atomic_path, checksum, file_digest, read_json, write_bytes
 from ..plots.tables import csv_text
+from .as_json import report_json
 from .content import Report
 from .figures import render_figures
 from .page import render_page
@@ -69,7 +70,7 @@ def write_folder(report: Report, folder: Path, source: Path | None = None) -> Pa
     Every file is written in full before any takes its place, so a full disk costs nothing.
     """
     figures = render_figures(report)
-    texts = {JSON: f"{report.to_json()}\n", PAGE: render_page(report, figures)}
+    texts = {JSON: f"{report_json(report)}\n", PAGE: render_page(report, figures)}
     texts |= {name: csv_text(table, float_format=None) for name, table in _tables(report).items()}
     contents = figures | {name: text.encode(errors="replace") for name, text in texts.items()}
     prepare_folder(folder, contents, source)

@@ -3,8 +3,8 @@
 import base64
 from typing import Any
 
-from .. import __version__
-from ..templates import render
+from ..plots.pages import render
+from ..store.origin import __version__
 from .content import Report
 from .readable import result_table, table_note
 

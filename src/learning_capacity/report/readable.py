@@ -2,7 +2,7 @@
 
 import math
 
-from ..result import CapacityResult
+from ..results.result import Result
 from .content import Report
 
 
@@ -19,9 +19,7 @@ def interval(value: float, low: float, high: float) -> str:
     return f"{number(value, digits)} [{number(low, digits)}, {number(high, digits)}]"
 
 
-def result_table(
-    report: Report, result: CapacityResult, most: int | None = None
-) -> list[list[str]]:
+def result_table(report: Report, result: Result, most: int | None = None) -> list[list[str]]:
     """A header, the baseline, at most `most` sizes up to the largest, and the forecasts."""
     curve, score = report.curve(result), report.score
     step = math.ceil(len(curve) / most) if most else 1

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rich.console import Console
 
+from .as_json import report_json
 from .content import Report
 from .readable import result_table, table_note
 
@@ -34,7 +35,7 @@ class Terminal:
 
     def show_report(self, report: Report, page: Path | None) -> None:
         if self.json:
-            print(report.to_json())
+            print(report_json(report))
         else:
             self._show_results(report)
         if page is not None:
@@ -43,7 +44,7 @@ class Terminal:
     def _show_results(self, report: Report) -> None:
         say = self.output.print
         for result in report.results:
-            trend = f" (trend of C: {result.regime})" * report.has_loss
+            trend = f" (trend of C: {result.regime})" if report.has_loss else ""
             say(f"\n{result.name}{trend}", style="bold")
             for line in _aligned(
                 result_table(report, result, most=10 if report.data is None else 5)

@@ -11,8 +11,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from .. import __version__
-
+__version__ = "0.1.0"
 # By the name under which each is imported.
 _LIBRARIES = {
     **{name: name for name in ("numpy", "scipy", "pandas", "pyarrow", "torch", "numba")},

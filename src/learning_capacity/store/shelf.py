@@ -5,15 +5,15 @@ import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
 from ..errors import InputError
-from ..protocols.base import Cell
 from .outcome import Outcome
 
 _BYTES_IN_MEMORY = 2**27
+Cell = TypeVar("Cell")
 
 
 class _Packed(NamedTuple):
@@ -77,7 +77,7 @@ class Outcomes(Mapping[Cell, Outcome]):
     def __len__(self) -> int:
         return len(self._entries)
 
-    def __or__(self, other: "Outcomes") -> "Outcomes":
+    def __or__(self, other: "Outcomes[Cell]") -> "Outcomes[Cell]":
         return Outcomes((self._entries | other._entries).items())
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -15,7 +15,6 @@ from ..learners.kind import FLOPS
 from ..learners.networks.kinds import SECONDS_PER_STEP, Network
 from ..protocols.halving import Halving
 from ..settings import Kinds, Name, Positive, Rule, Settings
-from ..store.source_files import own_code
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +40,7 @@ def _ascending(values: list[Any]) -> list[Any]:
     return sorted(values)
 
 
+Row = dict[str, float | str]  # of an analysis's table
 Whole = Annotated[int, Rule(gt=0)]
 Several = Annotated[int, Rule(ge=2)]
 Counts = Annotated[list[Whole], Rule(_ascending)]
@@ -53,6 +53,8 @@ class Analysis(Settings):
 
     KINDS = ANALYSES
     RUNNER: ClassVar[str]  # "module:function" below this package
+    # Finished tables hang on this and not on the code. Raise it when a change alters the results.
+    REVISION: ClassVar[int] = 0
     RESUMES: ClassVar[bool] = False  # whether a job that was cut off goes on where it was
     IF_DIVERGED: ClassVar[str] = "Lower the learner's lr."
 
@@ -67,11 +69,6 @@ class Analysis(Settings):
         wanted = means.keys() & inspect.signature(runner).parameters
         with training_context(means["device"], None):
             return runner(self, **{name: means[name] for name in wanted})
-
-    def fingerprint(self) -> str:
-        """Of the runner's file, and of all that it imports."""
-        module = self.RUNNER.partition(":")[0].replace(".", "/")
-        return own_code(f"studies/{module}.py", "learners/networks/devices.py")
 
     def seconds(self, network: Any, extent: Any) -> float:
         """A guess, for one modest core. Either argument is None where the entry names none."""

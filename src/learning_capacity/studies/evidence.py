@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..estimate.fit_result import Interval
+from ..estimate.interval import Interval
 
 
 class Evidence(NamedTuple):

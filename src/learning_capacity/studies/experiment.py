@@ -1,26 +1,23 @@
 """Any one experiment's figure, and its findings in words."""
 
-from typing import Any
-
 import pandas as pd
 
-from ..estimate.fit_result import Interval
-from ..estimate.metric_curve import lead_metric
+from ..estimate.interval import Interval
+from ..plots.style import Look, look_at
 from ..plots.tables import markdown, markdown_text
 from ..protocols import PROTOCOLS
 from .numbers import Curve, Numbers
 from .paper.curve_figures import Drawn, Row, curve_grid
-from .paper.looks import look
 from .paper.table1 import ranged
 
 
 def experiment_figure(numbers: Numbers, name: str) -> Drawn:
     pairs = list(dict.fromkeys((c.dataset, c.learner) for c in numbers.all_curves))
 
-    def style(curve: Curve) -> dict[str, Any]:
+    def style(curve: Curve) -> Look:
         place = pairs.index((curve.dataset, curve.learner))
         label = f"{curve.learner_label} on {curve.data_label}"
-        return look(place) | {"label": label, "linestyle": ("-", "--", ":")[place // 8 % 3]}
+        return look_at(place) | {"label": label, "linestyle": ("-", "--", ":")[place // 8 % 3]}
 
     protocols = [p for p in PROTOCOLS if any(c.protocol == p for c in numbers.all_curves)]
     protocols.sort(key=lambda name: not PROTOCOLS[name].AS_PRINTED)
@@ -38,11 +35,11 @@ def experiment_summary(numbers: Numbers, name: str) -> str:
         if curve.ok:
             parts.append(markdown(_table(curve)).rstrip())
             if not curve.as_printed:
-                parts.append(f"Regime: {curve.fits['regime']}. {curve.fits['advice']}")
-            parts.append(curve.fits["sigmoid"]["message"])
+                parts.append(f"Regime: {curve.fits.regime}. {curve.fits.advice}")
+            parts.append(curve.fits.sigmoid.message)
         else:
-            parts.append(f"Missing: {curve.about['status']}.")
-        parts += [f"Warning: {markdown_text(note)}" for note in curve.about.get("warnings", [])]
+            parts.append(f"Missing: {curve.setup.status}.")
+        parts += [f"Warning: {markdown_text(note)}" for note in curve.setup.warnings]
     return "\n\n".join(parts) + "\n"
 
 
@@ -54,7 +51,7 @@ def _table(curve: Curve) -> pd.DataFrame:
         shown[title] = [ranged(Interval(*row)) for row in ends]
     score = "accuracy" if "accuracy" in table else "rmse"
     shown[score] = table[score].map("{:.4g}".format)
-    if (own := lead_metric(curve.about)).name != "log_loss":
+    if (own := curve.record.lead).name != "log_loss":
         values = own.curve[["value", "low", "high"]].to_numpy()
         shown = shown.drop(columns=own.name, errors="ignore")
         shown.insert(1, own.name, [ranged(Interval(*row), ".4g") for row in values])

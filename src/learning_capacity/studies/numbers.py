@@ -9,16 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..estimate.fit_result import COLUMNS, Interval
+from ..estimate.interval import CAPACITY_COLUMNS, COLUMNS, Interval
 from ..estimate.measurement import Measurement
 from ..files import read_json
 from ..protocols import PROTOCOLS
 from ..protocols.base import FOLDS
+from ..results.fits import Fits
+from ..results.record import CurveRecord
 from ..settings import Json
+from ..store.typed_json import typed
+from .setups import AnalysisSetup, CurveSetup
 
 PROTOCOL_TITLES = {name: PROTOCOLS[name].TITLE for name in ("paper", "halving")}  # side by side
 TRAINING_SHARE = 1 - 1 / FOLDS  # of the paper's nominal N
-_ENERGY, _CAPACITY = COLUMNS[1:4], COLUMNS[4:]
 
 
 class Curve:
@@ -26,27 +29,21 @@ class Curve:
 
     Its tables have the column `N`, at which it is plotted: the nominal size under the paper
     protocol, where C is then taken with respect to that size too, and else the training rows.
+    Only a curve that is `ok` has a record and fits.
     """
 
-    def __init__(self, experiment: str, about: Json, fits: Json, folder: Path = Path()) -> None:
-        self.experiment, self.about, self.fits, self._folder = experiment, about, fits, folder
-        self.dataset: str = about["dataset"]
-        self.learner: str = about["learner"]
-        self.protocol: str = about["protocol"]
-        self.as_printed = PROTOCOLS[self.protocol].AS_PRINTED
-        self.data_label: str = about["data_label"]
-        self.learner_label: str = about["learner_label"]
-        self.spec: Json = about["settings"]["learner"]
-        self.ok: bool = about["status"] == "ok"
+    def __init__(
+        self, experiment: str, setup: CurveSetup, record: CurveRecord, fits: Fits, folder: Path
+    ) -> None:
+        self.experiment, self.setup, self.record, self.fits = experiment, setup, record, fits
+        self.dataset, self.learner, self.protocol = setup.dataset, setup.learner, setup.protocol
+        self.data_label, self.learner_label = setup.data_label, setup.learner_label
+        self.as_printed, self.spec = PROTOCOLS[self.protocol].AS_PRINTED, setup.settings["learner"]
+        self.ok, self._folder = setup.status == "ok", folder
 
-    @cached_property
+    @property
     def measurement(self) -> Measurement:
-        return Measurement.from_json(self.about["measurement"])
-
-    def other_loss(self, name: str) -> Measurement | None:
-        """U `floored` or `calibrated`, where the experiment asked for that."""
-        found = self.about.get("other_losses", {}).get(name)
-        return Measurement.from_json(found) if found else None
+        return self.record.loss
 
     @cached_property
     def folds_at_top(self) -> pd.Series:
@@ -60,9 +57,9 @@ class Curve:
         top = cells[own.all(axis=1) & cells["used"] & (cells["n"] == self.measurement.n[-1])]
         return top.groupby(["bootstrap", "fold"])["energy"].mean()
 
-    @cached_property
+    @property
     def scores(self) -> pd.DataFrame:
-        return pd.DataFrame(self.about["scores"])
+        return self.record.scores
 
     @cached_property
     def stretch(self) -> float:
@@ -72,21 +69,20 @@ class Curve:
     @cached_property
     def table(self) -> pd.DataFrame:
         """U and C at the measured sizes. As printed, C is the sigmoid's, if that has a fit."""
-        table = self._plotted(self.measurement.curve())
-        if self.as_printed and len(fitted := self.law("sigmoid")):
-            table[_CAPACITY] = fitted.set_index("n").loc[table["n"], _CAPACITY].to_numpy()
+        law = self.fits.sigmoid if self.as_printed else None
+        table = self._plotted(self.measurement.curve(law))
         return table.merge(self.scores.drop(columns="nominal_n"), on="n")
 
     @property
     def sigmoid_misfits(self) -> bool:
-        return bool(self.fits["sigmoid"]["status"] == "lack of fit")
+        return self.fits.sigmoid.status == "lack of fit"
 
     @property
     def chords(self) -> pd.DataFrame:
         return self._plotted(self.measurement.chords())
 
     def law(self, name: str) -> pd.DataFrame:
-        return self._plotted(pd.DataFrame(self.fits[name]["table"], columns=COLUMNS, dtype=float))
+        return self._plotted(getattr(self.fits, name).table[COLUMNS].astype(float))
 
     @property
     def top(self) -> float:
@@ -130,7 +126,7 @@ class Curve:
         return {k: v for k, v in self.spec.items() if k not in ("kind", "hidden", "batch_norm")}
 
     def _plotted(self, table: pd.DataFrame) -> pd.DataFrame:
-        table[_CAPACITY] *= self.stretch
+        table[CAPACITY_COLUMNS] *= self.stretch
         table.insert(0, "N", table["n"] * self.stretch)
         return table
 
@@ -140,16 +136,16 @@ class Run:
     """One analysis, such as sgld/lenet or dynamics/link. With no data, its table is empty."""
 
     name: str
-    about: Json
+    setup: AnalysisSetup
     table: pd.DataFrame
 
     @property
     def settings(self) -> Json:
-        return self.about["settings"]
+        return self.setup.settings
 
     @property
     def ok(self) -> bool:
-        return bool(self.about["status"] == "ok" and (self.table["status"] == "ok").any())
+        return bool(self.setup.status == "ok" and (self.table["status"] == "ok").any())
 
 
 class Numbers:
@@ -158,16 +154,26 @@ class Numbers:
     ) -> None:
         self.folder, self.scale = folder, scale
         self.all_curves = [
-            Curve(name, about, fits, folder)
+            Curve(
+                name,
+                typed(CurveSetup, entry),
+                typed(CurveRecord, fits and entry),
+                typed(Fits, fits),
+                folder,
+            )
             for name in experiments
-            for about, fits in zip(
+            for entry, fits in zip(
                 read_json(folder / name / "energy.json"),
                 read_json(folder / name / "fits.json"),
                 strict=True,
             )
         ]
         self.all_analyses = [
-            Run(name, read_json(folder / f"{name}.json"), pd.read_csv(folder / f"{name}.csv.gz"))
+            Run(
+                name,
+                typed(AnalysisSetup, read_json(folder / f"{name}.json")),
+                pd.read_csv(folder / f"{name}.csv.gz"),
+            )
             for name in analyses
         ]
 
@@ -186,9 +192,7 @@ class Numbers:
         if not own:
             return [f"not run at the {self.scale} scale"]
         failed = {"failed": "{0.learner_label} on {0.data_label} (failed)"}
-        absent = (
-            failed.get(c.about["status"], "{0.data_label}").format(c) for c in own if not c.ok
-        )
+        absent = (failed.get(c.setup.status, "{0.data_label}").format(c) for c in own if not c.ok)
         return list(dict.fromkeys(absent))
 
     def analyses(self, kind: str) -> list[Run]:
@@ -207,9 +211,9 @@ class Numbers:
                 sentences.append(f"{heading}: {'; '.join(unique)}.")
 
         add("Data", (c.data_label for c in self.all_curves if c.experiment in experiments))
-        if self.scale == "quick" and any(c.about["stand_in"] for c in curves):
+        if self.scale == "quick" and any(c.setup.stand_in for c in curves):
             sentences.append("These are stand-ins, not the paper's data.")
-        add("Training", (c.about["recipe"] for c in curves))
+        add("Training", (c.setup.recipe for c in curves))
         per_size = {c.protocol: set[int]() for c in curves}
         for curve in curves:
             per_size[curve.protocol].add(int(curve.scores["models"].iloc[-1]))

@@ -29,7 +29,7 @@ class Output(NamedTuple):
     @property
     def files(self) -> list[str]:
         module = f"studies/{self.function.partition(':')[0].replace('.', '/')}"
-        return [f"{module}.py"] + [f"{module}.html"] * self.is_document
+        return [f"{module}.py", f"{module}.html"] if self.is_document else [f"{module}.py"]
 
     def draw(self, numbers: Any) -> Any:
         return pkgutil.resolve_name(f"{__package__}.{self.function}")(numbers)

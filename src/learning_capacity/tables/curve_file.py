@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, suggest
-from .cell_text import find_column, first_cell, name_key, quoted
+from .cell_text import find_column, first_cell, name_key
 from .columns import file_style, numeric_column
 from .curve_columns import check_metric, error_column, size_column, value_column
 from .curve_names import HELD_OUT, METRICS, RISING, SIZES, column_key, parse_name, rises
@@ -29,7 +29,7 @@ _SHARES = (*RISING, "error_rate")
 
 
 @dataclass(frozen=True)
-class Curve:
+class GivenCurve:
     """In the file's order, with NaN for a blank cell. The curves of a file share its remarks."""
 
     n: np.ndarray
@@ -39,15 +39,6 @@ class Curve:
     notes: list[str]  # how the file was read, for the summary
     name: str = "curve"
     metric: str = "log_loss"
-    by: str | None = None  # the column that `name` comes from
-
-
-def read_curve(path: Path) -> Curve:
-    curve, *others = read_curves(path, metric="log_loss")
-    if others:
-        names = quoted([each.name for each in (curve, *others)])
-        raise InputError(f"The file holds several curves: {curve.by!r} takes the values {names}.")
-    return curve
 
 
 def read_curves(
@@ -58,7 +49,7 @@ def read_curves(
     by: str | None = None,
     metric: str | None = None,
     encoding: str | None = None,
-) -> list[Curve]:
+) -> list[GivenCurve]:
     """The file's curves, in their order of appearance. `n`, `value` and `by` name columns."""
     if metric is not None and metric not in METRICS:
         raise InputError(f"There is no metric {metric!r}. {suggest(metric, METRICS)}")
@@ -101,9 +92,7 @@ def read_curves(
             check_metric(str(name), metric)
         stderr = None if own["stderr"].isna().all() else own["stderr"].to_numpy()
         sizes, values = own["n"].to_numpy(), own["value"].to_numpy()
-        curves.append(
-            Curve(sizes, values, stderr, grid.warnings, notes, str(name), metric, labels.name)
-        )
+        curves.append(GivenCurve(sizes, values, stderr, grid.warnings, notes, str(name), metric))
     return curves
 
 

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import torch
+from reference_loop import train_reference
 from torch import nn
 from torch.nn import functional as F
 
@@ -19,7 +20,6 @@ from learning_capacity.learners.networks.kernels.chain import chain_of
 from learning_capacity.learners.networks.kernels.choice import choose_kernel
 from learning_capacity.learners.networks.kernels.engine import CompiledTrainer
 from learning_capacity.learners.networks.recipe import Recipe
-from learning_capacity.learners.networks.reference import train_reference
 from learning_capacity.learners.networks.stacked import train_epochs
 
 ROWS = 160

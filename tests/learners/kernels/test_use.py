@@ -20,7 +20,6 @@ from learning_capacity.learners.networks.architectures import fully_connected
 from learning_capacity.learners.networks.kernels import compiler
 from learning_capacity.learners.networks.kernels.choice import choose_kernel
 from learning_capacity.learners.networks.kernels.engine import CompiledTrainer
-from learning_capacity.learners.networks.learner import NetworkLearner
 
 pytestmark = pytest.mark.filterwarnings("ignore::learning_capacity.errors.CapacityWarning")
 VARIABLE = "LEARNING_CAPACITY_KERNELS"
@@ -74,7 +73,7 @@ def test_a_checkpoint_resumes_under_either_engine(epochs, monkeypatch, tmp_path,
     whole = estimate()
     uninterrupted = len(epochs)
     epochs.clear()
-    monkeypatch.setattr(NetworkLearner, "checkpoint_seconds", 0)
+    monkeypatch.setattr("learning_capacity.learners.networks.run.CHECKPOINT_SECONDS", 0)
 
     def interrupt(*_):
         if len(epochs) == 2:
@@ -83,7 +82,7 @@ def test_a_checkpoint_resumes_under_either_engine(epochs, monkeypatch, tmp_path,
     with pytest.raises(KeyboardInterrupt):
         estimate(cache=tmp_path, progress=interrupt)
     assert len(list(tmp_path.rglob("*.000002.*.pt"))) == 1
-    monkeypatch.setattr(NetworkLearner, "checkpoint_seconds", 120)
+    monkeypatch.setattr("learning_capacity.learners.networks.run.CHECKPOINT_SECONDS", 120)
     monkeypatch.setenv(VARIABLE, then)
     resumed = estimate(cache=tmp_path)
     exact = then == "always"

@@ -1,13 +1,9 @@
 """Metrics turn a model's stored predictions into a number."""
 
-from typing import TYPE_CHECKING
-
 from ...settings import Kinds
+from .base import Metric
 
-if TYPE_CHECKING:
-    from .base import Metric
-
-METRICS: "Kinds[Metric]" = Kinds(
+METRICS: Kinds[Metric] = Kinds(
     "metric",
     "metric",
     __name__,

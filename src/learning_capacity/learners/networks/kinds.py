@@ -3,29 +3,25 @@
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from itertools import pairwise
 from typing import Annotated, Any, ClassVar
-
-import numpy as np
 
 from ...data.dataset import Dataset
 from ...data.source import Extent
 from ...errors import InputError
 from ...settings import Count, Positive, Rule, Share
 from ..base import Learner
-from ..kind import FLOPS, SAMPLE_ROWS, LearnerKind, Pace, trial_seconds
+from ..kind import FLOPS, LearnerKind
 from .learner import NetworkLearner
-from .recipe import Recipe
+from .recipe import Design, Recipe
 
 SECONDS_PER_STEP = 2e-4
-_SAMPLE_SECONDS = 0.6
+_KERNEL_SPEED = 6
 
 
 class Network(LearnerKind):
     """The defaults are the paper's."""
-
-    SAMPLE_MODELS: ClassVar[int] = 1  # how many to time together
 
     epochs: Count = 200
     lr: Positive = 0.5
@@ -62,9 +58,8 @@ class Network(LearnerKind):
 
             prepare = encoder_for(data.x)
             shape = encoder_for(data.x).fit(data.x).transform(data.x[:1]).shape[1:]
-        learner = NetworkLearner(
-            lambda: self.module(shape, data.classes or 1), self.recipe, device, prepare
-        )
+        design = Design(lambda: self.module(shape, data.classes or 1), self.recipe, prepare)
+        learner = NetworkLearner(design, device)
         learner.may_change_unseen = False
         return learner
 
@@ -75,37 +70,11 @@ class Network(LearnerKind):
         return 3 * self.operations(extent) / FLOPS + SECONDS_PER_STEP / self.batch_size
 
     def seconds(self, extent: Extent, n: int, test: int) -> float:
-        return (self.epochs * n + test / 3) * self.seconds_per_row(extent)
-
-    def pace(self, data: Dataset, device: str, planned_rows: int) -> Pace:
-        if isinstance(data.x, np.ndarray):
-            data = Dataset(data.x[:SAMPLE_ROWS], data.y[:SAMPLE_ROWS], data.classes)
-        models, batch = self.SAMPLE_MODELS, min(self.batch_size, len(data))
-
-        def seconds(epochs: int, n: int, test: int) -> float:
-            learner = replace(self, epochs=epochs).build(data, device)
-            return trial_seconds(
-                learner, data, n, test, models, planned_rows * self.epochs // epochs
-            )
-
-        step = (
-            models * batch * self.seconds_per_row(Extent(len(data), data.x.shape[1:], data.classes))
-        )
-        steps = int(np.clip(_SAMPLE_SECONDS / step, 2, 400))
-        rows = min(steps, len(data) // batch) * batch
-        seconds(1, batch, 2)  # imports and first-call costs
-        short = seconds(1, rows, 2)
-        # A kernel is faster than the model of the cost, and a brief sample is a noisy one.
-        epochs = max(math.ceil(steps * batch / rows), round(_SAMPLE_SECONDS / (models * short)))
-        long = seconds(1 + epochs, rows, 2)
-        per_row = max(long - short, long / (2 + epochs)) / (epochs * rows)
-        fixed, scored = max(short - per_row * rows, 0), min(4 * rows, len(data))
-        scoring = max((seconds(1, batch, scored) - fixed - per_row * batch) / scored, per_row / 10)
-        return lambda n, test: fixed + per_row * self.epochs * n + scoring * test
+        return (self.epochs * n + test / 3) * self.seconds_per_row(extent) / self.SPEED
 
 
 class FullyConnected(Network):
-    SAMPLE_MODELS = 5
+    SPEED = _KERNEL_SPEED
     REVISION = 0
 
     kind: str = "fc"
@@ -135,6 +104,7 @@ class _Convolutional(Network):
     NAME: ClassVar[str]
     SMALLEST_SIDE: ClassVar[int] = 1
     OPERATIONS_PER_PIXEL: ClassVar[int] = 80_000
+    SPEED = 2.5
 
     def module(self, shape: Sequence[int], outputs: int) -> Any:
         from . import architectures
@@ -161,6 +131,7 @@ class _Convolutional(Network):
 
 class LeNet(_Convolutional):
     NAME, SMALLEST_SIDE, OPERATIONS_PER_PIXEL = "LeNet", 16, 1_500
+    SPEED = _KERNEL_SPEED
     REVISION = 0
 
     kind: str = "lenet"

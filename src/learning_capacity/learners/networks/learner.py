@@ -1,10 +1,8 @@
 """A network as a learner. This module imports torch only once there is something to train."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
-
-import numpy as np
 
 from ...data.dataset import Dataset
 from ...errors import InputError, require_torch
@@ -12,7 +10,7 @@ from ...protocols.base import Split
 from ...store.fingerprint import describe, layout
 from ...store.outcome import Outcome
 from ..base import Batches, Learner, Work
-from .recipe import Recipe
+from .recipe import Design, Recipe
 
 
 def is_module(thing: Any) -> bool:
@@ -61,69 +59,55 @@ class TorchLearner:
             from .modules import refuse_given_weights
 
             refuse_given_weights(factory)
-        self._factory, self._device, self._optimizer, self._loss = factory, device, optimizer, loss
-        self._recipe = Recipe(epochs, lr, batch_size, momentum, weight_decay, warmup)
+        recipe = Recipe(epochs, lr, batch_size, momentum, weight_decay, warmup)
+        self.design, self.device = Design(factory, recipe, None, optimizer, loss), device
 
     def __repr__(self) -> str:
-        name = getattr(self._factory, "__name__", type(self._factory).__name__)
-        return f"TorchLearner({name}, epochs={self._recipe.epochs}, lr={self._recipe.lr})"
+        factory, recipe = self.design.factory, self.design.recipe
+        name = getattr(factory, "__name__", type(factory).__name__)
+        return f"TorchLearner({name}, epochs={recipe.epochs}, lr={recipe.lr})"
 
-    def _learner(self, prepare: Any, device: str) -> "NetworkLearner":
-        device = self._device if device == "auto" else device
-        return NetworkLearner(
-            self._factory, self._recipe, device, prepare, self._optimizer, self._loss
-        )
+    def learner(self, prepare: Any, device: str) -> "NetworkLearner":
+        design = replace(self.design, prepare=prepare)
+        return NetworkLearner(design, self.device if device == "auto" else device)
 
 
 class NetworkLearner(Learner):
-    """`prepare` is an optional scikit-learn transformer, fitted inside each training set."""
-
-    checkpoint_seconds = 120.0
     amplifies_rounding = True
 
-    def __init__(
-        self,
-        factory: Callable[[], Any],
-        recipe: Recipe,
-        device: str = "auto",
-        prepare: Any = None,
-        optimizer: Any = None,
-        loss: Any = None,
-    ) -> None:
-        self.factory, self.recipe, self.device, self.prepare = factory, recipe, device, prepare
-        self.optimizer, self.loss = optimizer, loss
+    def __init__(self, design: Design, device: str = "auto") -> None:
+        self.design, self.device = design, device
         self._signatures: dict[Dataset, dict[str, float]] = {}
 
     def identity(self, data: Dataset) -> Any:
-        network = layout(self.factory) if is_module(self.factory) else self.factory
-        own = [part for part in (self.optimizer, self.loss) if part is not None]
-        found = describe([network, asdict(self.recipe), self.prepare, *own])
+        design = self.design
+        network = layout(design.factory) if is_module(design.factory) else design.factory
+        own = [part for part in (design.optimizer, design.loss) if part is not None]
+        found = describe([network, asdict(design.recipe), design.prepare, *own])
         # Its outputs follow the sorted labels, which matters only if some weights are given.
         reordered = (data.ranks != range(data.classes)).any()
-        knows_order = self.loss is not None or "ndarray" in str(found)
+        knows_order = design.loss is not None or "ndarray" in str(found)
         return [found, data.ranks.tolist()] if reordered and knows_order else found
 
     def variant(self, n: int) -> list[str]:
-        return ["last batch joined"] if self.recipe.joins(n) else []
+        return self.design.variant(n)
 
     def signature(self, data: Dataset) -> dict[str, float]:
         from .run import NetworkRun
 
         if data not in self._signatures:
-            self._signatures[data] = NetworkRun(self, data, Work()).signature()
+            self._signatures[data] = NetworkRun(self.design, self.device, data, Work()).signature()
         return self._signatures[data]
 
-    def has_signature(self, data: Dataset, facts: dict[str, float]) -> bool:
-        own = np.array(list(self.signature(data).values()))
-        stored = np.array([facts.get(name, np.inf) for name in self.signature(data)])
-        scale = np.abs(own[np.isfinite(own)]).max(initial=0)
-        return np.allclose(stored, own, rtol=0, atol=1e-4 * scale, equal_nan=True)
-
     def recognises(self, data: Dataset, stored: Outcome) -> bool | None:
-        return self.has_signature(data, stored.facts) if stored.facts else None
+        from .run import has_signature
+
+        return has_signature(stored.facts, self.signature(data)) if stored.facts else None
 
     def train(self, data: Dataset, splits: Sequence[Split], work: Work) -> Batches:
         require_torch("Training a network")
         from .run import NetworkRun
 
-        return NetworkRun(self, data, work).outcomes(splits)
+        is_checked = work.checkpoints.folder and self.may_change_unseen
+        run = NetworkRun(self.design, self.device, data, work)
+        return run.outcomes(splits, self.signature(data) if is_checked else {})

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from .devices import seed_generators
 from .engines import Trainee, nesterov
 from .modules import mean_loss
-from .narrow_convolutions import narrow_forward
 from .recipe import Recipe, epoch_seed
 
 BatchLoss = Callable[[np.ndarray], Tensor]  # from a batch's rows
@@ -61,14 +60,13 @@ class LoopTrainer:
 
 def plain_loss(module: nn.Module, x: Tensor, y: Tensor) -> BatchLoss:
     """For one tensor of inputs and the usual loss. Images get the fastest layout."""
-    forward = narrow_forward(module, x)
     # Not for other modules: their own code may call view() on an image.
-    if forward is None and type(module) is nn.Sequential and x.ndim == 4:
+    if type(module) is nn.Sequential and x.ndim == 4:
         _use_channels_last(module, x[:2])
 
     def loss(rows: np.ndarray) -> Tensor:
         index = torch.from_numpy(rows).to(x.device)
-        return mean_loss((forward or module)(x.index_select(0, index)), y[index])
+        return mean_loss(module(x.index_select(0, index)), y[index])
 
     return loss
 

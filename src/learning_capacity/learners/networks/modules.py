@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from ...data.dataset import Dataset
 from ...errors import InputError
 from .devices import seed_generators, training_context
-from .narrow_convolutions import narrow_forward
 
 
 def fresh_module(factory: Any, seed: int, device: torch.device | None = None) -> nn.Module:
@@ -79,10 +78,9 @@ def _reset(module: nn.Module) -> nn.Module:
 def predict(module: nn.Module, x: Tensor, rows: np.ndarray) -> Tensor:
     """The module's outputs in evaluation mode, on the CPU in float64."""
     module.eval()
-    forward = narrow_forward(module, x) or module
     convolves = any(isinstance(layer, nn.Conv2d) for layer in module.modules())
     parts = torch.tensor(rows, device=x.device).split(64 if convolves and not x.is_cuda else 1024)
-    return torch.cat([forward(x.index_select(0, part)) for part in parts]).cpu().double()
+    return torch.cat([module(x.index_select(0, part)) for part in parts]).cpu().double()
 
 
 def mean_loss(output: Tensor, y: Tensor) -> Tensor:

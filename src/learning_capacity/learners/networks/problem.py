@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,9 +18,7 @@ from .inputs import Types, batches_of, calling, checked_features, on_tensors
 from .loop import BatchLoss, plain_loss
 from .modules import fresh_module, predict
 from .outputs import find_head, losses_by_row, own_losses
-
-if TYPE_CHECKING:
-    from .learner import NetworkLearner
+from .recipe import Design
 
 
 @dataclass(frozen=True)
@@ -36,9 +34,9 @@ class Rows:
 class Problem:
     """All is found from one fresh module on the same few `trial` rows, whatever the cells are."""
 
-    def __init__(self, learner: "NetworkLearner", data: Dataset, device: torch.device) -> None:
-        self.learner, self.data, self.device = learner, data, device
-        factory = learner.factory
+    def __init__(self, design: Design, data: Dataset, device: torch.device) -> None:
+        self.design, self.data, self.device = design, data, device
+        factory = design.factory
         self.module = fresh_module(factory, 0, device).to(device)
         if not isinstance(factory, nn.Module) and factory() is factory():
             raise InputError("The factory returns the same module every time. Build a new one.")
@@ -46,10 +44,10 @@ class Problem:
             raise InputError("The module has no trainable weights.")
         self.dtype = weights[0].dtype
         self.y = data.ranks[data.y] if data.classes else data.y  # outputs follow the sorted labels
-        count = max(min(len(data) // 4, 2 * learner.recipe.batch_size), 8)
+        count = max(min(len(data) // 4, 2 * design.recipe.batch_size), 8)
         self.trial = np.random.RandomState(0).permutation(len(data))[:count]
 
-        if learner.prepare is None:
+        if design.prepare is None:
             self._batch = batches_of(data, self.module)
             batch = self._batch(self.trial)
         else:
@@ -67,13 +65,13 @@ class Problem:
     @property
     def is_plain(self) -> bool:
         """Whether it is one tensor in, logits or a value out, the usual loss and SGD."""
-        own = (self.learner.optimizer, self.learner.loss, self.data.training_weights)
-        is_one_array = _is_array(self.data.x) or self.learner.prepare is not None
+        own = (self.design.optimizer, self.design.loss, self.data.training_weights)
+        is_one_array = _is_array(self.data.x) or self.design.prepare is not None
         return is_one_array and self.head.is_plain and all(part is None for part in own)
 
     def rows_of(self, splits: Sequence[Split]) -> tuple[Rows, list[TrainAndTest]]:
         """The rows that these cells need, and where each one's lie among them."""
-        if self.learner.prepare is None:
+        if self.design.prepare is None:
             self._shared = self._shared or self._all_rows()
             return self._shared, [(split.train, split.test) for split in splits]
         features, places, start = [], [], 0
@@ -94,12 +92,12 @@ class Problem:
         return self._rows(checked_features(np.concatenate(padded)), source), places
 
     def trainee(self, rows: Rows, train: np.ndarray, seed: int) -> Trainee:
-        module = fresh_module(self.learner.factory, seed, self.device).to(self.device)
+        module = fresh_module(self.design.factory, seed, self.device).to(self.device)
         if any(map(nn.parameter.is_lazy, module.parameters())):
             self.predict(module, rows, train[:2])
         trainee = Trainee(module.train(), train, seed)
-        if self.learner.optimizer:
-            trainee.optimiser = self.learner.optimizer(list(trainee.trainable().values()))
+        if self.design.optimizer:
+            trainee.optimiser = self.design.optimizer(list(trainee.trainable().values()))
             if not isinstance(trainee.optimiser, torch.optim.Optimizer):
                 raise InputError(
                     f"optimizer must return a torch optimiser, not {trainee.optimiser!r}."
@@ -110,7 +108,7 @@ class Problem:
         if self.is_plain and rows.x is not None:
             return plain_loss(trainee.module, rows.x, rows.y)
         mean_weight = 1.0 if rows.weights is None else rows.weights[trainee.train].mean() or 1.0
-        own = self.learner.loss
+        own = self.design.loss
         if isinstance(own, nn.Module):
             own = copy.deepcopy(own).to(self.device)
             if rows.weights is not None and hasattr(own, "reduction"):
@@ -140,7 +138,7 @@ class Problem:
             output = predict(module, rows.x, chosen)
         else:
             module.eval()
-            parts = np.array_split(chosen, -(-len(chosen) // (4 * self.learner.recipe.batch_size)))
+            parts = np.array_split(chosen, -(-len(chosen) // (4 * self.design.recipe.batch_size)))
             outputs = (self._call(module, rows.inputs(part)) for part in parts)
             output = torch.cat([self.head(each).cpu() for each in outputs]).double()
         if self.data.classes:
@@ -175,7 +173,7 @@ class Problem:
         Not where the module, its weights or the user's loss already know those units.
         """
         y = self.data.y
-        if self.data.classes or self.learner.loss or not self.head.is_linear:
+        if self.data.classes or self.design.loss or not self.head.is_linear:
             return 0.0, 1.0
         is_trained = np.mean((untrained - y[self.trial]) ** 2) < y[self.trial].var() / 4
         return (0.0, 1.0) if is_trained else (float(y.mean()), float(y.std()) or 1.0)
@@ -207,7 +205,7 @@ class Problem:
         )
 
     def _preparation(self, seed: int) -> Any:
-        prepare = copy.deepcopy(self.learner.prepare)
+        prepare = copy.deepcopy(self.design.prepare)
         seeded = (name for name in prepare.get_params() if name.endswith("random_state"))
         return prepare.set_params(**dict.fromkeys(seeded, seed))
 

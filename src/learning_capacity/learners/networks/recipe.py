@@ -1,9 +1,11 @@
 """How a network is trained: the settings, the schedule and the order of the batches."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -63,6 +65,20 @@ class Recipe:
         if step < rising:
             return self.lr * (step + 1) / rising
         return self.lr * (1 + math.cos(math.pi * (step - rising) / (steps - rising))) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A network and its training. `prepare` is a transformer, fitted inside each training set."""
+
+    factory: Callable[[], Any]
+    recipe: Recipe
+    prepare: Any = None
+    optimizer: Callable[[Any], Any] | None = None
+    loss: Callable[[Any, Any], Any] | None = None
+
+    def variant(self, n: int) -> list[str]:
+        return ["last batch joined"] if self.recipe.joins(n) else []
 
 
 def epoch_seed(model_seed: int, epoch: int) -> int:

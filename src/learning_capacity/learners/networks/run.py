@@ -26,20 +26,21 @@ from .engines import Engine, Trainee
 from .kernels.choice import choose_kernel
 from .loop import LoopTrainer
 from .problem import Problem, Rows
+from .recipe import Design
 from .stacked import TorchTrainer, Trainer, choose_engine, halved_after, stack_limit, train_epochs
 
 if TYPE_CHECKING:
     from .kernels.engine import Kernel
-    from .learner import NetworkLearner
 
+CHECKPOINT_SECONDS = 120.0
 _PREPARED_BYTES = 2**29  # per stack, where each model has its own copy of the features
 _SIGNATURE_EPOCHS, _SIGNATURE_VALUES = 2, 16
 
 
 class NetworkRun:
-    def __init__(self, learner: "NetworkLearner", data: Dataset, work: Work) -> None:
-        self.learner, self.recipe, self.data, self.work = learner, learner.recipe, data, work
-        self.device = resolve_device(learner.device)
+    def __init__(self, design: Design, device: str, data: Dataset, work: Work) -> None:
+        self.design, self.recipe, self.data, self.work = design, design.recipe, data, work
+        self.device = resolve_device(device)
         self.engine: type[Engine] | None = None  # with no kernel either, the loop trains
         self.kernel: Kernel | None = None
         self.limit, self.steps = 0, 0
@@ -47,7 +48,7 @@ class NetworkRun:
 
     @cached_property
     def problem(self) -> Problem:
-        return Problem(self.learner, self.data, self.device)
+        return Problem(self.design, self.data, self.device)
 
     def signature(self) -> dict[str, float]:
         """Some outputs after a few steps on fixed rows. They show a change that the code hides.
@@ -67,11 +68,10 @@ class NetworkRun:
         )
         return {f"signature {index}": value for index, value in enumerate(shown.tolist())}
 
-    def outcomes(self, splits: Sequence[Split]) -> Batches:
-        if self.work.checkpoints.folder and self.learner.may_change_unseen:
-            self.facts = self.learner.signature(self.data)
-        sizes = [self.work.planned_rows] if self.work.planned_rows else [s.cell.n for s in splits]
-        self.steps = self.recipe.epochs * sum(math.ceil(n / self.recipe.batch_size) for n in sizes)
+    def outcomes(self, splits: Sequence[Split], signature: dict[str, float]) -> Batches:
+        """A checkpoint is taken up only if it has the `signature`, where one is given."""
+        self.facts = signature
+        self.steps = self.recipe.epochs * sum(len(self.recipe.batches(s.cell.n)) for s in splits)
         ordered = sorted(splits, key=lambda split: split.cell.n)
         for _, group in groupby(ordered, key=lambda split: split.cell.n):
             waiting = list(group)
@@ -111,7 +111,7 @@ class NetworkRun:
         limit = (
             torch.get_num_threads() if self.kernel else stack_limit(self.engine, module, x[batch])
         )
-        if self.learner.prepare is None:
+        if self.design.prepare is None:
             return limit
         return max(1, min(limit, _PREPARED_BYTES // (x[0].nbytes * len(self.data))))
 
@@ -137,14 +137,14 @@ class NetworkRun:
 
     def _checkpoint_name(self, split: Split) -> str:
         """A model has a file of its own, so that any later stack can take it up."""
-        variant = "".join(self.learner.variant(len(split.train)))
+        variant = "".join(self.design.variant(len(split.train)))
         return checksum(split.train.tobytes() + f"{split.model_seed}{variant}".encode())
 
     def _restore(self, trainee: Trainee, name: str) -> None:
         if not (saved := self.work.checkpoints.latest(name)):
             return
         state = torch.load(io.BytesIO(saved[1]), map_location="cpu", weights_only=True)
-        if self.facts and not self.learner.has_signature(self.data, state.get("facts", {})):
+        if self.facts and not has_signature(state.get("facts", {}), self.facts):
             return
         trainee.module.load_state_dict(state["module"])
         for key, velocity in trainee.velocity.items():
@@ -170,7 +170,7 @@ class NetworkRun:
         def after_epoch(trainer: Trainer) -> None:
             nonlocal saved_at
             elapsed = time.monotonic() - saved_at
-            if elapsed >= self.learner.checkpoint_seconds:
+            if elapsed >= CHECKPOINT_SECONDS:
                 trainer.write_back()
                 for trainee in trainees:
                     trainee.seconds += elapsed / len(trainees)
@@ -211,6 +211,13 @@ class NetworkRun:
         precision = str(self.problem.dtype).removeprefix("torch.")
         outcome.origin = origin_here(engine, precision, device_name(self.device))
         return outcome
+
+
+def has_signature(facts: dict[str, float], signature: dict[str, float]) -> bool:
+    own = np.array(list(signature.values()))
+    stored = np.array([facts.get(name, np.inf) for name in signature])
+    scale = np.abs(own[np.isfinite(own)]).max(initial=0)
+    return np.allclose(stored, own, rtol=0, atol=1e-4 * scale, equal_nan=True)
 
 
 def _is_at_chance(outcome: Outcome, data: Dataset) -> bool:

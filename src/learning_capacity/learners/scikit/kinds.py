@@ -1,17 +1,13 @@
 """The paper's forest and nearest neighbours. scikit-learn is imported when one is built."""
 
 import math
-from dataclasses import replace
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from ...data.dataset import Dataset
 from ...data.source import Extent
 from ...settings import MAX_ROWS, Count, Rule
 from ..base import Learner
-from ..kind import FLOPS, LearnerKind
-
-TREES_PER_PART = 50  # a larger forest is grown in parts, to save memory
-_SAMPLE_TREES = 10
+from ..kind import FLOPS, TREES_PER_PART, LearnerKind
 
 
 class Forest(LearnerKind):
@@ -40,10 +36,6 @@ class Forest(LearnerKind):
         """On noisy data a tree has a node for every two rows, of 64 bytes and a count per class."""
         nodes = min(self.trees, TREES_PER_PART) * min(n / 2, 2 * (self.max_leaves or n))
         return nodes * (64 + 8 * (extent.classes or 1)) / 2**20
-
-    def cheaper(self) -> tuple[Self, float]:
-        trees = min(self.trees, _SAMPLE_TREES)
-        return replace(self, trees=trees), self.trees / trees
 
 
 class Neighbours(LearnerKind):

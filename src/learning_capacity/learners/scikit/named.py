@@ -21,8 +21,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ...errors import InputError, suggest
+from ..factories import call_factory
 from ..own_code import is_fit_predict
-from ..user_model import call_factory
 from .preprocess import encoder_for
 from .traits import declared_task
 

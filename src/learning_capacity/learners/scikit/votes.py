@@ -19,8 +19,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.tree import BaseDecisionTree
 
 from ...errors import InputError
+from ..kind import TREES_PER_PART
 from . import lean_forest
-from .kinds import TREES_PER_PART
 from .traits import require_probabilities
 from .weights import fit_with_weights
 

@@ -10,11 +10,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...plots.style import COLOURS, panels
+from ...plots.style import COLOURS, Look, panels
 from ..numbers import Run
 from .results import RUN, Drawn, figure_of, setting_name
 
-_VARIANTS: dict[str, dict[str, Any]] = {
+_VARIANTS: dict[str, Look] = {
     "fixed_norm": {"label": "case 1: ρ fixed", "color": COLOURS[2], "linestyle": "-."},
     "lagrange": {"label": "case 2: multiplier", "color": COLOURS[1]},
     "renormalised": {"label": "case 2: renormalised", "color": COLOURS[4], "linestyle": "--"},
@@ -122,7 +122,7 @@ def _settings(places: np.ndarray, table: pd.DataFrame) -> Iterator[tuple[Axes, p
         yield axes, runs
 
 
-def _variants(runs: pd.DataFrame) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
+def _variants(runs: pd.DataFrame) -> Iterator[tuple[Look, pd.DataFrame]]:
     penalised = runs[runs.variant == "penalty"].groupby("penalty")
     shades = mpl.colormaps["Blues"](np.linspace(0.35, 1, len(penalised)))
     for shade, (penalty, variant) in zip(shades, penalised, strict=True):

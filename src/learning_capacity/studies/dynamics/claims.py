@@ -94,7 +94,7 @@ def _settings(run: Run) -> Iterator[tuple[str, pd.DataFrame]]:
         for key, runs in run.table[run.table.on_grid].groupby(["optimiser", "matrices"]):
             yield setting_name(*key), runs
     elif len(run.table):
-        yield run.about["data"], run.table
+        yield run.setup.data, run.table
 
 
 def _separates(table: pd.DataFrame) -> Evidence:

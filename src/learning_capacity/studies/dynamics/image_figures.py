@@ -1,7 +1,6 @@
 """Figures of generalisation on images."""
 
-from collections.abc import Iterator
-from itertools import cycle
+from itertools import count, cycle
 from typing import Any
 
 import matplotlib as mpl
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ...plots.style import COLOURS, MARKERS, panels
+from ...plots.style import MARKERS, look_at, panels
 from ..evidence import regress
 from ..numbers import Run
 from .results import Drawn, figure_of
@@ -58,7 +57,7 @@ def draw_width(results: Run) -> Drawn:
     figure.set_figheight(4.2)
     table, (errors, bounds, norms) = results.table, places.flat
     names = {"gap": "gap: test − training", "test_error": "test", "train_error": "training"}
-    for (column, label), style in zip(names.items(), _styles(), strict=False):
+    for (column, label), style in zip(names.items(), map(look_at, count()), strict=False):
         _spread(errors, table, "width", column, label=label, **style)
     errors.set(title="Error and its gap", ylabel="share of rows wrong")
     names = {
@@ -66,11 +65,11 @@ def draw_width(results: Run) -> Drawn:
         "hard_bound": "bound at the smallest margin",
         "best_bound": "bound at the best margin",
     }
-    for (column, label), style in zip(names.items(), _styles(), strict=False):
+    for (column, label), style in zip(names.items(), map(look_at, count()), strict=False):
         _spread(bounds, table, "width", column, label=label, **style)
     _mark_vacuous(bounds)
     bounds.set(title="Rademacher margin bound", ylabel="share of rows wrong", yscale="log")
-    _spread(norms, table, "width", "rho", **next(_styles()))
+    _spread(norms, table, "width", "rho", **next(map(look_at, count())))
     norms.set(title="Norm", ylabel="ρ, the product of the norms")
     separated = (table.status == "separated").groupby(table.width).sum()
     for axes in places.flat:
@@ -87,7 +86,7 @@ def draw_link(results: Run) -> Drawn:
     figure, places = panels(2, 3, sharex=True)
     table, (energy, capacity, share, norm, margin, bound) = results.table, places.flat
     table = table.assign(separated=table.status == "separated")
-    for (width, models), style in zip(table.groupby("width"), _styles(), strict=False):
+    for (width, models), style in zip(table.groupby("width"), map(look_at, count()), strict=False):
         curve = models.drop_duplicates("n").sort_values("n")
         label = f"width {width}: {curve.weights.iloc[0]:,} weights, C {curve.regime.iloc[0]}"
         for axes, name in [(energy, "energy"), (capacity, "capacity")]:
@@ -114,10 +113,6 @@ def draw_link(results: Run) -> Drawn:
         table,
         f"Shades on U and C are 95% intervals. Below: {_RANGE.lower()} {_NEEDS}",
     )
-
-
-def _styles() -> Iterator[dict[str, Any]]:
-    return ({"color": c, "marker": m} for c, m in cycle(zip(COLOURS, MARKERS, strict=True)))
 
 
 def _spread(axes: Axes, table: pd.DataFrame, x: str, y: str, **style: Any) -> None:

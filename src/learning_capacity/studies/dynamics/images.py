@@ -1,7 +1,6 @@
 """Training stacks of unconstrained networks on images, and measuring the binary ones."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -9,7 +8,7 @@ from torch import Tensor
 
 from ...data.dataset import Dataset
 from ...errors import InputError
-from ..analyses import Training
+from ..analyses import Row, Training
 from . import network
 from .bound import margin_bounds
 from .network import Layers, Loss
@@ -72,7 +71,7 @@ def train_networks(
 
 def measure_binary(
     weights: Layers, x: Tensor, signs: Tensor, train: np.ndarray, test: np.ndarray
-) -> tuple[dict[str, Any], np.ndarray]:
+) -> tuple[Row, np.ndarray]:
     """One network's norm, margin, errors and bounds, and its log-loss on each test row.
 
     The exponential loss is least where f is half the log-odds, so p(y | x) = σ(2 y f).
@@ -97,7 +96,7 @@ def measure_binary(
         return {"status": status_of(facts), **facts}, np.logaddexp(0, -2 * margins[test])
 
 
-def status_of(facts: dict[str, Any]) -> str:
+def status_of(facts: dict[str, float]) -> str:
     if np.isnan(facts["rho"]):
         return "diverged"
     return "separated" if facts["normalised_margin"] > 0 else "not separated"

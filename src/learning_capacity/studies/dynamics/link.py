@@ -17,7 +17,6 @@ from ...measure.cells import Cells
 from ...protocols.base import Cell, Split
 from ...store.folder import Store
 from ...store.outcome import Outcome
-from ...store.source_files import own_code
 from ..analyses import Link
 from .images import image_inputs, measure_binary, parity_signs, status_of, train_networks
 from .network import layer_sizes
@@ -37,7 +36,7 @@ class BiasFree(Learner):
     def identity(self, data: Dataset) -> Any:
         plain = self.settings.plain()
         own = {key: plain[key] for key in ("pool", "matrices", "training", "initial_norm")}
-        return ["bias-free", self.width, own, own_code("studies/dynamics/link.py")]
+        return ["bias-free", self.width, own, self.settings.REVISION]
 
     def train(self, data: Dataset, splits: Sequence[Split], work: Work) -> Batches:
         x, signs = (
@@ -63,7 +62,7 @@ class BiasFree(Learner):
                     if failed
                     else Outcome(split.test, -loss, loss < np.log(2))
                 )
-                scored.weights, scored.facts = count, {k: float(v) for k, v in facts.items()}
+                scored.weights, scored.facts = int(count), {k: float(v) for k, v in facts.items()}
                 yield [(split, scored)]
 
 

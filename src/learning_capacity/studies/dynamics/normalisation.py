@@ -1,7 +1,6 @@
 """Test loss against training loss across initial scales, before and after normalising layers."""
 
 import math
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ...data.dataset import Dataset
-from ..analyses import Normalisation
+from ..analyses import Normalisation, Row
 from . import network
 from .images import hold_out, image_inputs, train_networks
 
@@ -41,21 +40,20 @@ def run_normalisation(
 
 def measure_losses(
     weights: network.Layers, x: Tensor, labels: Tensor, train: np.ndarray, test: np.ndarray
-) -> dict[str, Any]:
+) -> Row:
     """The cross-entropy of f and of f̃ = f/ρ.
 
     That of f̃ is within a hair of chance, ln(classes), so it is stored as its `excess` over chance.
     """
     logits, rho = network.forward(weights, x)[0].T.double(), network.norm_product(weights).item()
-    facts: dict[str, Any] = {"rho": rho}
+    facts = {"rho": rho}
     for name, rows in {"train": train, "test": test}.items():
         f, y = logits[rows], labels[rows]
         normalised = torch.nn.functional.cross_entropy(f / rho, y).item()
         facts[f"{name}_loss"] = torch.nn.functional.cross_entropy(f, y).item()
         facts[f"{name}_excess"] = normalised - math.log(f.shape[1])
         facts[f"{name}_error"] = (f.argmax(1) != y).double().mean().item()
+    status = "not separated" if facts["train_error"] else "separated"
     if not np.isfinite(list(facts.values())).all():
-        facts = {"status": "diverged", **dict.fromkeys(facts, np.nan)}
-    else:
-        facts = {"status": "not separated" if facts["train_error"] else "separated", **facts}
-    return {**facts, "train_rows": len(train), "test_rows": len(test)}
+        status, facts = "diverged", dict.fromkeys(facts, np.nan)
+    return {"status": status, **facts, "train_rows": len(train), "test_rows": len(test)}

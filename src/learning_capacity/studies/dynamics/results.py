@@ -49,7 +49,7 @@ def source(run: Run) -> str:
     width = f" of width {settings['width']}" if "width" in settings else ""
     batch = f"batches of {training['batch_size']}" if training["batch_size"] else "full batch"
     return (
-        f"{run.about['data']}{task}{pooled}; {rows} and {table.test_rows.max():,} test rows; "
+        f"{run.setup.data}{task}{pooled}; {rows} and {table.test_rows.max():,} test rows; "
         f"{settings['matrices']} matrices{width}; {OPTIMISERS[training['optimiser']]} at "
         f"{training['rate']:g}, {training['steps']:,} steps, {batch}. "
         f"Networks: {tally(table.status)}."

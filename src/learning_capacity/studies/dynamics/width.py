@@ -28,6 +28,6 @@ def run_width(settings: Width, data: Dataset, seed: int, device: torch.device) -
         for s, weights, (train, test) in zip(seeds, trained, splits, strict=True):
             facts, _ = measure_binary(weights, x, signs, train, test)
             rows = {"train_rows": len(train), "test_rows": len(test)}
-            gap = facts["test_error"] - facts["train_error"]
+            gap = float(facts["test_error"]) - float(facts["train_error"])
             records.append({"width": width, "seed": s, **rows, **facts, "gap": gap})
     return pd.DataFrame(records)

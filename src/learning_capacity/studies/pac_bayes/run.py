@@ -1,7 +1,6 @@
 """Trains a network at each size and certifies a Gaussian posterior about it."""
 
 from itertools import product
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,7 @@ from ...learners.networks.kinds import Network
 from ...learners.networks.modules import class_tensors
 from ...learners.networks.recipe import Recipe
 from ...learners.networks.stacked import choose_engine, train_stack
-from ..analyses import PacBayes
+from ..analyses import PacBayes, Row
 from . import formulas
 from .curvature import kronecker_curvature, spectrum
 from .posterior import Posterior
@@ -83,7 +82,7 @@ def _certify(
     train: np.ndarray,
     test: np.ndarray,
     seeds: list[int],
-) -> dict[str, Any]:
+) -> Row:
     n, draws, some = len(train), settings.draws, train[: settings.curvature_rows]
     search_seed, train_seed, test_seed = seeds
     blocks = kronecker_curvature(network, x[some], y[some])

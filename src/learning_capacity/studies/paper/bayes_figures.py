@@ -39,7 +39,7 @@ def figure5(numbers: Numbers) -> Drawn:
     figure, ((*row, bounds),) = panels(1, 3)
     figure.set_figheight(5.2)
     runs = [run for run in numbers.analyses("pac_bayes") if run.ok]
-    tables = [certificates(run).assign(model=run.about["learner_label"]) for run in runs]
+    tables = [certificates(run).assign(model=run.setup.learner_label) for run in runs]
     for (protocol, title), axes in zip(PROTOCOL_TITLES.items(), row, strict=True):
         shown = []
         for curve in numbers.curves("certified", "mnist", protocol=protocol):
@@ -53,15 +53,15 @@ def figure5(numbers: Numbers) -> Drawn:
         for run in runs:
             table = certificates(run)
             table["N"] = table["n"] / (TRAINING_SHARE if protocol == "paper" else 1)
-            label = plain(f"{run.about['learner_label']}: dimension of Eq. 8")
-            style = network_look(run.about["learner"]) | {"linestyle": ":", "label": label}
+            label = plain(f"{run.setup.learner_label}: dimension of Eq. 8")
+            style = network_look(run.setup.learner) | {"linestyle": ":", "label": label}
             draw_points(axes, table, "dimension", "N", **style)
             shown += list(table["dimension"])
         _finish(axes, shown, size_label(protocol), "C, and effective dimensionality", title)
         mark_missing(axes, numbers.missing("certified", protocol=protocol))
     for run in runs:
         for name, (_, dashes) in _BOUNDS.items():
-            style = network_look(run.about["learner"]) | {"linestyle": dashes}
+            style = network_look(run.setup.learner) | {"linestyle": dashes}
             draw_points(bounds, certificates(run), name, **style)
     for label, dashes in _BOUNDS.values() if runs else ():
         bounds.plot([], [], dashes, color="0.3", label=label)
@@ -70,9 +70,9 @@ def figure5(numbers: Numbers) -> Drawn:
     mark_missing(bounds, [] if runs else ["no PAC-Bayes run"])
     notes = [numbers.footnote("certified", "mnist")]
     for run in runs:
-        settings, edge = run.about["settings"], int(run.table["epsilon_on_edge"].sum())
+        settings, edge = run.settings, int(run.table["epsilon_on_edge"].sum())
         notes.append(
-            f"PAC-Bayes, {run.about['learner_label']}: {len(settings['sizes'])} sizes, "
+            f"PAC-Bayes, {run.setup.learner_label}: {len(settings['sizes'])} sizes, "
             f"{settings['repeats']} network(s) each (bars: their range), ε on the edge of its grid "
             f"in {edge}, {(run.table['status'] != 'ok').sum()} diverged."
         )
@@ -94,19 +94,19 @@ def chain_averages(run: Run, form: str) -> pd.DataFrame:
 
 def figure9(numbers: Numbers) -> Drawn:
     runs = numbers.analyses("sgld")
-    data = list(dict.fromkeys(run.about["data"] for run in runs if run.ok))
+    data = list(dict.fromkeys(run.setup.data for run in runs if run.ok))
     figure, grid = panels(max(len(data), 1), 4)
     figure.set_size_inches(14, 3.9 * len(grid) + 0.6)
     forms = [("_printed", "Eq. 17 as printed", "mean(1 - p)"), ("", "corrected", "-log mean(p)")]
     tables = []
     for label, line in zip(data, grid, strict=False):
-        own = [run for run in runs if run.ok and run.about["data"] == label]
+        own = [run for run in runs if run.ok and run.setup.data == label]
         for place, (form, title, loss) in enumerate(forms):
             energy, capacity = line[place], line[2 + place]
             drawn = []
             for run in own:
-                table, name = chain_averages(run, form), run.about["learner_label"]
-                colour = network_look(run.about["learner"])["color"]
+                table, name = chain_averages(run, form), run.setup.learner_label
+                colour = network_look(run.setup.learner)["color"]
                 draw_band(
                     energy, table, "energy", "N", color=colour, label=plain(f"{name} on {label}")
                 )
@@ -120,17 +120,17 @@ def figure9(numbers: Numbers) -> Drawn:
     if numbers.scale == "quick":
         notes.append("The data are stand-ins, not the paper's.")
     for run in (run for run in runs if run.ok):
-        settings = run.about["settings"]
+        settings = run.settings
         notes.append(
-            f"{run.about['learner_label']} on {run.about['data']}: {settings['chains']} chains, "
+            f"{run.setup.learner_label} on {run.setup.data}: {settings['chains']} chains, "
             f"{run.table['nominal_n'].nunique()} sizes, {settings['epochs']} epochs per size "
             f"(paper: 20), batch {settings['batch_size']} (paper: 64), "
             f"{(run.table['status'] != 'ok').sum()} diverged."
         )
-    tried = [run for run in runs if run.about["status"] == "ok"]
-    lost = [f"{run.about['learner_label']} on {run.about['data']}" for run in tried if not run.ok]
+    tried = [run for run in runs if run.setup.status == "ok"]
+    lost = [f"{run.setup.learner_label} on {run.setup.data}" for run in tried if not run.ok]
     notes += [f"{name}: every chain diverged." for name in lost]
-    done = {run.about["learner"]["kind"] for run in tried}
+    done = {run.setup.learner["kind"] for run in tried}
     if absent := [name for kind, name in _SGLD_NETWORKS.items() if kind not in done]:
         notes.append(f"Not run, or without data, at this scale: {', '.join(absent)}.")
     for axes in grid[0] if not data else ():

@@ -179,8 +179,8 @@ def claims(numbers: Numbers) -> tuple[pd.DataFrame, pd.DataFrame, str]:
             **{"where": claim.where, "claim": claim.text, "paper": claim.stated},
             **{"as printed": printed.text, "without the leak": unleaked.text},
             **{"verdict as printed": VERDICTS[printed.holds], "verdict": VERDICTS[unleaked.holds]},
-            "lacks as printed": printed.lacks * (printed.holds is None),
-            "lacks": unleaked.lacks * (unleaked.holds is None),
+            "lacks as printed": printed.lacks if printed.holds is None else "",
+            "lacks": unleaked.lacks if unleaked.holds is None else "",
             "rule": claim.rule,
         }
         for claim, _, printed, unleaked in found

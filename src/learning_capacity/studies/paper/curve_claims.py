@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ...estimate.fit_result import Interval
+from ...estimate.interval import Interval
 from ...estimate.regime import FLAT_SLOPE
 from ..evidence import DATA, NOT_RUN, Evidence, above, divided, every, within
 from ..numbers import Curve

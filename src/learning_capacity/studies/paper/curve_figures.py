@@ -1,6 +1,7 @@
 """The figures of U(N) and C(N) under both protocols: 2, 3, 6, 8 and 10."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -9,20 +10,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...plots.curves import CAPACITY_LABEL, ENERGY_LABEL, draw_band, draw_points, fit_scale, log_x
-from ...plots.style import Picture, mark_missing, plain
+from ...plots.style import Look, Picture, mark_missing, plain
 from ...protocols import PROTOCOLS
 from ..numbers import PROTOCOL_TITLES, TRAINING_SHARE, Curve, Numbers
 from .looks import dataset_look, network_look
 from .published import PLOTTED, PLOTTED_SIZES, PUBLISHED, published_key
 
 Drawn = tuple[Figure, pd.DataFrame, str]
-Styler = Callable[[Curve], dict[str, Any]]
+Styler = Callable[[Curve], Look]
 _HOW = {
     "sigmoid": "C as printed is the sigmoid of Eq. 16; without the leak it is read off the chords "
     "(open marks), which are slopes of U against 1/N.",
     "polynomial": "Lines are the constrained polynomial; marks are the measured U and the chords.",
 }
-_STAR: dict[str, Any] = {"marker": "*", "ms": 9, "mec": "0.1", "mew": 0.5, "ls": "", "zorder": 5}
+_draw_stars = partial(Axes.plot, marker="*", ms=9, mec="0.1", mew=0.5, ls="", zorder=5)
 
 
 class Row(NamedTuple):
@@ -40,7 +41,7 @@ def labelled(curve: Curve, table: pd.DataFrame, **more: Any) -> pd.DataFrame:
     names = {
         "data": curve.data_label,
         "model": curve.learner_label,
-        "recipe": curve.about["recipe"],
+        "recipe": curve.setup.recipe,
     }
     names |= {"protocol": curve.protocol, **more}
     return pd.concat([pd.DataFrame(names, index=table.index), table], axis=1)
@@ -112,7 +113,7 @@ def curve_grid(
     if not shown:
         mark_missing(figure.add_subplot(grid[:]), absent)
     notes = [numbers.footnote(*(name for row in rows for name in row.experiments)), _HOW[law]]
-    return figure, gathered(tables), " ".join(notes + ["Missing:"] * bool(absent) + absent)
+    return figure, gathered(tables), " ".join([*notes, "Missing:", *absent] if absent else notes)
 
 
 def _draw_published(
@@ -133,10 +134,10 @@ def _draw_published(
                 for axes, values in zip(
                     pair, (table["energy"], share * table["capacity"]), strict=True
                 ):
-                    axes.plot(share * table["N"], values, color=style(curve)["color"], **_STAR)
+                    _draw_stars(axes, share * table["N"], values, color=style(curve)["color"])
             tables.append(labelled(curve, table, series="the authors'", protocol="paper"))
     if tables:
-        energies[-1].plot([], [], color="white", label="the authors' values", **_STAR)
+        _draw_stars(energies[-1], [], [], color="white", label="the authors' values")
     return tables
 
 
@@ -149,10 +150,10 @@ def _share_linear_range(group: Sequence[Axes]) -> None:
 
 
 def _draw_curve(
-    energy: Axes, capacity: Axes, curve: Curve, law: str, style: dict[str, Any]
+    energy: Axes, capacity: Axes, curve: Curve, law: str, style: Look
 ) -> list[pd.DataFrame]:
-    line = {"color": style["color"], "linestyle": style.get("linestyle", "-")}
-    marks = {"color": style["color"], "marker": style["marker"]}
+    line: Look = {"color": style["color"], "linestyle": style.get("linestyle", "-")}
+    marks: Look = {"color": style["color"], "marker": style["marker"]}
     series = {"measured": curve.table}
     fitted = law == "polynomial" or curve.as_printed
     if fitted and len(fit := curve.law(law)):
@@ -170,13 +171,15 @@ def _draw_curve(
     return [labelled(curve, table, series=name) for name, table in series.items()]
 
 
-def _by_network(curve: Curve) -> dict[str, Any]:
-    printed = {"linestyle": "--", "marker": "X"} if curve.experiment == "mnist-printed" else {}
-    label = f"{curve.learner_label}, {curve.about['recipe']}"
+def _by_network(curve: Curve) -> Look:
+    printed: Look = (
+        {"linestyle": "--", "marker": "X"} if curve.experiment == "mnist-printed" else {}
+    )
+    label = f"{curve.learner_label}, {curve.setup.recipe}"
     return network_look(curve.spec) | printed | {"label": label}
 
 
-def _by_dataset(curve: Curve) -> dict[str, Any]:
+def _by_dataset(curve: Curve) -> Look:
     return dataset_look(curve) | {"label": curve.data_label}
 
 
@@ -206,9 +209,9 @@ def figure8(numbers: Numbers) -> Drawn:
 
 def figure10(numbers: Numbers) -> Drawn:
     """A row per table, as eight curves in one panel cannot be told apart."""
-    limited = {"linestyle": "--", "marker": "D", "color": "0.25"}
+    limited: Look = {"linestyle": "--", "marker": "D", "color": "0.25"}
 
-    def style(curve: Curve) -> dict[str, Any]:
+    def style(curve: Curve) -> Look:
         own = limited if curve.spec.get("max_leaves") else dataset_look(curve) | {"marker": "o"}
         return own | {"label": f"{curve.learner_label} on {curve.data_label}"}
 

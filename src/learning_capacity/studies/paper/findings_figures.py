@@ -6,10 +6,10 @@ import pandas as pd
 
 from ...estimate.measurement import Measurement
 from ...plots.curves import CAPACITY_LABEL, ENERGY_LABEL, draw_band, fit_scale, log_x
-from ...plots.style import mark_missing, panels, plain
+from ...plots.style import look_at, mark_missing, panels, plain
 from ..numbers import Curve, Numbers
 from .curve_figures import Drawn, Row, curve_grid, gathered, labelled
-from .looks import dataset_look, look
+from .looks import dataset_look
 
 LOSSES = {"exact": "as it is", "floored": "with the floor", "calibrated": "calibrated"}
 _EXPERIMENTS = ("mnist-printed", "mnist")
@@ -29,7 +29,7 @@ def leak(numbers: Numbers) -> Drawn:
 
 def each_loss(curve: Curve) -> dict[str, Measurement]:
     """Those of `LOSSES` that the curve has. Without a floored one beside it, U has the floor."""
-    others = {name: curve.other_loss(name) for name in ("floored", "calibrated")}
+    others = {name: curve.record.other_losses.get(name) for name in ("floored", "calibrated")}
     found = {"exact" if others["floored"] else "floored": curve.measurement}
     return found | {name: loss for name, loss in others.items() if loss}
 
@@ -44,12 +44,12 @@ def overconfidence(numbers: Numbers) -> Drawn:
         ):
             for name, table in own.items():
                 place = list(LOSSES).index(name)
-                style = look(4 + place) | {"linestyle": "--" if name == "floored" else "-"}
+                style = look_at(4 + place) | {"linestyle": "--" if name == "floored" else "-"}
                 draw_band(axes, table, column, label=LOSSES[name], **style)
             fit_scale(axes, pd.concat(own.values())[column], log_from=4)
             log_x(axes, "training rows N")
             axes.set_ylabel(label)
-        pair[0].set_title(plain(f"{curve.learner_label}, {curve.about['recipe']}"))
+        pair[0].set_title(plain(f"{curve.learner_label}, {curve.setup.recipe}"))
         pair[0].legend()
         tables += [labelled(curve, table, loss=name) for name, table in own.items()]
     mark_missing(grid[0, 0], [] if curves else numbers.missing(*_EXPERIMENTS, protocol="halving"))

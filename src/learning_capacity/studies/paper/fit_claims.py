@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...estimate.fit_result import Interval
-from ...estimate.sigmoid import fit_sigmoid
+from ...estimate.interval import Interval
+from ...estimate.laws.sigmoid import fit_sigmoid
 from ..evidence import DATA, Evidence, divided, every, within
 from ..numbers import Curve
 from .curve_claims import SIMILAR, Curves, name, percent, similar, smallest
@@ -47,11 +47,13 @@ def fits_agree(curves: Curves) -> Evidence:
 
 def plateau_is_weights(curves: Curves) -> Evidence:
     def case(curve: Curve) -> Evidence:
-        if not (plateau := curve.fits["sigmoid"]["plateau"]):
-            why = "the sigmoid misses U by more than its error, so " * curve.sigmoid_misfits
+        if not (plateau := curve.fits.sigmoid.plateau):
+            why = (
+                "the sigmoid misses U by more than its error, so " if curve.sigmoid_misfits else ""
+            )
             text = f"{why}no plateau is identified up to N = {curve.top:,.0f}"
             return Evidence(f"{name(curve)}: {text}", lacks=DATA)
-        share = divided(Interval(*plateau), curve.weights / curve.stretch)
+        share = divided(plateau, curve.weights / curve.stretch)
         return Evidence(
             f"{name(curve)}: a/p = {percent(share)}", within(share, 1 / SIMILAR, SIMILAR)
         )

@@ -1,8 +1,7 @@
 """One colour and marker per model, table and κ, in every figure."""
 
-from typing import Any
-
-from ...plots.style import COLOURS, MARKERS
+from ...plots.style import Look, look_at
+from ...settings import Json
 from ..numbers import Curve
 
 _KINDS = ("fc", "lenet", "allcnn", "wide_resnet")
@@ -18,15 +17,11 @@ _DATASETS = {
 }
 
 
-def look(place: int) -> dict[str, Any]:
-    return {"color": COLOURS[place % len(COLOURS)], "marker": MARKERS[place % len(MARKERS)]}
-
-
-def network_look(spec: dict[str, Any]) -> dict[str, Any]:
+def network_look(spec: Json) -> Look:
     if spec["kind"] not in _KINDS:
-        return look(-1)
-    return look(6 if len(spec.get("hidden", ())) > 1 else _KINDS.index(spec["kind"]))
+        return look_at(-1)
+    return look_at(6 if len(spec.get("hidden", ())) > 1 else _KINDS.index(spec["kind"]))
 
 
-def dataset_look(curve: Curve) -> dict[str, Any]:
-    return look(_DATASETS.get(curve.dataset, 6))
+def dataset_look(curve: Curve) -> Look:
+    return look_at(_DATASETS.get(curve.dataset, 6))

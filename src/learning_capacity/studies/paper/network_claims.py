@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from ...estimate.fit_result import Interval
+from ...estimate.interval import Interval
 from ..evidence import NOT_RUN, Evidence, above, divided, every, only_if, within
 from ..numbers import TRAINING_SHARE, Numbers
 from .bayes_figures import certificates, chain_averages
@@ -20,7 +20,7 @@ def matches_table(curves: Curves) -> Evidence:
     if not curves:
         return NOT_RUN
     curve, cases = curves[0], []
-    calibrated = curve.about["settings"]["dataset"].get("spectrum") == "relative"
+    calibrated = curve.setup.settings["dataset"].get("spectrum") == "relative"
     for column, label, unit in [
         ("accuracy", "accuracy", 100),
         ("energy", "U", 1),
@@ -30,7 +30,7 @@ def matches_table(curves: Curves) -> Evidence:
             getattr(PUBLISHED[published_key(curve)], column),
             at_top(curve, column),
         )
-        half = max(half, 0.005 * (column == "energy"))  # U is printed to two decimals
+        half = max(half, 0.005) if column == "energy" else half  # U is printed to two decimals
         if column == "capacity" and not curve.as_printed:
             ours, label = divided(ours, 1 / curve.to_paper_axis), "C on the paper's axis"
         text = f"{label} {ranged(divided(ours, 1 / unit))}"
@@ -46,7 +46,7 @@ def matches_table(curves: Curves) -> Evidence:
 def falls_with_kappa(curves: Curves) -> Evidence:
     if len(curves) < 2:
         return NOT_RUN
-    ordered = sorted(curves, key=lambda curve: curve.about["settings"]["dataset"].get("kappa", 0))
+    ordered = sorted(curves, key=lambda curve: curve.setup.settings["dataset"].get("kappa", 0))
     values = [curve.at(common_top(curves), "capacity") for curve in ordered]
     reversed_step = any(above(later, earlier) for earlier, later in pairwise(values))
     text = "; ".join(f"{name(c)}: {ranged(v)}" for c, v in zip(ordered, values, strict=True))
@@ -72,8 +72,8 @@ def like_pac_bayes(numbers: Numbers, certified: Curves, trained: Curves) -> Evid
     """Against the C of the certified networks themselves, and of their kind after full training."""
     cases = []
     for run in (run for run in numbers.analyses("pac_bayes") if run.ok):
-        own = [c for c in certified if c.spec == run.about["learner"]]
-        for curve in own + [c for c in trained if c.spec["kind"] == run.about["learner"]["kind"]]:
+        own = [c for c in certified if c.spec == run.setup.learner]
+        for curve in own + [c for c in trained if c.spec["kind"] == run.setup.learner["kind"]]:
             ratios = [
                 divided(curve.at(n / TRAINING_SHARE, "capacity"), dimension)
                 for n, dimension in certificates(run)[["n", "dimension"]].to_numpy()
@@ -90,7 +90,7 @@ def sgld_against_sgd(numbers: Numbers, curves: Curves, column: str) -> Evidence:
     """Whether SGLD's `energy` or `capacity` is the larger, or its C a small share of `weights`."""
     cases = []
     for run in (run for run in numbers.analyses("sgld") if run.ok):
-        own = (run.about["settings"]["dataset"], run.about["settings"]["learner"])
+        own = (run.settings["dataset"], run.settings["learner"])
         curve = next((c for c in curves if (c.dataset, c.learner) == own), None)
         if curve is None:
             continue

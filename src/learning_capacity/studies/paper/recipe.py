@@ -12,7 +12,7 @@ LARGE_SIZE = 10_000  # a table that ends below this says nothing about large N
 
 def lacking(curve: Curve) -> tuple[str, str] | None:
     """Why the curve falls short, and what that lacks."""
-    if curve.about["stand_in"]:
+    if curve.setup.stand_in:
         return "stand-in data", DATA
     if "epochs" not in curve.spec:
         trees = curve.spec.get("trees", FEWEST_TREES)

@@ -32,7 +32,7 @@ def _per_protocol(
 def _sweeps(numbers: Numbers, row: Any) -> Iterator[tuple[Axes, list[Curve]]]:
     """All networks of a sweep share a recipe, so it stands in the title."""
     for axes, curves in _per_protocol(numbers, "widths", row):
-        axes.set_title(f"{axes.get_title()}\n{plain(curves[0].about['recipe'])}")
+        axes.set_title(f"{axes.get_title()}\n{plain(curves[0].setup.recipe)}")
         yield axes, curves
 
 
@@ -54,7 +54,8 @@ def _mark_misfits(axes: Axes, table: pd.DataFrame, x: str, y: str) -> None:
 
 def _sweep_footnote(numbers: Numbers) -> str:
     marked = any(c.sigmoid_misfits for c in numbers.curves("widths", protocol="paper"))
-    return numbers.footnote("widths") + " A white dot marks a C whose sigmoid misses U." * marked
+    dots = " A white dot marks a C whose sigmoid misses U." if marked else ""
+    return numbers.footnote("widths") + dots
 
 
 def figure1(numbers: Numbers) -> Drawn:
@@ -112,9 +113,10 @@ def _at_one_size(axes: Axes, table: pd.DataFrame, place: int) -> pd.DataFrame:
         axes.plot(x, line.intercept + line.slope.value * x, color=colour)
         label += f": slope {line.slope.value:.2g}, p = {line.p_value:.2g}"
         table = table.assign(slope=line.slope.value, p_value=line.p_value)
-    faint: dict[str, Any] = {"colors": [colour], "alpha": 0.25, "linewidth": 0.8}
-    axes.hlines(table["energy"], table["capacity_low"], table["capacity_high"], **faint)
-    axes.vlines(table["capacity"], table["energy_low"], table["energy_high"], **faint)
+    across_c = axes.hlines(table["energy"], table["capacity_low"], table["capacity_high"])
+    across_u = axes.vlines(table["capacity"], table["energy_low"], table["energy_high"])
+    for bars in (across_c, across_u):
+        bars.set(color=colour, alpha=0.25, linewidth=0.8)
     axes.plot(table["capacity"], table["energy"], MARKERS[place], color=colour, label=label)
     return table
 
@@ -127,7 +129,7 @@ def figure7(numbers: Numbers) -> Drawn:
     tables = [labelled(curve, curve.table) for curve in own.values()]
     for axes, curves in _per_protocol(numbers, "forests", row):
         for curve in (curve for curve in own.values() if curve.protocol == curves[0].protocol):
-            label = plain(f"{curve.data_label}, {curve.about['recipe']}")
+            label = plain(f"{curve.data_label}, {curve.setup.recipe}")
             style = dataset_look(curve) | {"label": label, "linestyle": "-"}
             if curve.spec != curves[0].spec:
                 style |= {"linestyle": "--", "markerfacecolor": "white"}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ...estimate.measurement import columns
+from ...estimate.interval import columns
 from ..numbers import Curve
 
 FIGURE4_SIZES = (200, 1000, 2000, 4000, 10_000, 50_000)

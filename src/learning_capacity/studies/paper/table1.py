@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from ...estimate.fit_result import Interval
+from ...estimate.interval import Interval
 from ..numbers import PROTOCOL_TITLES, Curve, Numbers
 from ..outputs import IMAGE_EXPERIMENTS
 from .published import PAPER_SIZE, PUBLISHED, Published, published_key
@@ -51,12 +51,12 @@ def _published(row: Published) -> dict[str, Any]:
 
 def _ours(curves: dict[str, Curve], protocol: str) -> dict[str, Any]:
     curve = curves.get(protocol) or next(iter(curves.values()))
-    record = {
+    record: dict[str, Any] = {
         "model": curve.learner_label,
         "data": curve.data_label,
         "source": PROTOCOL_TITLES[protocol],
-        "status": curve.about["status"] if protocol in curves else "not run",
-        "recipe": curve.about["recipe"],
+        "status": curve.setup.status if protocol in curves else "not run",
+        "recipe": curve.setup.recipe,
     }
     if record["status"] != "ok":
         return record
@@ -67,7 +67,7 @@ def _ours(curves: dict[str, Curve], protocol: str) -> dict[str, Any]:
             ends = (name, f"{name}_low", f"{name}_high")
             record |= dict(zip(ends, curve.at(curve.top, name), strict=True))
     share = top["capacity"] / record["weights"] if record["weights"] else None
-    regime = curve.fits["regime"] if protocol == "halving" else ""
+    regime = curve.fits.regime if protocol == "halving" else ""
     return record | {"capacity_per_weight": share, "regime": regime}
 
 

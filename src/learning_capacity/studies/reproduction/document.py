@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 from ...files import read_json
-from ...templates import render
+from ...plots.pages import render
 from ..dynamics import claims as dynamics
 from ..numbers import Numbers
 from ..outputs import DYNAMICS, IMAGE_EXPERIMENTS, PAPER

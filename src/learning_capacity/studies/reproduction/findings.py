@@ -129,7 +129,7 @@ def _trees(numbers: Numbers) -> Iterator[str]:
             if usual.dataset == large.dataset and usual.spec != large.spec:
                 yield (
                     f"On {large.data_label} without the leak, going from "
-                    f"{usual.about['recipe']} to {large.about['recipe']} "
+                    f"{usual.setup.recipe} to {large.setup.recipe} "
                     f"takes U from {at_top(usual, 'energy').value:.3f} to "
                     f"{at_top(large, 'energy').value:.3f}, and C from {ranged(at_top(usual))} to "
                     f"{ranged(at_top(large))}."
@@ -147,7 +147,7 @@ def _overconfidence(numbers: Numbers) -> Iterator[str]:
         lowered = "less than 1%" if most < 0.01 else f"up to {most:.0%}"
         yield (
             f"Calibration takes the C of {name(curve)} from {ranged(whole)} to {ranged(left)}"
-            f"{share * (0 < left.value < whole.low)}. A floor under its probabilities would "
+            f"{share if 0 < left.value < whole.low else ''}. A floor under its probabilities would "
             f"lower U by {lowered}, and give C = {capped.value:,.0f}."
         )
 
@@ -162,9 +162,8 @@ def beside_the_authors(numbers: Numbers, *experiments: str) -> pd.DataFrame:
             rows.append([name(curve), "the authors", *(f"{u:.2f}" for u in theirs)])
         for curve in own:
             values = (
-                f"{curve.at(n, 'energy').value:.2f}" * bool(curve.reaches(n)) for n in PLOTTED_SIZES
+                f"{curve.at(n, 'energy').value:.2f}" if curve.reaches(n) else ""
+                for n in PLOTTED_SIZES
             )
-            rows.append(
-                ["", f"{PROTOCOL_TITLES[curve.protocol]}, {curve.about['recipe']}", *values]
-            )
+            rows.append(["", f"{PROTOCOL_TITLES[curve.protocol]}, {curve.setup.recipe}", *values])
     return pd.DataFrame(rows, columns=["U at N =", "", *(f"{n:,}" for n in PLOTTED_SIZES)])

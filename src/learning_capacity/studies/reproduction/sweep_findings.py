@@ -31,8 +31,10 @@ def overconfident_peaks(numbers: Numbers) -> Iterator[str]:
     """Where U rises with the width although the calibrated loss falls."""
     for own in by_depth(numbers.curves("widths", protocol="halving")).values():
         pair = own[0], max(own, key=lambda curve: at_top(curve, "energy").value)
-        losses = [curve.about.get("diagnosis", {}).get("calibrated_loss") for curve in pair]
-        if None not in losses and losses[1] < losses[0]:
+        losses = [
+            one.calibrated_loss for c in pair if (one := c.record.diagnosis) and one.calibrated_loss
+        ]
+        if len(losses) == 2 and losses[1] < losses[0]:
             energy, accuracy = (
                 [at_top(c, key).value for c in pair] for key in ("energy", "accuracy")
             )
@@ -54,7 +56,8 @@ def slopes_within_depths(numbers: Numbers) -> Iterator[str]:
             if (line := regress(part["capacity"], part["energy"]))
         ]
         rising = sum(line.slope.value > 0 and line.p_value < PAPER_P_VALUE for line in lines)
-        counts += [f"{rising} of {len(lines)} cases {title}"] * bool(lines)
+        if lines:
+            counts.append(f"{rising} of {len(lines)} cases {title}")
     if counts:
         yield (
             "The lines of U on C pool the depths. Within one depth, and below the largest size, U "

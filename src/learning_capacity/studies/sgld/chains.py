@@ -11,7 +11,6 @@ from ...learners.networks.dense_engine import DenseEngine, is_dense
 from ...learners.networks.engines import Trainee
 from ...learners.networks.graphs import Graphed
 from ...learners.networks.modules import mean_loss
-from ...learners.networks.narrow_convolutions import narrow_forward
 from ...learners.networks.recipe import Recipe
 
 
@@ -37,7 +36,6 @@ class Chains:
         for parameter, view in zip(self._parameters(), views, strict=True):
             parameter.data = view.view_as(parameter)
         self.centre = self.weights.clone()
-        self.forwards = [narrow_forward(module, x) or module for module in modules]
         # BatchNorm's running statistics change too, but `calibrate` replaces them.
         self.fill_gradients = Graphed(self._fill_gradients, lambda: [self.grads], x.device.type)
 
@@ -59,7 +57,7 @@ class Chains:
             if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
                 layer.reset_running_stats()
                 layer.momentum = 1.0
-        return self.forwards[chain](x)
+        return self.modules[chain](x)
 
     def _parameters(self) -> list[nn.Parameter]:
         return [p for module in self.modules for p in module.parameters()]
@@ -70,5 +68,5 @@ class Chains:
             return
         for chain, out in enumerate(self.grads.view(len(self.modules), -1)):
             parameters = list(self.modules[chain].train().parameters())
-            loss = mean_loss(self.forwards[chain](x[chain]), y[chain])
+            loss = mean_loss(self.modules[chain](x[chain]), y[chain])
             torch.cat([grad.flatten() for grad in torch.autograd.grad(loss, parameters)], out=out)

@@ -3,7 +3,6 @@
 import io
 import json
 import math
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +17,7 @@ from ...learners.networks.kinds import Network
 from ...learners.networks.modules import class_tensors, predict
 from ...learners.networks.recipe import epoch_order
 from ...store.checkpoints import Checkpoints
-from ..analyses import Sgld
+from ..analyses import Row, Sgld
 from .chains import Chains
 
 COLUMNS = ["nominal_n", "n", "chain", "energy_printed", "energy", "accuracy", "status"]
@@ -39,12 +38,12 @@ def run_sgld(
     count, checkpoints = settings.chains, checkpoints or Checkpoints()
     sizes = sgld_sizes(settings, len(data))
     order = np.random.default_rng(seed).permutation(len(data))
-    code = [settings.fingerprint(), network.fingerprint()]
+    code = [settings.REVISION, network.revision()]
     key = digest([code, settings.plain(), network.plain(), data.checksum, seed, device.type])
     seed_generators(seed)
     modules = [network.module(x.shape[1:], data.classes) for _ in range(count)]
     chains = Chains([m.to(device) for m in modules], x, settings.step_size, settings.prior_std)
-    rows: list[dict[str, Any]] = []
+    rows: list[Row] = []
     if saved := checkpoints.latest(key):
         state = np.load(io.BytesIO(saved[1]))
         chains.weights.copy_(torch.from_numpy(state["weights"]))
@@ -54,7 +53,7 @@ def run_sgld(
         train, test = folds(order[:size], count)
         scores = _sample(chains, x, y, train, test, settings, seed) if len(lost) < count else {}
         for chain in range(count):
-            row = {"nominal_n": size, "n": train.shape[1], "chain": chain}
+            row: Row = {"nominal_n": size, "n": train.shape[1], "chain": chain}
             sound = chain in scores and chain not in lost
             rows.append(row | (scores[chain] if sound else {"status": "diverged"}))
         np.savez(file := io.BytesIO(), weights=chains.weights.cpu().numpy(), rows=json.dumps(rows))
@@ -95,7 +94,7 @@ def _sample(
     test: np.ndarray,
     settings: Sgld,
     seed: int,
-) -> dict[int, dict[str, Any]]:
+) -> dict[int, Row]:
     """Run one size's epochs, and score the chains that did not diverge."""
     count, n = train.shape
     noise_seed, *seeds = np.random.SeedSequence([seed, n]).generate_state(count + 1).tolist()
@@ -134,7 +133,7 @@ def _loss_limit(labels: Tensor, classes: int) -> float:
     return 0.99 * torch.special.entr(labels.bincount() / len(labels)).sum().item()
 
 
-def _score(log_p: Tensor, truth: Tensor) -> dict[str, Any]:
+def _score(log_p: Tensor, truth: Tensor) -> Row:
     accuracy = (log_p.logsumexp(0).argmax(1) == truth).double().mean().item()
     of_labels = log_p[:, torch.arange(len(truth)), truth]
-    return energies(of_labels) | {"accuracy": accuracy, "status": "ok"}
+    return {**energies(of_labels), "accuracy": accuracy, "status": "ok"}

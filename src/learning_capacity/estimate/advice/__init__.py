@@ -1,0 +1,1 @@
+"""More data, or another model? The decision, and its words."""

@@ -1,0 +1,1 @@
+"""A curve beyond its measured sizes."""

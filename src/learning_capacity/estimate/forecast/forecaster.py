@@ -1,0 +1,185 @@
+"""The loss at sizes that were not measured, and the rows needed to reach a loss."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from numbers import Real
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import interpolate, special
+
+from ...errors import InputError
+from ..interval import Interval
+from ..measurement import Measurement
+from ..noise import RESOLUTION, magnitude, regularised
+from .mixture import QUANTILE, student_share
+from .priors import PAIRED, UNPAIRED, Prior
+from .trend import Trend, is_paired
+
+REACH = 1e4  # a loss that needs more than this many times the largest size is out of reach
+NOISE_QUANTILE = float(special.ndtri(0.975))
+
+
+class Forecast(NamedTuple):
+    """The loss at one size, with its 95% interval."""
+
+    energy: float
+    low: float
+    high: float
+
+
+class RowsNeeded(NamedTuple):
+    """The rows that reach a loss, with a 95% interval; infinite where it is out of reach."""
+
+    rows: float
+    low: float
+    high: float
+
+
+class Forecaster:
+    """U at any N: the measured curve within its range, and a `Trend` from its last point on.
+
+    It works on y = log U, or on U in units of its last values where the logarithm makes no sense.
+    `quantile` turns the standard error of a measured U into the half-width of its interval.
+    """
+
+    def __init__(
+        self,
+        n: np.ndarray,
+        energy: np.ndarray,
+        covariance: np.ndarray | None = None,
+        *,
+        prior: Prior | None = None,
+        quantile: float = NOISE_QUANTILE,
+    ) -> None:
+        self._smallest, self._largest = float(n[0]), float(n[-1])
+        self._t = np.log(n / n[-1])
+        self._logarithmic = bool(
+            np.all(energy > 0) and (covariance is None or covariance[-1, -1] < energy[-1] ** 2)
+        )
+        if self._logarithmic:
+            self._unit = float(energy[-1])
+            self._y, per_y = np.log(energy / self._unit), energy
+        else:
+            self._unit = magnitude(energy[-3:] if np.any(energy[-3:]) else energy)
+            self._y, per_y = energy / self._unit, np.full(len(n), self._unit)
+        # A loss that was never negative is not forecast to be.
+        self._least_y = 0.0 if not self._logarithmic and np.all(energy >= 0) else -math.inf
+        if covariance is not None:
+            covariance = covariance / np.outer(per_y, per_y)
+        covariance = regularised(covariance, np.ones(len(n)))
+        prior = prior or (PAIRED if is_paired(covariance) else UNPAIRED)
+        self._trend = Trend(self._t, self._y, covariance, prior, self._logarithmic)
+        self._noise = quantile * np.maximum(self._trend.noise_sd, RESOLUTION)
+
+    @classmethod
+    def of(
+        cls, measured: Measurement, errors_known: bool = True, prior: Prior | None = None
+    ) -> Self:
+        n, energy = measured.n.astype(float), measured.energy
+        if not errors_known:
+            return cls(n, energy, prior=prior)
+        freedom = measured.degrees_of_freedom(measured.weights(len(n) - 1))
+        quantile = float(special.stdtrit(freedom, 0.975))
+        return cls(n, energy, measured.energy_covariance, prior=prior, quantile=quantile)
+
+    def forecast(self, n: float) -> Forecast:
+        """U after training on n rows. The interval includes doubt about the curve's shape."""
+        if not (isinstance(n, Real) and 0 < float(n) < math.inf):
+            raise InputError(f"Cannot forecast at {n} rows. Give one positive, finite number.")
+        return Forecast(*self._band(np.array([math.log(n / self._largest)]))[:, 0].tolist())
+
+    def chance(self, n: float, u: float) -> float:
+        """The probability that U is at most u after n rows. At the interval's low end, 2.5%."""
+        ends = np.array([u, *self.forecast(n)])
+        aim, *band = np.log(np.maximum(ends, 1e-300)) if self._logarithmic else ends
+        return share_below(aim, Interval(*band))
+
+    def gain(self, factor: float = 2.0) -> Interval:
+        """The fall in U from the largest size to `factor` times it; negative if U rises."""
+        if not 1 < factor < math.inf:
+            raise InputError(f"Cannot grow the data by a factor of {factor}. Give one above 1.")
+        return Interval(*self._gains(np.array([math.log(factor)]))[:, 0].tolist())
+
+    def rows_for(self, u: float) -> RowsNeeded:
+        """The first sizes at which the forecast, its low end and its high end come down to u.
+
+        Where the smallest measured size is already enough, that size is given, with a low end of 1.
+        """
+        if not (isinstance(u, Real) and math.isfinite(u)):
+            raise InputError(f"Cannot aim for a loss of {u}. Give a finite number.")
+        grid = np.union1d(self._t, np.linspace(0, math.log(REACH), 40))
+        t = _first(lambda t: self._band(t) <= u, grid)
+        already = [self._smallest, min(1.0, self._smallest), self._smallest]
+        return RowsNeeded(*np.where(t == grid[0], already, self._largest * np.exp(t)).tolist())
+
+    def rows_to_gain(self, fall: float) -> RowsNeeded:
+        """The first sizes at which the fall from the largest size, or its ends, reach `fall`."""
+        if not (isinstance(fall, Real) and 0 < fall < math.inf):
+            raise InputError(f"Cannot aim for a gain of {fall}. Give a number above 0.")
+        t = _first(lambda t: self._gains(t)[[0, 2, 1]] >= fall, np.linspace(0, math.log(REACH), 40))
+        return RowsNeeded(*(self._largest * np.exp(t)).tolist())
+
+    def _gains(self, t: np.ndarray) -> np.ndarray:
+        """Rows of the fall in U, its low end and its high end."""
+        change, low, high = self._trend.change(t, from_measured=False)
+        # Noise in the level of U cancels, except that it scales a fall that is a share of U.
+        level = change * self._noise[-1] if self._logarithmic else 0.0
+        y = np.maximum(self._y[-1] + change, self._least_y)
+        ends = [y, y + np.hypot(high - change, level), y - np.hypot(change - low, level)]
+        return self._energy(self._y[-1:]) - self._energy(np.array(ends))
+
+    def _band(self, t: np.ndarray) -> np.ndarray:
+        """Rows of U, its low end and its high end, at t = log(N / largest size)."""
+        y, down, up = np.empty((3, len(t)))
+        ahead = t >= 0
+        change, low, high = self._trend.change(t[ahead], from_measured=True)
+        y[ahead], down[ahead], up[ahead] = self._y[-1] + change, change - low, high - change
+        if not ahead.all():
+            y[~ahead], down[~ahead] = self._behind(t[~ahead])
+            up[~ahead] = down[~ahead]
+        noise, y = np.interp(t, self._t, self._noise), np.maximum(y, self._least_y)
+        return self._energy(np.array([y, y - np.hypot(noise, down), y + np.hypot(noise, up)]))
+
+    def _behind(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """y below the largest size, and the doubt about it beyond the noise.
+
+        Between sizes the doubt is twice the gap between a monotone cubic and a straight line.
+        Below the smallest size the first step is continued, and doubted in full.
+        """
+        inside = np.maximum(t, self._t[0])
+        y = self._cubic(inside)
+        beyond = (t - inside) * (self._y[1] - self._y[0]) / (self._t[1] - self._t[0])
+        return y + beyond, 2 * np.abs(y - np.interp(t, self._t, self._y)) + np.abs(beyond)
+
+    @cached_property
+    def _cubic(self) -> interpolate.PchipInterpolator:
+        return interpolate.PchipInterpolator(self._t, self._y)
+
+    def _energy(self, y: np.ndarray) -> np.ndarray:
+        if self._logarithmic:
+            return self._unit * np.exp(np.clip(y, -300, 300))
+        return self._unit * np.maximum(y, self._least_y)
+
+
+def share_below(x: float, band: Interval) -> float:
+    """The probability of at most x, with Student's t on each side of the band's centre."""
+    half = band.high - band.value if x > band.value else band.value - band.low
+    if half <= 0:
+        return float(x >= band.value)
+    return float(student_share(QUANTILE * (x - band.value) / half))
+
+
+def _first(reached: Callable[[np.ndarray], np.ndarray], grid: np.ndarray) -> np.ndarray:
+    """For each of the three rows that `reached` gives, the first t at which it holds.
+
+    By plain bisection, since a root finder gets lost on a level stretch at exactly the aim.
+    """
+    on_grid = reached(grid)
+    index = on_grid.argmax(1)
+    before, after = grid[np.maximum(index - 1, 0)], grid[index]
+    while (after - before).max() > 1e-8:
+        holds = np.diag(reached(middle := (before + after) / 2))
+        before, after = np.where(holds, before, middle), np.where(holds, middle, after)
+    return np.where(on_grid.any(1), after, math.inf)

@@ -1,0 +1,1 @@
+"""The paper's two laws for U(N), fitted to a measured curve."""

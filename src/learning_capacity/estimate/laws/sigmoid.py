@@ -1,0 +1,148 @@
+"""Fit the sigmoid law to a measured curve, and say whether its plateau is identified."""
+
+import numpy as np
+from scipy import optimize
+
+from ..interval import Interval
+from ..noise import Noise
+from .fit_result import Band, CurveFit, too_few_sizes, verdict
+from .sigmoid_law import SigmoidLaw, hypergeometric, sigmoid_capacity, sigmoid_energy
+
+__all__ = ["fit_sigmoid", "sigmoid_capacity", "sigmoid_energy"]
+
+FEWEST_SIZES = 5  # four parameters, and one residual to judge them by
+STEEPNESS = (0.05, 8.0)  # the range of c
+LOGIT = (-25.0, 60.0)  # the range of c log N - b at the largest size
+STARTS = 3
+REACHED = 0.8  # the share of a plateau that C must reach within the measured sizes
+
+
+def fit_sigmoid(
+    n: np.ndarray,
+    energy: np.ndarray,
+    covariance: np.ndarray | None = None,
+    *,
+    weighted: bool = True,
+) -> CurveFit:
+    """Fit U(N) under C = a / (1 + exp(b - c log N)) by Levenberg-Marquardt, with a ≥ 0.
+
+    `weighted=False` is the paper's fit: the covariance then serves only to test for lack of fit.
+    """
+    if len(n) < FEWEST_SIZES:
+        return too_few_sizes("sigmoid", FEWEST_SIZES, len(n))
+    noise = Noise(n, energy, covariance, weighted)
+    problem = _Problem(n, energy, noise.whiten)
+    shape = min((problem.refine(start) for start in problem.starts()), key=problem.cost)
+    law = problem.law(shape)
+    fitted, jacobian = law.energy(n)
+    if not np.all(np.isfinite(jacobian)):
+        return CurveFit("failed", "The sigmoid fit overflowed, so the plateau is not identified.")
+    freedom = len(n) - 4
+    misfit, p = noise.lack_of_fit(energy - fitted, freedom)
+    margin = noise.margin(energy - fitted, freedom)
+    # A plateau far above every measured C follows from the law's shape, not from the data.
+    reached = law.a > 0 and sigmoid_capacity(n[-1], 1.0, law.b, law.c) >= REACHED
+    plateau = _profile_interval(problem, shape, margin) if reached and not misfit else None
+    return CurveFit(
+        *verdict("sigmoid", misfit, plateau),
+        parameters={"a": law.a, "b": law.b, "c": law.c, "floor": law.floor},
+        lack_of_fit_p=p,
+        plateau=plateau,
+        band=Band(law, noise.spread(jacobian, margin), noise.resolution),
+    )
+
+
+class _Problem:
+    """Least squares in the shape: (the logit of C/a at the largest size, log c).
+
+    U is linear in a and the floor, so they are solved exactly for each shape. That removes the
+    long valley in which a search over all four parameters stalls.
+    """
+
+    def __init__(self, n: np.ndarray, energy: np.ndarray, whiten: np.ndarray) -> None:
+        self._n, self._energy = n, energy
+        self._log_ratio = np.log(n / n[-1])
+        level = whiten.sum(axis=1)
+        self._mean = level @ whiten / (level @ level)
+        self._centre = whiten - np.outer(level, self._mean)
+        self._target = self._centre @ (energy - energy[-1])
+        logits = np.array([-15.0, -5, -2.5, -1, 0, 1, 2, 3, 4.5, 6, 9, 13, 20, 35])
+        steepness = np.geomspace(0.12, 6, 10)
+        self._grid = np.array([(logit, np.log(c)) for c in steepness for logit in logits])
+        self._grid_curves = np.vstack([self._unit_curve(logits[:, None], c) for c in steepness])
+
+    def _unit_curve(self, logit: float | np.ndarray, c: float) -> np.ndarray:
+        return hypergeometric(-logit - c * self._log_ratio, c) / self._n
+
+    def _best_a(self, column: np.ndarray) -> float:
+        return max(float(column @ self._target / (column @ column)), 0.0)
+
+    def _misses(self, unit_curve: np.ndarray, a: float | None) -> np.ndarray:
+        column = self._centre @ unit_curve
+        return self._target - (self._best_a(column) if a is None else a) * column
+
+    def residuals(self, shape: np.ndarray, a: float | None = None) -> np.ndarray:
+        return self._misses(self._unit_curve(shape[0], np.exp(shape[1])), a)
+
+    def cost(self, shape: np.ndarray, a: float | None = None) -> float:
+        return float(np.sum(self.residuals(shape, a) ** 2))
+
+    def starts(self, a: float | None = None) -> np.ndarray:
+        """The best shapes on a coarse grid."""
+        costs = [np.sum(self._misses(curve, a) ** 2) for curve in self._grid_curves]
+        return self._grid[np.argsort(costs, kind="stable")[:STARTS]]
+
+    def refine(self, start: np.ndarray, a: float | None = None) -> np.ndarray:
+        import lmfit  # slow to import, and most commands never fit
+
+        parameters = lmfit.Parameters()
+        parameters.add("logit", start[0], min=LOGIT[0], max=LOGIT[1])
+        parameters.add("log_c", start[1], min=np.log(STEEPNESS[0]), max=np.log(STEEPNESS[1]))
+
+        def shape_of(values: lmfit.Parameters) -> np.ndarray:
+            return np.array([values["logit"].value, values["log_c"].value])
+
+        # lmfit's own error bars, which are not used, divide by 0 on a flat curve.
+        with np.errstate(invalid="ignore", divide="ignore"):
+            found = lmfit.minimize(
+                lambda values: self.residuals(shape_of(values), a),
+                parameters,
+                max_nfev=120,
+                ftol=1e-5,
+            )
+        return min(start, shape_of(found.params), key=lambda shape: self.cost(shape, a))
+
+    def law(self, shape: np.ndarray) -> SigmoidLaw:
+        c = float(np.exp(shape[1]))
+        curve = self._unit_curve(shape[0], c)
+        a = self._best_a(self._centre @ curve)
+        floor = float(self._mean @ (self._energy - a * curve))
+        return SigmoidLaw(a, float(c * np.log(self._n[-1]) - shape[0]), c, floor)
+
+
+def _profile_interval(problem: _Problem, shape: np.ndarray, margin: float) -> Interval | None:
+    """The values of a that cost at most margin² more than the best, if within a factor of 2."""
+    best, a = problem.cost(shape), problem.law(shape).a
+    known = {0.0: -margin}
+    shapes = [shape]
+
+    def excess(log_ratio: float) -> float:
+        # The root of the cost is nearly linear in log a, so the search needs few steps.
+        if log_ratio not in known:
+            fixed = a * np.exp(log_ratio)
+            start = min(*shapes, problem.starts(fixed)[0], key=lambda s: problem.cost(s, fixed))
+            shapes.append(problem.refine(start, fixed))
+            known[log_ratio] = np.sqrt(max(problem.cost(shapes[-1], fixed) - best, 0)) - margin
+        return known[log_ratio]
+
+    def end(limit: float) -> float | None:
+        if excess(limit) <= 0:
+            return None
+        root = optimize.brentq(excess, 0.0, limit, xtol=1e-6, rtol=0.02)
+        return float(np.copysign(max(abs(root), 1e-6), limit))
+
+    up = end(np.log(2))
+    down = None if up is None else end(up - np.log(2))
+    if up is None or down is None:
+        return None
+    return Interval(a, float(a * np.exp(down)), float(a * np.exp(up)))

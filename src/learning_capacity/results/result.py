@@ -1,0 +1,189 @@
+"""What follows from a curve's record: C, the fits, the forecasts and the advice."""
+
+import warnings
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ..errors import CapacityWarning, InputError
+from ..estimate.advice.sentences import advise_on_goal
+from ..estimate.advice.text import Advice
+from ..estimate.energy import Aggregate
+from ..estimate.forecast.forecaster import Forecast, RowsNeeded
+from ..estimate.interval import Interval
+from ..estimate.laws.fit_result import CurveFit
+from ..estimate.metric_curve import MetricCurve, checked_metric
+from ..estimate.metrics import METRICS
+from ..estimate.regime import Regime, find_regime
+from ..estimate.unpaired import thinned
+from ..protocols.base import Cell
+from .record import CurveRecord
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """The held-out log-loss U(n) in nats, and the capacity C(n) = -n² dU/dn, with 95% intervals.
+
+    `n` is always the number of training rows. `goal` and `threshold` are in the record's metric.
+    `models` holds the trained models' predictions, from which any other metric is measured.
+    """
+
+    name: str
+    warnings: list[str]
+    record: CurveRecord
+    goal: float | None = None
+    threshold: float | None = None
+    models: Aggregate | None = None
+
+    def metric(self, name: str | None = None) -> MetricCurve:
+        """Any metric's curve, from the stored predictions; by default, the leading metric's."""
+        name = self.record.metric if name is None else name
+        if METRICS[name] and name not in self._metrics:
+            self._metrics[name] = self._measure(name)
+        return self._metrics[name]
+
+    @property
+    def has_loss(self) -> bool:
+        return self.record.measurement is not None
+
+    @cached_property
+    def curve(self) -> pd.DataFrame:
+        """n, energy and capacity, with `_low` and `_high`.
+
+        C comes from the chords; under the paper protocol it is the paper's sigmoid.
+        """
+        return self.record.loss.curve(self.sigmoid if self.record.as_printed else None)
+
+    @cached_property
+    def chords(self) -> pd.DataFrame:
+        """The shape-free estimates of C between neighbouring sizes."""
+        return self.record.loss.chords()
+
+    @property
+    def cells(self) -> pd.DataFrame:
+        """A row per trained model. A curve that someone else measured has none."""
+        return self.models.cells if self.models else pd.DataFrame(columns=[*Cell._fields, "energy"])
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """Per size: `accuracy` or `rmse`, and how many models were averaged and failed."""
+        return self.record.scores
+
+    @property
+    def baseline(self) -> float | None:
+        """The loss of the class frequencies, or of the mean."""
+        return self.metric("log_loss").baseline if self.has_loss else None
+
+    @property
+    def noise_std(self) -> float | None:
+        """For regression, the σ of the loss (y - f(x))² / (2σ²)."""
+        return self.record.noise_std
+
+    @property
+    def smoothed(self) -> str:
+        """How probabilities that are shares of votes were smoothed, if any were."""
+        if not (self.models and self.models.smoothed):
+            return ""
+        return (
+            f"In {self.models.smoothed:,} of {len(self.cells):,} models the probabilities are "
+            "shares of votes, or lack a class. For the loss, a share p of k votes counts as "
+            "(k p + 1/m)/(k + 1), where m is the number of classes."
+        )
+
+    @cached_property
+    def regime(self) -> Regime:
+        return find_regime(self.record.loss) if self.has_loss else "undetermined"
+
+    @cached_property
+    def gain(self) -> Interval:
+        """The fall in U to expect from doubling the largest training set."""
+        return self.metric("log_loss").forecaster.gain(2.0)
+
+    @cached_property
+    def decision(self) -> Advice:
+        own = self.record
+        return Advice(own.lead, own.measurement, own.diagnosis, self.threshold, own.in_time)
+
+    @cached_property
+    def on_goal(self) -> str:
+        goal, rows = self.goal, self.record.rows
+        return "" if goal is None else advise_on_goal(self.metric(), goal, rows)
+
+    @cached_property
+    def advice(self) -> str:
+        return f"{self.decision.text} {self.on_goal}".strip()
+
+    @cached_property
+    def sigmoid(self) -> CurveFit:
+        """As printed, the fits weigh all sizes alike."""
+        from ..estimate.laws.sigmoid import fit_sigmoid
+
+        return fit_sigmoid(*self._points, weighted=not self.record.as_printed)
+
+    @cached_property
+    def polynomial(self) -> CurveFit:
+        from ..estimate.laws.polynomial import fit_polynomial
+
+        return fit_polynomial(*self._points, weighted=not self.record.as_printed)
+
+    def forecast(self, n: float) -> Forecast:
+        """U after training on n rows. The interval includes doubt about the curve's shape."""
+        return self.metric("log_loss").forecaster.forecast(n)
+
+    def rows_for(self, u: float) -> RowsNeeded:
+        """The training rows needed to reach the loss u; infinite where it is out of reach."""
+        as_loss, lead = self.metric("log_loss").forecaster.rows_for(u), self.record.metric
+        if lead != "log_loss":
+            raise InputError(
+                f"This result leads with {lead}, so it is not clear what {u:g} measures. "
+                f'Call result.metric("{lead}").rows_for({u:g}), or the same with "log_loss".'
+            )
+        if u >= (self.baseline or np.inf):
+            raise InputError(
+                f"As a log-loss, {u:g} is no better than ignoring the features. For a goal in "
+                f'another metric, call result.metric("accuracy").rows_for({u:g}), with its name.'
+            )
+        return as_loss
+
+    def on_scale(self, noise_std: float | None) -> "Result":
+        """A regression with its loss in units of another σ, so that two can be compared."""
+        if not (noise_std and self.noise_std):
+            return self
+        loss = self.record.loss.scaled((self.noise_std / noise_std) ** 2)
+        return replace(self, record=replace(self.record, measurement=loss, noise_std=noise_std))
+
+    def __repr__(self) -> str:
+        if not self.has_loss:
+            return f"<{self.name}: {repr(self.metric())[1:]}"
+        top = self.curve.iloc[-1]
+        return (
+            f"<{self.name}: at n = {top.n:,.0f}, U = {top.energy:.4g} and C = {top.capacity:.3g} "
+            f"[{top.capacity_low:.3g}, {top.capacity_high:.3g}], {self.regime}>"
+        )
+
+    @cached_property
+    def _metrics(self) -> dict[str, MetricCurve]:
+        return {self.record.metric: self.record.lead}
+
+    def _measure(self, name: str) -> MetricCurve:
+        if name == "log_loss":
+            return MetricCurve(name, self.record.loss, self.record.errors_known)
+        if self.models is None:
+            raise InputError(
+                f"This curve holds {self.record.metric} alone, so it cannot give {name}."
+            )
+        metric = checked_metric(name, self.models.data.classes > 0)
+        shortfall, _, notes = self.models.measure(metric)
+        for note in notes:
+            if note not in self.warnings:
+                self.warnings.append(note)
+                warnings.warn(note, CapacityWarning, stacklevel=3)
+        return MetricCurve(name, shortfall, True, self.models.label_for(metric))
+
+    @property
+    def _points(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        loss = self.record.loss
+        covariance = loss.energy_covariance if self.record.errors_known else None
+        return thinned(loss.n.astype(float), loss.energy, covariance)

@@ -1,0 +1,1 @@
+"""From a config's YAML to the curves, jobs and resources that it asks for."""
