@@ -395,6 +395,8 @@ def test_a_series_in_another_order_is_paired_by_its_index_or_refused():
     assert estimate(GaussianNB(), frame, shuffled).curve.equals(estimate(GaussianNB()).curve)
     with pytest.raises(InputError, match=r"y\.loc\[X\.index\]"):
         estimate(GaussianNB(), pd.DataFrame(X), pd.Series(Y).sample(frac=1, random_state=0))
+    with pytest.raises(InputError, match=r"y\.loc\[X\.index\]"):
+        estimate(GaussianNB(), pd.DataFrame(X).sample(frac=1, random_state=0), pd.Series(Y))
 
 
 def test_a_loss_and_its_interval_are_never_negative():

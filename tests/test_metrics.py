@@ -154,6 +154,20 @@ def test_small_folds_give_what_a_large_test_set_gives(name, shares, shift, pilot
     assert np.nanmean(found) == pytest.approx(truth, abs=0.02 if two else 0.008)
 
 
+def test_average_precision_does_not_rise_with_the_groups_that_a_fold_happens_to_get():
+    rng, patient, errors = np.random.default_rng(0), np.arange(600) // 20, []
+    folds = [slice(start, start + 120) for start in range(0, 600, 120)]
+    for _ in range(100):
+        y = 1 * (rng.permutation(30) < 4)[patient]
+        p = ndtr(1.5 * y + rng.normal(size=600) - 1)
+        outcome = classified(np.arange(600), np.log(np.c_[1 - p, p]), y)
+        with np.errstate(all="ignore"):
+            scored = Scored(outcome, Dataset(None, y, 2, groups=patient), 1, folds)
+            found = METRICS["average_precision"].parts(scored).mean()
+        errors.append(found - metrics.average_precision_score(y, p))
+    assert abs(np.mean(errors)) < 0.03
+
+
 @pytest.mark.parametrize("name", ["r2", "rmse", "roc_auc", "f1", "balanced_accuracy"])
 def test_in_time_the_whole_test_period_counts_however_it_is_cut(name):
     time, noise = np.arange(900), np.random.default_rng(0).normal(size=900)

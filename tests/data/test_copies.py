@@ -94,3 +94,10 @@ def test_copies_join_the_groups_that_share_them_or_are_refused():
     assert all(pd.Series(groups).groupby(by).nunique().max() == 1 for by in (given, RECORD))
     with pytest.raises(InputError, match="tie most of the groups together"):
         groups_of(X, COINS, groups=np.arange(390) % 10)
+
+
+def test_two_exports_that_differ_in_a_column_are_copies_and_a_lookup_is_none():
+    first = np.unique(RECORD, return_index=True)[1]
+    table = pd.DataFrame(X).assign(source=np.isin(np.arange(len(X)), first), row=np.arange(len(X)))
+    np.testing.assert_array_equal(groups_of(table, COINS), pd.factorize(RECORD)[0])
+    assert groups_of(table, RNG.permutation(COINS)) is None

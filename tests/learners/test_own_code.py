@@ -226,3 +226,15 @@ def test_sigterm_ends_the_commands_and_removes_the_copies_of_the_rows(tmp_path, 
     _, left = psutil.wait_procs(commands, timeout=5)
     assert [process for process in left if process.status() != psutil.STATUS_ZOMBIE] == []
     assert list(scratch.rglob("*.csv")) == []
+
+
+def test_one_probability_is_that_of_its_name_and_is_refused_where_it_has_two_readings():
+    labels = np.where(X[:, 0] > np.quantile(X[:, 0], 0.85), "fraud", "normal")
+
+    def of_fraud(name):
+        return lambda x, y, x_test, seed: pd.Series(1 / (1 + np.exp(-x_test[:, 0])), name=name)
+
+    found = estimate_capacity(of_fraud("fraud"), X, labels, metric="roc_auc", replicates=2)
+    assert found.metric().curve["value"].iloc[-1] == 1
+    with pytest.raises(InputError, match="Name the column by its label"):
+        estimate_capacity(of_fraud(None), X, labels, replicates=2)

@@ -86,6 +86,9 @@ def two(forward):
         (two(lambda m, a, t: m.logits(a, t).softmax(1)), (A, TOKENS)),
         (two(lambda m, a, t: m.logits(a, t).diff()), (A, TOKENS)),
         (two(lambda m, a, t: m.logits(a, t).diff().sigmoid().squeeze(1)), (A, TOKENS)),
+        (two(lambda m, a, t: m.logits(a, t).diff().sigmoid().clamp(1e-9, 1)), (A, TOKENS)),
+        (two(lambda m, a, t: m.logits(a, t).softmax(1)[:, 1]), (A, TOKENS)),
+        (two(lambda m, a, t: (1 + (m.logits(a, t).diff() / 2).tanh()) / 2), (A, TOKENS)),
     ],
 )
 def test_inputs_and_outputs_of_any_form(factory, x):
@@ -94,6 +97,19 @@ def test_inputs_and_outputs_of_any_form(factory, x):
     )
     expected = plain(A, TOKENS).log_softmax(1)[SPLIT.test, Y[SPLIT.test]]
     np.testing.assert_allclose(outcome(factory, x).score, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [
+        lambda m, a, t: m.logits(a[:, None].expand(-1, 2, -1)[:, 0], t).mean(1) / 2,
+        lambda m, a, t: m.logits(a, t)[:, :1] + a[:, :1],
+        lambda m, a, t: m.layer(a.repeat(1, 8).view(-1, 3, 8).transpose(0, 1))[-1, :, 0],
+    ],
+)
+def test_an_unbounded_output_reaches_a_target_of_any_size(forward):
+    small, large = (outcome(two(forward), (A, TOKENS), y) for y in (SHARE, 3e5 + 1e4 * SHARE))
+    np.testing.assert_allclose(large.score, 1e4 * small.score, atol=2)
 
 
 def test_an_item_whose_inputs_are_unclear_is_refused():

@@ -5,19 +5,20 @@ import pandas as pd
 import pytest
 import sklearn
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import ColumnTransformer
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.ensemble import (
     AdaBoostClassifier,
+    AdaBoostRegressor,
     BaggingClassifier,
     StackingClassifier,
     VotingClassifier,
 )
-from sklearn.feature_selection import RFE
+from sklearn.feature_selection import RFE, RFECV
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from learning_capacity import estimate_capacity
@@ -47,6 +48,8 @@ SCALED = make_pipeline(StandardScaler(), LINEAR)
         GridSearchCV(SCALED, {"logisticregression__C": [1]}, cv=2),
         GridSearchCV(OneVsRestClassifier(SCALED), {"n_jobs": [1]}, cv=2, scoring="accuracy"),
         RFE(LINEAR, n_features_to_select=2),
+        RFECV(LINEAR, cv=2),
+        GridSearchCV(Pipeline([("m", "passthrough")]), {"m": [LINEAR]}, cv=2, scoring="accuracy"),
         AdaBoostClassifier(n_estimators=3),
     ],
     ids=lambda model: type(model).__name__,
@@ -89,3 +92,14 @@ def test_workers_have_the_callers_config(monkeypatch):
     with sklearn.config_context(transform_output="pandas"):
         one, two = (estimate_capacity(model, frame, Y, replicates=2, n_jobs=n) for n in (1, 2))
     assert one.curve.equals(two.curve)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [TransformedTargetRegressor(), AdaBoostRegressor(KNeighborsRegressor(), n_estimators=1)],
+    ids=lambda model: type(model).__name__,
+)
+def test_weights_arrive_at_a_regressor_that_does_not_name_them(model):
+    cells = Cells(ScikitLearner(model), as_dataset(X, 1.0 * HEAVY, False, weights=WEIGHTS))
+    (outcome,) = cells.obtain(Halving().on(500).splits()[:1], 1).values()
+    assert np.abs(outcome.score[HEAVY[outcome.rows]]).mean() < 0.2

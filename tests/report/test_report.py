@@ -1,7 +1,9 @@
 """The written report, with names and labels that a spreadsheet, a browser or TeX would obey."""
 
+import os
 import resource
 import shutil
+import time
 
 import numpy as np
 import pandas as pd
@@ -104,10 +106,14 @@ def test_a_users_own_file_is_neither_overwritten_nor_deleted(folder, tmp_path, n
         assert contents(again) == before
 
 
-def test_a_report_that_was_edited_is_the_users(folder, tmp_path):
+@pytest.mark.parametrize("has_list", [True, False], ids=["with its checksums", "without"])
+def test_a_report_that_was_edited_is_the_users(folder, tmp_path, has_list):
     again = shutil.copytree(folder, tmp_path / "again")
     with (again / "curve.csv").open("a") as file:
         file.write("my note")
+    if not has_list:
+        (again / ".learning-capacity.json").unlink()
+        os.utime(again / "curve.csv", (later := time.time() + 60, later))
     with pytest.raises(InputError, match="has been edited"):
         prepare_folder(again, FILES)
 

@@ -52,6 +52,18 @@ def test_a_few_subjects_with_one_label_each_are_groups(load):
     assert found.groups.max() + 1 == 13
 
 
+@pytest.mark.parametrize(
+    ("y", "values"),
+    [(WHO // 7 % 2, [f"M{k}" for k in WHO // 7]), (WHO**1.5, WHO)],
+    ids=["15 mice", "numbered by the target"],
+)
+def test_an_id_that_gives_the_target_away_is_the_groups_if_the_features_show_it(load, y, values):
+    who = pd.factorize(np.array(values))[0]
+    found, table = load(y, {"unit": values, "a": np.sin(who * 77) + X / 9, "b": np.cos(who * 31)})
+    np.testing.assert_array_equal(found.groups, pd.factorize(table["unit"])[0])
+    assert "unit" not in found.features and load(y, {"unit": values})[0].groups is None
+
+
 def test_nested_ids_give_the_wider_groups_and_crossed_ones_are_refused(load):
     found, table = load(COIN, {"visit_id": WHO * 2 + (X > 0), "patient_id": WHO}, groups="visit_id")
     np.testing.assert_array_equal(found.groups, pd.factorize(table["patient_id"])[0])
@@ -95,8 +107,27 @@ def test_a_drift_gives_the_order(load, y, days):
 
 
 @pytest.mark.parametrize(
+    "columns",
+    [
+        {"Tag": DAYS.strftime("%Y%m%d")},
+        {"period": (DAYS[0] + 9 * (DAYS - DAYS[0])).strftime("%Y%m")},
+        {"createdAt": 1_600_000_000 + 86_400 * np.arange(ROWS)},
+        {"saledate": 43_000 + np.arange(ROWS) // 2},
+        {"Year": DAYS.year, "Month": DAYS.month, "Day": DAYS.day},
+    ],
+    ids=lambda columns: " ".join(columns),
+)
+def test_a_date_may_be_written_as_numbers(load, columns):
+    found, table = load(NOISE.cumsum(), columns)
+    assert pd.Series(found.order, table.index).sort_index().is_monotonic_increasing
+
+
+@pytest.mark.parametrize(
     ("name", "days", "y"),
     [
+        ("candidate_salary", 30_000 + 100 * AMOUNT, AMOUNT + 5 * X[::-1]),
+        ("sales_year_to_date", 30_000 + 100 * AMOUNT, AMOUNT + 5 * X[::-1]),
+        ("updated_price", 30_000 + 100 * AMOUNT, AMOUNT + 5 * X[::-1]),
         ("date", DAYS, AMOUNT),
         ("date_of_birth", DAYS, np.arange(ROWS) + 50 * NOISE),
         ("joined", DAYS[WHO], COIN),
@@ -125,6 +156,9 @@ def test_with_an_id_and_a_drift_models_see_neither_the_future_nor_the_same_id(lo
         (AMOUNT, pd.cut(AMOUNT, 5).astype(str)),
         (AMOUNT, AMOUNT > 105),
         (AMOUNT, np.where(np.arange(ROWS) % 9, 2 * AMOUNT, np.nan)),
+        (AMOUNT, np.where(np.arange(ROWS) % 3, np.nan, 2 * AMOUNT)),
+        (AMOUNT, np.where(np.arange(ROWS) % 25, 2 * AMOUNT, 0)),
+        (LABEL, np.where(LABEL == "left", 10, 20) + 20 * (WHO % 3)),
         (LABEL, np.char.upper(LABEL)),
         (LABEL, np.where(LABEL == "left", np.abs(NOISE), 0)),
         (LABEL, DAYS.where(LABEL == "left")),

@@ -112,8 +112,6 @@ def _in_order_of(x: Any, values: Any, name: str) -> Any:
     own, numbers = values.index, pd.RangeIndex(len(values))
     if own.equals(x.index) or len(own) != len(x) or not own.isin(x.index).all():
         return values
-    if own.equals(numbers) and getattr(values, "name", "") is None:  # made from an array
-        return values
     if own.equals(numbers) or x.index.equals(numbers) or not (own.is_unique and x.index.is_unique):
         raise InputError(
             f"X and {name} have the same index in another order. To pair their rows by it, pass "

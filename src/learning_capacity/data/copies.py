@@ -4,6 +4,7 @@ In a coarse table, rows also repeat by chance, and new rows would do so too. The
 by near misses: where chance fills a place twice, it more often fills the place next to it.
 """
 
+from itertools import islice
 from typing import Any
 
 import joblib
@@ -18,6 +19,7 @@ from .dataset import Dataset, codes, is_arrow_frame, plain_items
 
 _LEAST_SHARE = 0.005  # of the rows: fewer copies move no result
 _MOST_COLUMNS = 300  # wider rows count as one value
+_MOST_CELLS = 2 * 10**7
 _CROWD = 10  # so many equal rows with several targets are a common case, and no record
 _STEPS_OF_A_GRID = 0.02  # rounded numbers have so many neighbours at the least distance
 _LARGEST_SHARE = 0.1  # of the rows, for one record
@@ -25,7 +27,8 @@ _LARGEST_SHARE = 0.1  # of the rows, for one record
 
 def keep_copies_together(data: Dataset) -> None:
     """Make them groups, or join the groups that share one, and say so in the data's notes."""
-    if (records := find_copies(data)) is None:
+    records = find_copies(data)
+    if records is None and (records := _copies_in_fine_columns(data)) is None:
         return
     copies = len(data) - len(np.unique(records))
     if data.groups is None:
@@ -70,6 +73,29 @@ def find_copies(data: Dataset) -> np.ndarray | None:
     if 1 < times <= _CROWD and len(counts) >= 20 and len(data) >= 50 * times:
         return _combined([same, pd.Series(same).groupby(same).cumcount().to_numpy() // times])
     return None
+
+
+def _copies_in_fine_columns(data: Dataset) -> np.ndarray | None:
+    """Rows that agree in the target and in three columns of many values, whatever else differs.
+
+    Two exports of one table do, with a column that says which is which.
+    """
+    shape = getattr(data.x, "shape", (0,))
+    if not 0 < np.prod(shape) <= _MOST_CELLS:
+        return None
+    coded = (codes(column) + 1 for column in _columns(data.x, np.arange(len(data))))
+    fine = list(islice((own for own in coded if len(data) / 5 < own.max() < len(data)), 8))
+    if len(fine) < 3:
+        return None
+    same, y = _combined(fine), codes(data.y)
+    same = codes(np.where(np.bincount(same)[same] > _CROWD, -1 - np.arange(len(data)), same))
+    apart = same if data.groups is None else same[_firsts(_combined([same, data.groups]))]
+    if len(apart) - same.max() - 1 < max(10, _LEAST_SHARE * len(data)):
+        return None
+    first = _firsts(same)[same]
+    later = np.flatnonzero(first != np.arange(len(data)))
+    by_chance = np.sum(1 - np.bincount(y)[y[first[later]]] / len(data))
+    return same if np.sum(y[later] != y[first[later]]) < 0.05 * (by_chance - 5) else None
 
 
 def _exceeds(counts: np.ndarray, by_chance: float) -> bool:

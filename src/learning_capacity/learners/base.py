@@ -32,11 +32,14 @@ class Work:
 
 
 class Learner(ABC):
+    """Trains cells, and gives their predictions for the held-out rows."""
+
     # Raise it in a learner whose results a change alters. Other learners keep their stored cells.
     version = 1
     # A user's model can change through a file or a library, so its stored cells are checked.
     may_change_unseen = True
-    amplifies_rounding = False  # whether a long training turns rounding into another model
+    # Where a long training turns rounding into another model: the rows that show all its settings.
+    telling_rows: int | None = None
 
     @abstractmethod
     def identity(self, data: Dataset) -> Any:

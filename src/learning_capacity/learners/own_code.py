@@ -32,6 +32,7 @@ from .one_by_one import OneByOne, Task
 _LAST_CHARACTERS = 1500  # of a failed command's output
 _EXTRAS = {"sample_weight", "groups"}
 _PLACES = ("train", "test", "out", "seed")
+_CLEAR_MAJORITY = 0.65
 
 
 def is_fit_predict(thing: Any) -> bool:
@@ -271,10 +272,17 @@ def _as_outcome(task: Task, predicted: Any) -> Outcome:
 
 def _both_classes(predicted: Any, p: np.ndarray, test: Dataset) -> tuple[np.ndarray, np.ndarray]:
     """One probability per row is that of the label that heads it, or else of the last label."""
-    code = int(test.ranks.argmax())
-    is_named = False
+    code, is_named = int(test.ranks.argmax()), False
     with suppress(AttributeError, InputError):
-        (code,), is_named = _codes_of(list(predicted.columns), test), True
+        heads = [predicted.name] if isinstance(predicted, pd.Series) else list(predicted.columns)
+        (code,), is_named = _codes_of(heads, test), True
+    last = test.names.tolist()[code]
+    is_word = isinstance(last, str) and last.lower() not in ("1", "true", "yes")
+    if not is_named and is_word and np.mean(test.y == code) > _CLEAR_MAJORITY:
+        raise InputError(
+            f"It gave one probability for each row, which may be that of {last!r}, the last label, "
+            f"or of {test.names.tolist()[1 - code]!r}, the rarer one. Name the column by its label."
+        )
     if not is_named and len(np.unique(p)) == 2 and np.isin(p, (0, 1)).all():
         raise InputError(
             "It must give probabilities, not labels. If it is that sure, give a column for each "

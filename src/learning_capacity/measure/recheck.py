@@ -16,7 +16,7 @@ from ..protocols.base import FOLDS, Split
 from ..store.outcome import Outcome
 
 VARIABLE = "LEARNING_CAPACITY_RECHECK"
-_SHARE_OF_THE_COST = 0.07  # of training the stored cells, in rows and in seconds
+_SHARE_OF_THE_COST = 0.09  # of training the stored cells, in rows and in seconds
 _TOLERANCE = 1e-3  # above what another processor's rounding does, and far under any interval
 Read = Callable[[Split], Outcome]
 
@@ -66,15 +66,15 @@ class Recheck:
             smallest.setdefault((split.cell.bootstrap, split.cell.fold), split)
         chosen = list(smallest.values())[:FOLDS]
         scored = np.unique(np.concatenate([split.test for split in chosen]))
-        if len(scored) < len(self.data) or not self.learner.amplifies_rounding:
-            chosen.append(by_size[-1])
+        enough = self.learner.telling_rows if len(scored) == len(self.data) else None
+        chosen.append(next((s for s in by_size if enough and s.cell.n >= enough), by_size[-1]))
         return all(self._repeats(split, read) for split in chosen)
 
     def _largest_affordable(
         self, by_size: list[Split], seconds: Mapping[Split, float]
     ) -> list[Split]:
         """Some changes, such as that of a limit on a tree's depth, show only on many rows."""
-        if self.learner.amplifies_rounding:
+        if self.learner.telling_rows:
             return []
         first, rows = by_size[0], sum(split.cell.n for split in by_size)
         rows_left = _SHARE_OF_THE_COST * rows - first.cell.n

@@ -24,6 +24,7 @@ JSON = "result.json"
 COMPARISON = "comparison.csv"
 FILES = (JSON, PAGE, "capacity.png", "scores.png", "curve.csv", "cells.csv", COMPARISON)
 _WRITTEN = ".learning-capacity.json"  # the checksums of what was written here
+_WRITING_SECONDS = 2
 # How each file starts, for a folder that lacks that list.
 _OPENINGS = {
     JSON: rb'\{\s*"results": \[\s*\{\s*"model":',
@@ -58,6 +59,9 @@ def _is_ours(path: Path) -> bool:
         return False
     with suppress(FileNotFoundError, ValueError):
         return file_digest(path) in read_json(path.with_name(_WRITTEN))
+    written = min(own.stat().st_mtime for own in map(path.with_name, FILES) if own.exists())
+    if path.stat().st_mtime > written + _WRITING_SECONDS:  # it has been edited since
+        return False
     if path.name in _OPENINGS:
         return bool(re.match(_OPENINGS[path.name], path.read_bytes()))
     page = path.with_name(PAGE)  # it holds its pictures

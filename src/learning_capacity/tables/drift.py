@@ -1,6 +1,7 @@
 """Dates on which the target drifts. Shuffled, such rows would train a model on their own future."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -12,17 +13,46 @@ _FEWEST_ROWS = 40
 _LEAST_LIKENESS = 0.02
 _MOST_FEATURES = 50
 _BIRTH = re.compile(r"birth|born|\bdob\b|bday|geburt|naissance|nacimiento")
-_TIME = re.compile(r"date|timestamp")
+_TIME = re.compile(
+    r"(^| )(date|datetime|datum|fecha|day|month|time|timestamp|ts|epoch|period|at|on"
+    r"|created|updated|modified|yyyymm(dd)?|unix\w*|utc)( (ms|s|num|key|id|int))?$|^date |date$"
+)
+# The ranges of spreadsheets' days, and of seconds and milliseconds since 1970.
+_COUNTS_OF_TIME = [(25_000, 60_000), (3e8, 2.5e9), (3e11, 2.5e12)]
 
 
-def is_time(name: str, kind: str, values: pd.Series) -> bool:
-    """A date, or a number such as 20240131 that is named as one. A birthday is an age."""
-    words = name.casefold().replace("_", " ")
-    is_dated = kind == "date" or (kind == "number" and bool(_TIME.search(words)))
-    # A time of day is under 1, and a count of days or a duration is seldom as large as a date.
-    return (
-        is_dated and values.min() > (1 if kind == "date" else 20_000) and not _BIRTH.search(words)
-    )
+def times_among(features: pd.DataFrame, dates: Collection[str]) -> dict[str, pd.Series]:
+    """Dates, numbers that are written or named as dates, and a year with its month and day."""
+    words = {name: _words(name) for name in features}
+    found = {
+        name: features[name]
+        for name in features
+        if not _BIRTH.search(words[name])  # that is an age
+        and features[name].dtype == float
+        # A time of day is under 1.
+        and (features[name].min() > 1 if name in dates else _is_time(words[name], features[name]))
+    }
+    parts = {word: name for name, word in words.items() if features[name].dtype == float}
+    if {"year", "month"} <= parts.keys():
+        day = features[parts["day"]] if "day" in parts else 1
+        found[parts["year"]] = (
+            10_000 * features[parts["year"]] + 100 * features[parts["month"]] + day
+        )
+    return found
+
+
+def _words(name: str) -> str:
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).casefold().strip()
+
+
+def _is_time(words: str, values: pd.Series) -> bool:
+    known = values.dropna()
+    for days in (known, 100 * known + 1):  # 20240131, or 202401
+        month, day = days // 100 % 100, days % 100
+        if (days.between(19e6, 21e6) & month.between(1, 12) & day.isin(range(1, 32))).all():
+            return True
+    is_named = bool(_TIME.search(words)) and not words.endswith(("to date", "candidate", "update"))
+    return is_named and any(known.between(*ends).all() for ends in _COUNTS_OF_TIME)
 
 
 def drift(

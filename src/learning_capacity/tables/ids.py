@@ -28,8 +28,10 @@ _PERSON = re.compile(
 )
 _CATEGORY = re.compile(
     r"(city|town|state|county|country|region|district|neighbou?rhood|zip|post(al)?code|category"
+    r"|suburb|borough|village|municipality|province|area|zone|sector|industry|department"
     r"|type|class|brand|make|model|job|occupation|title|language|colou?r)(code|name)?$"
 )
+_FEWEST_HIDDEN_IDS = 10
 _MOST_ROWS = 20_000
 _MOST_FEATURES = 30
 
@@ -70,8 +72,7 @@ def is_repeated_id(name: str, values: pd.Series, target: np.ndarray, others: pd.
 
     rows = _whole_values(values)
     labels = pd.factorize(values.iloc[rows], sort=is_number)[0]
-    features = others.iloc[rows].select_dtypes("number").iloc[:, :_MOST_FEATURES]
-    features = features.rank(pct=True).fillna(0.5).to_numpy()
+    features = _ranks(others.iloc[rows])
     alike = likeness(target[rows], labels)
     features_alike = likeness(features, labels) if features.size else 0.0
     if is_number and not is_named:  # a quantity's neighbouring values are alike too
@@ -86,6 +87,22 @@ def is_repeated_id(name: str, values: pd.Series, target: np.ndarray, others: pd.
         is_many = count > _many(len(values), 100)
         looks_it = features_alike > 0.3 or (is_many and (alike > 0.5 or sizes.mean() <= 8))
     return looks_it and clear_likeness(target[rows], [labels], 0.2 if is_number else 0.1) > 0
+
+
+def shows_in(others: pd.DataFrame, values: pd.Series, target: np.ndarray) -> bool:
+    """Whether rows with one value have similar features, beyond what a similar target gives."""
+    rows = _whole_values(values)
+    coded, features = as_groups(values.iloc[rows]), _ranks(others.iloc[rows])
+    if not features.size or coded.max() + 1 < _FEWEST_HIDDEN_IDS:
+        return False
+    by_target = pd.Series(target[rows]).groupby(coded).first().to_numpy().argsort(kind="stable")
+    labels = by_target.argsort()[coded]
+    return likeness(features, labels) - _of_neighbours(features, labels) > 0.3
+
+
+def _ranks(table: pd.DataFrame) -> np.ndarray:
+    numbers = table.select_dtypes("number").iloc[:, :_MOST_FEATURES]
+    return numbers.rank(pct=True).fillna(0.5).to_numpy()
 
 
 def _many(rows: int, surely: int) -> float:

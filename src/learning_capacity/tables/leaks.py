@@ -9,8 +9,8 @@ import pandas as pd
 from ..errors import InputError
 from .cell_text import counted
 from .columns import Column
-from .drift import drift, is_time
-from .ids import as_groups, is_repeated_id, named_like_id
+from .drift import drift, times_among
+from .ids import as_groups, is_repeated_id, named_like_id, shows_in
 from .likeness import clear_likeness, joined_groups, target_columns
 from .target_copies import follows_from_target, names_the_class, nearly_decides
 
@@ -93,6 +93,8 @@ class Guards:
                 values = column.values.iloc[rows]
                 if is_repeated_id(name, values, target, table.drop(columns=name, errors="ignore")):
                     found[name] = clear_likeness(target, [as_groups(values)], 0.02)
+            if name not in found and self._is_id_behind_leak(name, table, rows):
+                found[name] = 1.0
         first = None
         for name in sorted(found, key=lambda name: -found[name]):
             own = as_groups(self.columns[name].values)
@@ -113,18 +115,28 @@ class Guards:
                 f"that share one stay on one side of every split ({_UNDO})."
             )
 
+    def _is_id_behind_leak(self, name: str, table: pd.DataFrame, rows: np.ndarray) -> bool:
+        """Leaving such a column out is not enough, as the other features tell its values apart."""
+        column, target = self.columns[name], self.target[rows]
+        if name in self.kept or not (column.is_feature or column.kind == "leak"):
+            return False
+        values = column.values.iloc[rows]
+        gives_it_away = column.kind == "leak" or (self.classify and names_the_class(values, target))
+        return gives_it_away and shows_in(table.drop(columns=name, errors="ignore"), values, target)
+
     def _order_by_drift(self) -> None:
         features = self._features()
-        times = [n for n, values in self._open() if is_time(n, self.columns[n].kind, values)]
-        if not times:
+        dates = [name for name, column in self.columns.items() if column.kind == "date"]
+        if not (times := times_among(features.drop(columns=[*self.kept], errors="ignore"), dates)):
             return
         rows = self._distinct_rows(features)
         table, target = features.iloc[rows], target_columns(self.target[rows], self.classify)
         groups = None if self.groups is None else self.groups[rows]
-        drifts = {n: drift(table[n], target, table.drop(columns=times), groups) for n in times}
+        others = table.drop(columns=[*times])
+        drifts = {n: drift(own.iloc[rows], target, others, groups) for n, own in times.items()}
         if not drifts[name := max(drifts, key=lambda name: drifts[name])]:
             return
-        values = features[name]
+        values = times[name]
         late = values.sort_values(na_position="first").iloc[len(values) * 2 // 3 :]
         if values.isna().mean() > 0.5 or late.nunique() < _FEWEST_LATE_TIMES:
             raise InputError(

@@ -23,10 +23,17 @@ def follows_from_target(values: pd.Series, target: np.ndarray, classify: bool) -
 
 
 def names_the_class(values: pd.Series, target: np.ndarray) -> bool:
-    """Whether each of a text's values belongs to one class, as a finer status does."""
-    coded = pd.factorize(values, use_na_sentinel=False)[0]
-    is_few = not pd.api.types.is_numeric_dtype(values) and coded.max() < len(coded) / _FEWEST_ROWS
-    return is_few and _decides(coded, pd.factorize(target)[0])
+    """Whether each value belongs to one class, as a finer status does.
+
+    A quantity with a threshold does that too. A numeric code differs: its classes alternate.
+    """
+    coded, labels = pd.factorize(values, use_na_sentinel=False)[0], pd.factorize(target)[0]
+    if coded.max() >= len(coded) / _FEWEST_ROWS or not _decides(coded, labels):
+        return False
+    if not pd.api.types.is_numeric_dtype(values):
+        return True
+    in_order = pd.Series(labels).groupby(values.to_numpy()).median()
+    return np.count_nonzero(np.diff(in_order)) > labels.max() + 1
 
 
 def nearly_decides(values: pd.Series, target: np.ndarray, classify: bool) -> bool:
@@ -68,9 +75,12 @@ def _steps_with(coded: np.ndarray, target: np.ndarray) -> bool:
 
 def _moves_with(values: pd.Series, target: np.ndarray) -> bool:
     """Whether it seldom turns as the target rises. Noise makes it turn at most rows."""
+    counts = values.value_counts()  # a value such as 0 may stand for "does not apply"
+    is_filler = len(counts) > 1 and counts.iloc[0] >= max(_FEWEST_ROWS, 3 * counts.iloc[1])
+    values = values.mask(values == counts.index[0]) if is_filler else values
     pairs = pd.DataFrame({"y": target, "x": values.rank()}).dropna()
     scatter = (pairs["x"] - pairs.groupby("y")["x"].transform("mean")).var()
-    if len(pairs) < len(target) / 2 or not scatter <= 0.01 * pairs["x"].var():
+    if len(pairs) < len(target) / 5 or not scatter <= 0.01 * pairs["x"].var():
         return False
     steps = np.diff(pairs.groupby("y")["x"].mean())
     signs = np.sign(steps[steps != 0])

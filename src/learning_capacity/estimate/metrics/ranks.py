@@ -66,8 +66,27 @@ def _precision_among_others(
     return np.clip(precision, 0, 1)
 
 
+def _at_the_overall_share(scored: Scored, is_it: np.ndarray) -> np.ndarray:
+    """Weights by which the class is as rare among each model's rows as among all.
+
+    Its rows come a group at a time, so a fold that has any has too many. Where a group holds just
+    one, leaving a row out of its own precision makes up for that already.
+    """
+    assert scored.data.groups is not None
+    w, by_group = scored.weights.copy(), np.bincount(scored.data.groups[scored.outcome.rows], is_it)
+    clustering = 1 - by_group.sum() / (by_group @ by_group)
+    overall = (w @ is_it) / (w @ ~is_it)
+    for own in scored.models:
+        if (odds := (w[own] @ is_it[own]) / (w[own] @ ~is_it[own])) and np.isfinite(odds):
+            w[own] *= np.where(is_it[own], 1, (odds / overall) ** clustering)
+    return w
+
+
 def _of_one_class(terms_of: Callable[[Ranked], Terms], scored: Scored, code: int) -> np.ndarray:
     score, is_it, w = scored.score_for(code), scored.y == code, scored.weights
+    corrects_precision = terms_of is _precision and scored.is_corrected
+    if corrects_precision and scored.data.groups is not None:
+        w = _at_the_overall_share(scored, is_it)
     own_terms, on_others, counts = np.zeros((3, len(w)))
     for own in scored.models:
         level = np.unique(score[own], return_inverse=True)[1]
@@ -76,7 +95,7 @@ def _of_one_class(terms_of: Callable[[Ranked], Terms], scored: Scored, code: int
             terms = terms_of(ranked := Ranked(level, ones, others))
             own_terms[own], counts[own] = terms.own[level], w[own] * is_it[own]
             on_others[own] = w[own] * np.where(is_it[own], terms.if_it[level], terms.if_not[level])
-            if terms_of is _precision and scored.is_corrected:
+            if corrects_precision:
                 own_terms[own] = _precision_among_others(ranked, own, score, is_it, w)
     value = counts @ own_terms / counts.sum()
     return value + (counts * (own_terms - value) + on_others) / counts.mean()

@@ -73,10 +73,9 @@ class TorchLearner:
 
 
 class NetworkLearner(Learner):
-    amplifies_rounding = True
-
     def __init__(self, design: Design, device: str = "auto") -> None:
         self.design, self.device = design, device
+        self.telling_rows = 2 * design.recipe.batch_size
         self._signatures: dict[Dataset, dict[str, float]] = {}
 
     def identity(self, data: Dataset) -> Any:

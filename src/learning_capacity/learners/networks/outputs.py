@@ -10,9 +10,13 @@ from torch import Tensor, nn
 from ...errors import InputError
 
 # By the names of autograd's nodes.
-_RESHAPES = ("Squeeze", "Unsqueeze", "View", "UnsafeView", "Reshape", "Select", "Slice", "Clone")
-_POOLS = ("Mean", "Sum", "Alias")
-_LINEAR = ("Addmm", "Mm", "Convolution")
+_AFFINE = (
+    *("Squeeze", "Unsqueeze", "View", "UnsafeView", "Reshape", "Select", "Slice", "Index", "Clone"),
+    *("Transpose", "Permute", "Split", "Unbind", "Cat", "Stack", "Alias", "ToCopy", "Expand"),
+    *("Mean", "Sum", "Add", "Sub", "Rsub", "Mul", "Div", "Neg"),
+)
+_LINEAR = ("Addmm", "Mm", "Bmm", "Mv", "Convolution")
+_SQUASHING = ("Sigmoid", "Hardsigmoid", "Softmax", "Exp", "Erf", "Tanh", "Clamp")
 
 
 @dataclass(frozen=True)
@@ -56,12 +60,14 @@ def find_head(output: Any, rows: int, classes: int) -> Head:
             f"The module gives an output of shape {tuple(found.shape[1:])} per row, and must give "
             f"{need}. Change its last layer{other}."
         )
-    is_single = _fits(found, rows, 0)
+    is_single, last = _fits(found, rows, 0), _last_operations(found.grad_fn)
+    is_linear = not last.isdisjoint(_LINEAR)
     if is_single:
-        is_probability = classes == 2 and _ends_in(found.grad_fn, ("Sigmoid",))
+        is_squashed = not is_linear and not last.isdisjoint(_SQUASHING)
+        is_probability = classes == 2 and is_squashed and bool(((found >= 0) & (found <= 1)).all())
     else:
         is_probability = bool((found >= 0).all() and (found.sum(1) - 1).abs().max() < 1e-5)
-    return Head(classes, key, is_probability, is_single, _ends_in(found.grad_fn, _LINEAR))
+    return Head(classes, key, is_probability, is_single, is_linear)
 
 
 def _fits(part: Any, rows: int, classes: int) -> bool:
@@ -85,12 +91,15 @@ def _key_of_the_prediction(output: Any, rows: int, classes: int) -> int | str:
     )
 
 
-def _ends_in(node: Any, operations: tuple[str, ...]) -> bool:
-    """Whether one of these made the output, apart from reshaping, pooling and adding."""
-    name = type(node).__name__.partition("Backward")[0]
-    if name in (*_RESHAPES, *_POOLS, "Add"):
-        return all(_ends_in(before, operations) for before, _ in node.next_functions)
-    return name in operations
+def _last_operations(node: Any) -> set[str]:
+    """Those that made the output, apart from reshaping, pooling, adding and scaling."""
+    waiting, seen, found = [node], set(), set()
+    while waiting:
+        if (node := waiting.pop()) not in seen:
+            seen.add(node)
+            found.add(name := type(node).__name__.partition("Backward")[0])
+            waiting += [before for before, _ in node.next_functions] if name in _AFFINE else []
+    return found
 
 
 def losses_by_row(predicted: Tensor, y: Tensor) -> Tensor:

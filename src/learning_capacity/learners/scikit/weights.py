@@ -6,7 +6,10 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context, get_config
-from sklearn.ensemble import BaggingClassifier, BaggingRegressor
+from sklearn.base import is_classifier
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import AdaBoostRegressor, BaggingClassifier, BaggingRegressor
+from sklearn.feature_selection import RFECV
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import get_scorer
 from sklearn.utils.validation import has_fit_parameter
@@ -16,8 +19,8 @@ from ..base import SCORES_ONLY
 from .traits import name_of, parameters, parts
 
 _WEIGHT = "sample_weight"
-# A bag draws its rows by the weights if it must, and a frozen model does not train.
-_SEE_TO_IT = (BaggingClassifier, BaggingRegressor, FrozenEstimator)
+# These draw their rows by the weights if they must, and a frozen model does not train.
+_SEE_TO_IT = (AdaBoostRegressor, BaggingClassifier, BaggingRegressor, FrozenEstimator)
 
 
 def require_weights(model: Any) -> None:
@@ -74,7 +77,8 @@ def _takes_weights(model: Any) -> bool:
                 return True
             if not any(each.kind is each.VAR_KEYWORD for each in arguments.values()):
                 break
-    return isinstance(model, _SEE_TO_IT)
+    # A text holds the place of a search's candidates. With no regressor, a linear one is used.
+    return isinstance(model, (*_SEE_TO_IT, str, TransformedTargetRegressor))
 
 
 def _argument(model: Any) -> str | None:
@@ -94,5 +98,7 @@ def _request_weights(model: Any) -> None:
             part.set_fit_request(sample_weight=_predicts(part))
         if hasattr(part, "set_score_request") and not hasattr(part, "steps"):
             part.set_score_request(sample_weight=True)
+        if isinstance(part, RFECV) and part.scoring is None:  # its default asks for none
+            part.scoring = "accuracy" if is_classifier(part.estimator) else "r2"
         if isinstance(getattr(part, "scoring", None), str):
             part.scoring = get_scorer(part.scoring).set_score_request(sample_weight=True)
