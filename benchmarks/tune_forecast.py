@@ -15,8 +15,8 @@ import numpy as np
 from benchmarks import dense_curves, lcdb_curves, trust_runs
 from benchmarks.hard_problems import TUNING
 from learning_capacity.estimate.forecast.forecaster import Forecaster
-from learning_capacity.estimate.forecast.mixture import FREEDOM, QUANTILE
 from learning_capacity.estimate.forecast.priors import Prior
+from learning_capacity.estimate.forecast.trend import FREEDOM, QUANTILE
 
 FOLDS = 3
 STEPS, BATCH, RATE, NUDGE = 150, 24, 0.1, 1e-4

@@ -1,4 +1,4 @@
-"""The examples of docs/extending.md, added to a copy of the checkout as the page says."""
+"""The examples of docs/how-to/extending.md, added to a copy of the checkout as the page says."""
 
 import os
 import re
@@ -12,7 +12,7 @@ import pytest
 from faults.runs import run_to_end
 
 ROOT = Path(__file__).parents[1]
-PAGE = (ROOT / "docs/extending.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs/how-to/extending.md").read_text(encoding="utf-8")
 BLOCKS = re.findall(r"```\w+\n# ([\w/.]+)(?:, in (\w+))?\n(.*?)```", PAGE, re.S)
 IN_PYTHON = """
 import numpy as np

@@ -1,4 +1,4 @@
-"""The examples of docs/own-code.md, run as they are written."""
+"""The examples of docs/how-to/own-code.md, run as they are written."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-PAGE = (Path(__file__).parents[1] / "docs/own-code.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[1] / "docs/how-to/own-code.md").read_text(encoding="utf-8")
 FUNCTION, MODULE, PROGRAM = re.findall(r"```python\n(.*?)```", PAGE, re.S)
 
 

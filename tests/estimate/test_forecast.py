@@ -10,7 +10,7 @@ from scipy import stats
 
 from learning_capacity.errors import InputError
 from learning_capacity.estimate.forecast.forecaster import Forecaster
-from learning_capacity.estimate.forecast.mixture import mixture_quantiles
+from learning_capacity.estimate.forecast.trend import mixture_quantiles
 
 N = 64.0 * 2 ** np.arange(7)
 LAWS = {

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from learning_capacity.estimate.pooling import Replicate
-from learning_capacity.estimate.reliability import heavy_tails, too_few_groups
+from learning_capacity.estimate.screening import heavy_tails, too_few_groups
 
 
 @pytest.mark.parametrize(

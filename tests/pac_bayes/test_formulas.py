@@ -7,7 +7,7 @@ from scipy import stats
 from torch.distributions import Normal, kl_divergence
 
 from learning_capacity.studies.pac_bayes import formulas
-from learning_capacity.studies.pac_bayes.search import best_candidate
+from learning_capacity.studies.pac_bayes.formulas import best_candidate
 
 
 def test_kl_matches_that_of_two_gaussians():

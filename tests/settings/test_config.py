@@ -202,3 +202,18 @@ def test_the_undamaged_config_is_read_and_an_ordered_table_is_tested_forward(stu
 def test_yaml_past_the_limits_is_refused(study, text):
     with pytest.raises(InputError, match=r"mine\.yaml"):
         study(text)
+
+
+def test_defaults_fill_the_entries_beside_them_and_no_others(tmp_path):
+    (file := tmp_path / "mine.yaml").write_text(
+        "defaults: {experiments: {dataset: wine, halving: {replicates: 3, min_rows: 20}}}\n"
+        "experiments: {a: {learner: knn}, b: {learner: forest, halving: {replicates: 4}}}\n"
+    )
+    config, shipped = load_config(file), load_config()
+    a, b = (config.experiments[name] for name in config.targets)
+    assert (a.dataset, a.protocols, a.options["halving"].replicates) == (["wine"], None, 3)
+    assert (b.options["halving"].replicates, b.options["halving"].min_rows) == (4, 20)
+    assert config.experiments["knn"] == shipped.experiments["knn"]
+    file.write_text("defaults: {experiment: {}}")
+    with pytest.raises(InputError, match="'experiments'"):
+        load_config(file)

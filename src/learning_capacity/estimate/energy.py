@@ -22,8 +22,7 @@ from .metrics import METRICS
 from .metrics.base import Metric, Scored, joined
 from .metrics.losses import EXACT_LOSS, LARGEST_LOSS, LOG_LOSS, PROBABILITY_FLOOR, row_losses
 from .pooling import Replicate
-from .reliability import heavy_tails, too_few_groups
-from .screening import usable_cells
+from .screening import heavy_tails, too_few_groups, usable_cells
 from .unpaired import measure_unpaired
 
 _FLOORED_SHARE_TO_WARN = 0.01

@@ -1,4 +1,9 @@
-"""The estimator of the halving protocol: paired chords, with variance from replicates and rows."""
+"""The estimator of the halving protocol. A chord is the mean, over blocks b and held-out rows, of
+
+    (loss of block b at n/2 - loss of its parent b // 2 at n) / (2/n - 1/n).
+
+Both models are scored on the same rows and share half their training rows, so most noise cancels.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence

@@ -10,6 +10,8 @@ COLUMNS = ["n", *ENERGY_COLUMNS, *CAPACITY_COLUMNS]
 
 
 class Interval(NamedTuple):
+    """An estimate, and the ends of its 95% interval."""
+
     value: float
     low: float
     high: float

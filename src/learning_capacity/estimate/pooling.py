@@ -1,4 +1,7 @@
-"""The mean of some statistics over replicates, and how far it may be off."""
+"""The mean of some statistics over replicates, and its covariance Σ d dᵀ + Σ e eᵀ.
+
+d is how far one replicate moves the means, and e how far one row or group of the data does.
+"""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""A curve whose points were measured independently of one another: its checks and its chords."""
+"""A curve whose points were measured independently: its checks, and its chords.
+
+The chords are a linear map A of the losses, so their covariance is A diag(stderr²) Aᵀ.
+"""
 
 import re
 from typing import Any

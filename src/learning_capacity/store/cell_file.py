@@ -1,4 +1,4 @@
-"""One Parquet file of the store, with a row per cell. docs/store.md describes its columns."""
+"""One Parquet file of the store, with a row per cell. docs/reference/store.md has its columns."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, fields

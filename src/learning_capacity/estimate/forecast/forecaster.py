@@ -13,9 +13,8 @@ from ...errors import InputError
 from ..interval import Interval
 from ..measurement import Measurement
 from ..noise import RESOLUTION, magnitude, regularised
-from .mixture import QUANTILE, student_share
 from .priors import PAIRED, UNPAIRED, Prior
-from .trend import Trend, is_paired
+from .trend import QUANTILE, Trend, is_paired, student_share
 
 REACH = 1e4  # a loss that needs more than this many times the largest size is out of reach
 NOISE_QUANTILE = float(special.ndtri(0.975))

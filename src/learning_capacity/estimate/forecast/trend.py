@@ -7,13 +7,13 @@ which is y at p = 0, with slope
 
 B₁ and B₂ are Brownian motions that start at t = 0. λ = p = 0 is a power law, and λ = p = 1 a curve
 that settles as 1/N. The members differ in λ, σ, ω and the size of the noise. They see only
-differences from the last point, so noise that all sizes share drops out.
+differences from the last point, so noise that all sizes share drops out. Each forecasts by
+Student's t with 3 degrees of freedom, as errors of extrapolation are heavy-tailed.
 """
 
 import numpy as np
 from scipy import special
 
-from .mixture import mixture_quantiles
 from .priors import Prior
 
 MEMBERS = 128
@@ -31,6 +31,10 @@ _UNIFORM = (np.arange(MEMBERS)[:, None] * np.array([1, 25, 35, 47]) % MEMBERS + 
 _DRIFT_SCORE, _NOISE_SCORE, _BEND_SCORE = special.ndtri(_UNIFORM[:, 1:]).T
 _SETTLES = _UNIFORM[:, 0] > 0.75
 _DECAY_SCORE = special.ndtri(np.where(_SETTLES, 0.5, _UNIFORM[:, 0] / 0.75))
+FREEDOM = 3
+QUANTILE = float(special.stdtrit(FREEDOM, 0.975))
+_LEVELS = np.array([0.5, 0.025, 0.975])[:, None]
+_SCORES = QUANTILE * np.array([0, -1, 1])[:, None, None]
 
 
 class Trend:
@@ -196,3 +200,26 @@ def _merging(t: np.ndarray) -> np.ndarray:
     members = np.unique(bins)[:, None] == bins
     rows = members / members.sum(axis=1, keepdims=True)
     return rows[: max(3, np.count_nonzero(rows @ t > -WINDOW))]
+
+
+def student_share(score: np.ndarray | float) -> np.ndarray:
+    """The distribution function, in a closed form that is many times faster than scipy's."""
+    x = np.clip(score, -1e100, 1e100) / np.sqrt(FREEDOM)
+    return 0.5 + (x / (1 + x * x) + np.arctan(x)) / np.pi
+
+
+def mixture_quantiles(weights: np.ndarray, centres: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """The median and the ends of the 95% interval (rows), for each column of members."""
+    matter = weights > 1e-9 * weights.max()
+    weights, centres, scales = weights[matter], centres[matter], scales[matter] + 1e-150
+    own = centres + _SCORES * scales
+    low, high = own.min(1), own.max(1)
+
+    def excess(x: np.ndarray) -> np.ndarray:
+        return weights @ student_share((x[:, None] - centres) / scales) - _LEVELS
+
+    for _ in range(18):
+        under = excess(middle := (low + high) / 2) < 0
+        low, high = np.where(under, middle, low), np.where(under, high, middle)
+    below, above = excess(low), excess(high)
+    return low + (high - low) * np.clip(-below / np.maximum(above - below, 1e-300), 0, 1)

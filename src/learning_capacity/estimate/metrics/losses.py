@@ -1,4 +1,4 @@
-"""The log-loss U, which defines the capacity, and the same after calibration."""
+"""U = mean(-log p(y | x)), or mean((y - f(x))²/2) for regression; and U after calibration."""
 
 import math
 

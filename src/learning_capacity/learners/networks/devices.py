@@ -16,7 +16,7 @@ from ...store.origin import cpu_name
 from ..hardware import nvidia_cards
 
 _OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "_status_alloc_failed")
-_WHICH_BUILD = "docs/gpu.md says which build of PyTorch fits which driver and card"
+_WHICH_BUILD = "docs/how-to/gpu.md says which build of PyTorch fits which driver and card"
 
 
 def resolve_device(name: str) -> torch.device:

@@ -18,8 +18,8 @@ from ...learners.networks.stacked import choose_engine, train_stack
 from ..analyses import PacBayes, Row
 from . import formulas
 from .curvature import kronecker_curvature, spectrum
+from .formulas import best_candidate
 from .posterior import Posterior
-from .search import best_candidate
 
 COLUMNS = [
     *("n", "seed", "weights", "status", "epsilon", "epsilon_on_edge", "dimension", "rank"),

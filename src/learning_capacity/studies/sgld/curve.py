@@ -3,10 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from ...errors import InputError, suggest
-
-_AXES = ("n", "nominal_n")
-
 
 def sgld_curve(table: pd.DataFrame, *, axis: str = "n", span: int = 1) -> pd.DataFrame:
     """A row per size, with means and standard errors over the chains that did not diverge.
@@ -15,10 +11,6 @@ def sgld_curve(table: pd.DataFrame, *, axis: str = "n", span: int = 1) -> pd.Dat
     `span` sizes on, so the last `span` rows have none, and C belongs at `capacity_n` = √(N N').
     N is read from the column `axis`. The columns `*_printed` rest on Eq. 17 as printed.
     """
-    if axis not in _AXES:
-        raise InputError(f"Unknown axis {axis!r}. {suggest(axis, _AXES)}")
-    if span < 1:
-        raise InputError(f"span must be 1 or more, not {span}.")
     table = table.assign(ok=table["status"] == "ok", diverged=table["status"] != "ok")
     curve = table.groupby("nominal_n").agg(
         n=("n", "first"), chains=("ok", "sum"), diverged=("diverged", "sum")
