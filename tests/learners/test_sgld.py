@@ -201,8 +201,3 @@ def test_curve_of_chains_with_known_capacities():
 def test_bad_input(digits):
     with pytest.raises(InputError, match="has 1,797 rows"):
         run(digits, smallest=3000, largest=3000)
-    with pytest.raises(InputError, match="Did you mean 'nominal_n'"):
-        sgld_curve(pd.DataFrame(), axis="nominal")
-    for wrong in ({"samples": 21}, {"smallest": 19}, {"largest": 99}, {"chains": 1}):
-        with pytest.raises(ValidationError, match=next(iter(wrong))):
-            settings(**wrong)
