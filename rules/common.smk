@@ -1,4 +1,6 @@
 # What all rules share: the config, the folders, and how a script is run.
+#
+# A param that no command uses, such as `code`, is there to rerun the job when it changes.
 import re
 import shlex
 import sys
@@ -46,17 +48,18 @@ if workflow.is_main_process and settings.slurm.cpu_partition:
     watch_every_end()
 
 
-def python(script, arguments, given="true"):
-    """The command that runs a script. It reads what the command `given` prints.
+def run_script(script, arguments, given="true"):
+    """The command that runs a script, which reads what the command `given` prints.
 
-    reruns.smk adds the params `root` and `sign` to every rule.
+    Rules use `shell:`, as `script:` would leak this Python's packages into a conda environment.
+    reruns.smk adds the params `python_in_root` and `sign` to every rule.
     """
-    command = f"{{params.root}}/{script} {arguments} {{params.sign}} > {{log:q}}"
+    command = f"{{params.python_in_root}}/{script} {arguments} {{params.sign}} > {{log:q}}"
     return f"{explain_kills()} {given} | {command}"
 
 
 def one_of(names):
-    return "|".join(map(re.escape, names)) or "(?!)"
+    return "|".join(map(re.escape, names)) or "(?!)"  # which matches nothing
 
 
 wildcard_constraints:

@@ -19,7 +19,7 @@ rule prepare_data:
         files=lambda w: as_json({path.name: stamp(path) for path in source(w).files(DATA_DIR)}),
         code=lambda w: code_of(type(source(w))),
     shell:
-        python(
+        run_script(
             "scripts/prepare_data.py",
             "--source={params.source:q} --data-dir={params.data_dir:q}"
             " --download={params.download} --manifest={output.manifest:q}",
@@ -40,7 +40,7 @@ rule check_study:
     params:
         curves=lambda w: as_json(study.curves_behind(asked_targets())),
     shell:
-        python(
+        run_script(
             "scripts/check_study.py",
             "--curves={params.curves:q} --checked={output.checked:q}",
         )

@@ -19,8 +19,9 @@ rule aggregate_energy:
         data=str(FOLDER / "data"),
         store=str(STORE),
         code=own_code("workflow/steps/aggregate_energy.py", "estimate/**/*.py"),
+    # The receipts' paths go through a pipe, as they can outgrow a command line.
     shell:
-        python(
+        run_script(
             "scripts/aggregate_energy.py",
             "--experiment={params.experiment:q} --data={params.data:q} --store={params.store:q}"
             " --energy={output.energy:q} --cells={output.cells:q}",
@@ -45,7 +46,7 @@ rule fit_capacity:
         threshold=lambda w: as_json(settings.experiments[w.experiment].threshold),
         code=own_code("workflow/steps/fit_capacity.py"),
     shell:
-        python(
+        run_script(
             "scripts/fit_capacity.py",
             "--energy={input.energy:q} --goal={params.goal}"
             " --threshold={params.threshold} --fits={output.fits:q}",

@@ -1,4 +1,5 @@
 # From a rule's wildcards, or a target's name, to the settings and files that it needs.
+# X_behind(target) lists the X that the target is made from.
 def source(wildcards):
     return settings.datasets[wildcards.dataset]
 
@@ -19,7 +20,7 @@ def analysis(w):
 def check_before(job):
     """Only unfinished jobs wait for the check, so that a new check reruns nothing else.
 
-    ancient() will not do: while its producer is due, Snakemake overlooks all changes below it.
+    ancient() would hide real changes: while the check is due, Snakemake would rerun no later job.
     """
     return [] if study.output(job).exists() else [FOLDER / "data/checked.json"]
 

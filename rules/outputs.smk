@@ -35,7 +35,7 @@ for target, outputs in TARGETS.items():
             folder=lambda w: str(FOLDER),
             scale=settings.scale,
         shell:
-            python(
+            run_script(
                 "scripts/draw_output.py",
                 "--target={params.target} --scale={params.scale} --folder={params.folder:q}"
                 " --experiments={params.experiments:q} --analyses={params.analyses:q}",
@@ -65,7 +65,7 @@ rule draw_experiment:
         folder=lambda w: str(FOLDER),
         scale=settings.scale,
     shell:
-        python(
+        run_script(
             "scripts/draw_output.py",
             "--target={wildcards.experiment} --scale={params.scale}"
             " --experiments={params.experiments:q} --analyses=[] --folder={params.folder:q}",

@@ -1,4 +1,4 @@
-# Two reasons to run a job again that Snakemake cannot see. They are added to every rule here.
+# Two reasons to run a job again that Snakemake cannot see. The last lines add them to each rule.
 #
 # - Snakemake has no record of a cluster job that outlived its controller. So each job notes a
 #   signature of its params and outputs, under FOLDER/signatures.
@@ -11,14 +11,14 @@ from learning_capacity.files import digest
 from learning_capacity.workflow.steps.receipts import cells_are_stored, data_is_prepared, is_signed
 
 
-def cells_stand(wildcards, receipt):
+def cells_are_valid(wildcards, receipt):
     """A user's own code can change unseen, and only its job can find that out."""
     return not training(wildcards).learner.runs_users_code and cells_are_stored(receipt, STORE)
 
 
 @cache
-def new_file():
-    return NamedTemporaryFile(prefix="stale-", dir=".snakemake")
+def new_file(reason):
+    return NamedTemporaryFile(prefix=f"{reason}-", dir=".snakemake")
 
 
 def watch(own, is_intact=lambda wildcards, output: True):
@@ -33,25 +33,27 @@ def watch(own, is_intact=lambda wildcards, output: True):
         note, value, outputs = signature(wildcards)
         if not (workflow.is_main_process and outputs[0].exists()):
             return []
-        stands = is_signed(note, value, outputs) and is_intact(wildcards, outputs[0])
-        return [] if stands else [new_file().name]
+        if not is_signed(note, value, outputs):
+            return [new_file("its-params-code-or-outputs-changed").name]
+        return [] if is_intact(wildcards, outputs[0]) else [new_file("to-check-its-work").name]
 
     # Snakemake never compares a param that takes `output`.
-    def root(wildcards, output):
+    def python_in_root(wildcards, output):
         return f"{PYTHON} -P {shlex.quote(str(ROOT))}"
 
     def sign(wildcards, output):
         note, value, outputs = signature(wildcards)
         files = shlex.join(str(path.absolute()) for path in [note, *outputs])
+        # A step ends when the process $PPID does.
         return f"--snakemake=$PPID --sign {value} {files}"
 
     own.rule.set_input(stale=stale)
-    own.rule.set_params(root=root, sign=sign)
+    own.rule.set_params(python_in_root=python_in_root, sign=sign)
 
 
 watch(rules.prepare_data, lambda wildcards, manifest: data_is_prepared(manifest))
-watch(rules.train_networks, cells_stand)
-watch(rules.train_estimators, cells_stand)
+watch(rules.train_networks, cells_are_valid)
+watch(rules.train_estimators, cells_are_valid)
 for name in ["check_study", "run_analysis", "aggregate_energy", "fit_capacity"]:
     watch(getattr(rules, name))
 for name in [*TARGETS, "experiment"]:

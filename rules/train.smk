@@ -30,7 +30,7 @@ rule train_networks:
         code=lambda w: training(w).code,
         store=str(STORE),
     shell:
-        python(
+        run_script(
             "scripts/train_cells.py",
             "--manifest={input.manifest:q} --learner={params.learner:q}"
             " --protocol={params.protocol:q} --share={params.share} --seed={params.seed}"
@@ -75,7 +75,7 @@ rule run_analysis:
         store=str(STORE),
         checkpoints=lambda w: str(FOLDER / "checkpoints" / w.analysis),
     shell:
-        python(
+        run_script(
             "scripts/run_analysis.py",
             "--manifest={input.manifest:q} --data-title={params.data_title:q}"
             " --settings={params.settings:q} --learner={params.learner:q} --seed={params.seed}"

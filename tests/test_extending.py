@@ -35,7 +35,7 @@ print(result.metric("top_two").curve["value"].iloc[-1], np.mean(plain))
 
 @pytest.fixture
 def extended(tmp_path, monkeypatch):
-    for name in ("src", "rules", "profiles", "envs"):
+    for name in ("src", "rules", "scripts", "profiles", "envs"):
         shutil.copytree(ROOT / name, tmp_path / "checkout" / name)
     for name in ("Snakefile", "config.yaml"):
         shutil.copy(ROOT / name, tmp_path / "checkout")
@@ -69,3 +69,15 @@ def test_a_new_learner_protocol_and_figure_run_through_the_workflow(extended):
 def test_a_new_metric_and_protocol_work_in_python(extended):
     ours, plain = map(float, subprocess.check_output([sys.executable, "-c", IN_PYTHON]).split())
     assert ours == pytest.approx(plain)
+
+
+def test_a_new_metric_works_in_fit_and_leads_an_experiment(extended):
+    (extended / "curve.csv").write_text("n,top_two\n100,0.7\n200,0.8\n400,0.85\n")
+    fit = ["fit", "curve.csv", "--metric", "top_two", "--value", "top_two"]
+    said = subprocess.check_output([sys.executable, "-m", "learning_capacity", *fit], cwd=extended)
+    assert b"the top-2 accuracy is 0.850" in said
+    config = extended / "mine.yaml"
+    config.write_text(config.read_text() + "    metric: top_two\n")
+    run_to_end(extended, "trees")
+    table = pd.read_csv(extended / "results/quick/experiments/trees.csv")
+    assert table.query("series == 'top_two'")["top_two"].between(0.7, 1).tolist() == [True] * 8

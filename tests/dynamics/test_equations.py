@@ -7,7 +7,7 @@ from sklearn.svm import SVC
 torch = pytest.importorskip("torch")
 
 from learning_capacity.studies.dynamics import network  # noqa: E402
-from learning_capacity.studies.dynamics.optimisers import Adam, Descent  # noqa: E402
+from learning_capacity.studies.dynamics.network import Adam, Descent  # noqa: E402
 from learning_capacity.studies.dynamics.variants import Runs, Variant, all_variants  # noqa: E402
 
 SIZES = [3, 6, 5, 1]

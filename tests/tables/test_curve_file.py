@@ -229,7 +229,6 @@ def test_scikit_learns_negated_scores(curves):
         ("n,step,loss\n10,1,3\n10,2,2\n10,1,3", {}, "'step' repeats.* named 'run'"),
         ("n,step,loss\n10,1,3\n10,final,2", {}, "'final' on line 3"),
         (long_table("key", ["val_loss", "val_acc"]), {}, "higher is better for 'val_acc'"),
-        ("n,loss\n10,1", {"metric": "acuracy"}, "Did you mean 'accuracy'"),
         ("n,loss\n10,1", {"metric": "f1"}, "no column 'f1'"),
         ("n,loss\n10,1", {"by": "n"}, "a column each"),
         ("n,acc\n10,0.9\n20,92", {}, "mix shares .*line 2.* percentages .*line 3"),

@@ -39,12 +39,16 @@ def fit(
 
     from ..api import fit_curve
     from ..errors import CapacityWarning, InputError
+    from ..estimate.metrics import METRICS
     from ..report.content import Report
     from ..report.terminal import Terminal
     from ..tables.curve_file import read_curves
 
     terminal = Terminal(json)
-    curves = read_curves(curve, n=n, value=value, by=by, metric=metric, encoding=encoding)
+    is_rising = METRICS[metric or "log_loss"].is_rising
+    curves = read_curves(
+        curve, n=n, value=value, by=by, metric=metric, is_rising=is_rising, encoding=encoding
+    )
     terminal.warn(curves[0].warnings)
     results, fit_warnings = [], []
     for own in curves:

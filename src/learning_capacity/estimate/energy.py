@@ -99,7 +99,10 @@ class Aggregate:
         models = [slice(*edges) for edges in pairwise(ends)]
         with np.errstate(divide="ignore", invalid="ignore"):
             together = joined(outcomes, self.data)
-            return metric.parts(Scored(together, self.data, self.positive, models, is_corrected))
+            parts = metric.parts(Scored(together, self.data, self.positive, models, is_corrected))
+        if np.shape(parts) != together.rows.shape:
+            raise InputError(f"The {metric.title} must give one number for each held-out row.")
+        return parts
 
     def _measure(self, metric: Metric) -> Measured:
         if metric.needs_rivals and not self.has_every_class:
@@ -123,7 +126,7 @@ class Aggregate:
         if lost := {(cell.bootstrap, cell.fold) for cell in self.kept if cell not in means}:
             notes.append(
                 f"The held-out rows of {len(lost)} replicate(s) do not define the {metric.title}, "
-                "as when they lack a class. Those are left out."
+                "as when they lack a class, or divide by 0. Those are left out."
             )
         if not means:
             raise InputError(f"{notes[0]} None is left. Choose another metric, or add rows.")

@@ -99,7 +99,7 @@ class Comparison:
     def _ranked(self) -> tuple[str, str]:
         """The better at the largest size, and the other."""
         metric = METRICS[self.metric]
-        first_leads = (self.curve["difference"].iloc[-1] < 0) == (metric.best < metric.worst)
+        first_leads = (self.curve["difference"].iloc[-1] < 0) == (not metric.is_rising)
         return self.names if first_leads else self.names[::-1]
 
     @property
@@ -178,7 +178,7 @@ def compare(result_a: Result, result_b: Result, *, metric: str | None = None) ->
     pairs = _shared_replicates(result_a, result_b, metric)
     if not len(sizes):
         raise InputError("The two curves have no size in common. Measure both on the same rows.")
-    sign = 1 if METRICS[metric].best < METRICS[metric].worst else -1
+    sign = -1 if METRICS[metric].is_rising else 1
     if len(pairs) > 1 and (found := result_a.models):
         pooled = _paired_difference(pairs, places, found.data.groups, found.protocol.IN_TIME)
         curve = _difference_curve(sizes, pooled, sign / (sigma or 1) ** 2)
@@ -220,7 +220,7 @@ def _doubt_ahead(curve: MetricCurve, n: float) -> tuple[float, float]:
         return 0.0, 0.0
     gain, metric = curve.forecaster.gain(n / top), METRICS[curve.name]
     worse, better = gain.value - gain.low, gain.high - gain.value
-    return (better, worse) if metric.best < metric.worst else (worse, better)
+    return (worse, better) if metric.is_rising else (better, worse)
 
 
 def _paired_difference(

@@ -1,13 +1,16 @@
 """Any one experiment's figure, and its findings in words."""
 
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from ..estimate.interval import Interval
-from ..plots.style import Look, look_at
+from ..plots.curves import draw_band, log_x
+from ..plots.style import Look, look_at, plain
 from ..plots.tables import markdown, markdown_text
 from ..protocols import PROTOCOLS
 from .numbers import Curve, Numbers
-from .paper.curve_figures import Drawn, Row, curve_grid
+from .paper.curve_figures import Drawn, Row, curve_grid, gathered, labelled
 from .paper.table1 import ranged
 
 
@@ -22,8 +25,28 @@ def experiment_figure(numbers: Numbers, name: str) -> Drawn:
     protocols = [p for p in PROTOCOLS if any(c.protocol == p for c in numbers.all_curves)]
     protocols.sort(key=lambda name: not PROTOCOLS[name].AS_PRINTED)
     drawn = curve_grid(numbers, [Row(name, (name,))], style, protocols=protocols)
-    drawn[0].set_figheight(drawn[0].get_figheight() + 0.17 * len(pairs))
-    return drawn
+    figure, table, footnote = drawn
+    figure.set_figheight(figure.get_figheight() + 0.17 * len(pairs))
+    if not (curves := [curve for curve in numbers.curves(name) if curve.record.shortfall]):
+        return drawn
+    row = _row_above(figure, list(dict.fromkeys(curve.protocol for curve in curves)))
+    for curve in curves:
+        own, axes = curve.record.lead, row[curve.protocol]
+        values = own.curve.set_axis(["n", own.name, f"{own.name}_low", f"{own.name}_high"], axis=1)
+        draw_band(axes, values, own.name, **style(curve))
+        table = gathered([table, labelled(curve, values, series=own.name)])
+        log_x(axes, "training rows N")
+        axes.set(ylabel=plain(f"held-out {own.title}"), title=PROTOCOLS[curve.protocol].TITLE)
+    return figure, table, footnote
+
+
+def _row_above(figure: Figure, protocols: list[str]) -> dict[str, Axes]:
+    grid = figure.add_gridspec(2, len(figure.axes))
+    for place, axes in enumerate(figure.axes):
+        axes.set_subplotspec(grid[1, place])
+    figure.set_figheight(figure.get_figheight() + 3)
+    top = grid[0, :].subgridspec(1, len(protocols))
+    return {name: figure.add_subplot(top[place]) for place, name in enumerate(protocols)}
 
 
 def experiment_summary(numbers: Numbers, name: str) -> str:

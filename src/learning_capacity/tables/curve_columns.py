@@ -10,7 +10,6 @@ from .cell_text import find_column, quoted
 from .curve_names import (
     ERROR,
     HELD_OUT,
-    RISING,
     SIZES,
     SPREAD,
     TRAINING,
@@ -52,17 +51,16 @@ def value_column(
         _check_held_out(value, names)
     parsed = parse_name(value)
     if metric is not None:
-        check_metric(value, metric)
         return value, metric
     if parsed is None or parsed.metric is None:
         raise _unknown_metric(value)
     return value, parsed.metric
 
 
-def check_metric(name: str, metric: str) -> None:
+def check_metric(name: str, metric: str, is_rising: bool) -> None:
     """Refuse a metric that the name contradicts."""
     parsed, higher_is_better = parse_name(name), rises(name)
-    if higher_is_better is not None and higher_is_better != (metric in RISING):
+    if higher_is_better is not None and higher_is_better != is_rising:
         better, other = ("higher", "lower") if higher_is_better else ("lower", "higher")
         cause = f"{better} is better for {name!r}, and {other} for {metric}"
     elif parsed and parsed.metric and not parsed.is_vague and not metric.endswith(parsed.metric):

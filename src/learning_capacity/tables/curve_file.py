@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, suggest
+from ..errors import InputError
 from .cell_text import find_column, first_cell, name_key
 from .columns import file_style, numeric_column
 from .curve_columns import check_metric, error_column, size_column, value_column
-from .curve_names import HELD_OUT, METRICS, RISING, SIZES, column_key, parse_name, rises
+from .curve_names import HELD_OUT, RISING, SIZES, column_key, parse_name, rises
 from .curve_runs import (
     checkpoint_steps,
     curve_labels,
@@ -48,11 +48,13 @@ def read_curves(
     value: str | None = None,
     by: str | None = None,
     metric: str | None = None,
+    is_rising: bool = False,
     encoding: str | None = None,
 ) -> list[GivenCurve]:
-    """The file's curves, in their order of appearance. `n`, `value` and `by` name columns."""
-    if metric is not None and metric not in METRICS:
-        raise InputError(f"There is no metric {metric!r}. {suggest(metric, METRICS)}")
+    """The file's curves, in their order of appearance. `n`, `value` and `by` name columns.
+
+    `is_rising` says that higher is better, for a metric that no column's name would give.
+    """
     expected = [*([n] if n else SIZES), value or "loss", *(split + "loss" for split in HELD_OUT)]
     grid = read_grid(Path(path), expected, MAX_ROWS, encoding)
     notes, style = list(grid.notes), file_style(grid)
@@ -62,6 +64,9 @@ def read_curves(
     n = size_column(names, n, notes)
     told_metric = metric is not None
     value, metric = value_column(grid.cells[names].drop(columns=n), value, metric, notes)
+    is_rising = is_rising or metric in RISING
+    if told_metric:
+        check_metric(value, metric, is_rising)
     if len({n, value, by}) < 3:
         raise InputError("The sizes (--n), values (--value) and curves (--by) need a column each.")
     error = error_column(names, value, metric, notes)
@@ -84,12 +89,13 @@ def read_curves(
             notes.append(f"Of each run, only the last {steps.columns[-1]!r} was read.")
         points = points.loc[lines]
 
-    _check_direction(value, metric, points)
+    if not is_rising:
+        _check_direction(value, metric, points)
     labels = curve_labels(cells.loc[points.index], others, points["n"], by, notes)
     curves = []
     for name, own in points.groupby(labels, sort=False):
         if (named := parse_name(str(name))) and named.split:  # a long table of several metrics
-            check_metric(str(name), metric)
+            check_metric(str(name), metric, is_rising)
         stderr = None if own["stderr"].isna().all() else own["stderr"].to_numpy()
         sizes, values = own["n"].to_numpy(), own["value"].to_numpy()
         curves.append(GivenCurve(sizes, values, stderr, grid.warnings, notes, str(name), metric))
@@ -98,7 +104,7 @@ def read_curves(
 
 def _check_direction(value: str, metric: str, points: pd.DataFrame) -> None:
     """The name "score" fits any metric, so only its values can show that it is no loss."""
-    if metric in RISING or rises(value) is not None:
+    if rises(value) is not None:
         return
     means = points.groupby("n")["value"].mean().dropna()
     if len(means) >= 3 and (means.diff().dropna() > 0).all():

@@ -108,18 +108,18 @@ def test_ctrl_c_stops_training_that_would_not_end(epochs, threads):
         signal.signal(signal.SIGINT, before)
 
 
-def test_a_kernel_is_used_only_where_it_repays_compiling_or_loading(monkeypatch, tmp_path):
+def test_a_kernel_is_used_only_where_it_repays_compiling_whatever_is_cached(monkeypatch, tmp_path):
     def chosen(steps, module=None):
         x, y = torch.tensor(X, dtype=torch.float32), torch.tensor(Y)
         return choose_kernel(module or network(), x, y, 64, steps) is not None
 
     assert chosen(1)
     monkeypatch.delenv(VARIABLE)
-    assert [chosen(steps) for steps in (10**3, 10**5, 10**7)] == [False, True, True]
+    assert [chosen(steps) for steps in (10**3, 10**5, 10**7)] == [False, False, True]
     assert not chosen(10**7, fully_connected(6, [600, 600], 2))
     monkeypatch.setattr(compiler, "_loaded", {})
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    assert not chosen(10**5)
+    assert chosen(10**7) and not chosen(10**5)
     monkeypatch.setenv(VARIABLE, "yes")
     with pytest.raises(InputError, match="auto, always or never"):
         chosen(1)

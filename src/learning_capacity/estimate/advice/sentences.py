@@ -33,7 +33,7 @@ def standing(curve: MetricCurve) -> str:
 def expected_move(curve: MetricCurve) -> tuple[str, Interval]:
     """Which way a doubling should move the metric, and how far."""
     (value, low, high), metric = curve.gain, curve.metric
-    verb = "raise" if (value >= 0) == (metric.best > metric.worst) else "lower"
+    verb = "raise" if (value >= 0) == metric.is_rising else "lower"
     return verb, curve.gain if value >= 0 else Interval(-value, -high, -low)
 
 

@@ -70,6 +70,12 @@ class Scored:
         column[places // rivals.shape[1]] = values.flat[places]
         return column.astype(np.float32)
 
+    def ratio_of(self, above: np.ndarray, below: np.ndarray) -> np.ndarray:
+        """The rows' parts in a metric that is the sum of some values over that of others."""
+        above, below = self.weights * above, self.weights * below
+        ratio = above.sum() / below.sum()
+        return ratio + (above - ratio * below) / below.mean()
+
     def mean_of(self, values: np.ndarray) -> np.ndarray:
         """The rows' parts in a metric that is the mean of these values."""
         if self.data.weights is None:
@@ -111,9 +117,17 @@ class Metric:
     needs_rivals: bool = False
     has_positive_class: bool = False
 
+    def __post_init__(self) -> None:
+        if self.best > 0 and self.worst == math.inf:
+            raise ValueError(f"The {self.title} has a `best`, so give it a `worst` too.")
+
+    @property
+    def is_rising(self) -> bool:
+        return self.best > self.worst
+
     def shortfall(self, value: Any) -> Any:
         """The distance from the best value. Curves are fitted to this, which falls with data."""
-        return value - self.best if self.worst > self.best else self.best - value
+        return self.best - value if self.is_rising else value - self.best
 
     def value(self, shortfall: Any) -> Any:
-        return self.best + shortfall if self.worst > self.best else self.best - shortfall
+        return self.best - shortfall if self.is_rising else self.best + shortfall

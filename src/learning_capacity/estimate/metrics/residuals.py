@@ -14,10 +14,8 @@ def _rmse(scored: Scored) -> np.ndarray:
 
 
 def _r2(scored: Scored) -> np.ndarray:
-    errors = scored.mean_of(scored.outcome.score**2)
-    spread = scored.mean_of((scored.y - np.mean(scored.weights * scored.y)) ** 2)
-    unexplained = errors.mean() / spread.mean()
-    return 1 - unexplained - (errors - unexplained * spread) / spread.mean()
+    spread = (scored.y - np.mean(scored.weights * scored.y)) ** 2
+    return 1 - scored.ratio_of(scored.outcome.score**2, spread)
 
 
 RMSE = Metric("RMSE", _rmse, "regression")

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from .kernels.engine import Kernel
 
 CHECKPOINT_SECONDS = 120.0
+_PASSES_PER_CURVE = 50  # over the data, per epoch
 _PREPARED_BYTES = 2**29  # per stack, where each model has its own copy of the features
 _SIGNATURE_EPOCHS, _SIGNATURE_VALUES = 2, 16
 
@@ -43,7 +44,7 @@ class NetworkRun:
         self.device = resolve_device(device)
         self.engine: type[Engine] | None = None  # with no kernel either, the loop trains
         self.kernel: Kernel | None = None
-        self.limit, self.steps = 0, 0
+        self.limit = 0
         self.facts: dict[str, float] = {}
 
     @cached_property
@@ -71,7 +72,6 @@ class NetworkRun:
     def outcomes(self, splits: Sequence[Split], signature: dict[str, float]) -> Batches:
         """A checkpoint is taken up only if it has the `signature`, where one is given."""
         self.facts = signature
-        self.steps = self.recipe.epochs * sum(len(self.recipe.batches(s.cell.n)) for s in splits)
         ordered = sorted(splits, key=lambda split: split.cell.n)
         for _, group in groupby(ordered, key=lambda split: split.cell.n):
             waiting = list(group)
@@ -107,7 +107,9 @@ class NetworkRun:
         module, x, y = self.problem.module, rows.x, rows.y
         batch = torch.tensor(train[: self.recipe.batch_size], device=self.device)
         self.engine = choose_engine(module, x[batch], y[batch])
-        self.kernel = choose_kernel(module, x, y, len(batch), self.steps)
+        # By a usual curve and not by these cells, so that a resumed run keeps its engine.
+        steps = _PASSES_PER_CURVE * self.recipe.epochs * len(self.data) // self.recipe.batch_size
+        self.kernel = choose_kernel(module, x, y, len(batch), steps)
         limit = (
             torch.get_num_threads() if self.kernel else stack_limit(self.engine, module, x[batch])
         )

@@ -11,8 +11,7 @@ from ...errors import InputError
 from ..analyses import Row, Training
 from . import network
 from .bound import margin_bounds
-from .network import Layers, Loss
-from .optimisers import build_optimiser
+from .network import Layers, Loss, build_optimiser
 
 _SPLIT_STREAM, _BATCH_STREAM = 1, 2
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ..analyses import Trajectories
 from . import network
-from .optimisers import Optimiser, build_optimiser
+from .network import Optimiser, build_optimiser
 from .variants import Runs, all_variants
 
 RADIUS_RATIO = 0.8

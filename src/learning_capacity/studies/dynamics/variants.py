@@ -16,8 +16,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from .network import Layers, inner, norm, norm_product, product
-from .optimisers import Optimiser
+from .network import Layers, Optimiser, inner, norm, norm_product, product
 
 
 class Variant(NamedTuple):

@@ -23,6 +23,7 @@ _HOW = {
     "(open marks), which are slopes of U against 1/N.",
     "polynomial": "Lines are the constrained polynomial; marks are the measured U and the chords.",
 }
+_CHORDS = "C is read off the chords (open marks), which are slopes of U against 1/N."
 _draw_stars = partial(Axes.plot, marker="*", ms=9, mec="0.1", mew=0.5, ls="", zorder=5)
 
 
@@ -112,7 +113,8 @@ def curve_grid(
     ]
     if not shown:
         mark_missing(figure.add_subplot(grid[:]), absent)
-    notes = [numbers.footnote(*(name for row in rows for name in row.experiments)), _HOW[law]]
+    how = _HOW[law] if any(PROTOCOLS[protocol].AS_PRINTED for protocol in protocols) else _CHORDS
+    notes = [numbers.footnote(*(name for row in rows for name in row.experiments)), how]
     return figure, gathered(tables), " ".join([*notes, "Missing:", *absent] if absent else notes)
 
 

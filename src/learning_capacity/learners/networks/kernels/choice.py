@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 VARIABLE = "LEARNING_CAPACITY_KERNELS"
 # Seconds on one modest core. Only their ratios matter.
-_LOAD_SECONDS, _COMPILE_SECONDS = 1.5, 15.0
+_COMPILE_SECONDS = 15.0
 _SAVED_PER_STEP, _SAVED_PER_WEIGHT, _SAVED_PER_PIXEL = 5e-5, 3e-9, 6e-8
 # Past this many weights they leave the cache, and torch's matrix products catch up.
 _MOST_WEIGHTS = 300_000
@@ -23,7 +23,10 @@ _MOST_WEIGHTS = 300_000
 def choose_kernel(
     module: nn.Module, x: Tensor, y: Tensor, batch: int, steps: int
 ) -> "Kernel | None":
-    """The kernel for `steps` steps in all, on modules like this one, if there is one that pays."""
+    """The kernel for `steps` steps in all, on modules like this one, if one repays compiling.
+
+    Whether it is compiled already plays no part, as the engine decides a result's last digits.
+    """
     mode = os.environ.get(VARIABLE) or "auto"
     if mode not in ("auto", "always", "never"):
         raise InputError(f"{VARIABLE} must be auto, always or never, not {mode!r}.")
@@ -31,14 +34,12 @@ def choose_kernel(
     if chain is None or mode == "never":
         return None
     saved = float("inf") if mode == "always" else steps * _saved_per_step(module, chain, x[:batch])
-    if saved < _LOAD_SECONDS:
+    if saved < _COMPILE_SECONDS:
         return None
     try:
-        from .compiler import is_compiled
         from .engine import Kernel, kernel_for
 
-        function = kernel_for(chain, x)
-        return Kernel(function, x, y) if saved > _COMPILE_SECONDS or is_compiled(function) else None
+        return Kernel(kernel_for(chain, x), x, y)
     except Exception as error:  # no numba, or one that does not work here
         reason = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
         warnings.warn(

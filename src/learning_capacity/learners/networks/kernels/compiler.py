@@ -29,12 +29,6 @@ _VERSION = digest([str(_HOME), _SOURCES, numba.__version__, sys.version, PROCESS
 _loaded: dict[Callable[..., None], Any] = {}
 
 
-def is_compiled(function: Callable[..., None]) -> bool:
-    with suppress(OSError):
-        return function in _loaded or _archive(function).exists()
-    return False
-
-
 def compile_kernel(function: Callable[..., None], *example: Any) -> Callable[..., None]:
     """`function` as machine code, for arguments of the same types as `example`."""
     if function not in _loaded:
