@@ -1,11 +1,13 @@
 PYTHON ?= python3
+DEVICE ?= cuda
+BUDGET ?= 5m
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
 CORE_TESTS := cli tables settings plots estimate/test_sigmoid.py learners/test_scikit.py \
 	learners/test_named.py test_api.py test_metrics.py test_own_data.py test_store.py
 
-.PHONY: quick install test test-lowest lint figures cifar10 gpu-check
+.PHONY: quick install test test-lowest lint figures verify cifar10 gpu-check
 
 # Every table and figure at the quick scale, in results/quick.
 quick: $(INSTALLED)
@@ -36,18 +38,21 @@ lint: $(INSTALLED)
 figures: $(INSTALLED)
 	$(BIN)/python scripts/maintenance/redraw.py figures
 
-# On a machine with a GPU: train CIFAR-10 by the paper's recipe, and put it into figures/.
+# Train a sample of the committed models again.
+verify: $(INSTALLED)
+	$(BIN)/learning-capacity verify figures --budget $(BUDGET)
+
+# On a machine with a GPU: train CIFAR-10 at all the paper's sizes, and put it into figures/.
 cifar10: $(INSTALLED)
-	$(BIN)/learning-capacity run cifar10 --scale cpu --config docs/cifar10.yaml --log results/cpu/run.log
-	cp results/cpu/numbers/cifar10/* figures/numbers/cifar10/
-	$(MAKE) figures
+	$(BIN)/learning-capacity run --scale cpu --config docs/cifar10.yaml --record figures --log results/cpu/run.log
 
 # Installs nothing: it runs on a bare GPU node, with .venv if there is one and else with $(PYTHON).
-gpu-check: RUN = PYTHONPATH=src $(firstword $(wildcard $(BIN)/python) $(PYTHON))
+# With DEVICE=cpu, the same steps check that the check still works.
+gpu-check: RUN = OMP_NUM_THREADS=1 PYTHONPATH=src $(firstword $(wildcard $(BIN)/python) $(PYTHON))
 gpu-check:
-	$(RUN) -c "from learning_capacity.learners.networks.devices import resolve_device; resolve_device('cuda')"
+	$(RUN) -c "from learning_capacity.learners.networks.devices import resolve_device; resolve_device('$(DEVICE)')"
 	$(RUN) -m pytest tests/gpu tests/learners/test_stacked.py -k "test_on_gpu or cuda"
-	$(RUN) benchmarks/training_speed.py --device cuda
+	$(RUN) benchmarks/training_speed.py --device $(DEVICE) $(if $(filter cpu,$(DEVICE)),--brief)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Python 3.11 or later is needed: make PYTHON=python3.11')"

@@ -16,6 +16,7 @@ include: "rules/data.smk"
 include: "rules/train.smk"
 include: "rules/estimate.smk"
 include: "rules/outputs.smk"
+include: "rules/record.smk"
 include: "rules/reruns.smk"
 
 

@@ -10,6 +10,7 @@ device: auto                 # auto, cpu or cuda
 data_dir: null               # where data sets are looked for; else $LEARNING_CAPACITY_DATA, else ./data
 download: true               # fetch what is not there into ~/.cache/learning-capacity
 results_dir: results
+record: null                 # a folder of finished results to extend, such as figures
 
 # Your site, for --profile slurm. With no gpu_partition, networks train on CPU nodes.
 slurm:

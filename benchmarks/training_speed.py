@@ -1,6 +1,6 @@
 """Time per model and step, against a usual PyTorch loop in the same run, on one thread.
 
-python benchmarks/training_speed.py [--device cuda]
+python benchmarks/training_speed.py [--device cuda] [--brief]
 
 On a CPU it reads MNIST as the workflow does. A GPU's speed does not depend on the values, so there
 the inputs are noise of the same shape.
@@ -8,6 +8,7 @@ the inputs are noise of the same shape.
 
 import argparse
 import time
+from functools import partial
 
 import numpy as np
 import torch
@@ -16,14 +17,22 @@ from torch.utils.data import DataLoader, TensorDataset
 
 from learning_capacity.data.images import Mnist
 from learning_capacity.data.source import data_folder
-from learning_capacity.learners.networks.architectures import allcnn, fully_connected, lenet
+from learning_capacity.learners.networks.architectures import (
+    InBfloat16,
+    allcnn,
+    fully_connected,
+    lenet,
+    wide_resnet,
+)
 from learning_capacity.learners.networks.devices import (
     device_name,
+    has_bfloat16,
     resolve_device,
     training_context,
 )
 from learning_capacity.learners.networks.engines import Trainee
 from learning_capacity.learners.networks.kernels.choice import choose_kernel
+from learning_capacity.learners.networks.loop import LoopTrainer, plain_loss
 from learning_capacity.learners.networks.recipe import Recipe
 from learning_capacity.learners.networks.stacked import (
     TorchTrainer,
@@ -32,7 +41,7 @@ from learning_capacity.learners.networks.stacked import (
     train_epochs,
 )
 
-ROWS, PAPER_STACK, ROUNDS = 60_000, 100, 7
+ROWS, PAPER_STACK, ROUNDS = 40_000, 100, 7
 RECIPE = Recipe(epochs=2, lr=0.01)
 SHAPES = {"MNIST": (1, 28, 28), "dense": (200,), "CIFAR-10": (3, 32, 32)}
 NETWORKS = [
@@ -42,7 +51,7 @@ NETWORKS = [
     ("200-100-2", "dense", lambda: fully_connected(200, [100], 2)),
     ("LeNet", "MNIST", lambda: lenet(SHAPES["MNIST"], 2)),
 ]
-ON_A_GPU = [*NETWORKS, ("ALLCNN", "CIFAR-10", lambda: allcnn(3, 2))]
+FOR_CIFAR = {"ALLCNN": allcnn, "Wide-ResNet": wide_resnet}
 
 
 def now(device):
@@ -75,29 +84,41 @@ def our_step(start, factory, stack, device, steps):
     return (ends[1] - ends[0]) / (steps * stack)
 
 
-def compare(factory, x, y, device):
-    """Median seconds per model and step: the loop, the torch engine, and on a CPU the kernel."""
-    module, x_device, y_device = factory().to(device), x.to(device), y.to(device)
+def compare(factory, x, y, device, rounds, ours=None):
+    """Median seconds per model and step: the loop, the torch engine, and on a CPU the kernel.
+
+    `ours` builds the same network in another precision.
+    """
+    ours = ours or factory
+    module, x_device, y_device = ours().to(device), x.to(device), y.to(device)
     engine = choose_engine(module, x_device[:64], y_device[:64])
     stack = min(stack_limit(engine, module, x_device[:64]), PAPER_STACK)
     convolves = any(isinstance(layer, nn.Conv2d) for layer in module)
     steps = 20 if convolves else 60
     # A shuffle has a fixed cost, which only a GPU's steps are short enough to feel.
     torch_steps = 625 if device.type == "cuda" and not convolves else 20
+    if device.type == "cpu" and (rounds == 1 or x.shape[1] == 3):
+        steps = torch_steps = 1 if rounds == 1 else 4
 
     def in_torch(trainees):
+        if engine is None:
+            return LoopTrainer(
+                trainees[0], plain_loss(trainees[0].module, x_device, y_device), RECIPE
+            )
         return TorchTrainer(engine, trainees, x_device, y_device, RECIPE)
 
     timers = [
         lambda: usual_step(factory().to(device), x, y, device, steps),
-        lambda: our_step(in_torch, factory, stack, device, torch_steps),
+        lambda: our_step(in_torch, ours, stack, device, torch_steps),
     ]
-    if kernel := choose_kernel(module, x_device, y_device, RECIPE.batch_size, 10**9):
+    if kernel := choose_kernel(
+        module, x_device, y_device, RECIPE.batch_size, 10**9 if rounds > 1 else 0
+    ):
         timers.append(
             lambda: our_step(lambda t: kernel.trainer(t, RECIPE), factory, 1, device, 10 * steps)
         )
     # Taking turns, so that all meet the same load.
-    return np.median([[timer() for timer in timers] for _ in range(ROUNDS)], axis=0)
+    return np.median([[timer() for timer in timers] for _ in range(rounds)], axis=0)
 
 
 def useful_operations(module, x):
@@ -139,31 +160,52 @@ def peak_rate():
     return 2 * 12 * LANES * turns / min(times)
 
 
+def row(*cells, times):
+    shown = [*(f"{1e3 * t:.3g}" for t in times), f"{times[0] / times[-1]:.1f}×"]
+    return " | ".join(["", *cells, *shown, ""]).strip()
+
+
+def small_networks(device, rounds):
+    has_kernels = device.type == "cpu" and rounds > 1
+    peak = peak_rate() if has_kernels else None
+    ours = (
+        "Torch engine, ms | Kernel, ms | Speed-up | Share of the peak"
+        if peak
+        else "Ours, ms | Speed-up"
+    )
+    print(f"Peak: {peak / 1e9:.0f} GFLOP/s\n" if peak else "")
+    print(f"| Network | Inputs | Loop, ms | {ours} |\n|---|---|---|---|{'---|' * ours.count('|')}")
+    for name, inputs, factory in NETWORKS:
+        x, y = torch.randn(ROWS, *SHAPES[inputs]), torch.randint(2, (ROWS,))
+        if has_kernels and inputs == "MNIST":
+            mnist = Mnist().load(data_folder(None), download=True)
+            x, y = torch.from_numpy(mnist.x), torch.from_numpy(mnist.y)
+        times = compare(factory, x, y, device, rounds)
+        share = f" {useful_operations(factory(), x) / times[-1] / peak:.0%} |" if peak else ""
+        print(row(name, inputs, times=times) + share, flush=True)
+
+
+def cifar_networks(device, rounds):
+    print("\n| Network | Precision | Loop, ms | Ours, ms | Speed-up |\n|---|---|---|---|---|")
+    x, y = torch.randn(ROWS, *SHAPES["CIFAR-10"]), torch.randint(10, (ROWS,))
+    for name, architecture in FOR_CIFAR.items():
+        plain = partial(architecture, SHAPES["CIFAR-10"], 10)
+        print(row(name, "float32", times=compare(plain, x, y, device, rounds)), flush=True)
+        if has_bfloat16(device):
+            times = compare(plain, x, y, device, rounds, lambda plain=plain: InBfloat16(*plain()))
+            print(row(name, "bfloat16", times=times), flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu")
-    device = resolve_device(parser.parse_args().device)
+    parser.add_argument("--brief", action="store_true", help="only to see that it runs")
+    given = parser.parse_args()
+    device, rounds = resolve_device(given.device), 1 if given.brief else ROUNDS
     torch.set_num_threads(1)
-    on_cpu, y = device.type == "cpu", torch.randint(2, (ROWS,))
-    peak = peak_rate() if on_cpu else None
-    print(device_name(device) + (f", peak {peak / 1e9:.0f} GFLOP/s" if on_cpu else ""), end="\n\n")
-    ours = (
-        "Torch engine, ms | Kernel, ms | Speed-up | Share of the peak"
-        if on_cpu
-        else "Ours, ms | Speed-up"
-    )
-    print(f"| Network | Inputs | Loop, ms | {ours} |\n|---|---|---|---|{'---|' * ours.count('|')}")
-    for name, inputs, factory in NETWORKS if on_cpu else ON_A_GPU:
-        if on_cpu and inputs == "MNIST":
-            mnist = Mnist().load(data_folder(None), download=True)
-            x, y = torch.from_numpy(mnist.x), torch.from_numpy(mnist.y)
-        else:
-            x = torch.randn(ROWS, *SHAPES[inputs])
-        times = compare(factory, x, y, device)
-        cells = [name, inputs, *(f"{1e3 * t:.3g}" for t in times), f"{times[0] / times[-1]:.1f}×"]
-        if on_cpu:
-            cells.append(f"{useful_operations(factory(), x) / times[-1] / peak:.0%}")
-        print(f"| {' | '.join(cells)} |", flush=True)
+    print(device_name(device))
+    small_networks(device, rounds)
+    cifar_networks(device, rounds)
 
 
 if __name__ == "__main__":

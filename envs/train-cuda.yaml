@@ -1,23 +1,23 @@
-# Training on a GPU. tests/test_envs.py keeps the versions in step with pyproject.toml.
+# Training on a GPU. tests/test_envs.py checks the versions against pyproject.toml.
 channels:
   - conda-forge
 dependencies:
-  - python >=3.11
-  - filelock >=3.16
-  - joblib >=1.5
-  - numba >=0.61
-  - numpy >=2.0
-  - openpyxl >=3.1
-  - pandas >=2.2.2
-  - psutil >=5.9
-  - pyarrow >=16
-  - pytorch-gpu >=2.6
-  - scikit-learn >=1.6
-  - scipy >=1.13
-  - threadpoolctl >=3.5
-  - torchvision >=0.21
+  - python ==3.11.*
+  - filelock ==4.2.0
+  - joblib ==1.6.0
+  - numba ==0.68.0
+  - numpy ==2.4.6
+  - openpyxl ==3.1.5
+  - pandas ==3.0.6
+  - psutil ==7.2.2
+  - pyarrow ==25.0.0
+  - pytorch-gpu ==2.13.0
+  - scikit-learn ==1.9.1
+  - scipy ==1.17.1
+  - threadpoolctl ==3.7.0
+  - torchvision ==0.28.0
   - pip
   - pip:
-      - chardet >=7.8 # older on conda-forge
-      - clevercsv >=0.8.2 # not on conda-forge
-      - curvlinops-for-pytorch >=3.0.1,<3.1 # not on conda-forge
+      - chardet ==7.8.0 # older on conda-forge
+      - clevercsv ==0.8.5 # not on conda-forge
+      - curvlinops-for-pytorch ==3.0.1 # not on conda-forge

@@ -25,9 +25,13 @@ from learning_capacity.workflow.launch.slurm_status import watch_every_end
 from learning_capacity.workflow.steps.step import explain_kills
 
 ROOT = Path(str(workflow.current_basedir)).parent
+OWN_CONFIG = workflow.config_settings.overwrite_config
+if workflow.modifier.skip_configfile:  # it is a module, and has been given a config
+    OWN_CONFIG = config
 
 with exit_on_bad_input(), plain_warnings():
-    settings = resolve(read_yaml(ROOT / "config.yaml"), workflow.config_settings.overwrite_config)
+    # `config` has the two merged, and the scale must come between them.
+    settings = resolve(read_yaml(ROOT / "config.yaml"), OWN_CONFIG)
     study = Study(settings)  # the config's experiments, divided into jobs
     Store(study.store)  # refuses a newer format
 

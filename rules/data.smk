@@ -38,7 +38,7 @@ rule check_study:
     conda:
         "../envs/train-cpu.yaml"
     params:
-        curves=lambda w: as_json(study.curves_behind(asked_targets())),
+        curves=lambda w: as_json(study.due(asked_targets())[0]),
     shell:
         run_script(
             "scripts/check_study.py",

@@ -5,12 +5,17 @@ def source(wildcards):
 
 
 def manifests_behind(targets):
-    datasets = {job.dataset for job in study.jobs_behind(targets)} - {None}
+    datasets = {job.dataset for job in study.due_jobs(targets)} - {None}
     return [FOLDER / f"data/{dataset}/manifest.json" for dataset in sorted(datasets)]
 
 
 def training(w):
     return study.training[f"{w.experiment}/{w.dataset}/{w.learner}/{w.protocol}/{w.cells}"]
+
+
+def curve(w):
+    names = (w.dataset, w.learner, w.protocol)
+    return next(one for one in study.curves[w.experiment] if one.names == names)
 
 
 def analysis(w):
@@ -72,8 +77,30 @@ def pictures_shown_by(target):
     return study.pictures(["paper", "dynamics"]) + footnotes
 
 
+def fitting(name):
+    own, order = settings.experiments[name], [one.names for one in study.curves[name]]
+    return {"name": name, "goal": own.goal, "threshold": own.threshold, "order": order}
+
+
+def due_in_record(targets):
+    curves, analyses = study.due(targets)
+    names = [f"curves/{one.name}" for one in curves] + [f"analyses/{one.name}" for one in analyses]
+    return [FOLDER / f"recorded/{name}.json" for name in names]
+
+
+def outputs_of(targets):
+    shown = ["paper", "dynamics"] if "reproduction" in study.expand(targets) else []
+    return [
+        {"target": target, "scale": settings.scale, "analyses": analyses_behind(target)}
+        | {"experiments": study.experiments_behind([target])}
+        for target in study.expand([*targets, *shown])
+    ]
+
+
 def files_of(target):
     """A target's pictures and every file on the way, so that a lost one is made again."""
+    if study.record:
+        return [FOLDER / "recorded/outputs.json"]
     return [
         *study.pictures([target]),
         *pictures_shown_by(target),

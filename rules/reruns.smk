@@ -58,3 +58,5 @@ for name in ["check_study", "run_analysis", "aggregate_energy", "fit_capacity"]:
     watch(getattr(rules, name))
 for name in [*TARGETS, "experiment"]:
     watch(getattr(rules, f"draw_{name}"))
+for name in ["record_curve", "record_analysis", "draw_record"]:  # they are asked for only when due
+    watch(getattr(rules, name), lambda wildcards, done: False)

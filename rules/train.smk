@@ -14,6 +14,8 @@ rule train_networks:
         receipt=FOLDER / "receipts/{experiment}/{dataset}/{learner}/{protocol}/{cells}.json",
     log:
         FOLDER / "logs/train/{experiment}/{dataset}/{learner}/{protocol}/{cells}.log",
+    benchmark:
+        FOLDER / "benchmarks/{experiment}/{dataset}/{learner}/{protocol}/{cells}.tsv"
     wildcard_constraints:
         learner=one_of(sorted(NETWORKS)),
     priority: lambda w: round(training(w).seconds)
@@ -60,6 +62,8 @@ rule run_analysis:
         about=FOLDER / "numbers/{analysis}.json",
     log:
         FOLDER / "logs/{analysis}.log",
+    benchmark:
+        FOLDER / "benchmarks/{analysis}.tsv"
     priority: lambda w: round(analysis(w).seconds)
     conda:
         TRAINING_ENV
@@ -69,7 +73,7 @@ rule run_analysis:
     params:
         settings=lambda w: as_json(analysis(w).settings),
         learner=lambda w: as_json(analysis(w).learner),
-        data_title=lambda w: settings.datasets[name].title if (name := analysis(w).dataset) else "",
+        source=lambda w: as_json(settings.datasets.get(analysis(w).dataset)),
         seed=settings.seed,
         code=lambda w: analysis(w).code,
         store=str(STORE),
@@ -77,7 +81,7 @@ rule run_analysis:
     shell:
         run_script(
             "scripts/run_analysis.py",
-            "--manifest={input.manifest:q} --data-title={params.data_title:q}"
+            "--manifest={input.manifest:q} --source={params.source:q}"
             " --settings={params.settings:q} --learner={params.learner:q} --seed={params.seed}"
             " --code={params.code} --store={params.store:q} --device={resources.device}"
             " --checkpoints={params.checkpoints:q}"

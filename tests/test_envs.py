@@ -36,6 +36,7 @@ RUNS_IN = {
     "aggregate_energy": ["analysis"],
     "fit_capacity": ["analysis"],
     "draw_output": ["analysis"],
+    **{name: ["analysis"] for name in ("record_curve", "record_analysis", "draw_record")},
 }
 
 
@@ -74,7 +75,7 @@ def imports(path, in_functions):
 
 def needs(script):
     """The packages that a script can come to import, each with a file that imports it."""
-    found, seen, waiting = {}, set(), [SOURCE / "learning_capacity/workflow/steps" / f"{script}.py"]
+    found, seen, waiting = {}, set(), [ROOT / "scripts" / f"{script}.py"]
     while waiting:
         path = waiting.pop()
         if path in seen or not path.exists():
@@ -91,13 +92,15 @@ def needs(script):
 
 
 @pytest.mark.parametrize("name", ENVIRONMENTS)
-def test_versions_are_those_of_pyproject(name):
+def test_versions_are_pinned_alike_and_within_those_of_pyproject(name):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     python = f"python{project['requires-python']}"
     declared = versions(
         [python, *project["dependencies"], *project["optional-dependencies"]["torch"]]
     )
-    assert packages(name) == {package: declared.get(package) for package in packages(name)}
+    for package, (pin,) in packages(name).items():
+        assert pin.operator == "==" and pin.version.removesuffix(".*") in declared[package]
+        assert all({pin} == {*packages(other).get(package, [pin])} for other in ENVIRONMENTS)
     assert environment_file(name)["channels"] == ["conda-forge"]
 
 

@@ -71,6 +71,8 @@ class Settings:
 
     KINDS: ClassVar[Kinds[Any] | None] = None  # where the subclass is chosen by a tag
     INCIDENTAL: ClassVar[tuple[str, ...]] = ("label", "gpu", "jobs", "cells_per_job", "analysis")
+    # Left out of `plain` at their defaults, so that what was stored without them is still found.
+    IMPLIED: ClassVar[tuple[str, ...]] = ("precision", "max_blocks")
     __pydantic_config__ = {"allow_inf_nan": False}  # noqa: RUF012
 
     def __init_subclass__(cls) -> None:
@@ -79,7 +81,8 @@ class Settings:
     def plain(self) -> Json:
         """The settings that determine results. Stored keys are made from these."""
         entry = asdict(self)  # type: ignore[call-overload]
-        return {key: value for key, value in entry.items() if key not in self.INCIDENTAL}
+        implied = [key for key in self.IMPLIED if entry.get(key) == getattr(type(self), key, None)]
+        return {key: entry[key] for key in entry if key not in (*self.INCIDENTAL, *implied)}
 
     @classmethod
     def field_names(cls) -> list[str]:

@@ -5,8 +5,10 @@ import os
 
 import pytest
 
-from learning_capacity.workflow.config.load import read_yaml, resolve, workflow_folder
+from learning_capacity.workflow.config import resources
+from learning_capacity.workflow.config.load import load_config, read_yaml, resolve, workflow_folder
 from learning_capacity.workflow.config.resources import megabytes, minutes, site_resources
+from learning_capacity.workflow.config.shares import cells_of
 from learning_capacity.workflow.config.study import Study
 from learning_capacity.workflow.launch import cluster
 from learning_capacity.workflow.launch.isolation import assume_cuda_driver, package_only_folder
@@ -28,7 +30,7 @@ def test_time_and_memory_follow_the_cost_and_double_up_to_the_site_limits(paper)
     def asked(kind, name, attempt=1):
         return kind(paper.training[name], paper.settings, attempt)
 
-    small, large = (f"cifar10/cifar10/allcnn/paper/n{n}-0" for n in (200, 50000))
+    small, large = (paper.jobs["cifar10/cifar10/allcnn/paper"][at].name for at in (0, -1))
     assert 10 < asked(minutes, small) < asked(minutes, large) <= 720
     assert asked(minutes, small, 3) == 4 * asked(minutes, small)
     assert (asked(minutes, large, 5), asked(megabytes, large, 5)) == (720, 64_000)
@@ -96,3 +98,17 @@ def test_a_login_node_without_a_driver_builds_for_cuda(tmp_path, monkeypatch, gi
     monkeypatch.setattr(os, "environ", {"PATH": str(tmp_path), **given})
     assume_cuda_driver()
     assert os.environ["CONDA_OVERRIDE_CUDA"] == used
+
+
+@pytest.mark.parametrize("gpus", ["gpu", None])
+def test_every_training_job_of_the_paper_scale_fits_its_time_limit(gpus):
+    site = {"cpu_partition": "cpu", "gpu_partition": gpus}
+    study = Study(load_config(scale="paper", slurm=site))
+    jobs = study.jobs_behind(["all"]) if gpus else study.training_behind(["all"])
+    limits = [resources.minutes(job, study.settings, 1) for job in jobs]
+    assert all(
+        resources.wall_minutes(j, study.settings) < m for j, m in zip(jobs, limits, strict=True)
+    )
+    parts = study.jobs["cifar10/cifar10/allcnn/paper"]
+    cells = [c for job in parts for c in cells_of(job.share, job.protocol.on(50_000).cells)]
+    assert len(cells) == len(set(cells)) == 1400 and cells == [c for j in parts for c in j.cells]

@@ -3,12 +3,13 @@
 import gzip
 import hashlib
 import os
+import pickle
+import shutil
 import struct
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -115,8 +116,7 @@ def pictures(rows=30, side=32):
     return {"x": x, "y": np.arange(rows) % 10}
 
 
-def test_a_cifar_subset_carries_its_row_count_and_equals_a_download(tmp_path, monkeypatch):
-    torchvision = pytest.importorskip("torchvision")
+def test_a_cifar_subset_carries_its_row_count(tmp_path):
     (tmp_path / "cifar10").mkdir()
     np.savez(tmp_path / "cifar10" / "cifar10_first30.npz", **pictures())
     manifest = prepare(CIFAR, tmp_path, False, tmp_path / "out" / "manifest.json")
@@ -125,9 +125,34 @@ def test_a_cifar_subset_carries_its_row_count_and_equals_a_download(tmp_path, mo
     prepared = load_prepared(tmp_path / "out" / "manifest.json")
     np.testing.assert_allclose(prepared.x[:, 0], (red - red.mean()) / red.std(), atol=1e-6)
 
-    fetched = SimpleNamespace(data=pictures()["x"], targets=pictures()["y"].tolist())
-    monkeypatch.setattr(torchvision.datasets, "CIFAR10", lambda root, download: fetched)
-    assert load(CIFAR, tmp_path / "empty", download=True).checksum == manifest["checksum"]
+
+@pytest.mark.parametrize("works", ["copy", "authors"])
+def test_cifar_is_downloaded_from_whichever_address_works(tmp_path, monkeypatch, works):
+    own, served = pytest.importorskip("torchvision").datasets.CIFAR10, tmp_path / "served"
+    rows = pictures()["x"].transpose(0, 3, 1, 2).reshape(30, -1)
+    batch = pickle.dumps({"data": rows, "labels": pictures()["y"].tolist(), "label_names": []})
+    (served / own.base_folder).mkdir(parents=True)
+    (served / own.base_folder / "batch").write_bytes(batch)
+    archive = Path(shutil.make_archive(served / works, "gztar", served, own.base_folder))
+    md5 = hashlib.md5(batch).hexdigest()
+    handler = partial(SimpleHTTPRequestHandler, directory=served)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}/{{}}.tar.gz"
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(images, "CIFAR_COPY", address.format("copy"))
+        for name, value in {
+            "url": address.format("authors"),
+            "tgz_md5": hashlib.md5(archive.read_bytes()).hexdigest(),
+            "train_list": [["batch", md5]],
+            "test_list": [],
+            "meta": {"filename": "batch", "key": "label_names", "md5": md5},
+        }.items():
+            monkeypatch.setattr(own, name, value)
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+        found = load(CIFAR, tmp_path / "empty", download=True)
+        server.shutdown()
+    np.testing.assert_array_equal(found.x, images.normalised(rows.reshape(30, 3, 32, 32)))
 
 
 @pytest.mark.parametrize("content", [pictures(side=28), pictures(rows=29), {"x": [1]}, None])

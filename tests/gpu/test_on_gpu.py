@@ -13,7 +13,7 @@ from support import kind_of
 from torch import nn
 
 from learning_capacity.data.dataset import Dataset
-from learning_capacity.learners.networks import graphs
+from learning_capacity.learners.networks import devices, graphs
 from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.paper import Paper
 from learning_capacity.store.typed_json import typed
@@ -30,12 +30,13 @@ needs_gpu = pytest.mark.skipif(GPU == "cpu", reason="no CUDA device")
 _digits = load_digits()
 _images = (_digits.images[:, None] / 6 - 0.8).astype(np.float32).repeat(2, 2).repeat(2, 3)
 PARITY = Dataset(_images, _digits.target % 2, 2)
+SMALL = Dataset(_images[:, :, ::4, ::4], _digits.target % 2, 2)
 RECIPE = {"epochs": 4, "lr": 0.002, "batch_size": 12, "momentum": 0.9}
 RECIPE |= {"weight_decay": 1e-3, "warmup": 0.2}
 FC = {"kind": "fc", "hidden": [20], "batch_norm": True}
 NETWORKS = [
     pytest.param(FC, id="fc"),
-    *(pytest.param({"kind": k}, id=k, marks=needs_gpu) for k in ("lenet", "allcnn", "wide_resnet")),
+    *(pytest.param({"kind": k}, id=k) for k in ("lenet", "allcnn", "wide_resnet")),
 ]
 
 
@@ -65,9 +66,19 @@ def analyse(name, settings, spec, data, device):
 @pytest.mark.parametrize("spec", NETWORKS)
 def test_cells_run_from_graphs_equal_the_cpus_and_repeat_exactly(spec, recordings):
     found = scores(spec, PARITY, GPU)
-    assert len(recordings) == (2 if GPU == "cuda" else 0)  # a full batch and a short one
+    stacks = 5 if spec["kind"] in ("allcnn", "wide_resnet") else 1
+    assert len(recordings) == (2 * stacks if GPU == "cuda" else 0)  # a full batch and a short one
     np.testing.assert_allclose(found, scores(spec, PARITY, "cpu"), atol=5e-3)
     np.testing.assert_array_equal(found, scores(spec, PARITY, GPU))
+
+
+@pytest.mark.parametrize("kind", ["allcnn", "wide_resnet"])
+def test_bfloat16_is_near_float32_and_repeats_exactly(kind, monkeypatch):
+    monkeypatch.setattr(devices, "has_bfloat16", lambda device: True)  # or it is imitated
+    spec = {"kind": kind, "precision": "bfloat16"}
+    found, exact = (scores(own, SMALL, GPU) for own in (spec, {"kind": kind}))
+    assert 1e-5 < np.abs(found - exact).mean() < 0.05
+    np.testing.assert_array_equal(found, scores(spec, SMALL, GPU))
 
 
 def test_regression_cells():
@@ -113,9 +124,7 @@ def test_the_posterior_draws_the_logits_that_it_draws_on_the_cpu():
     torch.testing.assert_close(moments(GPU), moments("cpu"), rtol=0.1, atol=0.04)
 
 
-@pytest.mark.parametrize(
-    "spec", [FC | {"batch_norm": False}, pytest.param({"kind": "lenet"}, marks=needs_gpu)]
-)
+@pytest.mark.parametrize("spec", [FC | {"batch_norm": False}, {"kind": "lenet"}])
 def test_a_pac_bayes_bound(spec):
     pytest.importorskip("curvlinops")
     settings = {"sizes": [600], "repeats": 1, "epsilon_min": 400, "epsilon_max": 400}

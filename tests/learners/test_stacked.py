@@ -13,7 +13,7 @@ from torch.utils._pytree import tree_leaves
 from learning_capacity.learners.networks import architectures as networks
 from learning_capacity.learners.networks.dense_engine import DenseEngine
 from learning_capacity.learners.networks.devices import exact_cuda
-from learning_capacity.learners.networks.engines import Trainee, VmapEngine
+from learning_capacity.learners.networks.engines import ImageEngine, Trainee, VmapEngine
 from learning_capacity.learners.networks.modules import fresh_module, predict
 from learning_capacity.learners.networks.recipe import Recipe
 from learning_capacity.learners.networks.stacked import choose_engine, train_stack
@@ -68,6 +68,8 @@ CASES = {
     "lenet": (lambda: networks.lenet((2, 20, 16), 3), (2, 20, 16), 3, None),
     "lenet by vmap": (lambda: networks.lenet((1, 16, 16), 3), (1, 16, 16), 3, VmapEngine),
     "allcnn": (lambda: networks.allcnn((3, 32, 32), 3), (3, 4, 4), 3, None),
+    "allcnn alone": (lambda: networks.allcnn((3, 32, 32), 3), (3, 4, 4), 3, ImageEngine),
+    "wide resnet alone": (lambda: networks.wide_resnet((1, 32, 32), 3), (1, 4, 4), 3, ImageEngine),
     "wide resnet by vmap": (lambda: networks.wide_resnet((1, 32, 32), 3), (1, 4, 4), 3, VmapEngine),
 }
 
@@ -146,7 +148,9 @@ def test_the_engine_follows_the_module(factory, engine):
     assert choose_engine(factory().double(), *problem((6,), 3)) is engine
 
 
-def test_convolutions_on_a_cpu_use_the_loop():
+def test_convolutions_use_the_loop_on_a_cpu_and_train_alone_elsewhere():
+    elsewhere = networks.allcnn((1, 32, 32), 3).double().to("meta")
+    assert choose_engine(elsewhere, *problem((1, 4, 4), 3, "meta")) is ImageEngine
     assert choose_engine(networks.allcnn((1, 32, 32), 3).double(), *problem((1, 4, 4), 3)) is None
 
 
@@ -172,7 +176,16 @@ class DeviceAudit(TorchDispatchMode):
 
 
 @pytest.mark.parametrize(
-    "case", ["dense", "dense regression", "own module", "dropout", "allcnn", "lenet by vmap"]
+    "case",
+    [
+        "dense",
+        "dense regression",
+        "own module",
+        "dropout",
+        "allcnn",
+        "allcnn alone",
+        "lenet by vmap",
+    ],
 )
 def test_no_step_mixes_devices_or_reads_a_value_back(case):
     factory, shape, classes, engine = CASES[case]

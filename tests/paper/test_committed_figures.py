@@ -12,6 +12,8 @@ from PIL import Image
 from learning_capacity.files import read_json
 from learning_capacity.studies.numbers import Numbers
 from learning_capacity.studies.outputs import PAPER, TARGETS
+from learning_capacity.workflow.config.load import load_config
+from learning_capacity.workflow.config.study import Study
 from learning_capacity.workflow.steps.draw_output import redraw
 
 FIGURES = Path(__file__).parents[2] / "figures"
@@ -29,7 +31,8 @@ def redrawn(tmp_path_factory):
 
 def test_every_file_is_drawn_again(redrawn):
     assert {p.name for p in redrawn.iterdir()} == {p.name for p in FIGURES.iterdir()} - {
-        "README.md"
+        "README.md",
+        "record.json",
     }
 
 
@@ -69,6 +72,12 @@ def test_no_label_is_cut_off_by_the_edge_of_a_picture(redrawn):
         return min(grey[[0, -1]].min(), grey[:, [0, -1]].min()) < 250
 
     assert [path.name for path in redrawn.glob("*.png") if touches_the_edge(path)] == []
+
+
+def test_the_record_is_current():
+    study = Study(load_config(scale="cpu", record=str(FIGURES)))
+    due = {one.name: study.why_due(one) for part in study.due(["all"]) for one in part}
+    assert {name: why for name, why in due.items() if not why.startswith("pending")} == {}
 
 
 def test_the_gallery_shows_every_picture_and_the_folder_is_small():

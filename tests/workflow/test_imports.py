@@ -66,12 +66,12 @@ def test_no_source_imports_what_windows_lacks():
 
 def test_the_gpu_check_runs_with_what_a_bare_node_has():
     absent = sorted(
-        {*ANALYSIS, "curvlinops", "torchvision", "hypothesis", "yaml", "rich", "jinja2"}
+        {*ANALYSIS, "curvlinops", "torchvision", "hypothesis", "yaml", "rich", "jinja2", "psutil"}
     )
     script = (
         f"import sys; sys.modules.update(dict.fromkeys({absent}))\n"
         "import pytest, benchmarks.training_speed\n"
-        "sys.exit(pytest.main(['tests/gpu', 'tests/learners/test_stacked.py', '-k', 'on_gpu']))"
+        "sys.exit(pytest.main(['tests/gpu', 'tests/learners/test_stacked.py', '-k', 'fc']))"
     )
     variables = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     options = {"cwd": Path(__file__).parents[2], "env": variables, "text": True}

@@ -103,7 +103,7 @@ def test_a_finished_analysis_is_kept_until_its_data_or_settings_change(tmp_path,
         prepare(spec, tmp_path, False, manifest)
         table, about, kept = (tmp_path / name for name in ("one.csv.gz", "one.json", "kept"))
         run_analysis(
-            manifest, "", Trajectories(), None, seed, "", tmp_path, kept, table, about, "cpu"
+            manifest, None, Trajectories(), None, seed, "", tmp_path, kept, table, about, "cpu"
         )
         assert read_json(about)["origins"][0]["hardware"]
         return pd.read_csv(table)["run"].item()

@@ -5,6 +5,7 @@ import typer
 from ..errors import exit_on_bad_input
 from .estimate import estimate
 from .fit import fit
+from .verify import verify
 from .workflow import plan, run
 
 app = typer.Typer(
@@ -18,6 +19,7 @@ app.command()(estimate)
 app.command()(fit)
 app.command()(run)
 app.command()(plan)
+app.command()(verify)
 
 
 def main() -> None:

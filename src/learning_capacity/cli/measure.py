@@ -40,7 +40,7 @@ def build_models(
 ) -> dict[str, Any]:
     """All are built before any is trained, so that a misspelt name costs no time."""
     names = [name if ":" in name else name.casefold() for name in names]
-    with _printing_to_stderr():
+    with printing_to_stderr():
         models = {name: build_model(name, table.features, table.task) for name in names}
     for command in commands:
         (learner := CommandLearner(command, timeout)).check()
@@ -75,7 +75,7 @@ def measure(
             terminal.status(f"{name}: the network gets {width} inputs.")
         try:
             with (
-                _printing_to_stderr(),
+                printing_to_stderr(),
                 threadpool_limits(options["n_jobs"]),
                 warnings.catch_warnings(record=True) as caught,
                 bar(name, lines(name))
@@ -144,7 +144,7 @@ def _progress(name: str, sizes: Sequence[int], terminal: Terminal) -> Iterator[P
 
 
 @contextmanager
-def _printing_to_stderr() -> Iterator[None]:
+def printing_to_stderr() -> Iterator[None]:
     """Keep what a user's model prints out of the results, also from C code and from workers."""
     sys.stdout.flush()
     original = os.dup(1)

@@ -39,9 +39,9 @@ class LearnerKind(Settings, ABC):
         """What can change its results, besides its settings. Its jobs then look at the store."""
         return code_of(type(self))
 
-    def revision(self) -> int | str:
-        """What results that must outlive an edit hang on: `REVISION`, or else the code."""
-        return vars(type(self)).get("REVISION", self.fingerprint())
+    def revision(self) -> str | None:
+        number = vars(type(self)).get("REVISION")
+        return None if number is None else str(number)
 
     def check(self, data: Dataset) -> None:
         """Refuse data that it cannot take, before anything is trained."""

@@ -16,7 +16,6 @@ from ..errors import InputError
 from ..settings import MAX_ROWS, Repeats, Rows, Rule
 from .base import FOLDS, Cell, Layout, Protocol, TrainAndTest
 
-MAX_BLOCKS = 8
 SMALLEST_TRAINING_SET = 8
 _FOLD_STREAM, _POOL_STREAM, _THINNING_STREAM = 1, 2, 6
 
@@ -30,6 +29,7 @@ class Halving(Protocol):
     max_rows: Annotated[int, Rule(ge=32, le=MAX_ROWS)] | None = None
     min_rows: Annotated[int, Rule(ge=4, le=MAX_ROWS)] | None = None
     max_test_rows: Rows | None = None
+    max_blocks: Annotated[int, Rule(ge=2, le=64)] = 8
 
     def __post_init__(self) -> None:
         if self.max_rows and self.min_rows and self.max_rows < 4 * self.min_rows:
@@ -48,7 +48,7 @@ class Halving(Protocol):
             Cell(n, n, *divmod(replicate, FOLDS), block, 0)
             for replicate in range(self.replicates)
             for level, n in enumerate(sizes)
-            for block in range(min(2**level, MAX_BLOCKS))
+            for block in range(min(2**level, self.max_blocks))
         ]
 
     def rows(self, layout: Layout, cells: Iterable[Cell]) -> Iterator[TrainAndTest]:

@@ -20,10 +20,15 @@ class Fits:
     advice: str
     sigmoid: TabulatedFit
     polynomial: TabulatedFit
+    made_from: str = ""  # a digest of the record, the goal, the threshold and the code
 
     @classmethod
     def of(cls, result: Result) -> Self:
         n = result.record.loss.n.astype(float)
         grid = np.union1d(n, np.geomspace(n[0], n[-1], _GRID_POINTS).round())
-        laws = (TabulatedFit.of(fit, grid) for fit in (result.sigmoid, result.polynomial))
-        return cls(result.regime, capacity_slope(result.record.loss), result.advice, *laws)
+        sigmoid, polynomial = (
+            TabulatedFit.of(fit, grid) for fit in (result.sigmoid, result.polynomial)
+        )
+        return cls(
+            result.regime, capacity_slope(result.record.loss), result.advice, sigmoid, polynomial
+        )

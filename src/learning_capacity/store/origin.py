@@ -20,6 +20,7 @@ _LIBRARIES = {
     "sklearn": "scikit-learn",
     "curvlinops": "curvlinops-for-pytorch",
 }
+_CODE = ("src", "rules", "scripts", "Snakefile", "config.yaml")
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,12 @@ def origin_here(engine: str = "", precision: str = "", hardware: str | None = No
 
 @cache
 def cpu_name() -> str:
+    """With its widest vectors, which decide how sums round. A cloud's models share one name."""
     info = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*:\s*(.+)", info.read_text()) if info.exists() else None
-    return named[1] if named else platform.processor() or platform.machine()
+    text = info.read_text() if info.exists() else ""
+    named = re.search(r"model name\s*:\s*(.+)", text)
+    vectors = " (AVX-512)" if " avx512f" in text else " (AVX2)" if " avx2" in text else ""
+    return named[1] + vectors if named else platform.processor() or platform.machine()
 
 
 @cache
@@ -63,7 +67,7 @@ def _commit() -> str:
         command = ["git", "--no-optional-locks", "-C", str(checkout)]
         with suppress(OSError, subprocess.CalledProcessError):
             commit = subprocess.check_output([*command, "rev-parse", "HEAD"], text=True).strip()
-            edits = subprocess.check_output([*command, "status", "--porcelain", "--", "src"])
+            edits = subprocess.check_output([*command, "status", "--porcelain", "--", *_CODE])
             return f"{commit}-dirty" if edits else commit
     with suppress(metadata.PackageNotFoundError, KeyError):
         source = metadata.distribution("learning-capacity").read_text("direct_url.json")

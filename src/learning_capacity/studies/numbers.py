@@ -229,6 +229,8 @@ class Numbers:
                 f"The printed sigmoid misses U by more than its error in {misfits} of "
                 f"{len(printed)} curve(s); there its C is biased and its band too narrow."
             )
+        if pending := sum(bool(curve.setup.pending) for curve in curves):
+            sentences.append(f"{pending} curve(s) are yet to be trained again.")
         if failed := sum(int(c.scores["failed"].sum()) for c in curves):
             sentences.append(f"{failed} model(s) diverged (left out) or ended at chance (kept).")
         return " ".join([*sentences, "Intervals are 95%."])

@@ -2,12 +2,14 @@
 
 import os
 import random
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 import torch
 
@@ -54,6 +56,21 @@ def device_name(device: torch.device) -> str:
     return torch.cuda.get_device_name(device) if device.type == "cuda" else cpu_name()
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    info = Path("/proc/cpuinfo")
+    return info.exists() and bool(re.search(r"\b(avx512_|amx_)?bf16\b", info.read_text()))
+
+
+def require_bfloat16(device: torch.device) -> None:
+    if not has_bfloat16(device):
+        raise InputError(
+            f"{device_name(device)} has no bfloat16, and would take 8 times as long to imitate it. "
+            "Set the learner's precision to float32, or use another machine."
+        )
+
+
 def free_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
@@ -96,7 +113,8 @@ def training_context(device: torch.device, threads: int | None) -> Iterator[None
     with ExitStack() as undo:
         undo.callback(torch.set_num_threads, torch.get_num_threads())
         undo.callback(torch.set_flush_denormal, (torch.tensor(1e-38) / 100).item() == 0)
-        torch.set_num_threads(threads if threads and threads > 0 else torch.get_num_threads())
+        allowed = min(torch.get_num_threads(), joblib.cpu_count())  # torch ignores a CPU quota
+        torch.set_num_threads(threads if threads and threads > 0 else allowed)
         torch.set_flush_denormal(True)
         undo.callback(random.setstate, random.getstate())
         undo.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
@@ -114,15 +132,22 @@ def exact_cuda() -> Iterator[None]:
     settings: list[tuple[Any, str, Any]] = [
         (cudnn, "deterministic", True),
         (cudnn, "benchmark", False),
+        (cudnn, "allow_tf32", False),
+        (matmul, "allow_tf32", False),
     ]
-    if hasattr(cudnn, "conv"):  # from torch 2.9, which refuses a mix of the two spellings
-        settings += [(owner, "fp32_precision", "ieee") for owner in (cudnn.conv, cudnn.rnn, matmul)]
-    else:
-        settings += [(owner, "allow_tf32", False) for owner in (cudnn, matmul)]
+    # From torch 2.9 there is a second spelling. Reading the first fails unless the two agree.
+    owners: Any = (cudnn.conv, cudnn.rnn, matmul) if hasattr(cudnn, "conv") else ()
     with ExitStack() as undo:
+        for owner in owners:
+            undo.callback(setattr, owner, "fp32_precision", owner.fp32_precision)
         for owner, name, value in settings:
-            undo.callback(setattr, owner, name, getattr(owner, name))
+            try:
+                undo.callback(setattr, owner, name, getattr(owner, name))
+            except RuntimeError:  # the caller uses the second, and has the first at its default
+                undo.callback(setattr, owner, name, owner is cudnn)
             setattr(owner, name, value)
+        for owner in owners:
+            owner.fp32_precision = "ieee"
         # torch would compile some products with Triton, which needs a C compiler on the node.
         if triton := getattr(getattr(torch.backends, "python_native", None), "triton", None):
             undo.enter_context(triton.disabled())

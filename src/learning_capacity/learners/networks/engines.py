@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.sgd import sgd
 
-from .modules import mean_loss
+from .modules import laid_out_like, mean_loss, use_channels_last
 from .recipe import Recipe
 
 # Off the CPU it is a tensor, so that a graph reads each step's own.
@@ -133,3 +133,36 @@ class VmapEngine:
             unstack_into(stacked, (state[name] for state in states))
         for name, stacked in self.velocity.items():
             unstack_into(stacked, (trainee.velocity[name] for trainee in self.trainees))
+
+
+class ImageEngine:
+    """One network of convolutions and BatchNorm, in the channels-last layout.
+
+    On a GPU such a network is bound by its memory traffic, which BatchNorm under vmap would double.
+    """
+
+    def __init__(self, trainees: Sequence[Trainee], recipe: Recipe) -> None:
+        (trainee,), self.recipe = trainees, recipe
+        self.module = trainee.module.train().to(memory_format=torch.channels_last)
+        trainable = trainee.trainable()
+        trainee.velocity = {n: laid_out_like(p, trainee.velocity[n]) for n, p in trainable.items()}
+        self.weights: list[Tensor] = list(trainable.values())
+        self.velocity, self.at_start = list(trainee.velocity.values()), _attributes(self.module)
+
+    @staticmethod
+    def suits(module: nn.Module, x: Tensor) -> bool:
+        normalises = any(isinstance(layer, nn.BatchNorm2d) for layer in module.modules())
+        return normalises and use_channels_last(copy.deepcopy(module), x)
+
+    def step(self, x: Tensor, y: Tensor, rate: Rate) -> None:
+        output = self.module(x[0].contiguous(memory_format=torch.channels_last))
+        grads = torch.autograd.grad(mean_loss(output, y[0]), self.weights)
+        aligned = list(map(laid_out_like, self.weights, grads))
+        nesterov(self.weights, aligned, self.velocity, self.recipe, rate)
+
+    def state(self) -> list[Tensor] | None:
+        is_stateless = _attributes(self.module) == self.at_start
+        return [*self.weights, *self.module.buffers(), *self.velocity] if is_stateless else None
+
+    def write_back(self) -> None:
+        """The module and its velocity are updated in place."""

@@ -6,6 +6,7 @@ and takes all that varies from tensors. It is therefore tried against the step b
 """
 
 import gc
+import os
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -13,15 +14,16 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from ...errors import CapacityWarning
+from ...errors import CapacityWarning, InputError
 
 Work = Callable[[], None]
+VARIABLE = "LEARNING_CAPACITY_GRAPHS"
 _TRIAL_STEPS = 3
 _SHAPES_KEPT = 2  # a full batch and a last one; each graph holds memory of its own
 
 
 def record_on_cuda(work: Work) -> Work:
-    """A function that repeats `work`. Recording also runs it once."""
+    """A function that repeats `work`. Recording also runs it."""
     side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
     side.wait_stream(torch.cuda.current_stream())
     collecting = gc.isenabled()
@@ -29,13 +31,32 @@ def record_on_cuda(work: Work) -> Work:
     try:
         with torch.cuda.stream(side):  # also puts the stream back if the capture fails
             work()  # the libraries set up a stream's workspace on first use, which no graph may
-            with torch.cuda.graph(graph, stream=side):
-                work()
+            _without_waiting(work)
+            try:
+                with torch.cuda.graph(graph, stream=side):
+                    work()
+            except Exception as error:
+                # Some versions of torch leave their allocator and generator in the capture.
+                raise InputError(
+                    f"A CUDA graph could not be recorded ({error}), after which it is not safe to "
+                    f"go on. Set {VARIABLE}=never, and run again."
+                ) from error
     finally:
         if collecting:
             gc.enable()
         torch.cuda.current_stream().wait_stream(side)
     return graph.replay
+
+
+def _without_waiting(work: Work) -> None:
+    """A step that waits for the GPU cannot be recorded. This finds it while nothing is at stake."""
+    before = torch.cuda.get_sync_debug_mode()
+    with warnings.catch_warnings(action="ignore"):  # that the mode is a prototype
+        torch.cuda.set_sync_debug_mode("error")
+    try:
+        work()
+    finally:
+        torch.cuda.set_sync_debug_mode(before)
 
 
 RECORDERS: dict[str, Callable[[Work], Work]] = {"cuda": record_on_cuda}
@@ -56,7 +77,8 @@ class Graphed:
     def __init__(
         self, step: Callable[..., None], state: Callable[[], list[Tensor] | None], device: str
     ) -> None:
-        self.step, self.state, self.record = step, state, RECORDERS.get(device)
+        self.step, self.state = step, state
+        self.record = None if os.environ.get(VARIABLE) == "never" else RECORDERS.get(device)
         self.shapes: dict[tuple[torch.Size, ...], _Shape] = {}
 
     def __call__(self, *inputs: Tensor) -> None:
@@ -99,6 +121,8 @@ class Graphed:
             if all(map(_agree, state, expected)):
                 return replay
             fault = "its steps differ from the eager ones"
+        except InputError:
+            raise
         except Exception as error:  # an operation that cannot be captured, or too little memory
             fault = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
         finally:

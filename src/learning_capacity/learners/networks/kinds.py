@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import fields
 from itertools import pairwise
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 from ...data.dataset import Dataset
 from ...data.source import Extent
@@ -103,8 +103,7 @@ class FullyConnected(Network):
 class _Convolutional(Network):
     NAME: ClassVar[str]
     SMALLEST_SIDE: ClassVar[int] = 1
-    OPERATIONS_PER_PIXEL: ClassVar[int] = 80_000
-    SPEED = 2.5
+    OPERATIONS_PER_PIXEL: ClassVar[int]
 
     def module(self, shape: Sequence[int], outputs: int) -> Any:
         from . import architectures
@@ -141,14 +140,31 @@ class LeNet(_Convolutional):
         return False
 
 
-class AllCnn(_Convolutional):
+class _ForCifar(_Convolutional):
+    """`precision` is part of a cell's key, so a curve never mixes two."""
+
+    OPERATIONS_PER_PIXEL = 80_000 // 2  # wide convolutions run at twice `FLOPS`
+
+    precision: Literal["float32", "bfloat16"] = "float32"
+
+    def module(self, shape: Sequence[int], outputs: int) -> Any:
+        from .architectures import InBfloat16
+
+        layers = super().module(shape, outputs)
+        return layers if self.precision == "float32" else InBfloat16(*layers)
+
+    def effort(self) -> str:
+        return super().effort() + ("" if self.precision == "float32" else f", in {self.precision}")
+
+
+class AllCnn(_ForCifar):
     NAME = "ALLCNN"
     REVISION = 0
 
     kind: str = "allcnn"
 
 
-class WideResNet(_Convolutional):
+class WideResNet(_ForCifar):
     NAME = "Wide-ResNet"
     REVISION = 0
 

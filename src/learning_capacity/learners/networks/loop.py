@@ -1,6 +1,5 @@
 """One network at a time, for whatever a stack or a kernel cannot take."""
 
-import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +9,7 @@ from torch import Tensor, nn
 
 from .devices import seed_generators
 from .engines import Trainee, nesterov
-from .modules import mean_loss
+from .modules import laid_out_like, mean_loss, use_channels_last
 from .recipe import Recipe, epoch_seed
 
 BatchLoss = Callable[[np.ndarray], Tensor]  # from a batch's rows
@@ -23,7 +22,7 @@ class LoopTrainer:
         self.trainee, self.loss, self.recipe = trainee, loss, recipe
         trainable = trainee.trainable()
         self.weights = list(trainable.values())
-        self.velocity = [_like(p, trainee.velocity[name]) for name, p in trainable.items()]
+        self.velocity = [laid_out_like(p, trainee.velocity[name]) for name, p in trainable.items()]
         trainee.velocity = dict(zip(trainable, self.velocity, strict=True))
 
     def epoch(self, number: int, order: np.ndarray, rates: np.ndarray) -> None:
@@ -40,8 +39,7 @@ class LoopTrainer:
         grads = torch.autograd.grad(self.loss(rows), self.weights, allow_unused=True)
         used = [index for index, grad in enumerate(grads) if grad is not None]
         weights: list[Tensor] = [self.weights[index] for index in used]
-        # The fused update pairs elements by their place in memory.
-        aligned = [_like(self.weights[index], grads[index].to_dense()) for index in used]
+        aligned = [laid_out_like(self.weights[index], grads[index].to_dense()) for index in used]
         nesterov(weights, aligned, [self.velocity[index] for index in used], self.recipe, rate)
 
     def _own_step(self, rows: np.ndarray, rate: float) -> None:
@@ -60,25 +58,10 @@ class LoopTrainer:
 
 def plain_loss(module: nn.Module, x: Tensor, y: Tensor) -> BatchLoss:
     """For one tensor of inputs and the usual loss. Images get the fastest layout."""
-    # Not for other modules: their own code may call view() on an image.
-    if type(module) is nn.Sequential and x.ndim == 4:
-        _use_channels_last(module, x[:2])
+    use_channels_last(module, x[:2])
 
     def loss(rows: np.ndarray) -> Tensor:
         index = torch.from_numpy(rows).to(x.device)
         return mean_loss(module(x.index_select(0, index)), y[index])
 
     return loss
-
-
-def _use_channels_last(module: nn.Module, x: Tensor) -> None:
-    try:
-        with torch.no_grad():
-            copy.deepcopy(module).eval().to(memory_format=torch.channels_last)(x)
-    except RuntimeError:
-        return
-    module.to(memory_format=torch.channels_last)
-
-
-def _like(model: Tensor, values: Tensor) -> Tensor:
-    return values if values.stride() == model.stride() else torch.empty_like(model).copy_(values)

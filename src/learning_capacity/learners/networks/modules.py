@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from ...data.dataset import Dataset
 from ...errors import InputError
+from .architectures import InBfloat16
 from .devices import seed_generators, training_context
 
 
@@ -98,3 +99,21 @@ def class_tensors(data: Dataset, device: torch.device, purpose: str) -> tuple[Te
         raise InputError(f"{purpose} needs a numeric array. Use images or the synthetic data.")
     x = torch.from_numpy(np.require(data.x, np.float32, ["C", "W"]))
     return x.to(device), torch.tensor(data.y, dtype=torch.long, device=device)
+
+
+def use_channels_last(module: nn.Module, x: Tensor) -> bool:
+    """The faster layout for images. Not for a user's class, whose code may call view() on one."""
+    if x.ndim != 4 or type(module) not in (nn.Sequential, InBfloat16):
+        return False
+    try:
+        with torch.no_grad():
+            copy.deepcopy(module).eval().to(memory_format=torch.channels_last)(x)
+    except RuntimeError:
+        return False
+    module.to(memory_format=torch.channels_last)
+    return True
+
+
+def laid_out_like(model: Tensor, values: Tensor) -> Tensor:
+    """A fused update pairs elements by their place in memory."""
+    return values if values.stride() == model.stride() else torch.empty_like(model).copy_(values)

@@ -21,7 +21,14 @@ from ...protocols.base import Split
 from ...store.origin import origin_here
 from ...store.outcome import Outcome, classified, regressed, training_sample
 from ..base import Batches, ModelError, Work, recorded_warnings
-from .devices import device_name, resolve_device, seed_generators, training_context
+from .architectures import InBfloat16
+from .devices import (
+    device_name,
+    require_bfloat16,
+    resolve_device,
+    seed_generators,
+    training_context,
+)
 from .engines import Engine, Trainee
 from .kernels.choice import choose_kernel
 from .loop import LoopTrainer
@@ -105,6 +112,8 @@ class NetworkRun:
         if not self.problem.is_plain or rows.x is None:
             return 1
         module, x, y = self.problem.module, rows.x, rows.y
+        if isinstance(module, InBfloat16):
+            require_bfloat16(self.device)
         batch = torch.tensor(train[: self.recipe.batch_size], device=self.device)
         self.engine = choose_engine(module, x[batch], y[batch])
         # By a usual curve and not by these cells, so that a resumed run keeps its engine.
@@ -130,7 +139,7 @@ class NetworkRun:
         for epoch in sorted({trainee.epoch for trainee in trainees}, reverse=True):
             self._train_together({t: names[t] for t in trainees if t.epoch == epoch}, rows)
         outcomes = [
-            self._score(split, trainee, rows, test)
+            self._score(split, trainee, rows, test, len(splits))
             for split, trainee, (_, test) in zip(splits, trainees, places, strict=True)
         ]
         for outcome, before in zip(outcomes, earlier, strict=True):
@@ -191,7 +200,9 @@ class NetworkRun:
         (trainee,) = trainees
         return LoopTrainer(trainee, self.problem.loss(trainee, rows), self.recipe)
 
-    def _score(self, split: Split, trainee: Trainee, rows: Rows, test: np.ndarray) -> Outcome:
+    def _score(
+        self, split: Split, trainee: Trainee, rows: Rows, test: np.ndarray, stack: int
+    ) -> Outcome:
         def scored(places: np.ndarray, in_data: np.ndarray) -> Outcome:
             said, y = self.problem.predict(trainee.module, rows, places), self.data.y[in_data]
             if self.data.classes:
@@ -207,12 +218,21 @@ class NetworkRun:
                 outcome.detail = "training ended at chance on its own rows"
         outcome.weights = sum(p.numel() for p in trainee.trainable().values())
         outcome.facts = self.facts
-        engine = self.kernel.function.__name__ if self.kernel else "loop"
-        if self.engine and not self.kernel:
-            engine = self.engine.__name__
         precision = str(self.problem.dtype).removeprefix("torch.")
-        outcome.origin = origin_here(engine, precision, device_name(self.device))
+        precision = InBfloat16.precision if isinstance(trainee.module, InBfloat16) else precision
+        outcome.origin = origin_here(self._engine_name(stack), precision, device_name(self.device))
         return outcome
+
+    def _engine_name(self, stack: int) -> str:
+        """With all that decides how its sums round. A kernel trains each model by itself."""
+        if self.kernel:
+            return self.kernel.function.__name__
+        parts = [self.engine.__name__ if self.engine else "loop"]
+        if stack > 1:
+            parts.append(f"a stack of {stack}")
+        if self.device.type == "cpu" and torch.get_num_threads() > 1:
+            parts.append(f"{torch.get_num_threads()} threads")
+        return ", ".join(parts)
 
 
 def has_signature(facts: dict[str, float], signature: dict[str, float]) -> bool:

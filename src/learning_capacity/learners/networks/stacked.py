@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from .dense_engine import DenseEngine, is_dense
 from .devices import free_bytes, is_out_of_memory
-from .engines import Engine, Rate, Trainee, VmapEngine
+from .engines import Engine, ImageEngine, Rate, Trainee, VmapEngine
 from .graphs import Graphed
 from .loop import LoopTrainer, plain_loss
 from .recipe import Recipe, epoch_order
@@ -32,6 +32,9 @@ def choose_engine(module: nn.Module, x: Tensor, y: Tensor) -> type[Engine] | Non
         return DenseEngine
     if x.device.type == "cpu" and any(isinstance(m, _CONVOLUTIONS) for m in module.modules()):
         return None
+    draws = any("Dropout" in type(layer).__name__ for layer in module.modules())
+    if not draws and ImageEngine.suits(module, x):
+        return ImageEngine
     try:
         pair = [Trainee(copy.deepcopy(module), np.empty(0), 0) for _ in range(2)]
         VmapEngine(pair, Recipe()).step(torch.stack([x, x]), torch.stack([y, y]), 0.0)
@@ -42,14 +45,14 @@ def choose_engine(module: nn.Module, x: Tensor, y: Tensor) -> type[Engine] | Non
 
 def stack_limit(engine: type[Engine] | None, module: nn.Module, x: Tensor) -> int:
     """How many models to stack, from what one of them needs for the batch `x`."""
-    if engine is None:
+    if engine in (None, ImageEngine):
         return 1
     kept = [x.nbytes]
 
-    def count(tensor: Tensor) -> Tensor:
+    def count(tensor: Tensor) -> None:
+        """It keeps nothing: a saved output would hold its own graph alive."""
         if not isinstance(tensor, nn.Parameter):
             kept.append(tensor.nbytes)
-        return tensor
 
     with torch.autograd.graph.saved_tensors_hooks(count, lambda tensor: tensor):
         copy.deepcopy(module).train()(x)
@@ -130,7 +133,10 @@ def _step(engine: Engine, x: Tensor, y: Tensor, rows: Tensor, rate: Rate) -> Non
 def train_stack(
     engine: type[Engine] | None, trainees: Sequence[Trainee], x: Tensor, y: Tensor, recipe: Recipe
 ) -> None:
-    if engine is None:
+    if engine is ImageEngine:
+        for one in trainees:
+            train_epochs(TorchTrainer(engine, [one], x, y, recipe), [one], recipe)
+    elif engine is None:
         for one in trainees:
             train_epochs(LoopTrainer(one, plain_loss(one.module, x, y), recipe), [one], recipe)
     else:

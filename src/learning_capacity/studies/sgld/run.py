@@ -38,7 +38,7 @@ def run_sgld(
     count, checkpoints = settings.chains, checkpoints or Checkpoints()
     sizes = sgld_sizes(settings, len(data))
     order = np.random.default_rng(seed).permutation(len(data))
-    code = [settings.REVISION, network.revision()]
+    code = [settings.REVISION, network.revision() or network.fingerprint()]
     key = digest([code, settings.plain(), network.plain(), data.checksum, seed, device.type])
     seed_generators(seed)
     modules = [network.module(x.shape[1:], data.classes) for _ in range(count)]

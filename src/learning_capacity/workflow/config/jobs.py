@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from ...data.source import Extent, Source
+from ...data.source import Extent
 from ...errors import InputError
 from ...learners.kind import LearnerKind
 from ...learners.networks.kinds import Network
@@ -13,6 +13,7 @@ from ...protocols.base import FOLDS, Cell, Protocol
 from ...settings import Settings
 from ...store.source_files import code_of
 from ...studies.analyses import Analysis, PacBayes
+from ...studies.setups import Scoring, Summing
 from .shares import even_shares
 
 if TYPE_CHECKING:  # it needs pydantic, which a job's environment lacks
@@ -35,22 +36,12 @@ class CurveSpec(Settings):
     pos_label: Any = None
 
     @property
+    def names(self) -> tuple[str, str, str]:
+        return self.dataset, self.learner, self.protocol.name
+
+    @property
     def name(self) -> str:
-        return f"{self.experiment}/{self.dataset}/{self.learner}/{self.protocol.name}"
-
-
-class Summing(Settings):
-    """The job that sums up an experiment: each learner on each data set under each protocol."""
-
-    datasets: dict[str, Source]
-    learners: dict[str, LearnerKind]
-    protocols: dict[str, Protocol]
-    seed: int
-    noise_std: float | None
-    metric: str | None
-    pos_label: Any
-    probability_floor: bool
-    calibration: bool
+        return "/".join([self.experiment, *self.names])
 
 
 @dataclass(eq=False)
@@ -98,7 +89,8 @@ class AnalysisJob:
 
     @property
     def code(self) -> str:
-        return f"{self.settings.REVISION}-{self.learner.revision() if self.learner else ''}"
+        network = self.learner and (self.learner.revision() or self.learner.fingerprint())
+        return f"{self.settings.REVISION}-{network or ''}"
 
 
 Job = Training | AnalysisJob
@@ -131,13 +123,12 @@ def curves_of(config: "Config", name: str) -> list[CurveSpec]:
 
 def summing_job(config: "Config", curves: list[CurveSpec]) -> Summing:
     experiment = config.experiments[curves[0].experiment]
-    scoring = ("noise_std", "metric", "pos_label", "probability_floor", "calibration")
     return Summing(
         datasets={curve.dataset: config.datasets[curve.dataset] for curve in curves},
         learners={curve.learner: curve.kind for curve in curves},
         protocols={curve.protocol.name: curve.protocol for curve in curves},
         seed=config.seed,
-        **{key: getattr(experiment, key) for key in scoring},
+        scoring=Scoring(**{key: getattr(experiment, key) for key in Scoring.field_names()}),
     )
 
 

@@ -81,6 +81,7 @@ class Config(Settings):
     data_dir: str | None = None
     download: bool = True
     results_dir: Annotated[str, Rule(pattern=r"^[^{}\x00]+$")] = "results"
+    record: Annotated[str, Rule(pattern=r"^[^{}\x00]+$")] | None = None
     slurm: Slurm = Slurm()
     datasets: dict[Name, Source]
     learners: dict[Name, LearnerKind]
@@ -131,7 +132,7 @@ def explain(error: ValidationError) -> str:
     message = fault["msg"].removeprefix("Value error, ").replace("There is no", "there is no")
     if fault["type"] == "missing":
         message = "this key is missing. Add it."
-    elif fault["type"] == "string_pattern_mismatch" and place != ["results_dir"]:
+    elif fault["type"] == "string_pattern_mismatch" and place not in (["results_dir"], ["record"]):
         message = f"{fault['input']!r} is not a name. Use letters, digits and . _ - only."
     elif fault["type"] != "value_error":
         message = f"{message}, not {repr(fault['input'])[:80]}."

@@ -67,8 +67,8 @@ def _check_size(content: Any, path: Path) -> None:
         waiting += [(part, depth + 1) for part in parts] if isinstance(value, dict | list) else []
 
 
-def load_config(config: Path | None = None, scale: str | None = None) -> Config:
-    own = (read_yaml(config) if config else {}) | ({"scale": scale} if scale else {})
+def load_config(config: Path | None = None, scale: str | None = None, **more: str) -> Config:
+    own = (read_yaml(config) if config else {}) | ({"scale": scale} if scale else {}) | more
     return resolve(read_yaml(workflow_folder() / "config.yaml"), own)
 
 

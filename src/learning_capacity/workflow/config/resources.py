@@ -4,10 +4,12 @@ import math
 import re
 import shlex
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from .jobs import Job
+from .jobs import Job, Training
 from .keys import Config
+from .shares import even_shares
 
 # A resource that keeps one machine from running more networks at once than it has GPUs.
 LOCAL_GPUS = "local_cards"
@@ -22,10 +24,29 @@ def wants_gpu(settings: Config) -> bool:
     return settings.slurm.gpu_partition is not None and settings.device != "cpu"
 
 
-def minutes(job: Job, settings: Config, attempt: int) -> int:
+def wall_minutes(job: Job, settings: Config) -> float:
     on_gpu = job.uses_torch and wants_gpu(settings)
-    seconds = job.seconds / (GPU_SPEED_UP / job.speed if on_gpu else (1 + settings.slurm.cpus) / 2)
-    first = _START_MINUTES + math.ceil(_SAFETY * seconds / 60)
+    return (
+        job.seconds / 60 / (GPU_SPEED_UP / job.speed if on_gpu else (1 + settings.slurm.cpus) / 2)
+    )
+
+
+def within_the_limit(job: Training, settings: Config) -> list[Training]:
+    """The job, or as many equal parts of it as fit the site's time limit with room to spare."""
+    room = max(settings.slurm.max_minutes - _START_MINUTES, _UNBROKEN_MINUTES)
+    count = min(math.ceil(_SAFETY * wall_minutes(job, settings) / room), len(job.cells))
+    if count < 2:
+        return [job]
+    return [
+        replace(
+            job, name=f"{job.name}-{part}of{count}", share=f"{job.share}+{part}of{count}", cells=own
+        )
+        for part, own in enumerate(even_shares(job.cells, count), 1)
+    ]
+
+
+def minutes(job: Job, settings: Config, attempt: int) -> int:
+    first = _START_MINUTES + math.ceil(_SAFETY * wall_minutes(job, settings))
     if not job.resumes:
         first = max(2 * first, _UNBROKEN_MINUTES)
     return min(first << (attempt - 1), settings.slurm.max_minutes)

@@ -7,7 +7,13 @@ from ...protocols.base import Cell
 
 
 def cells_of(share: str, cells: Sequence[Cell]) -> list[Cell]:
-    """ "2of4" is the second of four even shares, and "0:100" the first hundred cells."""
+    """ "2of4" is the second of four even shares, and "0:100" the first hundred cells.
+
+    "0:100+2of4" is the second of four shares of those.
+    """
+    first, _, rest = share.partition("+")
+    if rest:
+        return cells_of(rest, cells_of(first, cells))
     if ":" in share:
         return list(cells[slice(*map(int, share.split(":")))])
     part, parts = map(int, share.split("of"))

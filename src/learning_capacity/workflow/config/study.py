@@ -2,15 +2,20 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from ...errors import InputError, suggest
 from ...studies.outputs import PAPER, TARGETS
+from ..record.currency import Currency
+from ..record.folder import Record
 from .jobs import AnalysisJob, CurveSpec, Job, Training, analysis_job, curves_of, training_jobs
 from .keys import Config
+from .resources import within_the_limit
 
 _TAKEN = (
     *("all", "paper", "curves", "sgld", "pac_bayes", *TARGETS, "prepare_data", "check_study"),
     *("train_networks", "train_estimators", "run_analysis", "aggregate_energy", "fit_capacity"),
+    *("record_curve", "record_analysis"),
 )
 
 
@@ -28,14 +33,38 @@ class Study:
         for curve in (curve for curves in self.curves.values() for curve in curves):
             # Experiments that overlap share their jobs, which keep the first one's name.
             same = repr([curve.dataset, curve.learner, curve.kind.plain(), curve.protocol])
-            shared[same] = self.jobs[curve.name] = shared.get(same) or training_jobs(
-                settings, curve
-            )
+            if same not in shared:
+                whole = training_jobs(settings, curve)
+                shared[same] = [part for job in whole for part in within_the_limit(job, settings)]
+            self.jobs[curve.name] = shared[same]
         self.training = {job.name: job for jobs in shared.values() for job in jobs}
         analyses = (analysis_job(settings, *entry) for entry in settings.analyses())
         self.analyses = {job.name: job for job in analyses}
         self.targets = ["paper", *TARGETS, "curves", *settings.experiments]
         self.expand(settings.targets)
+        self.record = Record(Path(settings.record)) if settings.record else None
+        self._reasons: dict[str, str] = {}
+        if self.record:
+            if self.record.folder.resolve().is_relative_to(Path(settings.results_dir).resolve()):
+                raise InputError(f"The record must lie outside {settings.results_dir}. Move it.")
+            self.record.check_scale(settings.scale)
+            self._currency = Currency(self.record, settings)
+
+    def why_due(self, result: CurveSpec | AnalysisJob) -> str:
+        """Why the record needs it trained, or "" if not. With no record, everything is due."""
+        if self.record and result.name not in self._reasons:
+            is_curve = isinstance(result, CurveSpec)
+            reason: Any = self._currency.of_curve if is_curve else self._currency.of_analysis
+            self._reasons[result.name] = reason(result)
+        return self._reasons.get(result.name, "missing")
+
+    def due(self, targets: Iterable[str]) -> tuple[list[CurveSpec], list[AnalysisJob]]:
+        curves, analyses = self.curves_behind(targets), self.analyses_behind(targets)
+        return list(filter(self.why_due, curves)), list(filter(self.why_due, analyses))
+
+    def due_jobs(self, targets: Iterable[str]) -> list[Job]:
+        curves, analyses = self.due(targets)
+        return [*dict.fromkeys(job for curve in curves for job in self.jobs[curve.name]), *analyses]
 
     def expand(self, targets: Iterable[str]) -> list[str]:
         """The single outputs and experiments that these targets stand for."""

@@ -5,12 +5,14 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from ...errors import InputError, suggest
 from ...files import atomic_path
+from ..config.jobs import Job
 from ..config.keys import Config
-from ..config.resources import wants_gpu
+from ..config.resources import wall_minutes, wants_gpu
 from .controller import STATE
 
 _USED = STATE / "used-slurm"
@@ -41,6 +43,17 @@ def check_site(settings: Config, *, ask_slurm: bool) -> None:
                     f"The partition {name!r} allows {limit} minutes a job, and slurm.max_minutes "
                     f"is {site.max_minutes}. Set it to {limit} or less."
                 )
+
+
+def warn_of_long_jobs(settings: Config, jobs: Sequence[Job]) -> None:
+    """Those that cannot be divided, such as one model or one analysis."""
+    limit = settings.slurm.max_minutes
+    if long := [job.name for job in jobs if wall_minutes(job, settings) > limit]:
+        print(
+            f"Warning: {len(long)} job(s), such as {long[0]}, may need more than the {limit} "
+            "minutes of slurm.max_minutes. Raise that, or give a slurm.gpu_partition.",
+            file=sys.stderr,
+        )
 
 
 def limit_in_minutes(text: str) -> int | None:

@@ -10,12 +10,14 @@ from contextlib import redirect_stderr, suppress
 from pathlib import Path
 from typing import Any
 
+import joblib
 import yaml
 
 from ...errors import InputError, plain_warnings, require_torch, suggest
 from ...files import atomic_path, digest
 from ...settings import Json
 from ...store.folder import Store
+from ...store.origin import origin_here
 from ..config.load import read_yaml, resolve, workflow_folder
 from ..config.resources import LOCAL_GPUS
 from ..config.study import Study
@@ -35,7 +37,7 @@ _RUNS_NOTHING = (
 
 def launch(
     targets: Sequence[str],
-    scale: str | None,
+    chosen: dict[str, str],
     config: Path | None,
     profile: str | None,
     passed_on: Sequence[str],
@@ -45,7 +47,7 @@ def launch(
     from snakemake.cli import args_to_api
 
     parser, options = _parse(profile, passed_on)
-    own = _own_config(config, scale, options)
+    own = _own_config(config, options) | chosen
     log = log and log.absolute()
     if options.directory:
         _enter(Path(options.directory))
@@ -54,13 +56,16 @@ def launch(
         options.targets = {*targets, *options.targets} or {"all"}
         # What follows -- may also name a file or a rule.
         named = sorted({*targets, *options.targets & {"all", *study.targets}})
-        jobs = study.jobs_behind(named)
+        jobs = study.due_jobs(named)
+        if study.record:
+            _announce_record(study, named)
         store = Store(study.store)
     reports = options.report and not options.report_after_run
     runs = not reports and not any(getattr(options, name, None) for name in _RUNS_NOTHING)
     on_cluster = options.executor == "slurm"
     if on_cluster:
         cluster.check_site(study.settings, ask_slurm=runs)
+        cluster.warn_of_long_jobs(study.settings, jobs)
     if runs:
         _check_software(options, any(job.uses_torch for job in jobs))
 
@@ -90,8 +95,22 @@ def launch(
     if runs and log:
         print(summary(study, named, log, succeeded), file=sys.stderr)
     elif succeeded and runs:
-        print(f"The outputs are in {study.folder}.", file=sys.stderr)
+        print(f"The outputs are in {study.settings.record or study.folder}.", file=sys.stderr)
     return 0 if succeeded else 1
+
+
+def _announce_record(study: Study, targets: Sequence[str]) -> None:
+    curves, analyses = study.due(targets)
+    for name, reason in [(one.name, study.why_due(one)) for one in (*curves, *analyses)]:  # type: ignore[attr-defined,arg-type]
+        print(f"To train: {name} ({reason}).", file=sys.stderr)
+    if not (curves or analyses):
+        print("The record is current, so nothing is trained.", file=sys.stderr)
+    elif origin_here().commit.endswith("-dirty"):
+        print(
+            "Warning: the checkout has edits that are not committed, so what is trained now is "
+            "recorded as dirty, and no commit gives it again. Commit first.",
+            file=sys.stderr,
+        )
 
 
 def _parse(profile: str | None, passed_on: Sequence[str]) -> tuple[Any, Namespace]:
@@ -115,12 +134,14 @@ def _parse(profile: str | None, passed_on: Sequence[str]) -> tuple[Any, Namespac
             f"Snakemake refuses its arguments or its profile: {cause.split('rror: ', 1)[-1]}. "
             "See `learning-capacity run -- --help`."
         ) from None
-    if options.executor in (None, "local") and not (options.cores or options.jobs):
-        return _parse(profile, [*passed_on, "--cores", "all"])
+    is_open = not profile or not (options.cores or options.jobs)
+    is_open &= not any(word.startswith(("--cores", "-c", "--jobs", "-j")) for word in passed_on)
+    if options.executor in (None, "local") and is_open:  # joblib heeds a container's CPU quota
+        return _parse(profile, [*passed_on, "--cores", str(joblib.cpu_count())])
     return parser, options
 
 
-def _own_config(config: Path | None, scale: str | None, options: Namespace) -> Json:
+def _own_config(config: Path | None, options: Namespace) -> Json:
     """Later ones win: our --config file, Snakemake's --configfile and --config, and --scale."""
     from snakemake.cli import parse_config
     from snakemake.utils import update_config
@@ -132,7 +153,7 @@ def _own_config(config: Path | None, scale: str | None, options: Namespace) -> J
         update_config(own, parse_config(options.config))
     except ValueError as error:
         raise InputError(f"After --, --config takes KEY=VALUE. {error}") from None
-    return own | ({"scale": scale} if scale else {})
+    return own
 
 
 def _drop_default_rate_limit(options: Namespace) -> None:

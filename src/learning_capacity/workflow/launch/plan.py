@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from pathlib import Path
 
 import joblib
 
@@ -37,9 +38,8 @@ def plan(study: Study, targets: Sequence[str]) -> list[Line]:
     targets, at_hand = list(targets) or ["all"], cache(partial(_at_hand, study))
     lines = {name: Line(name) for name in study.experiments_behind(targets)}
     for name, line in lines.items():
-        line.seconds = (
-            0 if (study.folder / "numbers" / name / "fits.json").exists() else _SUMMARY_SECONDS
-        )
+        fits = Path(study.settings.record or study.folder, "numbers", name, "fits.json")
+        line.seconds = 0 if fits.exists() else _SUMMARY_SECONDS
     counted: set[Training] = set()
     for curve in study.curves_behind(targets):
         line = lines[curve.experiment]
@@ -48,6 +48,12 @@ def plan(study: Study, targets: Sequence[str]) -> list[Line]:
                 line.note = "shares models with an experiment above"
                 continue
             counted.add(job)
+            if not study.why_due(curve):
+                line.models, line.stored = (
+                    line.models + len(job.cells),
+                    line.stored + len(job.cells),
+                )
+                continue
             if (data := at_hand(curve.dataset)) is None:
                 line.note = "counts data that is not at hand yet"
             cells, missing = (job.cells, job.cells) if data is None else _cells(study, job, data)
@@ -61,7 +67,7 @@ def plan(study: Study, targets: Sequence[str]) -> list[Line]:
         section = analysis.name.partition("/")[0]
         line = lines.setdefault(section, Line(section))
         line.jobs += 1
-        if not study.output(analysis).exists():
+        if study.why_due(analysis) and not study.output(analysis).exists():
             line.seconds += _START_SECONDS[True] + analysis.seconds
     return list(lines.values())
 

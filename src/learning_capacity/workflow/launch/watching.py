@@ -21,8 +21,8 @@ _MOST_LINES = 6
 @contextmanager
 def watching(study: Study, targets: Sequence[str], log: Path | None) -> Iterator[None]:
     """Report as jobs finish, each weighed by its estimated cost. All else goes to any `log`."""
-    costs = {study.output(job): job.seconds + _STEP_SECONDS for job in study.jobs_behind(targets)}
-    costs |= dict.fromkeys(study.pictures(targets), _STEP_SECONDS)
+    costs = {study.output(job): job.seconds + _STEP_SECONDS for job in study.due_jobs(targets)}
+    costs |= dict.fromkeys([] if study.record else study.pictures(targets), _STEP_SECONDS)
     waiting = {path: cost for path, cost in costs.items() if not path.exists()}
     stop = threading.Event()
     with ExitStack() as stack:
@@ -73,6 +73,6 @@ def summary(study: Study, targets: Sequence[str], log: Path, succeeded: bool) ->
     if not succeeded:
         errors = dict.fromkeys(line for line in logged if "Error" in line)
         return "\n".join(["The run failed.", *list(errors)[:_MOST_LINES], where])
-    pictures = study.pictures(targets)
-    first = [f"Start with {path}." for path in pictures if path.suffix == ".html"]
-    return "\n".join([f"The outputs are in {study.folder}.", *first, where])
+    pictures, folder = study.pictures(targets), Path(study.settings.record or study.folder)
+    first = [f"Start with {folder / path.name}." for path in pictures if path.suffix == ".html"]
+    return "\n".join([f"The outputs are in {folder}.", *first, where])

@@ -1,11 +1,13 @@
 """The step from stored cells to U(N), for every curve of an experiment."""
 
+import json
 import sys
 from collections import defaultdict
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from ...data.dataset import Dataset, load_prepared
@@ -17,20 +19,24 @@ from ...protocols.base import Cell
 from ...results.record import CurveRecord
 from ...settings import Json
 from ...store.folder import Store, read_located
+from ...store.origin import Origin
 from ...store.shelf import Outcomes, Shelf
-from ...store.typed_json import as_json, as_plain
-from ...studies.setups import CurveSetup
-from ..config.jobs import Summing
+from ...store.typed_json import as_json, as_plain, typed
+from ...studies.setups import NAMES, CurveSetup, Summing
 from .prepare_data import data_label
 from .step import say
-
-_NAMES = ("dataset", "learner", "protocol")
 
 
 def aggregate_energy(
     experiment: Summing, data: Path, store: Path, energy: Path, cells: Path
 ) -> None:
-    """The receipts' paths come on standard input, as they can outgrow a command line."""
+    entries, table = sum_up(experiment, data, store)
+    write_bytes(cells, summary_bytes(table))
+    write_json(energy, entries)
+
+
+def sum_up(experiment: Summing, data: Path, store: Path) -> tuple[list[Json], pd.DataFrame]:
+    """An entry per curve, and a row per model. The receipts' paths come on standard input."""
     receipts = defaultdict(list)
     for path in map(Path, sys.stdin.read().splitlines()):
         receipts[path.parts[-4:-1]].append(read_json(path))
@@ -41,12 +47,14 @@ def aggregate_energy(
         if setup.status == "ok":
             rows = load_prepared(manifest)
             outcomes = _read(Store(store), receipts[names], rows)
-            origins = {as_json(one.origin): one.origin for one in outcomes.facts.values()}
-            setup = replace(setup, origins=[origins[key] for key in sorted(origins)])
+            each = [as_json(outcomes.facts[cell].origin) for cell in sorted(outcomes)]
+            places, origins = pd.factorize(np.array(each), sort=True)
+            setup = replace(setup, revision=receipts[names][0]["revision"])
+            setup.origins.extend(typed(Origin, json.loads(origin)) for origin in origins)
             try:
                 found, record = _measure(experiment, setup.protocol, rows, outcomes)
-                labels = pd.DataFrame(dict(zip(_NAMES, names, strict=True)), found.cells.index)
-                tables.append(pd.concat([labels, found.cells], axis=1))
+                labels = pd.DataFrame(dict(zip(NAMES, names, strict=True)), found.cells.index)
+                tables.append(pd.concat([labels, found.cells.assign(origin=places)], axis=1))
                 warnings = found.warnings
             except InputError as error:  # its models failed; the other curves go on
                 setup, warnings = replace(setup, status="failed"), [str(error)]
@@ -54,9 +62,8 @@ def aggregate_energy(
                 say(f"Warning: {'/'.join(names)}: {warning}")
             setup.warnings.extend(warnings)
         entries.append(as_plain(setup) | as_plain(record or {}))
-    empty = pd.DataFrame(columns=[*_NAMES, *Cell._fields, "energy"])
-    write_bytes(cells, summary_bytes(pd.concat(tables) if tables else empty))
-    write_json(energy, entries)
+    empty = pd.DataFrame(columns=[*NAMES, *Cell._fields, "energy"])
+    return entries, pd.concat(tables) if tables else empty
 
 
 def _setup(
@@ -67,11 +74,7 @@ def _setup(
         dataset=dataset,
         learner=learner,
         protocol=protocol,
-        settings={
-            "dataset": source.plain(),
-            "learner": kind.plain(),
-            "protocol": experiment.protocols[protocol].plain() | {"seed": experiment.seed},
-        },
+        settings=experiment.entries(dataset, learner, protocol),
         data_label=data_label(source.title, manifest),
         learner_label=kind.title,
         recipe=kind.effort(),
@@ -87,12 +90,13 @@ def _setup(
 def _measure(
     experiment: Summing, protocol: str, data: Dataset, outcomes: Outcomes
 ) -> tuple[Aggregate, CurveRecord]:
-    scoring = (experiment.noise_std, experiment.pos_label, experiment.probability_floor)
-    found = Aggregate(experiment.protocols[protocol], data, outcomes, *scoring)
-    record = CurveRecord.of(found, experiment.metric or ("log_loss" if data.classes else "rmse"))
-    if data.classes and not experiment.probability_floor:
+    own = experiment.scoring
+    arguments = (own.noise_std, own.pos_label, own.probability_floor)
+    found = Aggregate(experiment.protocols[protocol], data, outcomes, *arguments)
+    record = CurveRecord.of(found, own.metric or ("log_loss" if data.classes else "rmse"))
+    if data.classes and not own.probability_floor:
         record.other_losses["floored"] = found.measure(LOG_LOSS).measurement
-    if data.classes and experiment.calibration:
+    if data.classes and own.calibration:
         record.other_losses["calibrated"] = found.measure(CALIBRATED_LOSS).measurement
     return found, record
 

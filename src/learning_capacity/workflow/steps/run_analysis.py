@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...data.dataset import load_prepared
+from ...data.source import Source
 from ...errors import require_torch
 from ...files import digest, read_json, summary_bytes, write_bytes, write_json
 from ...learners.kind import LearnerKind
@@ -24,7 +25,7 @@ from .step import say
 
 def run_analysis(
     manifest: Path | None,
-    data_title: str,
+    source: Source | None,
     settings: Analysis,
     learner: LearnerKind | None,
     seed: int,
@@ -39,9 +40,13 @@ def run_analysis(
     setup = AnalysisSetup(
         settings=settings.plain(),
         learner=learner.plain() if learner else {},
+        source=source.plain() if source else {},
         seed=seed,
+        revision=code,
+        rows=data.get("rows"),
+        whole_rows=data.get("whole_rows"),
         status=data["status"],
-        data=data_label(data_title, data) if manifest else "",
+        data=data_label(source.title, data) if source else "",
         learner_label=learner.title if learner else "",
         checksum=data.get("checksum"),
     )

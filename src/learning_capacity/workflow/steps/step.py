@@ -16,8 +16,6 @@ from json import loads
 from pathlib import Path
 from typing import Any, get_type_hints
 
-import psutil
-
 from ...errors import CapacityWarning, InputError
 from ...files import write_bytes
 from ...processes import Terminated, raise_terminated, when_orphaned
@@ -94,9 +92,11 @@ def _value(hint: Any, text: str) -> Any:
 
 
 def _descends_from(ancestor: int) -> bool:
+    import psutil
+
     with suppress(psutil.Error):
-        process: psutil.Process | None = psutil.Process()
-        while process and process.pid != ancestor:  # no further: a login node hides the rest
-            process = process.parent()
-        return process is not None
+        pid = os.getpid()
+        while pid not in (ancestor, 0, 1):  # and no further, as a cluster may hide other users'
+            pid = psutil.Process(pid).ppid()
+        return pid == ancestor
     return False

@@ -52,6 +52,7 @@ def train_cells(
     files = {place.file: place.file.relative_to(store).as_posix() for place in places.values()}
     content = {
         "status": "ok",
+        "revision": learner.revision() or cells.study,
         "cells": [[*s.cell, places[s].key, files[places[s].file]] for s in splits],
         "files": {name: stamp(file) for file, name in sorted(files.items())},
         "trained": len(missing),

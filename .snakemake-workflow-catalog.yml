@@ -1,0 +1,8 @@
+# How the Snakemake workflow catalog shows this workflow.
+usage:
+  mandatory-flags:
+    desc: Install the package beside Snakemake first. The scale is quick, cpu or paper.
+    flags: --config scale=quick
+  software-stack-deployment:
+    conda: true
+  report: true
