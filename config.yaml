@@ -148,6 +148,10 @@ sgld:
   allcnn: {dataset: cifar10, learner: allcnn}
   wide-resnet: {dataset: cifar10, learner: wide-resnet}
 
+# Does the paper's accuracy on CIFAR-10 come from the leak? One model, as printed.
+memorisation:
+  wide-resnet: {dataset: cifar10, learner: wide-resnet}
+
 # Capacity control by gradient descent. See docs/explanation/dynamics.md.
 dynamics:
   normalisation: {dataset: cifar10}
@@ -174,7 +178,7 @@ scales:
         widths: [8, 32, 128, 512]
         training: {rate: 0.001, steps: 10000, batch_size: 512}
 
-  # The paper's 200 epochs and 14 sizes on 2 cores, with fewer repeats. CIFAR-10 is only a stand-in.
+  # The paper's 200 epochs and 14 sizes on 2 cores, with fewer repeats. CIFAR-10 stops at N = 2,000.
   cpu:
     defaults:
       experiments:
@@ -183,11 +187,10 @@ scales:
       pac_bayes: {sizes: [800, 3200, 8000, 40000], repeats: 1, search_draws: 8000, draws: 50000, curvature_rows: 10000}
     experiments:             # mnist-printed keeps the paper's 100 models per size
       certified: {paper: {bootstraps: 1}}
-      mnist: {paper: {bootstraps: 1}}
-      cifar10:
-        override: {epochs: 10, lr: 0.1}
+      mnist: {}
+      cifar10:               # the leak is under 4% at these sizes, so one protocol serves both
         protocols: [halving]
-        halving: {replicates: 3, max_rows: 2048, min_rows: 128}
+        halving: {replicates: 3, max_rows: 1600, min_rows: 100, max_blocks: 2, max_test_rows: 2000}
       synthetic: {halving: {replicates: 10}}
       widths: {paper: {bootstraps: 1}}
       forests: {override: {trees: 100}}
@@ -196,6 +199,8 @@ scales:
       large-forest: {}
       coin-flips: {override: {trees: 100}, paper: {bootstraps: 1}}
     pac_bayes: {fc: {}, lenet: {}}
+    memorisation:
+      wide-resnet: {epochs: 45}
     sgld:
       lenet: null
       allcnn: null
@@ -239,6 +244,8 @@ scales:
       large-forest: {dataset: breast-cancer, override: {trees: 30}, paper: {sizes: null}}
       coin-flips: {dataset: coin-flips, override: {trees: 15}, paper: {sizes: null}}
     pac_bayes: {fc: {}, lenet: {}}
+    memorisation:
+      wide-resnet: {dataset: digits, size: 500, epochs: 3}
     sgld:
       fc: {}
       lenet: {}

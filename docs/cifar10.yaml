@@ -2,7 +2,9 @@
 device: cuda
 experiments:
   cifar10:
-    override: {epochs: 200, lr: 0.5}  # on an A100 or later, add precision: bfloat16
+    override: {precision: float32}  # on an A100 or later, bfloat16 is several times as fast
     protocols: [paper, halving]
-    paper: {bootstraps: 1, seeds: 1, cells_per_job: null}
-    halving: {replicates: 5, max_rows: 40000, min_rows: 64}
+    paper: {bootstraps: 4, seeds: 1}
+    halving: {replicates: 5, max_rows: 40000, min_rows: 64, max_blocks: 8, max_test_rows: null}
+memorisation:
+  wide-resnet: {epochs: 200}

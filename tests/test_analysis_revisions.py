@@ -30,6 +30,7 @@ CASES = {
         NAMED | {"sizes": [300], "search_draws": 64, "draws": 500},
         ["kl", "bound", "analytic_bound", "dimension"],
     ),
+    "memorisation": (NAMED | {"size": 500, "epochs": 2}, ["energy", "rows"]),
     "trajectories": (
         {"seeds": 1, "train_rows": 20, "matrices": [4], "penalties": [0.5], "records": 2}
         | {"adam": {"steps": 5}, "descent": {"steps": 5}},

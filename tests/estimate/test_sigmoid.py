@@ -129,3 +129,29 @@ def test_too_few_sizes_gives_an_empty_table():
     assert list(fit.predict(N).columns) == COLUMNS
     with pytest.raises(InputError, match="positive"):
         fit.predict([0])
+
+
+@pytest.mark.parametrize(
+    ("energy", "bound"),
+    [
+        (sigmoid_energy(N, **TRUTH), ""),
+        (0.1 + 30 / N, "the same at every size"),
+        (0.2 + 3 * N**-0.5, "a power of N"),
+        (0.1 + 30 / np.maximum(N, 2000), "as steeply as is allowed"),
+    ],
+)
+def test_a_fit_says_where_it_sits_on_a_bound(energy, bound):
+    fit = fit_sigmoid(N, energy, weighted=False)
+    assert bound in fit.bound and bool(fit.bound) is bool(bound) is ("bound" in fit.message)
+
+
+def test_the_papers_fit_covers_when_the_small_sizes_are_noisy():
+    """As with five networks to a size, where the fit often ends on a bound."""
+    rng, truth = np.random.default_rng(0), {"a": 800.0, "b": 6.0, "c": 0.8, "floor": 0.07}
+    n, hits = 160 * 2.0 ** np.arange(9), []
+    for _ in range(40):
+        models = sigmoid_energy(n, **truth) * rng.normal(1, 2 / np.sqrt(n), (5, len(n)))
+        fit = fit_sigmoid(n, models.mean(0), np.diag(models.var(0, ddof=1) / 5), weighted=False)
+        top = fit.predict(n[-1]).iloc[0]
+        hits.append(top.capacity_low < sigmoid_capacity(n[-1], 800, 6, 0.8) < top.capacity_high)
+    assert np.mean(hits) >= 0.9

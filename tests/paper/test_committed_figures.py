@@ -50,7 +50,7 @@ def test_the_document_is_whole_and_needs_no_other_file(redrawn):
     assert {link for link in links if not link.startswith("data:")} <= anchors
     claims = pd.read_csv(redrawn / "claims.csv")
     assert page.count('class="claim"') == len(claims)
-    assert f"without the leak confirms {(claims['verdict'] == 'holds').sum()}," in page
+    assert f">{(claims['verdict'] == 'holds').sum()} reproduce<" in page
 
     def words(text):
         return re.sub(r'src="[^"]*"', "", text)
@@ -84,3 +84,10 @@ def test_the_gallery_shows_every_picture_and_the_folder_is_small():
     gallery = (FIGURES / "README.md").read_text(encoding="utf-8")
     assert [path.name for path in FIGURES.glob("*.png") if f"({path.name})" not in gallery] == []
     assert sum(path.stat().st_size for path in FIGURES.rglob("*")) < 25e6
+
+
+def test_one_network_and_recipe_has_no_two_intervals_that_exclude_each_other():
+    same = ["dataset", "learner", "recipe", "split", "estimator", "N"]
+    readings = pd.read_csv(FIGURES / "readings.csv").groupby(same)
+    assert readings.size().max() > 1
+    assert (readings["capacity_low"].max() <= readings["capacity_high"].min()).all()

@@ -5,6 +5,7 @@ from scipy import linalg, special
 
 LACK_OF_FIT_LEVEL = 0.01
 SHRINKAGE = 0.1  # of estimated correlations, towards 0
+_SHARED = 4 / 3
 RESOLUTION = 1e-7  # no loss is taken to be known better than this share of the largest
 
 
@@ -57,7 +58,7 @@ class Noise:
         self._n, self._energy = n, energy
         self.resolution = RESOLUTION * magnitude(energy)
         covariance = regularised(covariance, energy)
-        self._standardise = None
+        self._covariance, self._standardise = covariance, None
         if covariance is not None:
             root = np.linalg.cholesky(covariance)
             self._standardise = linalg.solve_triangular(root, np.eye(len(n)), lower=True)
@@ -67,6 +68,17 @@ class Noise:
             self.whiten = self._standardise
         else:
             self.whiten = np.diag(1 / self._sd)
+
+    def root(self) -> np.ndarray | None:
+        """Of the covariance. An error from a few folds may be low by luck, and misses what they
+        share, so independent ones are raised to their trend in N, and then by a third."""
+        if self._covariance is None:
+            return None
+        errors = np.sqrt(np.diag(self._covariance))
+        if np.any(self._covariance - np.diag(np.diag(self._covariance))):
+            return np.linalg.cholesky(self._covariance)
+        trend = np.polyval(np.polyfit(np.log(self._n), np.log(errors), 1), np.log(self._n))
+        return np.diag(_SHARED * np.maximum(errors, np.exp(trend)))
 
     def margin(self, residuals: np.ndarray, freedom: int) -> float:
         """The 95% half-width of one whitened residual. Its square bounds a profile interval."""

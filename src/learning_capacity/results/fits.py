@@ -6,11 +6,13 @@ from typing import Self
 import numpy as np
 
 from ..estimate.interval import Interval
-from ..estimate.laws.fit_result import TabulatedFit
+from ..estimate.laws.fit_result import CurveFit, TabulatedFit
+from ..estimate.laws.sigmoid import FEWEST_SIZES, fit_sigmoid
 from ..estimate.regime import Regime, capacity_slope
 from .result import Result
 
 _GRID_POINTS = 40
+_PAPERS_FEWEST_ROWS = 150  # its N = 200 trains on 160
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +22,7 @@ class Fits:
     advice: str
     sigmoid: TabulatedFit
     polynomial: TabulatedFit
+    printed_sigmoid: TabulatedFit | None = None  # where `sigmoid` is weighted, the paper's own fit
     made_from: str = ""  # a digest of the record, the goal, the threshold and the code
 
     @classmethod
@@ -29,6 +32,14 @@ class Fits:
         sigmoid, polynomial = (
             TabulatedFit.of(fit, grid) for fit in (result.sigmoid, result.polynomial)
         )
-        return cls(
-            result.regime, capacity_slope(result.record.loss), result.advice, sigmoid, polynomial
-        )
+        printed = None if result.record.as_printed else TabulatedFit.of(_as_printed(result), grid)
+        slope = capacity_slope(result.record.loss)
+        return cls(result.regime, slope, result.advice, sigmoid, polynomial, printed)
+
+
+def _as_printed(result: Result) -> CurveFit:
+    """The smallest sizes rule it, so they must be the paper's, where there are enough."""
+    loss = result.record.loss
+    used = np.flatnonzero(loss.n >= min(_PAPERS_FEWEST_ROWS, loss.n[-FEWEST_SIZES:][0]))
+    covariance = loss.energy_covariance[np.ix_(used, used)]
+    return fit_sigmoid(loss.n[used].astype(float), loss.energy[used], covariance, weighted=False)

@@ -26,6 +26,7 @@ ANALYSES: Kinds[type["Analysis"]] = Kinds(
     {
         "sgld": "analyses:Sgld",
         "pac_bayes": "analyses:PacBayes",
+        "memorisation": "analyses:Memorisation",
         "trajectories": "analyses:Trajectories",
         "normalisation": "analyses:Normalisation",
         "width": "analyses:Width",
@@ -139,6 +140,26 @@ class PacBayes(Analysis):
         trained = (network.epochs + 5) * sum(self.sizes)
         sampled = len(self.sizes) * (self.draws + 20 * self.search_draws) / 3
         return self.repeats * (trained + sampled) * network.seconds_per_row(extent)
+
+
+ALL = "the whole test fold, as printed"
+SEEN, UNSEEN = "test rows that it trained on", "test rows that it did not"
+
+
+class Memorisation(Analysis):
+    """One model as printed, scored apart on the test rows that it trained on and on the others."""
+
+    RUNNER = "paper.memorisation:run_memorisation"
+    RESUMES = True
+
+    analysis: str = "memorisation"
+    dataset: Name
+    learner: Name
+    size: Annotated[int, Rule(ge=100)] = 50_000  # nominal
+    epochs: Whole = 200
+
+    def seconds(self, network: Network, extent: Extent) -> float:
+        return 0.8 * self.size * self.epochs * network.seconds_per_row(extent) / network.SPEED
 
 
 # The four experiments on capacity control. Their defaults suit a laptop.

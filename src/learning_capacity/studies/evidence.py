@@ -33,9 +33,11 @@ class Claim(NamedTuple):
     stated: str = ""  # the value that is given there
     rule: str = ""  # what the judge does, in words
     concerns: Callable[[Any], bool] = lambda curve: True  # which of the sources' curves it is about
+    any_size: bool = False  # whether curves that stop early may decide it
 
 
 DATA, GPU, RECIPE = "data", "a GPU", "the paper's recipe"
+SETTINGS, WORDS = "the authors' settings", "a sharper claim"
 NOT_RUN = Evidence("not run", lacks=RECIPE)
 
 

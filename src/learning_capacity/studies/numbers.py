@@ -1,7 +1,8 @@
 """The summaries that a run leaves in its `numbers` folder, as the outputs need them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..estimate.interval import CAPACITY_COLUMNS, COLUMNS, Interval
+from ..estimate.laws.fit_result import TabulatedFit
 from ..estimate.measurement import Measurement
 from ..files import read_json
 from ..protocols import PROTOCOLS
@@ -24,22 +26,51 @@ PROTOCOL_TITLES = {name: PROTOCOLS[name].TITLE for name in ("paper", "halving")}
 TRAINING_SHARE = 1 - 1 / FOLDS  # of the paper's nominal N
 
 
-class Curve:
-    """One learner on one data set under one protocol.
+ESTIMATORS = ("sigmoid", "chords")
+SMALL_LEAK = 0.04  # under this share of the test rows, one set of models serves both splits
 
-    Its tables have the column `N`, at which it is plotted: the nominal size under the paper
-    protocol, where C is then taken with respect to that size too, and else the training rows.
-    Only a curve that is `ok` has a record and fits.
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """One learner on one data set under one protocol, with C read off it by one `estimator`.
+
+    Its tables have the column `N`, with respect to which C is taken. That is the paper's nominal
+    size, or with `own_axis` the training rows. Only a curve that is `ok` has a record and fits.
     """
 
-    def __init__(
-        self, experiment: str, setup: CurveSetup, record: CurveRecord, fits: Fits, folder: Path
-    ) -> None:
-        self.experiment, self.setup, self.record, self.fits = experiment, setup, record, fits
-        self.dataset, self.learner, self.protocol = setup.dataset, setup.learner, setup.protocol
-        self.data_label, self.learner_label = setup.data_label, setup.learner_label
-        self.as_printed, self.spec = PROTOCOLS[self.protocol].AS_PRINTED, setup.settings["learner"]
-        self.ok, self._folder = setup.status == "ok", folder
+    experiment: str
+    setup: CurveSetup
+    record: CurveRecord
+    fits: Fits
+    folder: Path = Path()
+    estimator: str = "sigmoid"
+    own_axis: bool = False
+
+    dataset = property(lambda self: self.setup.dataset)
+    learner = property(lambda self: self.setup.learner)
+    protocol = property(lambda self: self.setup.protocol)
+    data_label = property(lambda self: self.setup.data_label)
+    learner_label = property(lambda self: self.setup.learner_label)
+    spec = property(lambda self: self.setup.settings["learner"])
+    ok = property(lambda self: self.setup.status == "ok")
+    as_printed = property(lambda self: PROTOCOLS[self.protocol].AS_PRINTED)
+
+    @property
+    def is_borrowed(self) -> bool:
+        """Whether models that were trained without the leak stand for those with it."""
+        return self.protocol != self.record.protocol
+
+    def read_by(self, estimator: str) -> "Curve":
+        return self if estimator == self.estimator else replace(self, estimator=estimator)
+
+    @property
+    def sigmoid(self) -> TabulatedFit:
+        """The paper's own fit."""
+        return self.fits.printed_sigmoid or self.fits.sigmoid
+
+    @property
+    def by_sigmoid(self) -> bool:
+        return self.estimator == "sigmoid" and len(self.sigmoid.table) > 0
 
     @property
     def measurement(self) -> Measurement:
@@ -48,11 +79,11 @@ class Curve:
     @cached_property
     def folds_at_top(self) -> pd.Series:
         """U of the largest models, by the held-out fold, which an experiment's curves share."""
-        cells = pd.read_csv(self._folder / self.experiment / "cells.csv.gz")
+        cells = pd.read_csv(self.folder / self.experiment / "cells.csv.gz")
         own = cells[["dataset", "learner", "protocol"]] == [
             self.dataset,
             self.learner,
-            self.protocol,
+            self.record.protocol,
         ]
         top = cells[own.all(axis=1) & cells["used"] & (cells["n"] == self.measurement.n[-1])]
         return top.groupby(["bootstrap", "fold"])["energy"].mean()
@@ -64,25 +95,25 @@ class Curve:
     @cached_property
     def stretch(self) -> float:
         """The plotted size over the training rows."""
-        return float(self.scores["nominal_n"].iloc[-1] / self.scores["n"].iloc[-1])
+        return 1.0 if self.own_axis else self.nominal(1)
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """U and C at the measured sizes. As printed, C is the sigmoid's, if that has a fit."""
-        law = self.fits.sigmoid if self.as_printed else None
-        table = self._plotted(self.measurement.curve(law))
+        """U and C at the measured sizes. C is from the chords if the sigmoid has no fit."""
+        table = self._plotted(self.measurement.curve(self.sigmoid if self.by_sigmoid else None))
         return table.merge(self.scores.drop(columns="nominal_n"), on="n")
 
     @property
     def sigmoid_misfits(self) -> bool:
-        return self.fits.sigmoid.status == "lack of fit"
+        return self.sigmoid.status == "lack of fit"
 
     @property
     def chords(self) -> pd.DataFrame:
         return self._plotted(self.measurement.chords())
 
     def law(self, name: str) -> pd.DataFrame:
-        return self._plotted(getattr(self.fits, name).table[COLUMNS].astype(float))
+        fit = self.sigmoid if name == "sigmoid" else self.fits.polynomial
+        return self._plotted(fit.table[COLUMNS].astype(float))
 
     @property
     def top(self) -> float:
@@ -90,12 +121,10 @@ class Curve:
         return self.nominal(self.measurement.n[-1])
 
     def nominal(self, n: float) -> float:
-        return n * self.stretch if self.as_printed else n / TRAINING_SHARE
-
-    @property
-    def to_paper_axis(self) -> float:
-        """The factor that takes this curve's C to one with respect to the nominal N."""
-        return self.nominal(1) / self.stretch
+        top = self.scores.iloc[-1]
+        return n * float(
+            top["nominal_n"] / top["n"] if self.record.as_printed else 1 / TRAINING_SHARE
+        )
 
     def reaches(self, nominal: float) -> bool:
         return self.nominal(self.measurement.n[0]) * 0.99 <= nominal <= self.top * 1.01
@@ -103,11 +132,9 @@ class Curve:
     def at(self, nominal: float, column: str) -> Interval:
         """`energy`, `capacity` or `accuracy` at one of the paper's sizes, by interpolation."""
         n = nominal / self.nominal(1)
-        if column == "capacity" and not self.as_printed:
-            return self.measurement.capacity(n)
-        table = self.table
-        if column == "capacity" and len(self.law("sigmoid")):
-            table = self.law("sigmoid")
+        if column == "capacity" and not self.by_sigmoid:
+            return Interval(*(self.stretch * end for end in self.measurement.capacity(n)))
+        table = self.law("sigmoid") if column == "capacity" else self.table
         if column == "accuracy":
             half = 2 * table["accuracy_stderr"]
             table = table.assign(
@@ -168,6 +195,7 @@ class Numbers:
                 strict=True,
             )
         ]
+        self.all_curves += list(self._borrowed())
         self.all_analyses = [
             Run(
                 name,
@@ -176,6 +204,23 @@ class Numbers:
             )
             for name in analyses
         ]
+
+    def as_measured(self) -> None:
+        """For an experiment's own output: each protocol's own axis and estimator, and no more."""
+        self.all_curves = [
+            curve if curve.as_printed else replace(curve, estimator="chords", own_axis=True)
+            for curve in self.all_curves
+            if not (curve.ok and curve.is_borrowed)
+        ]
+
+    def _borrowed(self) -> Iterator[Curve]:
+        printed = {(c.experiment, c.dataset, c.learner) for c in self.all_curves if c.as_printed}
+        for curve in self.all_curves:
+            is_alone = (curve.experiment, curve.dataset, curve.learner) not in printed
+            if is_alone and curve.ok and curve.protocol == "halving":
+                leak = 1 - math.exp(-curve.measurement.n[-1] / curve.record.rows)
+                if leak < SMALL_LEAK:
+                    yield replace(curve, setup=replace(curve.setup, protocol="paper"))
 
     def curves(self, *experiments: str, protocol: str | None = None) -> list[Curve]:
         """The curves that were measured."""
@@ -214,20 +259,26 @@ class Numbers:
         if self.scale == "quick" and any(c.setup.stand_in for c in curves):
             sentences.append("These are stand-ins, not the paper's data.")
         add("Training", (c.setup.recipe for c in curves))
-        per_size = {c.protocol: set[int]() for c in curves}
+        per_size = {c.record.protocol or "": set[int]() for c in curves}
         for curve in curves:
-            per_size[curve.protocol].add(int(curve.scores["models"].iloc[-1]))
+            per_size[curve.record.protocol or ""].add(int(curve.scores["models"].iloc[-1]))
         sentences += [
             f"{PROTOCOLS[p].TITLE.capitalize()}: {PROTOCOLS[p].METHOD}.".format(
                 " or ".join(map(str, sorted(n)))
             )
             for p, n in per_size.items()
         ]
-        printed = [curve for curve in curves if curve.as_printed]
-        if misfits := sum(curve.sigmoid_misfits for curve in printed):
+        if borrowed := dict.fromkeys(curve.data_label for curve in curves if curve.is_borrowed):
             sentences.append(
-                f"The printed sigmoid misses U by more than its error in {misfits} of "
-                f"{len(printed)} curve(s); there its C is biased and its band too narrow."
+                f"On {' and '.join(borrowed)} the leak would be under {SMALL_LEAK:.0%} at these "
+                "sizes, so the same models serve both splits."
+            )
+        fitted = [curve for curve in curves if curve.by_sigmoid and not curve.is_borrowed]
+        misfits = sum(curve.sigmoid_misfits for curve in fitted)
+        if (bounded := sum(bool(curve.sigmoid.bound) for curve in fitted)) or misfits:
+            sentences.append(
+                f"Of {len(fitted)} sigmoid(s), {misfits} miss U by more than its error, and "
+                f"{bounded} sit on a bound; readings.csv says which."
             )
         if pending := sum(bool(curve.setup.pending) for curve in curves):
             sentences.append(f"{pending} curve(s) are yet to be trained again.")

@@ -110,8 +110,20 @@ PAPER = {
         "U and C as they are, with a floor under the probabilities, and after calibration.",
         ("mnist-printed", "mnist"),
     ),
+    "memorisation": Output(
+        "paper.findings_figures:memorisation",
+        "One network as printed, on the test rows that it trained on and on those that it did not.",
+        (),
+        ("memorisation",),
+        is_table=True,
+    ),
+    "readings": Output(
+        "paper.readings:readings",
+        "C of every curve under both splits and both estimators.",
+        (*_ALL, "coin-flips"),
+    ),
     "claims": Output(
-        "paper.claims:claims",
+        "paper.verdicts:claims",
         "The paper's quantitative claims, each with a computed verdict.",
         _ALL,
         ("pac_bayes", "sgld"),
@@ -166,7 +178,7 @@ DOCUMENT = Output(
     "reproduction.document:document",
     "The findings, and every table and figure beside the paper's values.",
     (*_ALL, "coin-flips"),
-    ("pac_bayes", "sgld", "dynamics"),
+    ("pac_bayes", "sgld", "memorisation", "dynamics"),
     is_document=True,
 )
 

@@ -52,6 +52,7 @@ class CurveFit:
     parameters: dict[str, float] = field(default_factory=dict)
     lack_of_fit_p: float | None = None
     plateau: Interval | None = None
+    bound: str = ""  # which limit of its parameters the fit sits on, if any
     band: Band | None = field(default=None, repr=False, compare=False)
 
     def predict(self, n: ArrayLike) -> pd.DataFrame:

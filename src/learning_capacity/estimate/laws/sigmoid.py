@@ -1,10 +1,12 @@
 """The paper's sigmoid capacity (Eq. 16), the loss that it implies, and its fit to a curve."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import optimize
+from scipy import optimize, special
 from scipy.special import expit
 
 from ..interval import Interval
@@ -17,6 +19,7 @@ FEWEST_SIZES = 5  # four parameters, and one residual to judge them by
 STEEPNESS = (0.05, 8.0)  # the range of c
 LOGIT = (-25.0, 60.0)  # the range of c log N - b at the largest size
 STARTS = 3
+_COPIES, _FINE = 500, 0.1
 REACHED = 0.8  # the share of a plateau that C must reach within the measured sizes
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(12)
 _DECAY_EDGES = np.array([0.0, 3, 9, 20, 40])
@@ -92,7 +95,7 @@ def fit_sigmoid(
 ) -> CurveFit:
     """Fit U(N) under C = a / (1 + exp(b - c log N)) by Levenberg-Marquardt, with a ≥ 0.
 
-    `weighted=False` is the paper's fit: the covariance then serves only to test for lack of fit.
+    `weighted=False` is the paper's fit. Its band then comes from refitting the curve with noise.
     """
     if len(n) < FEWEST_SIZES:
         return too_few_sizes("sigmoid", FEWEST_SIZES, len(n))
@@ -109,13 +112,53 @@ def fit_sigmoid(
     # A plateau far above every measured C follows from the law's shape, not from the data.
     reached = law.a > 0 and sigmoid_capacity(n[-1], 1.0, law.b, law.c) >= REACHED
     plateau = _profile_interval(problem, shape, margin) if reached and not misfit else None
+    band = Band(law, noise.spread(jacobian, margin), noise.resolution)
+    if not weighted and (root := noise.root()) is not None:
+        spread = special.ndtri(0.975) * np.linalg.pinv(jacobian, 1e-12) @ root
+        band = Refitted(law, spread, noise.resolution, problem.refitted(root))
+    status, message = verdict("sigmoid", misfit, plateau)
+    bound = _bound(law, n)
     return CurveFit(
-        *verdict("sigmoid", misfit, plateau),
+        status,
+        f"{message} It sits on a bound: {bound}." if bound else message,
         parameters={"a": law.a, "b": law.b, "c": law.c, "floor": law.floor},
         lack_of_fit_p=p,
         plateau=plateau,
-        band=Band(law, noise.spread(jacobian, margin), noise.resolution),
+        bound=bound,
+        band=band,
     )
+
+
+def _bound(law: SigmoidLaw, n: np.ndarray) -> str:
+    first, last = sigmoid_capacity(n[[0, -1]], 1.0, law.b, law.c)
+    if law.a == 0 or first > 0.99:
+        return "C is the same at every size"
+    if law.c > 0.98 * STEEPNESS[1]:
+        return "C rises as steeply as is allowed"
+    return "C is a power of N, with no plateau in sight" if last < 0.01 else ""
+
+
+@dataclass(frozen=True, eq=False)
+class Refitted(Band):
+    """A band from the fits to many noisy copies of the curve, which follow the fit to its bounds.
+
+    They come from a grid of shapes, so a band that is finer than that keeps the delta method's.
+    `values` gives their U and C at some sizes, and first those of the curve itself.
+    """
+
+    values: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+    def table(self, n: np.ndarray) -> pd.DataFrame:
+        table = super().table(n)
+        for name, draws in zip(("energy", "capacity"), self.values(n), strict=True):
+            value, half = table[name].to_numpy(), (table[f"{name}_high"] - table[name]).to_numpy()
+            low, high = np.quantile(draws[1:] - draws[0], [0.025, 0.975], axis=0)
+            if name == "capacity":  # its noise grows with it, so a low fit must reach further up
+                high = np.maximum(high, -low * value / np.maximum(value + low, value / 4 + 1e-300))
+            fine = np.where(half < _FINE * np.abs(value), half, 0)
+            table[f"{name}_low"] = value - np.maximum(-low, fine)
+            table[f"{name}_high"] = value + np.maximum(high, fine)
+        return table.assign(capacity_low=table["capacity_low"].clip(lower=0))
 
 
 class _Problem:
@@ -177,6 +220,31 @@ class _Problem:
                 ftol=1e-5,
             )
         return min(start, shape_of(found.params), key=lambda shape: self.cost(shape, a))
+
+    def refitted(self, root: np.ndarray) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+        """For the curve and for copies of it with the noise `root @ z`, the best of many shapes."""
+        noise = np.random.RandomState(0).standard_normal((_COPIES, len(root))) @ root.T
+        copies = self._energy + np.vstack([np.zeros(len(root)), noise, -noise])
+        logits = np.r_[-15.0, -6, np.linspace(-4, 6, 21), np.geomspace(7, LOGIT[1], 17)]
+        steepness = np.geomspace(*STEEPNESS, 41)
+        curves = np.vstack([self._unit_curve(logits[:, None], c) for c in steepness])
+        columns = curves @ self._centre.T
+        lengths = np.linalg.norm(columns, axis=1)
+        matches = copies @ self._centre.T @ (columns / lengths[:, None]).T
+        best = matches.argmax(1)
+        a = np.maximum(matches.max(1), 0) / lengths[best]
+        floor = (copies - a[:, None] * curves[best]) @ self._mean
+        used, place = np.unique(best, return_inverse=True)
+        shapes = list(zip(logits[used % len(logits)], steepness[used // len(logits)], strict=True))
+
+        def values(n: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            at = np.array([logit + c * np.log(n / self._n[-1]) for logit, c in shapes])
+            unit = np.array(
+                [hypergeometric(-z, c) / n for z, (_, c) in zip(at, shapes, strict=True)]
+            )
+            return floor[:, None] + a[:, None] * unit[place], a[:, None] * expit(at)[place]
+
+        return values
 
     def law(self, shape: np.ndarray) -> SigmoidLaw:
         c = float(np.exp(shape[1]))

@@ -8,7 +8,7 @@ from ...plots.curves import CAPACITY_LABEL, draw_band, draw_points, fit_scale, l
 from ...plots.style import mark_missing, panels, plain
 from ..numbers import PROTOCOL_TITLES, TRAINING_SHARE, Numbers, Run
 from ..sgld.curve import sgld_curve
-from .curve_figures import Drawn, gathered, labelled, size_label
+from .curve_figures import NOMINAL, Drawn, gathered, labelled
 from .looks import network_look
 
 _BOUNDS = {
@@ -52,12 +52,12 @@ def figure5(numbers: Numbers) -> Drawn:
             shown += list(curve.table["capacity"])
         for run in runs:
             table = certificates(run)
-            table["N"] = table["n"] / (TRAINING_SHARE if protocol == "paper" else 1)
+            table["N"] = table["n"] / TRAINING_SHARE
             label = plain(f"{run.setup.learner_label}: dimension of Eq. 8")
             style = network_look(run.setup.learner) | {"linestyle": ":", "label": label}
             draw_points(axes, table, "dimension", "N", **style)
             shown += list(table["dimension"])
-        _finish(axes, shown, size_label(protocol), "C, and effective dimensionality", title)
+        _finish(axes, shown, NOMINAL, "C, and effective dimensionality", title)
         mark_missing(axes, numbers.missing("certified", protocol=protocol))
     for run in runs:
         for name, (_, dashes) in _BOUNDS.items():
@@ -68,7 +68,7 @@ def figure5(numbers: Numbers) -> Drawn:
     errors = [value for run in runs for name in _BOUNDS for value in certificates(run)[name]]
     _finish(bounds, errors, "training rows N", "error rate", "PAC-Bayes bounds")
     mark_missing(bounds, [] if runs else ["no PAC-Bayes run"])
-    notes = [numbers.footnote("certified", "mnist")]
+    notes = [numbers.footnote("certified", "mnist"), "C is the paper's sigmoid."]
     for run in runs:
         settings, edge = run.settings, int(run.table["epsilon_on_edge"].sum())
         notes.append(
@@ -112,7 +112,7 @@ def figure9(numbers: Numbers) -> Drawn:
                 )
                 draw_band(capacity, table, "capacity", "capacity_n", color=colour)
                 drawn.append(table.assign(model=name, data=label, form=title))
-            shown, size = pd.concat(drawn), size_label("paper" if form else "halving")
+            shown, size = pd.concat(drawn), NOMINAL if form else "training rows N"
             _finish(energy, shown["energy"], size, f"U = {loss}", f"U, {title}")
             _finish(capacity, shown["capacity"], size, CAPACITY_LABEL, f"C, {title}")
             tables += drawn

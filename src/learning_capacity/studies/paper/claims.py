@@ -1,54 +1,40 @@
-"""The paper's quantitative claims, each with its rule, and with evidence under both protocols."""
+"""The paper's quantitative claims, each with its rule, and with evidence from both splits and estimators."""
 
 # One claim to a line reads best.
 # ruff: noqa: E501
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
 
-import pandas as pd
-
-from ..evidence import GPU, NOT_RUN, Claim, Evidence
-from ..numbers import PROTOCOL_TITLES, Curve, Numbers
+from ..evidence import SETTINGS, Claim, Evidence, only_if
+from ..numbers import Curve, Numbers
 from . import curve_claims as shape
 from . import fit_claims as fits
 from . import network_claims as networks
 from . import sweep_claims as sweep
 from . import table_claims as tables
-from .published import PAPER_EPOCHS, PAPER_SIZE, PUBLISHED, published_key
-from .recipe import FEWEST_TREES, LARGE_SIZE, by_recipe, nearest_the_paper
+from .published import PAPER_TREES, PUBLISHED, published_key
+from .recipe import LARGE_SIZE
 
-VERDICTS = {True: "holds", False: "does not hold", None: "not decidable at this scale"}
 MNIST = ("mnist-printed", "mnist")
 IMAGES = (*MNIST, "cifar10")
-RULES = (
-    f"A verdict comes only from the paper's recipe: {PAPER_EPOCHS} epochs up to N = {PAPER_SIZE:,} for a network, "
-    f"and at least {FEWEST_TREES} trees for a forest. A network has the printed rate unless another is named. "
-    "The synthetic data is our calibration. 'Clearly' means beyond the 95% intervals. A claim about "
-    "several cases holds if it clearly does in all, and does not hold if it clearly fails in one. CIFAR-10 "
-    "counts among those cases only once it is trained by that recipe. N is the paper's nominal size."
-)
-_FROZEN = "Two neighbouring chords span the ninefold range {}. Frozen means that they clearly grow more slowly than N^¼, and not frozen clearly faster."
+_FROZEN = "C is compared across a threefold step {}. Frozen means that it clearly changes more slowly than N^±¼, and not frozen that it clearly rises or falls faster."
 _FROZEN_LARGE = _FROZEN.format("up to the largest N")
-_FROZEN_SMALL = _FROZEN.format(f"from N = {shape.SMALLEST_SIZE}, the paper's smallest")
+_FLAT_AXIS = f" A difference of under {shape.VISIBLE:.0%} of C at the largest N would hardly show on a linear axis, and contradicts nothing."
+_FROZEN_SMALL = _FROZEN.format(f"from N = {shape.SMALLEST_SIZE}, the paper's smallest") + _FLAT_AXIS
 _LARGE = f" Only tables that reach N = {LARGE_SIZE:,} count."
+_PLOTTED = " It needs all three tables of two classes that the paper plots."
 _NEAR_1 = f"At the largest N, C/p lies within a factor of {shape.NEAR} of 1%."
 _GROWS = "C at the largest N is clearly above C at the smallest."
-_ALIKE = f"At the smallest N, each C is clearly above 1/{shape.SIMILAR} of every other."
+_FALLS = "U is clearly lower at the largest N than at the paper's smallest, and clearly rises in under a third of the steps between."
+_ALIKE = f"At the smallest N, each C is clearly above 1/{shape.SIMILAR} of every other.{_FLAT_AXIS}"
 _ORDERED = "At the largest common N, every pair whose U clearly differ has its C clearly in the same order."
-_ROW = "Each of our intervals overlaps the paper's, and is narrower than twice the paper's value. What the data was calibrated to is not judged."
+_ROW = (
+    "Each of our intervals overlaps the paper's, and is narrower than twice the upper end of that."
+)
 _MOST = f"{_FROZEN_LARGE} It holds if more than half of the paper's {tables.PAPER_TABLES} tables are not frozen, and fails if half are.{_LARGE}"
-_LEAST = "At the largest common N, its U and C are clearly under those of the other tables of two classes."
-
-
-class Verdict(NamedTuple):
-    """`figure` is the output that shows the evidence."""
-
-    claim: Claim
-    figure: str
-    printed: Evidence
-    unleaked: Evidence
+_LEAST = "At the largest common N, its U and C are clearly under those of the other tables."
+_OWN_CHAINS = "our own step and prior, and an ensemble of samples against single models"
 
 
 def paper_claims(numbers: Numbers) -> list[tuple[str, Claim]]:
@@ -63,9 +49,10 @@ def paper_claims(numbers: Numbers) -> list[tuple[str, Claim]]:
         judge: Callable[..., Evidence],
         *groups: str | tuple[str, ...],
         of: Callable[[Curve], bool] = lambda curve: True,
+        any_size: bool = False,
     ) -> tuple[str, Claim]:
         sources = tuple((g,) if isinstance(g, str) else g for g in groups)
-        return figure, Claim(text, judge, sources, where, paper, rule, of)
+        return figure, Claim(text, judge, sources, where, paper, rule, of, any_size)
 
     def sgld(text: str, paper: str, rule: str, column: str) -> tuple[str, Claim]:
         chains = {
@@ -73,7 +60,11 @@ def paper_claims(numbers: Numbers) -> list[tuple[str, Claim]]:
             for run in numbers.analyses("sgld")
             if run.ok
         }
-        judge = partial(networks.sgld_against_sgd, numbers, column=column)
+
+        def judge(curves: Sequence[Curve]) -> Evidence:
+            found = networks.sgld_against_sgd(numbers, curves, column)
+            return only_if(False, found, _OWN_CHAINS, SETTINGS)
+
         return claim(
             "figure9",
             "App. B.1",
@@ -85,22 +76,24 @@ def paper_claims(numbers: Numbers) -> list[tuple[str, Claim]]:
             of=lambda c: (c.dataset, c.learner) in chains,
         )
 
-    def row(key: tuple[str, str]) -> tuple[str, Claim]:
-        own = PUBLISHED[key]
-        source = {"mnist": MNIST, "cifar10": ("cifar10",)}.get(key[0], ("synthetic",))
-        text = f"Table 1's row for {own.model} on {own.data}"
-        paper = f"accuracy {100 * own.accuracy[0]:.1f}; U {own.energy[0]}; C {own.capacity[0]:,} ± {own.capacity[1]:,}"
-        return claim(
-            "table1",
-            "Table 1",
-            text,
-            paper,
-            _ROW,
-            networks.matches_table,
-            source,
-            of=lambda c: published_key(c) == key,
+    def row(key: tuple[str, str], what: str, *columns: str) -> tuple[str, Claim]:
+        own, judge = PUBLISHED[key], partial(networks.matches_table, columns=columns)
+        stated = {
+            "accuracy": f"{100 * own.accuracy[0]:.1f} ± {100 * own.accuracy[1]:.1f}%",
+            "energy": f"U = {own.energy[0]} ± {own.energy[1]}",
+            "capacity": f"C = {own.capacity[0]:,} ± {own.capacity[1]:,}",
+        }
+        text, paper = (
+            f"Table 1's {what} for {own.model} on {own.data}",
+            "; ".join(map(stated.__getitem__, columns)),
         )
+        source = MNIST if key[0] == "mnist" else ("cifar10",)
+        return claim("table1", "Table 1", text, paper, _ROW, judge, source, of=lambda c: published_key(c) == key)  # fmt: skip
 
+    scores, whole_row = ("accuracy", "energy"), ("accuracy", "energy", "capacity")
+    rows = [row(key, "C", "capacity") for key in PUBLISHED if key[0] == "mnist"]
+    rows += [row(key, "accuracy and loss", *scores) for key in PUBLISHED if key[0] == "mnist"]
+    rows += [row(key, "row", *whole_row) for key in PUBLISHED if key[0] == "cifar10"]
     near_1 = partial(shape.share_of_weights, low=0.01 / shape.NEAR, high=0.01 * shape.NEAR)
     tiny = partial(shape.share_of_weights, low=-networks.TINY, high=networks.TINY)
     ordered, alike, slopes = (
@@ -108,15 +101,18 @@ def paper_claims(numbers: Numbers) -> list[tuple[str, Claim]]:
         shape.same_at_small_sizes,
         sweep.loss_rises_with_capacity,
     )
-    large = tables.on_large_tables
+    large, plotted = tables.on_large_tables, tables.on_plotted_tables
     return [
         claim("table1", "Abstract, §3.1", "C/p is near 1% on MNIST", "0.8%; 0.5%", _NEAR_1, near_1, MNIST),
         claim("table1", "Abstract, §3.1", "C/p is near 1% on CIFAR-10", "1.7%; 1.9%", _NEAR_1, near_1, "cifar10"),
         claim("table1", "Table 1", "C/p is tiny on the synthetic data", "1.4% to 0.1%", f"At the largest N, C is under {networks.TINY:.0%} of the network's true number of weights.", tiny, "synthetic"),
-        *map(row, PUBLISHED),
+        *rows,
+        claim("table1", "Table 1", "Table 1's C on the synthetic data", "1,117; 870; 112; 70", _ROW, partial(networks.matches_table, columns=["capacity"]), "synthetic"),
         claim("table1", "Table 1", "C is larger on CIFAR-10 than on MNIST", "4,571 and 5,805 against 609", "At the largest common N, each C on CIFAR-10 is clearly above that of FC-1-100.", networks.harder_data_larger_capacity, "mnist-printed", "cifar10"),
         claim("figure1", "Fig. 1", "C falls with the number of weights", "slope -0.006 ± 0.002", "It holds if the slope is clearly under 0, and else fails if its interval excludes the paper's.", sweep.falls_with_weights, "widths"),
-        claim("figure2", "§3.1, Fig. 2", "U falls with N", "monotonically, on the images; we also ask it of the synthetic data", "From the paper's smallest N up, U clearly falls, and no chord shows a clear rise.", shape.loss_falls, (*IMAGES, "synthetic")),
+        claim("figure2", "§3.1, Fig. 2", "U falls with N on MNIST", "in general", _FALLS, shape.loss_falls, MNIST),
+        claim("figure2", "§3.1, Fig. 2", "U falls with N on CIFAR-10, at the sizes that we ran", "in general", _FALLS, shape.loss_falls, "cifar10", any_size=True),
+        claim("figure2", "Fig. 2", "ALLCNN has a smaller loss than the Wide-ResNet, at the sizes that we ran", "at most sizes", "It is clearly smaller at more than half of the sizes, from the paper's smallest up.", shape.allcnn_has_the_smaller_loss, "cifar10", any_size=True),
         claim("figure2", "§3.1, Fig. 2", "C grows with N on MNIST", "it grows", _GROWS, shape.capacity_grows, MNIST),
         claim("figure2", "§3.1, Fig. 2", "C grows with N on CIFAR-10", "it grows", _GROWS, shape.capacity_grows, "cifar10"),
         claim("figure2", "Abstract, §3.1", "C freezes at large N on MNIST", "a plateau", _FROZEN_LARGE, shape.all_freeze, MNIST),
@@ -126,73 +122,26 @@ def paper_claims(numbers: Numbers) -> list[tuple[str, Claim]]:
         claim("figure2", "§3.1, Fig. 2", "A smaller C goes with a smaller loss on MNIST", "LeNet 0.04, 231; FC 0.09, 609", _ORDERED, ordered, "mnist"),
         claim("figure2", "§3.1, Fig. 2", "A smaller C goes with a smaller loss on CIFAR-10", "ALLCNN, at most sizes", _ORDERED, ordered, "cifar10"),
         claim("figure3", "Fig. 3", "All κ give the same C at small N", "the same", _ALIKE, alike, "synthetic"),
+        claim("figure3", "Abstract, §3.1", "C freezes at large N on the synthetic data", "a plateau", _FROZEN_LARGE, shape.all_freeze, "synthetic"),
         claim("figure3", "§3.1, Fig. 3", "C falls with κ", "1,117; 870; 112; 70", "At the largest N, C is clearly larger at the least κ than at the greatest, and no step clearly rises.", networks.falls_with_kappa, "synthetic"),
-        claim("figure4", "§3.2, Fig. 4", "U against weights shows double descent", "at N = 50,000", f"It holds if at one depth a network is clearly worse than a narrower and a wider one, by Tukey's margin. It fails if a peak of {sweep.SMALLEST_PEAK:.0%} of U is ruled out at each.", sweep.double_descent, "widths"),
+        claim("figure4", "§3.2, Fig. 4", "U against weights shows double descent", "at N = 50,000", f"It holds if at one depth U clearly falls, rises and falls again with the width, by Tukey's margin. It fails only if no fall of {sweep.SMALLEST_FALL:.0%} of U is possible at either.", sweep.double_descent, "widths"),
         claim("figure4", "§3.2, Fig. 4", "U rises with C, up to N = 10,000", "slopes above 0, p < 0.005", f"At each of five sizes the slope is above 0 with p < {sweep.PAPER_P_VALUE}. It fails where the slope is as clearly negative, or the correlation is clearly too weak for that p even after allowing for the error in C.", partial(slopes, at_largest=False), "widths"),
         claim("figure4", "§3.2, Fig. 4", "U no longer depends on C at the largest N", "not significant", f"It fails at p < {sweep.PAPER_P_VALUE}. It holds at p > 0.05, if at least {sweep.LEAST_RELIABILITY:.0%} of the variance of C between networks is not error.", partial(slopes, at_largest=True), "widths"),
         claim("figure5", "Abstract, §3.3", "C is of the order of the PAC-Bayes dimension", "the same order", f"At each size the two lie within a factor of {shape.SAME_ORDER}, both for the briefly trained networks that the bound certifies and for fully trained ones.", partial(networks.like_pac_bayes, numbers), "certified", "mnist"),
-        claim("figure6", "§3.4", "Tables with a larger C have a larger loss: forest", "in the same order", _ORDERED + _LARGE, large(ordered), "forests"),
-        claim("figure6", "§3.4", "Tables with a larger C have a larger loss: k-NN", "in the same order", _ORDERED + _LARGE, large(ordered), "knn"),
-        claim("figure6", "§3.4", "All tables give a forest the same C at small N", "the same", _ALIKE, alike, "forests"),
+        claim("figure6", "§3.4", "Tables with a larger C have a larger loss: forest", "in the same order", _ORDERED + _PLOTTED, plotted(ordered), "forests"),
+        claim("figure6", "§3.4", "Tables with a larger C have a larger loss: k-NN", "in the same order", _ORDERED + _PLOTTED, plotted(ordered), "knn"),
+        claim("figure6", "§3.4", "All tables give a forest the same C at small N", "the same", _ALIKE + _PLOTTED, plotted(alike), "forests"),
         claim("figure6", "§3.4", "A forest does not freeze on most tables", "no plateau", _MOST, large(tables.mostly_unfrozen), "forests"),
         claim("figure6", "§3.4", "k-NN does not freeze on most tables", "no plateau", _MOST, large(tables.mostly_unfrozen), "knn"),
-        claim("figure6", "Fig. 6", "MiniBooNE gives a forest the least U and C", "the least", _LEAST, tables.easiest_is_miniboone, "forests"),
-        claim("figure6", "Fig. 6", "MiniBooNE gives k-NN the least U and C", "the least", _LEAST, tables.easiest_is_miniboone, "knn"),
+        claim("figure6", "Fig. 6", "MiniBooNE gives a forest the least U and C", "the least", _LEAST + _PLOTTED, plotted(tables.easiest_is_miniboone), "forests"),
+        claim("figure6", "Fig. 6", "MiniBooNE gives k-NN the least U and C", "the least", _LEAST + _PLOTTED, plotted(tables.easiest_is_miniboone), "knn"),
         claim("figure6", "Fig. 6", "On Numerai a forest's C rises sharply, past k-NN's", "a sharp rise", "The forest's C ends clearly above ten times its start, and clearly above k-NN's.", tables.numerai_rises, "forests", "knn"),
-        claim("figure7", "Fig. 7", "C is near 0.1% of a forest's leaves", "about 0.1%", f"In forests of {tables.PAPER_TREES:,} trees, the share at the largest N lies within a factor of {shape.NEAR} of 0.1%.", tables.share_of_leaves, ("forests", "large-forest")),
+        claim("figure7", "Fig. 7", "C is near 0.1% of a forest's leaves", "about 0.1%", f"In forests of {PAPER_TREES:,} trees, the share at the largest N lies within a factor of {shape.NEAR} of 0.1%.", tables.share_of_leaves, ("forests", "large-forest")),
         claim("figure7", "Fig. 7", "A forest's C grows with its leaves", "it grows", _GROWS + _LARGE, large(shape.capacity_grows), "forests"),
         claim("figure8", "App. B", "The sigmoid fits U accurately", "accurate fits", f"The unweighted fit from N = {shape.SMALLEST_SIZE} up has R² ≥ {fits.ACCURATE}. It fails if R² stays under that with every U moved to the nearest end of its interval. A high R² can hide a poor fit where U is small.", fits.sigmoid_fits, IMAGES),
         claim("figure8", "App. B", "The polynomial and the sigmoid give a similar C", "similar", f"From N = {fits.FITS_FROM:,} up, they are clearly within a factor of {shape.SIMILAR} at half of the sizes, and clearly beyond it at none.", fits.fits_agree, IMAGES),
-        claim("figure8", "App. B", "The sigmoid's plateau a is the number of weights", "a = p", f"The fit identifies a, and a/p lies within a factor of {shape.SIMILAR} of 1.", fits.plateau_is_weights, IMAGES),
         sgld("SGLD gives a larger U than SGD", "larger", "At the largest common N, it is clearly larger.", "energy"),
         sgld("SGLD gives a larger C than SGD", "much larger", "At the largest common N, it is clearly larger.", "capacity"),
         sgld("SGLD's C is a tiny share of the weights", "tiny", f"At the largest N, it is under {networks.TINY:.0%} of them.", "weights"),
         claim("figure10", "App. D, Fig. 10", "A leaf limit makes a forest freeze", "a plateau", _FROZEN_LARGE + _LARGE, large(shape.all_freeze), "small-forests"),
     ]  # fmt: skip
-
-
-def verdicts(numbers: Numbers) -> list[Verdict]:
-    def judged(claim: Claim, protocol: str) -> Evidence:
-        sources = (numbers.curves(*names, protocol=protocol) for names in claim.sources)
-        groups = [list(filter(claim.concerns, nearest_the_paper(curves))) for curves in sources]
-        found = by_recipe([curve for group in groups for curve in group], claim.judge(*groups))
-        return (
-            found._replace(lacks=GPU)
-            if found is NOT_RUN and ("cifar10",) in claim.sources
-            else found
-        )
-
-    return [
-        Verdict(claim, figure, *(judged(claim, p) for p in PROTOCOL_TITLES))
-        for figure, claim in paper_claims(numbers)
-    ]
-
-
-def in_words(evidence: Evidence) -> str:
-    return f"lacks {evidence.lacks}" if evidence.holds is None else VERDICTS[evidence.holds]
-
-
-def claims(numbers: Numbers) -> tuple[pd.DataFrame, pd.DataFrame, str]:
-    found = verdicts(numbers)
-    table = pd.DataFrame(
-        {
-            **{"where": claim.where, "claim": claim.text, "paper": claim.stated},
-            **{"as printed": printed.text, "without the leak": unleaked.text},
-            **{"verdict as printed": VERDICTS[printed.holds], "verdict": VERDICTS[unleaked.holds]},
-            "lacks as printed": printed.lacks if printed.holds is None else "",
-            "lacks": unleaked.lacks if unleaked.holds is None else "",
-            "rule": claim.rule,
-        }
-        for claim, _, printed, unleaked in found
-    )
-    shown = pd.DataFrame(
-        {
-            **{"Claim": claim.text, "Where": claim.where},
-            **{"As printed": in_words(printed), "Without the leak": in_words(unleaked)},
-            **{"The paper": claim.stated, "Rule": claim.rule},
-            **{"Measured as printed": printed.text, "Measured without the leak": unleaked.text},
-        }
-        for claim, _, printed, unleaked in found
-    )
-    experiments = dict.fromkeys(curve.experiment for curve in numbers.all_curves)
-    return shown, table, f"{RULES} {numbers.footnote(*experiments)}"

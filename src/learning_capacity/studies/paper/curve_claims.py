@@ -7,7 +7,7 @@ import numpy as np
 
 from ...estimate.interval import Interval
 from ...estimate.regime import FLAT_SLOPE
-from ..evidence import DATA, NOT_RUN, Evidence, above, divided, every, within
+from ..evidence import DATA, NOT_RUN, WORDS, Evidence, above, divided, every, only_if, within
 from ..numbers import Curve
 from .recipe import same_recipe
 from .sweep import common_top
@@ -16,6 +16,7 @@ from .table1 import ranged
 Curves = Sequence[Curve]
 SAME_ORDER, NEAR, SIMILAR = 10, 5, 2  # the factors that these words are taken to allow
 SMALLEST_SIZE = 200
+VISIBLE = 0.2  # of the largest C: a smaller change looks flat on a linear axis
 
 
 def name(curve: Curve) -> str:
@@ -46,24 +47,32 @@ def _chord(curve: Curve, ends: np.ndarray) -> np.ndarray:
     return own.weights(ends, [1, -1]) / -np.diff(1 / own.n[ends])
 
 
-def top_chord(curve: Curve) -> Interval | None:
-    """The mean C over about the largest threefold range of N, with no law assumed."""
-    if len(ends := _nearest(curve, [curve.top / 3, curve.top])) < 2:
-        return None
-    return curve.measurement.interval(curve.stretch * _chord(curve, ends))
-
-
 def freezes(curve: Curve, *, at_large_sizes: bool = True) -> Evidence:
-    """Whether C grows more slowly than N^¼, by two chords over about a ninefold range of N."""
-    own, start = curve.measurement, curve.top / 9 if at_large_sizes else smallest(curve)
-    if len(ends := _nearest(curve, [start, 3 * start, 9 * start])) < 3:
-        return Evidence(f"{name(curve)}: too few sizes", lacks=DATA)
-    lower, upper = _chord(curve, ends[:2]), _chord(curve, ends[1:])
-    limit = (own.n[ends[2]] / own.n[ends[0]]) ** (FLAT_SLOPE / 2)
-    excess = own.interval(upper - limit * lower)
-    first, second = (ranged(own.interval(curve.stretch * chord)) for chord in (lower, upper))
-    holds = True if excess.high < 0 else False if excess.low > 0 else None
-    return Evidence(f"{name(curve)}: chords {first}, then {second}", holds)
+    """Whether C changes more slowly than N^±¼, over a threefold step at that end of the curve."""
+    if curve.by_sigmoid:
+        start = curve.top / 3 if at_large_sizes else smallest(curve)
+        first, second = (curve.at(size, "capacity") for size in (start, 3 * start))
+        limit = 3**FLAT_SLOPE
+        moves = [above(divided(a, limit), b) for a, b in [(second, first), (first, second)]]
+    else:
+        own, start = curve.measurement, curve.top / 9 if at_large_sizes else smallest(curve)
+        if len(ends := _nearest(curve, [start, 3 * start, 9 * start])) < 3:
+            return Evidence(f"{name(curve)}: too few sizes", lacks=DATA)
+        lower, upper = _chord(curve, ends[:2]), _chord(curve, ends[1:])
+        first, second = (own.interval(curve.stretch * chord) for chord in (lower, upper))
+        limit = (own.n[ends[2]] / own.n[ends[0]]) ** (FLAT_SLOPE / 2)
+        excesses = (own.interval(a - limit * b) for a, b in [(upper, lower), (lower, upper)])
+        moves = [within(excess, 0, np.inf) for excess in excesses]
+    holds = False if True in moves else None if None in moves else True
+    found = Evidence(f"{name(curve)}: {ranged(first)}, then {ranged(second)}", holds)
+    return found if at_large_sizes else _if_visible(found, second.value - first.value, [curve])
+
+
+def _if_visible(found: Evidence, change: float, curves: Curves) -> Evidence:
+    """At small N, a C that is not flat in proportion may still be so beside its later values."""
+    is_visible = abs(change) > VISIBLE * max(at_top(curve).value for curve in curves)
+    why = "which differ in proportion, but little beside C at the largest N"
+    return only_if(found.holds is not False or is_visible, found, why, WORDS)
 
 
 def all_freeze(curves: Curves, at_large_sizes: bool = True) -> Evidence:
@@ -72,14 +81,13 @@ def all_freeze(curves: Curves, at_large_sizes: bool = True) -> Evidence:
 
 def loss_falls(curves: Curves) -> Evidence:
     def case(curve: Curve) -> Evidence:
-        chords, first = curve.chords, smallest(curve)
-        ends = chords[["n_small", "n_large"]] * curve.nominal(1)
-        rises = ends[(chords["capacity_high"] < 0) & (ends["n_small"] > 0.95 * first)].to_numpy()
-        if len(rises):
-            where = " and ".join(f"{small:,.0f} to {large:,.0f}" for small, large in rises)
-            return Evidence(f"{name(curve)}: rises from N = {where}", False)
-        falls = above(curve.at(first, "energy"), at_top(curve, "energy"))
-        return Evidence(f"{name(curve)}: no clear rise", falls)
+        first, chords = smallest(curve), curve.chords
+        chords = chords[chords["n_small"] * curve.nominal(1) > 0.95 * first]
+        rises = int((chords["capacity_high"] < 0).sum())
+        start, end = curve.at(first, "energy"), at_top(curve, "energy")
+        holds = False if 3 * rises >= len(chords) > 0 else above(start, end)
+        text = f"from {start.value:.2f} to {end.value:.2f}, with {rises} clear rise(s) on the way"
+        return Evidence(f"{name(curve)}: {text}", holds)
 
     return every(map(case, curves))
 
@@ -111,7 +119,9 @@ def same_at_small_sizes(curves: Curves) -> Evidence:
     pairs = [sorted(pair) for pair in combinations(values.values(), 2)]
     alike = every(Evidence("", similar(*pair)) for pair in pairs)
     text = "; ".join(f"{label}: {ranged(value)}" for label, value in values.items())
-    return same_recipe(curves, Evidence(f"at N = {size:,.0f}, {text}", alike.holds))
+    found = Evidence(f"at N = {size:,.0f}, {text}", alike.holds)
+    spread = np.ptp([value.value for value in values.values()])
+    return same_recipe(curves, _if_visible(found, spread, curves))
 
 
 def similar(a: Interval, b: Interval) -> bool | None:
@@ -131,3 +141,16 @@ def smaller_capacity_smaller_loss(curves: Curves) -> Evidence:
     holds = every(Evidence("", above(b[1], a[1])) for a, b in pairs).holds
     text = "; ".join(f"{label}: U {u.value:.3f}, C {ranged(c)}" for u, c, label in points)
     return same_recipe(curves, Evidence(f"at N = {size:,.0f}, {text}", holds))
+
+
+def allcnn_has_the_smaller_loss(curves: Curves) -> Evidence:
+    by_kind = {curve.spec["kind"]: curve for curve in curves}
+    if not {"allcnn", "wide_resnet"} <= by_kind.keys():
+        return NOT_RUN
+    allcnn, rival = by_kind["allcnn"], by_kind["wide_resnet"]
+    sizes = [n for n in allcnn.table["N"] if n >= SMALLEST_SIZE and rival.reaches(n)]
+    found = [above(rival.at(n, "energy"), allcnn.at(n, "energy")) for n in sizes]
+    better, worse = found.count(True), found.count(False)
+    holds = True if 2 * better > len(sizes) else False if 2 * worse >= len(sizes) else None
+    text = f"clearly smaller at {better} of {len(sizes)} sizes, and larger at {worse}"
+    return same_recipe(curves, Evidence(f"up to N = {common_top(curves):,.0f}, {text}", holds))

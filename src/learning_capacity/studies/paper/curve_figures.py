@@ -10,17 +10,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...plots.curves import CAPACITY_LABEL, ENERGY_LABEL, draw_band, draw_points, fit_scale, log_x
-from ...plots.style import Look, Picture, mark_missing, plain
+from ...plots.style import Look, Picture, look_at, mark_missing, panels, plain
 from ...protocols import PROTOCOLS
-from ..numbers import PROTOCOL_TITLES, TRAINING_SHARE, Curve, Numbers
+from ..numbers import PROTOCOL_TITLES, Curve, Numbers
 from .looks import dataset_look, network_look
 from .published import PLOTTED, PLOTTED_SIZES, PUBLISHED, published_key
 
 Drawn = tuple[Figure, pd.DataFrame, str]
 Styler = Callable[[Curve], Look]
 _HOW = {
-    "sigmoid": "C as printed is the sigmoid of Eq. 16; without the leak it is read off the chords "
-    "(open marks), which are slopes of U against 1/N.",
+    "sigmoid": "Lines are the paper's sigmoid (Eq. 16), full marks the measured U, and open marks "
+    "the chords, which are slopes of U against 1/N and assume no shape. As printed, only those "
+    "clear of 0 are drawn.",
     "polynomial": "Lines are the constrained polynomial; marks are the measured U and the chords.",
 }
 _CHORDS = "C is read off the chords (open marks), which are slopes of U against 1/N."
@@ -33,8 +34,11 @@ class Row(NamedTuple):
     dataset: str | None = None
 
 
-def size_label(protocol: str) -> str:
-    return "nominal size N" if PROTOCOLS[protocol].AS_PRINTED else "training rows N"
+NOMINAL = "nominal size N"
+
+
+def size_label(curve: Curve) -> str:
+    return "training rows N" if curve.own_axis else NOMINAL
 
 
 def labelled(curve: Curve, table: pd.DataFrame, **more: Any) -> pd.DataFrame:
@@ -45,6 +49,8 @@ def labelled(curve: Curve, table: pd.DataFrame, **more: Any) -> pd.DataFrame:
         "recipe": curve.setup.recipe,
     }
     names |= {"protocol": curve.protocol, **more}
+    if "capacity" in table and more.get("series") in (None, "measured"):
+        names.setdefault("estimator", "sigmoid" if curve.by_sigmoid else "chords")
     return pd.concat([pd.DataFrame(names, index=table.index), table], axis=1)
 
 
@@ -90,15 +96,16 @@ def curve_grid(
             for curve in found[row, protocol]:
                 drawn += _draw_curve(energy, capacity, curve, law, style(curve))
         if beside_paper and numbers.scale != "quick":
-            drawn += _draw_published(energies, capacities, found[row, own[-1]], own, style)
+            drawn += _draw_published(energies, capacities, found[row, own[-1]], style)
         table = gathered(drawn)
         for group, column, symbol, label in [
             (energies, "energy", "U", ENERGY_LABEL),
             (capacities, "capacity", "C", CAPACITY_LABEL),
         ]:
             for protocol, axes in zip(own, group, strict=True):
-                fit_scale(axes, table.loc[table["series"] != "chords", column])
-                log_x(axes, size_label(protocol))
+                is_clear = table.get("capacity_low", 0) > 0
+                fit_scale(axes, table.loc[(table["series"] != "chords") | is_clear, column])
+                log_x(axes, size_label(found[row, protocol][0]))
                 axes.set(
                     ylabel=label, title=plain(f"{row.title}: {symbol} {PROTOCOLS[protocol].TITLE}")
                 )
@@ -122,7 +129,6 @@ def _draw_published(
     energies: Sequence[Axes],
     capacities: Sequence[Axes],
     curves: Sequence[Curve],
-    protocols: Sequence[str],
     style: Styler,
 ) -> list[pd.DataFrame]:
     """The authors' U at seven sizes and their C at the largest, in each model's colour."""
@@ -131,12 +137,9 @@ def _draw_published(
         if key in PLOTTED and key in PUBLISHED:
             table = pd.DataFrame({"N": PLOTTED_SIZES, "energy": PLOTTED[key]})
             table.loc[len(table) - 1, "capacity"] = PUBLISHED[key].capacity[0]
-            for protocol, *pair in zip(protocols, energies, capacities, strict=True):
-                share = 1 if PROTOCOLS[protocol].AS_PRINTED else TRAINING_SHARE
-                for axes, values in zip(
-                    pair, (table["energy"], share * table["capacity"]), strict=True
-                ):
-                    _draw_stars(axes, share * table["N"], values, color=style(curve)["color"])
+            for group, column in [(energies, "energy"), (capacities, "capacity")]:
+                for axes in group:
+                    _draw_stars(axes, table["N"], table[column], color=style(curve)["color"])
             tables.append(labelled(curve, table, series="the authors'", protocol="paper"))
     if tables:
         _draw_stars(energies[-1], [], [], color="white", label="the authors' values")
@@ -152,12 +155,12 @@ def _share_linear_range(group: Sequence[Axes]) -> None:
 
 
 def _draw_curve(
-    energy: Axes, capacity: Axes, curve: Curve, law: str, style: Look
+    energy: Axes, capacity: Axes, curve: Curve, law: str, style: Look, only_clear: bool = False
 ) -> list[pd.DataFrame]:
     line: Look = {"color": style["color"], "linestyle": style.get("linestyle", "-")}
     marks: Look = {"color": style["color"], "marker": style["marker"]}
     series = {"measured": curve.table}
-    fitted = law == "polynomial" or curve.as_printed
+    fitted = law == "polynomial" or curve.by_sigmoid
     if fitted and len(fit := curve.law(law)):
         series[law] = fit
         draw_points(energy, curve.table, "energy", "N", **marks)
@@ -167,9 +170,10 @@ def _draw_curve(
     else:
         draw_band(energy, curve.table, "energy", "N", label=plain(style["label"]), **line | marks)
         draw_band(capacity, curve.table, "capacity", "N", **line)
-    if not curve.as_printed:
-        series["chords"] = curve.chords
-        draw_points(capacity, curve.chords, "capacity", "N", markerfacecolor="white", **marks)
+    series["chords"] = chords = curve.chords
+    if only_clear or curve.record.as_printed:  # unpaired chords of close sizes are mostly noise
+        chords = chords[chords["capacity_low"] > 0]
+    draw_points(capacity, chords, "capacity", "N", markerfacecolor="white", **marks)
     return [labelled(curve, table, series=name) for name, table in series.items()]
 
 
@@ -198,7 +202,30 @@ def figure2(numbers: Numbers) -> Drawn:
 
 
 def figure3(numbers: Numbers) -> Drawn:
-    return curve_grid(numbers, [Row("FC-1-100", ("synthetic",))], _by_dataset, beside_paper=True)
+    """A column for each κ, with both splits in each panel."""
+    curves, tables = numbers.curves("synthetic"), []
+    names = {curve.dataset: curve.data_label for curve in curves}
+    figure, grid = panels(2, len(names) or 1, sharex=True, sharey="row")
+    figure.set_size_inches(max(3.4 * len(names), 7), 7.2)
+    for (dataset, title), (energy, capacity) in zip(names.items(), grid.T, strict=False):
+        own = [curve for curve in curves if curve.dataset == dataset]
+        for curve in own:
+            style = look_at(int(not curve.as_printed)) | {"label": PROTOCOL_TITLES[curve.protocol]}
+            tables += _draw_curve(energy, capacity, curve, "sigmoid", style, only_clear=True)
+        if numbers.scale != "quick":
+            tables += _draw_published([energy], [capacity], own, lambda curve: look_at(7))
+        energy.set_title(plain(title))
+        log_x(capacity, NOMINAL)
+    table = gathered(tables)
+    if curves:
+        fit_scale(grid[0, 0], table["energy"])
+        fit_scale(grid[1, 0], table.query("N >= 200 and capacity_low > 0")["capacity"])
+        grid[0, 0].set_ylabel(ENERGY_LABEL)
+        grid[1, 0].set_ylabel(CAPACITY_LABEL)
+        grid[0, -1].legend()
+    mark_missing(grid[0, 0], [] if curves else numbers.missing("synthetic", protocol="paper"))
+    how = _HOW["sigmoid"].replace("As printed, only", "Only")
+    return figure, table, f"{numbers.footnote('synthetic')} {how}"
 
 
 def figure6(numbers: Numbers) -> Drawn:

@@ -3,10 +3,9 @@
 import numpy as np
 
 from ...estimate.interval import Interval
-from ...estimate.laws.sigmoid import fit_sigmoid
-from ..evidence import DATA, Evidence, divided, every, within
+from ..evidence import DATA, Evidence, every
 from ..numbers import Curve
-from .curve_claims import SIMILAR, Curves, name, percent, similar, smallest
+from .curve_claims import Curves, name, similar, smallest
 
 ACCURATE = 0.98  # R²
 FITS_FROM = 1000
@@ -18,7 +17,7 @@ def sigmoid_fits(curves: Curves) -> Evidence:
     def case(curve: Curve) -> Evidence:
         table = curve.table[curve.table["n"] * curve.nominal(1) > 0.95 * smallest(curve)]
         n, energy = table["n"].to_numpy(float), table["energy"].to_numpy()
-        if not len(fitted := fit_sigmoid(n, energy, None, weighted=False).predict(n)):
+        if not len(fitted := curve.sigmoid.predict(n)):
             return Evidence(f"{name(curve)}: no fit", lacks=DATA)
         law = fitted["energy"].to_numpy()
         nearest = np.clip(law, table["energy_low"], table["energy_high"])
@@ -41,21 +40,5 @@ def fits_agree(curves: Curves) -> Evidence:
         holds = False if differ else True if 2 * agree >= len(sizes) else None
         text = f"clearly similar at {agree} of {len(sizes)} sizes, and clearly not at {differ}"
         return Evidence(f"{name(curve)}: {text}", holds)
-
-    return every(map(case, curves))
-
-
-def plateau_is_weights(curves: Curves) -> Evidence:
-    def case(curve: Curve) -> Evidence:
-        if not (plateau := curve.fits.sigmoid.plateau):
-            why = (
-                "the sigmoid misses U by more than its error, so " if curve.sigmoid_misfits else ""
-            )
-            text = f"{why}no plateau is identified up to N = {curve.top:,.0f}"
-            return Evidence(f"{name(curve)}: {text}", lacks=DATA)
-        share = divided(plateau, curve.weights / curve.stretch)
-        return Evidence(
-            f"{name(curve)}: a/p = {percent(share)}", within(share, 1 / SIMILAR, SIMILAR)
-        )
 
     return every(map(case, curves))

@@ -1,10 +1,11 @@
 """The evidence on the paper's claims about single networks: Table 1, PAC-Bayes and SGLD."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 from ...estimate.interval import Interval
-from ..evidence import NOT_RUN, Evidence, above, divided, every, only_if, within
-from ..numbers import TRAINING_SHARE, Numbers
+from ..evidence import NOT_RUN, Evidence, above, divided, every, within
+from ..numbers import TRAINING_SHARE, Curve, Numbers
 from .bayes_figures import certificates, chain_averages
 from .curve_claims import SAME_ORDER, Curves, at_top, name, percent
 from .published import PUBLISHED, published_key
@@ -13,34 +14,27 @@ from .sweep import common_top
 from .table1 import ranged
 
 TINY = 0.05
-_PAPER_SGLD = (20, 64)  # epochs per size, and the batch
+_COLUMNS = {"accuracy": ("accuracy", 100), "energy": ("U", 1), "capacity": ("C", 1)}
 
 
-def matches_table(curves: Curves) -> Evidence:
-    if not curves:
-        return NOT_RUN
-    curve, cases = curves[0], []
-    calibrated = curve.setup.settings["dataset"].get("spectrum") == "relative"
-    for column, label, unit in [
-        ("accuracy", "accuracy", 100),
-        ("energy", "U", 1),
-        ("capacity", "C", 1),
-    ]:
+def matches_table(curves: Curves, columns: Sequence[str]) -> Evidence:
+    def case(curve: Curve, column: str) -> Evidence:
         (value, half), ours = (
             getattr(PUBLISHED[published_key(curve)], column),
             at_top(curve, column),
         )
         half = max(half, 0.005) if column == "energy" else half  # U is printed to two decimals
-        if column == "capacity" and not curve.as_printed:
-            ours, label = divided(ours, 1 / curve.to_paper_axis), "C on the paper's axis"
-        text = f"{label} {ranged(divided(ours, 1 / unit))}"
-        if calibrated and column != "capacity":
-            cases.append(Evidence(f"{text}, calibrated and not judged", True))
-        elif within(ours, value - half, value + half) is False:
-            cases.append(Evidence(f"{text}, which differs", False))
-        else:  # an interval that is wide enough would overlap anything
-            cases.append(Evidence(text, ours.high - ours.low < 2 * value or None))
-    return every(cases)
+        label, unit = _COLUMNS[column]
+        text = f"{name(curve)}: {label} {ranged(divided(ours, 1 / unit))}"
+        if within(ours, value - half, value + half) is False:
+            return Evidence(
+                f"{text}, {'above' if ours.value > value else 'under'} the paper's", False
+            )
+        # An interval that is wide enough would overlap anything.
+        return Evidence(text, ours.high - ours.low < 2 * (value + half) or None)
+
+    known = [curve for curve in curves if published_key(curve) in PUBLISHED]
+    return every(case(curve, column) for curve in known for column in columns)
 
 
 def falls_with_kappa(curves: Curves) -> Evidence:
@@ -108,8 +102,9 @@ def sgld_against_sgd(numbers: Numbers, curves: Curves, column: str) -> Evidence:
             found = Evidence(f"{name(curve)}: {percent(share)}", within(share, -TINY, TINY))
         else:
             sgd = curve.at(reached.iloc[-1], value)
+            if value == "capacity" and not printed:  # the corrected form is on the training rows
+                sgd = divided(sgd, curve.stretch)
             text = f"{name(curve)}: SGLD {ranged(ours)}, SGD {ranged(sgd)}"
             found = Evidence(text, above(ours, sgd))
-        as_stated = (run.settings["epochs"], run.settings["batch_size"]) == _PAPER_SGLD
-        cases.append(only_if(as_stated, found, "other epochs or batches than the paper's"))
+        cases.append(found)
     return every(cases)

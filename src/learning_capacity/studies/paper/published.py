@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from ..numbers import Curve
 
-PAPER_SIZE, PAPER_EPOCHS = 50_000, 200
+PAPER_SIZE, PAPER_EPOCHS, PAPER_RATE, PAPER_TREES = 50_000, 200, 0.5, 1000
 # U, model-read to about 0.03 (0.1 on CIFAR-10) from the main figure of the paper's second version.
 PLOTTED_SIZES = (200, 500, 1000, 2000, 4000, 10_000, 50_000)
 PLOTTED = {

@@ -2,32 +2,41 @@
 
 from collections.abc import Sequence
 
-from ..evidence import DATA, GPU, RECIPE, Evidence, only_if
+from ..evidence import DATA, GPU, RECIPE, SETTINGS, Evidence, only_if
 from ..numbers import Curve
-from .published import PAPER_EPOCHS, PAPER_SIZE
+from .published import PAPER_EPOCHS, PAPER_RATE, PAPER_SIZE, PAPER_TREES
 
 FEWEST_TREES = 100
 LARGE_SIZE = 10_000  # a table that ends below this says nothing about large N
 
 
-def lacking(curve: Curve) -> tuple[str, str] | None:
-    """Why the curve falls short, and what that lacks."""
+def lacking(curve: Curve, any_size: bool = False) -> tuple[str, str] | None:
+    """Why the curve can bear no verdict at all, and what that lacks."""
     if curve.setup.stand_in:
         return "stand-in data", DATA
+    if curve.setup.settings["dataset"].get("spectrum") == "relative":
+        return "we calibrated these runs to Table 1", SETTINGS
     if "epochs" not in curve.spec:
         trees = curve.spec.get("trees", FEWEST_TREES)
         return (f"{trees} trees", RECIPE) if trees < FEWEST_TREES else None
     # The networks of the PAC-Bayes bound are only ever judged beside fully trained ones.
     trained = curve.spec["epochs"] >= PAPER_EPOCHS or curve.experiment == "certified"
-    if trained and curve.reaches(PAPER_SIZE):
+    if trained and (any_size or curve.reaches(PAPER_SIZE)):
         return None
-    why = f"N = {curve.top:,.0f} and {curve.spec['epochs']} epochs"
+    why = f"up to N = {curve.top:,.0f}, with {curve.spec['epochs']} epochs"
     return why, GPU if curve.experiment == "cifar10" else RECIPE
 
 
-def by_recipe(curves: Sequence[Curve], evidence: Evidence) -> Evidence:
-    short = next(filter(None, map(lacking, curves)), None)
+def by_recipe(curves: Sequence[Curve], evidence: Evidence, any_size: bool = False) -> Evidence:
+    short = next(filter(None, (lacking(curve, any_size) for curve in curves)), None)
     return only_if(False, evidence, *short) if short else evidence
+
+
+def is_faithful(curve: Curve) -> bool:
+    """Whether it has every printed setting and all of the data, and so may contradict the paper."""
+    printed = {"lr": PAPER_RATE, "epochs": PAPER_EPOCHS, "trees": PAPER_TREES}
+    is_same = all(curve.spec.get(key, value) == value for key, value in printed.items())
+    return is_same and curve.setup.rows == curve.setup.whole_rows
 
 
 def same_recipe(curves: Sequence[Curve], evidence: Evidence) -> Evidence:

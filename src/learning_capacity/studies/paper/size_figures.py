@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from ...plots.curves import CAPACITY_LABEL, ENERGY_LABEL, draw_points, fit_scale, log_x
 from ...plots.style import MARKERS, mark_missing, panels, plain
 from ..evidence import regress
-from ..numbers import PROTOCOL_TITLES, Curve, Numbers
+from ..numbers import ESTIMATORS, PROTOCOL_TITLES, Curve, Numbers
 from .curve_figures import Drawn, gathered, labelled
 from .looks import dataset_look, network_look
 from .sweep import across, common_top, six_sizes
@@ -59,10 +59,11 @@ def _sweep_footnote(numbers: Numbers) -> str:
 
 
 def figure1(numbers: Numbers) -> Drawn:
-    figure, (row,) = panels(1, 2, sharey=True)
-    tables = []
-    for axes, curves in _sweeps(numbers, row):
-        table = across(curves, common_top(curves))
+    figure, grid = panels(2, 2, sharey="row")
+    figure.set_figwidth(9.5)
+    tables, shown = [], zip(ESTIMATORS, grid, strict=True)
+    for estimator, axes, curves in [(e, *one) for e, row in shown for one in _sweeps(numbers, row)]:
+        table = across([curve.read_by(estimator) for curve in curves], common_top(curves))
         _against_weights(axes, table, "capacity")
         _mark_misfits(axes, table, "weights", "capacity")
         if line := regress(table["weights"], table["capacity"]):
@@ -71,7 +72,7 @@ def figure1(numbers: Numbers) -> Drawn:
             fitted = line.intercept + slope * table["weights"]
             axes.plot(table["weights"], fitted, "--", color="0.45", label=label)
             table = table.assign(slope=slope, slope_low=low, slope_high=high)
-        axes.set_ylabel(CAPACITY_LABEL)
+        axes.set_ylabel(f"C, by the {estimator}")
         axes.yaxis.set_major_formatter("{x:,g}")
         axes.legend()
         tables.append(table)
@@ -101,7 +102,7 @@ def figure4(numbers: Numbers) -> Drawn:
         tables += own
     note = (
         "Above, the networks share their held-out rows, so their differences are known better than "
-        "the bars suggest. Below, lines are least squares of U on C."
+        "the bars suggest. Below, lines are least squares of U on the sigmoid's C."
     )
     return figure, gathered(tables), f"{_sweep_footnote(numbers)} {note}"
 
@@ -142,4 +143,8 @@ def figure7(numbers: Numbers) -> Drawn:
             log_x(axes, "leaves in the whole forest")
             axes.set_ylabel(CAPACITY_LABEL)
             axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.18))
-    return figure, gathered(tables), numbers.footnote("forests", "large-forest")
+    return (
+        figure,
+        gathered(tables),
+        f"{numbers.footnote('forests', 'large-forest')} C is the paper's sigmoid.",
+    )

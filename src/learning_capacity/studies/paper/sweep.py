@@ -13,12 +13,13 @@ FIGURE4_SIZES = (200, 1000, 2000, 4000, 10_000, 50_000)
 def across(curves: Sequence[Curve], nominal: float) -> pd.DataFrame:
     """U and C of each network at one of the paper's sizes, in order of their weights."""
     curves = sorted((c for c in curves if c.reaches(nominal)), key=lambda curve: curve.weights)
-    table = {
+    table: dict[str, object] = {
         "model": [curve.learner_label for curve in curves],
         "protocol": [curve.protocol for curve in curves],
+        "estimator": [curve.estimator for curve in curves],
         "hidden_layers": [len(curve.spec.get("hidden", ())) for curve in curves],
         "weights": [curve.weights for curve in curves],
-        "misfit": [curve.as_printed and curve.sigmoid_misfits for curve in curves],
+        "misfit": [curve.by_sigmoid and curve.sigmoid_misfits for curve in curves],
     }
     for name in ("energy", "capacity"):
         table |= columns(name, [curve.at(nominal, name) for curve in curves])

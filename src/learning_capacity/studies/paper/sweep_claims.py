@@ -1,6 +1,7 @@
 """The evidence on the claims of Figures 1 and 4, about the sweep of widths."""
 
 import math
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from .sweep import across, by_depth, common_top, six_sizes
 from .table1 import ranged
 
 PAPER_P_VALUE, PAPER_SHALLOWEST_SLOPE = 0.005, -0.004
-SMALLEST_PEAK = 0.2  # of U
+SMALLEST_FALL = 0.1  # of U
 LEAST_RELIABILITY = 0.2
 
 
@@ -23,12 +24,8 @@ def falls_with_weights(curves: Curves) -> Evidence:
         return NOT_RUN
     # An interval that excludes the paper's contradicts it, even if it also includes 0.
     slope = line.slope
-    theirs = PAPER_SHALLOWEST_SLOPE / curves[0].to_paper_axis
-    holds = True if slope.high < 0 else False if slope.low > theirs else None
-    text = f"slope {ranged(slope, '.2g')}"
-    if (factor := curves[0].to_paper_axis) != 1:
-        text += f", or {slope.value * factor:.2g} on the paper's axis"
-    return same_recipe(curves, Evidence(text, holds))
+    holds = True if slope.high < 0 else False if slope.low > PAPER_SHALLOWEST_SLOPE else None
+    return same_recipe(curves, Evidence(f"slope {ranged(slope, '.2g')}", holds))
 
 
 def double_descent(curves: Curves) -> Evidence:
@@ -43,15 +40,28 @@ def double_descent(curves: Curves) -> Evidence:
         residuals -= residuals.mean(1, keepdims=True)
         error = math.sqrt((residuals**2).sum() / freedom / folds)
         margin = stats.studentized_range.ppf(0.95, count, freedom) * error
-        peak = max(mean[i] - max(mean[:i].min(), mean[i + 1 :].min()) for i in range(1, count - 1))
-        ruled_out = peak + margin < SMALLEST_PEAK * mean.mean()
-        text = f"{depth} hidden layer(s): the highest peak is {peak:.3f} ± {margin:.3f} nats"
-        cases.append(Evidence(text, True if peak > margin else False if ruled_out else None))
+        cases.append(_descends_twice(mean, margin, f"{depth} hidden layer(s)"))
     if not cases:
         return NOT_RUN
     found = {case.holds for case in cases}
     holds = True if True in found else None if None in found else False
-    return same_recipe(curves, Evidence(every(cases).text, holds))
+    return same_recipe(curves, every(cases)._replace(holds=holds))
+
+
+def _descends_twice(mean: np.ndarray, margin: float, whose: str) -> Evidence:
+    """A fall, a rise and a fall, each beyond the margin. One fall may be the second of the two."""
+    steps = (np.diff(mean[list(four)]) for four in combinations(range(len(mean)), 4))
+    has_both = any((step * [-1, 1, -1] > margin).all() for step in steps)
+    fall = max(a - b for a, b in combinations(mean, 2))
+    text = f"{whose}: U goes from {mean[0]:.3f} to {mean[-1]:.3f} ± {margin:.3f}"
+    text += f", and is at most {mean.max():.3f}"
+    if has_both or fall + margin < SMALLEST_FALL * mean.mean():
+        return Evidence(text, has_both)
+    if fall > margin:
+        return Evidence(
+            f"{text}, with no first descent among these widths", lacks="narrower networks"
+        )
+    return Evidence(text)
 
 
 def loss_rises_with_capacity(curves: Curves, at_largest: bool) -> Evidence:

@@ -32,9 +32,10 @@ def table1(numbers: Numbers) -> tuple[pd.DataFrame, pd.DataFrame, str]:
     records += [_published(row) for key, row in PUBLISHED.items() if key not in groups]
     table = pd.DataFrame(records)
     note = (
-        f"{numbers.footnote(*EXPERIMENTS)} In the paper's rows, the ± are its own. As printed, C "
-        "is the sigmoid on the nominal N, which is 1.25 times the training rows. For the synthetic "
-        "network, the paper repeats its MNIST count of weights."
+        f"{numbers.footnote(*EXPERIMENTS)} In the paper's rows, the ± are its own. N is the "
+        "nominal size, 1.25 times the training rows. C is the paper's sigmoid; * marks a fit that "
+        "misses U by more than its error, and † one on a bound. For the synthetic network,"
+        " the paper repeats its MNIST count of weights."
     )
     return pd.DataFrame(map(_shown, records)), table, note
 
@@ -67,12 +68,14 @@ def _ours(curves: dict[str, Curve], protocol: str) -> dict[str, Any]:
             ends = (name, f"{name}_low", f"{name}_high")
             record |= dict(zip(ends, curve.at(curve.top, name), strict=True))
     share = top["capacity"] / record["weights"] if record["weights"] else None
-    regime = curve.fits.regime if protocol == "halving" else ""
-    return record | {"capacity_per_weight": share, "regime": regime}
+    ends = ("chords", "chords_low", "chords_high")
+    record |= dict(zip(ends, curve.read_by("chords").at(curve.top, "capacity"), strict=True))
+    marks = [("*", curve.sigmoid_misfits), ("†", curve.sigmoid.bound)]
+    return record | {"capacity_per_weight": share, "marks": "".join(m for m, on in marks if on)}
 
 
 def _shown(record: dict[str, Any]) -> dict[str, str]:
-    names = ("N", "Accuracy (%)", "U", "Weights p", "C", "C/p (%)", "Regime")
+    names = ("N", "Accuracy (%)", "U", "Weights p", "C", "C/p (%)", "C by the chords")
     row = {"Model": record["model"], "Data": record["data"], "Source": record["source"]}
     row |= {"Training": record["recipe"], **dict.fromkeys(names, "")}
     if record["status"] != "ok":
@@ -80,7 +83,7 @@ def _shown(record: dict[str, Any]) -> dict[str, str]:
 
     def cell(name: str, digits: str, unit: float = 1) -> str:
         value, low, high = (unit * record[name + end] for end in ("", "_low", "_high"))
-        if record["source"] == "the paper" or name != "capacity":
+        if record["source"] == "the paper" or name not in ("capacity", "chords"):
             return f"{value:{digits}} ± {(high - low) / 2:{digits}}"
         return ranged(Interval(value, low, high))
 
@@ -91,4 +94,7 @@ def _shown(record: dict[str, Any]) -> dict[str, str]:
             "Weights p": f"{record['weights']:,}",
             "C/p (%)": f"{100 * record['capacity_per_weight']:.2f}",
         }
-    return row | {"Regime": record.get("regime", "")}
+    if "chords" in record:
+        row["C"] += record["marks"]
+        row["C by the chords"] = cell("chords", "")
+    return row

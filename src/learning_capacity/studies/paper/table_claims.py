@@ -6,11 +6,13 @@ from ...estimate.interval import Interval
 from ..evidence import DATA, NOT_RUN, Evidence, above, divided, every, only_if, within
 from ..numbers import Curve
 from .curve_claims import NEAR, Curves, at_top, freezes, name, percent
+from .published import PAPER_TREES
 from .recipe import LARGE_SIZE
 from .sweep import common_top
 from .table1 import ranged
 
-PAPER_TREES, PAPER_TABLES = 1000, 6
+PAPER_TABLES = 6
+PLOTTED_TABLES = ("miniboone", "higgs", "numerai")  # those of two classes
 
 
 def on_large_tables(judge: Callable[[Curves], Evidence]) -> Callable[[Curves], Evidence]:
@@ -18,6 +20,17 @@ def on_large_tables(judge: Callable[[Curves], Evidence]) -> Callable[[Curves], E
         if large := [curve for curve in curves if curve.top >= LARGE_SIZE]:
             return judge(large)
         return only_if(False, judge(curves), f"no table reaches N = {LARGE_SIZE:,}", DATA)
+
+    return judged
+
+
+def on_plotted_tables(judge: Callable[[Curves], Evidence]) -> Callable[[Curves], Evidence]:
+    """A log-loss has another range with more classes, so the other tables do not compare."""
+
+    def judged(curves: Curves) -> Evidence:
+        own = [curve for curve in curves if curve.dataset in PLOTTED_TABLES]
+        why = f"on {len(own)} of the paper's {len(PLOTTED_TABLES)} tables"
+        return only_if(len(own) == len(PLOTTED_TABLES), judge(own), why, DATA)
 
     return judged
 
@@ -42,7 +55,6 @@ def share_of_leaves(*groups: Curves) -> Evidence:
 
 
 def easiest_is_miniboone(curves: Curves) -> Evidence:
-    """Among the tables of two classes, which are those of the paper's Figure 6."""
     tables = {curve.dataset: curve for curve in curves}
     others = [tables[table] for table in ("higgs", "numerai") if table in tables]
     if "miniboone" not in tables or not others:
@@ -58,8 +70,7 @@ def easiest_is_miniboone(curves: Curves) -> Evidence:
         for curve, (u, c) in zip(shown, points, strict=True)
     )
     found = every(Evidence("", above(*pair)) for pair in pairs)
-    lacks = DATA if size < LARGE_SIZE else found.lacks
-    return Evidence(f"at N = {size:,.0f}, {text}", found.holds, lacks=lacks)
+    return Evidence(f"at N = {size:,.0f}, {text}", found.holds)
 
 
 def numerai_rises(forests: Curves, neighbours: Curves) -> Evidence:

@@ -5,54 +5,46 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from ..evidence import NOT_RUN, above, regress
+from ..analyses import ALL, SEEN, UNSEEN
+from ..evidence import regress
 from ..numbers import PROTOCOL_TITLES, Curve, Numbers
-from ..paper.claims import Verdict
-from ..paper.curve_claims import at_top, freezes, name, top_chord
+from ..paper.curve_claims import at_top, name
 from ..paper.findings_figures import LOSSES, each_loss
-from ..paper.network_claims import sgld_against_sgd
-from ..paper.published import PLOTTED, PLOTTED_SIZES, PUBLISHED, published_key
-from ..paper.recipe import nearest_the_paper
+from ..paper.published import PAPER_EPOCHS, PLOTTED, PLOTTED_SIZES, PUBLISHED, published_key
+from ..paper.recipe import lacking, nearest_the_paper
 from ..paper.sweep import across, by_depth, common_top, six_sizes
 from ..paper.sweep_claims import PAPER_P_VALUE
-from ..paper.table1 import EXPERIMENTS, ranged
+from ..paper.table1 import ranged
+from ..paper.verdicts import Verdict
 
 GROUPS = {
-    (True, True): "Reproduce as printed, and survive without the leak",
-    (None, True): "Hold without the leak; no verdict as printed",
-    (False, True): "Hold without the leak, but not as printed",
-    (True, None): "Reproduce as printed; no verdict without the leak",
-    (True, False): "Reproduce as printed, but not without the leak",
-    (False, False): "Hold neither way",
-    (None, False): "Do not hold without the leak; no verdict as printed",
-    (False, None): "Do not reproduce as printed; no verdict without the leak",
-    (None, None): "No verdict either way",
+    "holds": "Reproduce, and no reading is against them",
+    "turns on the estimator": "Turn on the estimator",
+    "turns on the split": "Turn on the split",
+    "turns on the split and the estimator": "Turn on both",
+    "does not hold": "Do not reproduce",
 }
 
 
 def grouped(verdicts: Sequence[Verdict]) -> dict[str, list[Verdict]]:
-    found = {
-        title: [v for v in verdicts if (v.printed.holds, v.unleaked.holds) == pair]
-        for pair, title in GROUPS.items()
-    }
+    """Those without a verdict come last, by what they lack."""
+    found: dict[str, list[Verdict]] = {title: [] for title in GROUPS.values()}
+    for verdict in verdicts:
+        title = GROUPS.get(verdict.words, f"No verdict, for lack of {verdict.lacks}")
+        found.setdefault(title, []).append(verdict)
     return {title: own for title, own in found.items() if own}
 
 
 def remarks(numbers: Numbers) -> dict[str, str]:
     """By the output that shows it, a finding that is none of the paper's claims."""
     found = {
-        "table1": _main_network(numbers),
+        "readings": _split_or_estimator(numbers),
         "figure1": slope_of_the_wider(numbers),
-        "figure2": _small_sizes(numbers),
+        "figure2": _cifar_beside_the_authors(numbers),
+        "memorisation": _memorisation(numbers),
         "figure4": [*overconfident_peaks(numbers), *slopes_within_depths(numbers)],
-        "figure6": [
-            *_printed_sigmoid(numbers, "tables under a forest", "forests"),
-            *_printed_sigmoid(numbers, "tables under k-NN", "knn"),
-        ],
         "leak": _coin_flips(numbers),
         "figure7": _trees(numbers),
-        "figure8": _printed_sigmoid(numbers, "networks", *EXPERIMENTS),
-        "figure9": _gentler_descent(numbers),
         "overconfidence": _overconfidence(numbers),
     }
     return {output: text for output, parts in found.items() if (text := " ".join(parts))}
@@ -64,54 +56,55 @@ def _pairs(numbers: Numbers, experiment: str) -> Iterator[tuple[Curve, ...]]:
     return zip(*found, strict=False)
 
 
-def _main_network(numbers: Numbers) -> Iterator[str]:
-    for printed, unleaked in _pairs(numbers, "mnist-printed"):
-        if theirs := PUBLISHED.get(published_key(printed)):
+def _split_or_estimator(numbers: Numbers) -> Iterator[str]:
+    """One network and one forest, with one thing changed at a time."""
+    pairs = [*_pairs(numbers, "mnist-printed"), *_pairs(numbers, "large-forest")]
+    for printed, unleaked in pairs:
+        size = common_top([printed, unleaked])
+        own, split, estimator = (
+            ranged(curve.at(size, "capacity"))
+            for curve in (printed, unleaked, printed.read_by("chords"))
+        )
+        theirs = PUBLISHED.get(published_key(printed))
+        beside = (
+            f", where the paper has {theirs.capacity[0]:,} ± {theirs.capacity[1]:,}"
+            if theirs
+            else ""
+        )
+        yield (
+            f"For {printed.learner_label} on {printed.data_label}, the paper's method gives C = "
+            f"{own}{beside}. Removing only the leak gives {split}, and changing only the estimator "
+            f"gives {estimator}."
+        )
+
+
+def _cifar_beside_the_authors(numbers: Numbers) -> Iterator[str]:
+    for curve in numbers.curves("cifar10", protocol="halving"):
+        theirs = zip(PLOTTED_SIZES, PLOTTED.get(published_key(curve), ()), strict=False)
+        gaps = [curve.at(n, "energy").value / u - 1 for n, u in theirs if curve.reaches(n)]
+        if gaps and not lacking(curve, any_size=True):
             yield (
-                f"For {name(printed)} on {printed.data_label}, the printed protocol gives C = "
-                f"{ranged(at_top(printed))} at N = {printed.top:,.0f}, where the paper has "
-                f"{theirs.capacity[0]:,} ± {theirs.capacity[1]:,}. Without the leak, C = "
-                f"{ranged(at_top(unleaked))} at the same "
-                f"{unleaked.measurement.n[-1]:,} training rows."
+                f"On CIFAR-10 up to N = {curve.top:,.0f}, our U for {curve.learner_label} differs "
+                f"from the authors' plotted one by {min(gaps):+.0%} to {max(gaps):+.0%}."
             )
 
 
-def _second_rate(numbers: Numbers) -> list[Curve]:
-    """Without the leak, the networks that no verdict uses where the printed rate has been run."""
-    curves = numbers.curves("mnist-printed", "mnist", protocol="halving")
-    return [curve for curve in curves if curve not in nearest_the_paper(curves)]
-
-
-def _small_sizes(numbers: Numbers) -> Iterator[str]:
-    for curve in _second_rate(numbers):
-        if (found := freezes(curve, at_large_sizes=False)).holds is False:
-            yield f"Without the leak, not every recipe gives a plateau at small N. {found.text}."
-
-
-def _gentler_descent(numbers: Numbers) -> Iterator[str]:
-    energy, capacity = (
-        sgld_against_sgd(numbers, _second_rate(numbers), column)
-        for column in ("energy", "capacity")
-    )
-    if energy is not NOT_RUN and capacity is not NOT_RUN:
-        yield f"Compare a lower rate. U for {energy.text}. C for {capacity.text}."
-
-
-def _printed_sigmoid(numbers: Numbers, subjects: str, *experiments: str) -> Iterator[str]:
-    curves = nearest_the_paper(numbers.curves(*experiments, protocol="paper"))
-    misfits = [curve for curve in curves if curve.sigmoid_misfits]
-    missed = [
-        f"{name(curve)}: {at_top(curve).value:,.0f} against {ranged(chord)}"
-        for curve in misfits
-        if (chord := top_chord(curve)) and above(chord, at_top(curve))
-    ]
-    if missed:
+def _memorisation(numbers: Numbers) -> Iterator[str]:
+    for run in (run for run in numbers.analyses("memorisation") if run.ok):
+        accuracy, rows = (run.table.set_index("part")[key] for key in ("accuracy", "rows"))
         yield (
-            f"The printed sigmoid misses U by more than its error for {len(misfits)} of "
-            f"{len(curves)} {subjects}. For {len(missed)}, its C at the largest N is clearly under "
-            f"the chord of the same U over the last threefold range of N ({'; '.join(missed)}). "
-            "So a verdict as printed on the size of C says what the paper's fit gives."
+            f"One {run.setup.learner_label} on {run.setup.data}, trained as printed for "
+            f"{run.settings['epochs']} epochs, is right on {accuracy[ALL]:.1%} of its test fold. "
+            f"It had trained on {rows[SEEN] / rows[ALL]:.0%} of those rows, and is right on "
+            f"{accuracy[SEEN]:.1%} of them, and on {accuracy[UNSEEN]:.1%} of the others."
         )
+        key = (run.settings["dataset"], run.settings["learner"])
+        if key in PUBLISHED and run.setup.rows == run.setup.whole_rows:
+            yield (
+                f"The paper has {PUBLISHED[key].accuracy[0]:.1%} after {PAPER_EPOCHS} epochs. One "
+                "model shows what the printed split does to this figure. It does not show how the "
+                "authors' code split the rows."
+            )
 
 
 def _coin_flips(numbers: Numbers) -> Iterator[str]:
@@ -119,7 +112,8 @@ def _coin_flips(numbers: Numbers) -> Iterator[str]:
         first, second = (at_top(curve, "accuracy").value for curve in pair)
         yield (
             f"On {pair[0].data_label}, a forest is right on {first:.0%} of the test rows as "
-            f"printed, and on {second:.0%} without the leak. Its C is {ranged(at_top(pair[0]))} "
+            f"printed, and on {second:.0%} without the leak. Its sigmoid gives C = "
+            f"{ranged(at_top(pair[0]))} "
             f"as printed, and {ranged(at_top(pair[1]))} without it."
         )
 
@@ -132,7 +126,8 @@ def _trees(numbers: Numbers) -> Iterator[str]:
                     f"On {large.data_label} without the leak, going from "
                     f"{usual.setup.recipe} to {large.setup.recipe} "
                     f"takes U from {at_top(usual, 'energy').value:.3f} to "
-                    f"{at_top(large, 'energy').value:.3f}, and C from {ranged(at_top(usual))} to "
+                    f"{at_top(large, 'energy').value:.3f}, and the sigmoid's C from "
+                    f"{ranged(at_top(usual))} to "
                     f"{ranged(at_top(large))}."
                 )
 
@@ -142,12 +137,13 @@ def _overconfidence(numbers: Numbers) -> Iterator[str]:
         if (losses := each_loss(curve)).keys() != LOSSES.keys():
             continue
         exact, floored, calibrated = (losses[loss] for loss in LOSSES)
-        whole, capped, left = (own.capacity(own.n[-1]) for own in (exact, floored, calibrated))
+        whole, capped, left = map(at_top, (exact, floored, calibrated))
         share = f", so {1 - left.value / whole.value:.0%} of it is overconfidence"
-        most = np.max(1 - floored.energy / exact.energy)
+        most = np.max(1 - floored.measurement.energy / exact.measurement.energy)
         lowered = "less than 1%" if most < 0.01 else f"up to {most:.0%}"
         yield (
-            f"Calibration takes the C of {name(curve)} from {ranged(whole)} to {ranged(left)}"
+            f"By the chords, calibration takes the C of {name(curve)} from {ranged(whole)} to "
+            f"{ranged(left)}"
             f"{share if 0 < left.value < whole.low else ''}. A floor under its probabilities would "
             f"lower U by {lowered}, and give C = {capped.value:,.0f}."
         )
@@ -161,7 +157,7 @@ def beside_the_authors(numbers: Numbers, *experiments: str) -> pd.DataFrame:
         own = [curves[key, p] for p in PROTOCOL_TITLES if (key, p) in curves]
         for curve in own[:1]:
             rows.append([name(curve), "the authors", *(f"{u:.2f}" for u in theirs)])
-        for curve in own:
+        for curve in (curve for curve in own if not curve.is_borrowed):
             values = (
                 f"{curve.at(n, 'energy').value:.2f}" if curve.reaches(n) else ""
                 for n in PLOTTED_SIZES

@@ -15,7 +15,7 @@ from ...learners.kind import LearnerKind
 from ...protocols import PROTOCOLS
 from ...protocols.base import Protocol
 from ...settings import Count, Json, Name, Positive, Rule, Seed, Settings, checked, refuse_unknown
-from ...studies.analyses import Analysis, Dynamics, PacBayes, Sgld
+from ...studies.analyses import Analysis, Dynamics, Memorisation, PacBayes, Sgld
 
 _ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Names = Annotated[list[Name], Rule(min_length=1, max_length=1000), _ONE_OR_MORE]
@@ -88,6 +88,7 @@ class Config(Settings):
     experiments: dict[Name, Experiment]
     pac_bayes: dict[Name, PacBayes] = field(default_factory=dict)
     sgld: dict[Name, Sgld] = field(default_factory=dict)
+    memorisation: dict[Name, Memorisation] = field(default_factory=dict)
     dynamics: Dynamics
 
     def learner(self, name: str, experiment: str | None = None) -> LearnerKind:
@@ -100,6 +101,7 @@ class Config(Settings):
         sections: Json = {
             "sgld": self.sgld,
             "pac_bayes": self.pac_bayes,
+            "memorisation": self.memorisation,
             "dynamics": vars(self.dynamics),
         }
         for section, entries in sections.items():

@@ -11,7 +11,7 @@ from ...errors import InputError, suggest
 from ...settings import Json, checked
 from .keys import Config, explain
 
-_NAMED_SECTIONS = ("datasets", "learners", "experiments", "pac_bayes", "sgld")
+_NAMED_SECTIONS = ("datasets", "learners", "experiments", "pac_bayes", "sgld", "memorisation")
 _MOST_VALUES, _DEEPEST = 200_000, 50
 
 
@@ -132,7 +132,7 @@ def _drop_users_of_replaced_learners(base: Json, learners: Mapping[str, Any]) ->
         used = entry["learner"]
         return replaced.isdisjoint([used] if isinstance(used, str) else used)
 
-    for section in ("experiments", "pac_bayes", "sgld"):
+    for section in ("experiments", "pac_bayes", "sgld", "memorisation"):
         base[section] = {name: e for name, e in base[section].items() if e and is_intact(e)}
 
 

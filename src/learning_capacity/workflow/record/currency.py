@@ -59,7 +59,7 @@ class Currency:
             return why
         source = self.config.datasets[dataset]
         if held.status == "unavailable":  # a run does not try its download again
-            return "its data is now at hand" if self._files(dataset) else why
+            return why or ("its data is now at hand" if self._files(dataset) else "")
         if not (why or source.GUESSED or (held.rows or 0) < (held.whole_rows or 0)):
             return ""
         if (rows := self._rows(dataset)) is None:

@@ -36,6 +36,7 @@ def draw_output(
             else:
                 save_figure(shown, table, folder / name, footnotes[name])
         if target not in TARGETS:
+            numbers.as_measured()
             figure, table, footnotes[target] = experiment_figure(numbers, target)
             save_figure(figure, table, stem, footnotes[target])
             Path(f"{stem}.md").write_text(experiment_summary(numbers, target), encoding="utf-8")

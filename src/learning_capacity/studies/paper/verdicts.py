@@ -1,0 +1,130 @@
+"""From a claim's four readings to one verdict, and the table of all verdicts."""
+
+from itertools import product
+from typing import NamedTuple
+
+import pandas as pd
+
+from ..evidence import GPU, NOT_RUN, Claim, Evidence, only_if
+from ..numbers import ESTIMATORS, PROTOCOL_TITLES, Numbers
+from .claims import paper_claims
+from .published import PAPER_EPOCHS, PAPER_SIZE
+from .recipe import FEWEST_TREES, by_recipe, is_faithful, nearest_the_paper
+
+VERDICTS = {True: "holds", False: "does not hold", None: "not decidable at this scale"}
+READINGS = [(protocol, estimator) for estimator, protocol in product(ESTIMATORS, PROTOCOL_TITLES)]
+RULES = (
+    "Each claim is read four ways: on the split as printed and without the leak, and with C from "
+    "the paper's sigmoid and from the chords. The paper's own estimator gives the verdict. A claim "
+    "holds if the sigmoid shows that under one split, and no reading is against it. It does not "
+    "hold if the sigmoid shows that under both splits, or under one and the chords under both, and "
+    "no reading is for it. Where two readings disagree, it turns on the split or the estimator, "
+    f"which is no contradiction. A verdict needs {PAPER_EPOCHS} epochs up to N = {PAPER_SIZE:,} "
+    f"for a network, and {FEWEST_TREES} trees for a forest. Only runs with every printed setting, "
+    "on all of the data, can count against a claim. 'Clearly' means beyond the 95% intervals. A "
+    "claim about several cases holds if it does in all. N is the paper's nominal size."
+)
+
+
+class Verdict(NamedTuple):
+    """`figure` is the output that shows the evidence. `readings` is by protocol and estimator."""
+
+    claim: Claim
+    figure: str
+    readings: dict[tuple[str, str], Evidence]
+
+    @property
+    def printed(self) -> Evidence:
+        """By the paper's own method in full."""
+        return self.readings["paper", "sigmoid"]
+
+    @property
+    def turns_on(self) -> str:
+        found = {key: one.holds for key, one in self.readings.items() if one.holds is not None}
+        clashes = [(a, b) for a, b in product(found, found) if found[a] != found[b]]
+        split, estimator = (any(a[same] == b[same] for a, b in clashes) for same in (1, 0))
+        if split != estimator:
+            return "the split" if split else "the estimator"
+        return "the split and the estimator" if clashes else ""
+
+    @property
+    def holds(self) -> bool | None:
+        fitted, direct = ([self.readings[p, e].holds for p in PROTOCOL_TITLES] for e in ESTIMATORS)
+        if self.turns_on:
+            return None
+        if True in fitted:
+            return True
+        return False if False in fitted and [False, False] in (fitted, direct) else None
+
+    @property
+    def lacks(self) -> str:
+        if self.holds is not None or self.turns_on:
+            return ""
+        return next(one.lacks for one in self.readings.values() if one.holds is None)
+
+    @property
+    def words(self) -> str:
+        if self.turns_on:
+            return f"turns on {self.turns_on}"
+        return f"lacks {self.lacks}" if self.lacks else VERDICTS[self.holds]
+
+    def shown(self) -> dict[str, Evidence]:
+        """The readings by title. Those that are the same for both estimators stand once."""
+        same = all(
+            self.readings[p, "sigmoid"][:2] == self.readings[p, "chords"][:2]
+            for p in PROTOCOL_TITLES
+        )
+        return {
+            PROTOCOL_TITLES[protocol].capitalize() + ("" if same else f", by the {estimator}"): one
+            for (protocol, estimator), one in self.readings.items()
+        }
+
+
+def judged(claim: Claim, numbers: Numbers, protocol: str, estimator: str) -> Evidence:
+    sources = (numbers.curves(*names, protocol=protocol) for names in claim.sources)
+    groups = [
+        [curve.read_by(estimator) for curve in nearest_the_paper(curves) if claim.concerns(curve)]
+        for curves in sources
+    ]
+    found = claim.judge(*groups)
+    if found is NOT_RUN and ("cifar10",) in claim.sources:
+        return found._replace(lacks=GPU)
+    found = by_recipe([curve for group in groups for curve in group], found, claim.any_size)
+    if found.holds is not False:
+        return found
+    stands = claim.judge(*(list(filter(is_faithful, group)) for group in groups)).holds is False
+    return only_if(stands, found, "against it, but only in runs that depart from the paper's")
+
+
+def verdicts(numbers: Numbers) -> list[Verdict]:
+    return [
+        Verdict(claim, figure, {key: judged(claim, numbers, *key) for key in READINGS})
+        for figure, claim in paper_claims(numbers)
+    ]
+
+
+def in_words(evidence: Evidence) -> str:
+    return f"lacks {evidence.lacks}" if evidence.holds is None else VERDICTS[evidence.holds]
+
+
+def claims(numbers: Numbers) -> tuple[pd.DataFrame, pd.DataFrame, str]:
+    found, rows, shown = verdicts(numbers), [], []
+    for verdict in found:
+        claim, words = verdict.claim, verdict.words
+        row = {"where": claim.where, "claim": claim.text, "paper": claim.stated}
+        row |= {"verdict": words if verdict.turns_on else VERDICTS[verdict.holds]}
+        row |= {"lacks": verdict.lacks, "turns on": verdict.turns_on}
+        for (protocol, estimator), one in verdict.readings.items():
+            title = PROTOCOL_TITLES[protocol] + (
+                "" if estimator == "sigmoid" else ", by the chords"
+            )
+            row |= {title: one.text, f"verdict {title}": VERDICTS[one.holds]}
+        rows.append(row | {"rule": claim.rule})
+        each = (f"{title}, {in_words(one)}: {one.text}." for title, one in verdict.shown().items())
+        shown.append(
+            {"Claim": claim.text, "Where": claim.where, "Verdict": words}
+            | {"By the paper's own method": in_words(verdict.printed), "The paper": claim.stated}
+            | {"Rule": claim.rule, "Measured": " ".join(each)}
+        )
+    experiments = dict.fromkeys(curve.experiment for curve in numbers.all_curves)
+    return pd.DataFrame(shown), pd.DataFrame(rows), f"{RULES} {numbers.footnote(*experiments)}"

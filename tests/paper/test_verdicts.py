@@ -1,0 +1,119 @@
+"""From four readings to a verdict, and what the document says beside the claims."""
+
+from dataclasses import replace
+
+import pytest
+from paper.made_up import SIZES, changed, curve, law, named, numbers_of, sweep
+
+from learning_capacity.estimate.advice.diagnosis import Diagnosis
+from learning_capacity.studies.evidence import Claim, Evidence
+from learning_capacity.studies.paper.readings import reading_table
+from learning_capacity.studies.paper.verdicts import READINGS, Verdict, in_words, judged
+from learning_capacity.studies.reproduction.findings import remarks
+
+STATES = {"+": True, "-": False, "?": None}
+
+
+@pytest.mark.parametrize(
+    ("readings", "words"),  # the sigmoid as printed and without the leak, then the chords
+    [
+        ("++++", "holds"),
+        ("+???", "holds"),
+        ("??++", "lacks precision"),
+        ("--??", "does not hold"),
+        ("-?--", "does not hold"),
+        ("-???", "lacks precision"),
+        ("??--", "lacks precision"),
+        ("++--", "turns on the estimator"),
+        ("--+?", "turns on the estimator"),
+        ("+-+-", "turns on the split"),
+        ("+??-", "turns on the split and the estimator"),
+        ("+--+", "turns on the split and the estimator"),
+    ],
+)
+def test_the_papers_estimator_decides_and_a_clash_is_no_contradiction(readings, words):
+    found = {key: Evidence("", STATES[one]) for key, one in zip(READINGS, readings, strict=True)}
+    assert Verdict(Claim("", print, ()), "", found).words == words
+
+
+def calibrated():
+    own = curve(800)
+    own.setup.settings["dataset"]["spectrum"] = "relative"
+    return own
+
+
+@pytest.mark.parametrize(
+    ("own", "holds", "words"),
+    [
+        (curve(800), True, "holds"),
+        (curve(800), False, "does not hold"),
+        (named("a", curve(800), epochs=10), True, "lacks the paper's recipe"),
+        (curve(800, sizes=SIZES[:-1]), True, "lacks the paper's recipe"),
+        (changed(curve(800, sizes=SIZES[:-1]), "cifar10"), True, "lacks a GPU"),
+        (changed(curve(800), stand_in=True), True, "lacks data"),
+        (calibrated(), True, "lacks the authors' settings"),
+        (named("a", curve(800), lr=0.05), True, "holds"),
+        (named("a", curve(800), lr=0.05), False, "lacks the paper's recipe"),
+        (changed(curve(800), rows=50_000, whole_rows=90_000), False, "lacks the paper's recipe"),
+    ],
+)
+def test_only_the_papers_recipe_earns_a_verdict(own, holds, words):
+    def judge(curves):
+        return Evidence("seen", holds if curves else None)
+
+    claim = Claim("", judge, ((own.experiment,),))
+    found = judged(claim, numbers_of(own), "halving", "sigmoid")
+    assert in_words(found) == words and found.text.startswith("seen")
+
+
+def test_the_readings_change_one_thing_at_a_time():
+    names = {"dataset": "mnist", "learner": "fc-1-100"}
+    on_a_bound = law(200, bound="C is the same at every size")
+    printed = changed(curve(800, protocol="paper"), fits={"sigmoid": on_a_bound}, **names)
+    both_fits = {"sigmoid": law(1), "printed_sigmoid": law(300)}
+    table = reading_table(numbers_of(printed, changed(curve(900), fits=both_fits, **names)))
+    found = table.set_index(["split", "estimator"])
+    assert found["capacity"].round().to_dict() == {
+        ("as printed", "sigmoid"): 200,
+        ("without the leak", "sigmoid"): 300,
+        ("as printed", "chords"): 800,
+        ("without the leak", "chords"): 900,
+    }
+    assert set(table["N"]) == {50_000} and set(table["published"]) == {609}
+    assert list(found["note"].str.contains("on a bound")) == [True, False, False, False]
+
+
+@pytest.mark.parametrize(
+    ("floored", "calibrated", "said", "unsaid"),
+    [
+        (1, 200, "so 75% of it is overconfidence", "up to"),
+        (1, 900, "lower U by less than 1%, and give C = 800.", "overconfidence"),
+        (0.7, 200, "lower U by up to 30%, and give C = 560.", "less than"),
+    ],
+)
+def test_the_shares_of_overconfidence_and_of_the_floor(floored, calibrated, said, unsaid):
+    own = curve(800)
+    own.record.other_losses.update(
+        floored=curve(800 * floored, floor=0.1 * floored).measurement,
+        calibrated=curve(calibrated).measurement,
+    )
+    text = remarks(numbers_of(own))["overconfidence"]
+    assert said in text and unsaid not in text
+
+
+def test_the_slope_is_also_given_without_the_narrowest_network():
+    found = remarks(numbers_of(*sweep([5000, 400, 300, 200, 100], [0.1] * 5)))
+    assert "the slope is -0.01 (-0.01 to -0.01) without the leak" in found["figure1"]
+    assert "in 5 of 5 cases without the leak" in found["figure4"]
+
+
+@pytest.mark.parametrize(("calibrated", "said"), [(0.05, True), (0.2, False), (None, False)])
+def test_a_peak_is_called_overconfidence_only_if_calibration_removes_it(calibrated, said):
+    curves = [
+        replace(own, record=replace(own.record, diagnosis=Diagnosis(True, 5, loss)))
+        for own, loss in zip(
+            sweep([500, 1000, 500], [0.1, 0.3, 0.1]), [0.08, calibrated, 0.04], strict=True
+        )
+    ]
+    text = "(0.110 to 0.320) is overconfidence: the calibrated loss falls from 0.080 to 0.050"
+    assert (text in remarks(numbers_of(*curves))["figure4"]) is said
