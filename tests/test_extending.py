@@ -59,7 +59,7 @@ def test_a_new_learner_protocol_and_figure_run_through_the_workflow(extended):
     run_to_end(extended, "accuracy", "trees")
     table = pd.read_csv(extended / "results/quick/accuracy.csv")
     own = table[table["protocol"] == "subsample"]
-    assert (own["N"].tolist(), set(own["models"])) == ([17, 35, 71, 142], {10})
+    assert (own["n"].tolist(), set(own["models"])) == ([17, 35, 71, 142], {10})
     assert own["accuracy"].iloc[-1] > 0.75
     assert (
         "10 random splits per size" in (extended / "results/quick/experiments/trees.md").read_text()

@@ -44,7 +44,7 @@ def test_bad_input_is_refused_before_anything_is_written(
     monkeypatch.setattr(shutil, "which", lambda n: None if n in ("sinfo", "conda") else usual(n))
     monkeypatch.delenv("CONDA_EXE", raising=False)
     with pytest.raises(InputError, match=message):
-        launch([], None, folder / "mine.yaml", profile, passed_on)
+        launch([], {}, folder / "mine.yaml", profile, passed_on)
     assert [path.name for path in folder.iterdir()] == ["mine.yaml"]
 
 

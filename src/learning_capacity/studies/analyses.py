@@ -142,10 +142,6 @@ class PacBayes(Analysis):
         return self.repeats * (trained + sampled) * network.seconds_per_row(extent)
 
 
-ALL = "the whole test fold, as printed"
-SEEN, UNSEEN = "test rows that it trained on", "test rows that it did not"
-
-
 class Memorisation(Analysis):
     """One model as printed, scored apart on the test rows that it trained on and on the others."""
 

@@ -70,10 +70,15 @@ def overconfidence(numbers: Numbers) -> Drawn:
 def memorisation(numbers: Numbers) -> tuple[pd.DataFrame, pd.DataFrame, str]:
     runs = [run for run in numbers.analyses("memorisation") if run.ok]
     table = gathered([run.table.assign(model=run.setup.learner_label) for run in runs])
+    parts = {
+        "all": "the whole test fold, as printed",
+        "seen": "test rows that it trained on",
+        "unseen": "test rows that it did not",
+    }
     shown = [
         {
             "Model": f"{row.model}, {row.epochs} epochs",
-            "Scored on": row.part,
+            "Scored on": parts[row.part],
             "Rows": f"{row.rows:,}",
             "Accuracy (%)": f"{100 * row.accuracy:.1f} ± {196 * row.accuracy_stderr:.1f}",
             "U": f"{row.energy:.3f} ± {1.96 * row.energy_stderr:.3f}",

@@ -12,7 +12,7 @@ from ...learners.networks.kinds import Network
 from ...measure.cells import Cells
 from ...protocols.paper import Paper
 from ...store.folder import Store
-from ..analyses import ALL, SEEN, UNSEEN, Memorisation
+from ..analyses import Memorisation
 
 
 def run_memorisation(
@@ -34,7 +34,7 @@ def run_memorisation(
         return pd.DataFrame({"status": ["diverged"]})
     test = pd.DataFrame({"row": outcome.rows, "accuracy": outcome.right, "energy": -outcome.score})
     seen = np.isin(outcome.rows, split.train)
-    parts = {ALL: test, SEEN: test[seen], UNSEEN: test[~seen]}
+    parts = {"all": test, "seen": test[seen], "unseen": test[~seen]}
     return pd.DataFrame(
         {"status": "ok", "part": part, "epochs": settings.epochs, "rows": len(own)}
         | {name: own[name].mean() for name in ("accuracy", "energy")}

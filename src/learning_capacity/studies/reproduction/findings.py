@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from ..analyses import ALL, SEEN, UNSEEN
 from ..evidence import regress
 from ..numbers import PROTOCOL_TITLES, Curve, Numbers
 from ..paper.curve_claims import at_top, name
@@ -94,9 +93,9 @@ def _memorisation(numbers: Numbers) -> Iterator[str]:
         accuracy, rows = (run.table.set_index("part")[key] for key in ("accuracy", "rows"))
         yield (
             f"One {run.setup.learner_label} on {run.setup.data}, trained as printed for "
-            f"{run.settings['epochs']} epochs, is right on {accuracy[ALL]:.1%} of its test fold. "
-            f"It had trained on {rows[SEEN] / rows[ALL]:.0%} of those rows, and is right on "
-            f"{accuracy[SEEN]:.1%} of them, and on {accuracy[UNSEEN]:.1%} of the others."
+            f"{run.settings['epochs']} epochs, is right on {accuracy['all']:.1%} of its test fold. "
+            f"It had trained on {rows['seen'] / rows['all']:.0%} of those rows, and is right on "
+            f"{accuracy['seen']:.1%} of them, and on {accuracy['unseen']:.1%} of the others."
         )
         key = (run.settings["dataset"], run.settings["learner"])
         if key in PUBLISHED and run.setup.rows == run.setup.whole_rows:
