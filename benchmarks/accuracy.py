@@ -22,7 +22,7 @@ from learning_capacity.estimate.laws.sigmoid import fit_sigmoid
 from learning_capacity.estimate.regime import find_regime
 from learning_capacity.learners.scikit.learner import ScikitLearner
 from learning_capacity.measure.cells import Cells
-from learning_capacity.measure.rounds import Plan, measure_in_rounds
+from learning_capacity.measure.rounds import Schedule, measure_in_rounds
 
 ROWS, TOP, SMALLEST, RTOL = 5120, 4096, 64, 0.25
 SIZES = (TOP, TOP // 8)
@@ -40,8 +40,8 @@ def measure(problem, seed, rows=ROWS, keep=None, **options):
     if path and path.exists():
         return joblib.load(path)
     data = problem.sample(np.random.default_rng(seed), rows)
-    plan = Plan(seed=seed, noise_std=None if data.classes else 1.0, **options)
-    rounds = measure_in_rounds(Cells(ScikitLearner(problem.model), data), plan, n_jobs=1)
+    schedule = Schedule(seed=seed, noise_std=None if data.classes else 1.0, **options)
+    rounds = measure_in_rounds(Cells(ScikitLearner(problem.model), data), schedule, n_jobs=1)
     found = [(each.measurement, each.cells["n"].sum()) for each in rounds]
     if path:
         joblib.dump(found, path)

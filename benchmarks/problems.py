@@ -10,7 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 from learning_capacity.data.dataset import Dataset
 from learning_capacity.learners.scikit.learner import ScikitLearner
 from learning_capacity.measure.cells import Cells
-from learning_capacity.measure.rounds import Plan, measure_in_rounds
+from learning_capacity.measure.rounds import Schedule, measure_in_rounds
 
 TRUTH_SEED = 2**31  # apart from the seeds of the data sets
 
@@ -132,7 +132,7 @@ class ForestProblem:
         """No formula exists, so this is the same estimator on five times the rows."""
         data = self.sample(np.random.default_rng(TRUTH_SEED), 25_600)
         (found,) = measure_in_rounds(
-            Cells(ScikitLearner(self.model), data), Plan(replicates=10), n_jobs=1
+            Cells(ScikitLearner(self.model), data), Schedule(replicates=10), n_jobs=1
         )
         return found.measurement
 

@@ -1,7 +1,7 @@
 """Do the intervals cover, and is the advice right, on hard problems?
 
 `python -m benchmarks.trust FOLDER` scores the problems that the constants were tuned on, and with
-`--apart` those kept apart. The folder keeps the models, so a second run trains nothing.
+`--apart` those kept apart. The folder keeps the measured curves, so a second run trains nothing.
 """
 
 import argparse

@@ -12,6 +12,7 @@ from scipy import interpolate
 from benchmarks.hard_problems import ROWS, TRUE_SIZES
 from learning_capacity import estimate_capacity
 from learning_capacity.estimate.advice.diagnosis import Diagnosis
+from learning_capacity.estimate.forecast.clues import Clues
 from learning_capacity.estimate.measurement import Measurement
 
 DRAWS_PER_DATA_SET = 2
@@ -23,19 +24,26 @@ class Run(NamedTuple):
     curves: dict[str, Measurement]
     diagnosis: Diagnosis
     warned: bool
+    clues: Clues
 
 
 def runs(problem, keep):
-    for seed in range(problem.data_sets):
-        result = run(problem, seed, keep)
-        with warnings.catch_warnings(action="ignore"):
-            names = dict.fromkeys([*problem.metrics, "log_loss"])
-            curves = {name: result.metric(name).shortfall for name in names}
-        warned = any("may be too narrow" in note for note in result.warnings)
-        yield Run(curves, result.decision.diagnosis, warned)
+    path = keep / f"runs-{joblib.hash(problem.name)}.pickle"
+    if not path.exists():
+        joblib.dump([measured(problem, seed) for seed in range(problem.data_sets)], path)
+    return joblib.load(path)
 
 
-def run(problem, seed, keep, **options):
+def measured(problem, seed):
+    result = run(problem, seed)
+    with warnings.catch_warnings(action="ignore"):
+        names = dict.fromkeys([*problem.metrics, "log_loss"])
+        curves = {name: result.metric(name).shortfall for name in names}
+    warned = any("may be too narrow" in note for note in result.warnings)
+    return Run(curves, result.decision.diagnosis, warned, Clues.of(result.models))
+
+
+def run(problem, seed, **options):
     """What a user gets for the data set of this seed. A regression's U is left unscaled."""
     x, y, groups = problem.sample(np.random.default_rng([0, seed]), ROWS)
     task = {"task": "classification"} if problem.classify else {"noise_std": 1.0}
@@ -48,7 +56,6 @@ def run(problem, seed, keep, **options):
             metric=problem.metrics[0],
             seed=seed,
             n_jobs=1,
-            cache=keep / "store",
             progress=False,
             **task | options,
         )

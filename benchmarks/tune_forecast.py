@@ -37,10 +37,10 @@ class Case(NamedTuple):
 
     def cost(self, prior):
         """The log score of the intervals, plus terms for the median and the mean error."""
-        forecaster = Forecaster(self.n, self.loss, self.covariance, prior=prior)
+        forecaster = Forecaster(self.n, self.loss, self.covariance, prior=prior, networks=())
         t = np.log(self.later_n / self.n[-1])
         if self.relative:
-            value, low, high = forecaster._trend.change(t, from_measured=False)
+            value, low, high = forecaster.trend.change(t, from_measured=False)
         else:
             value, low, high = np.log(np.maximum(forecaster._band(t), 1e-9))
         error = np.log(self.later_loss) - value
@@ -119,7 +119,9 @@ def tune_unpaired(rng):
     lcdb_curves.show(
         f"Cross-validated: {FOLDS} folds of the {len(data_sets)} data sets",
         {
-            name: lcdb_curves.score(tasks, [t.forecast(prior_of[t.data_set]) for t in tasks])
+            name: lcdb_curves.score(
+                tasks, [t.forecast(prior_of[t.data_set], networks=()) for t in tasks]
+            )
             for name, tasks in lcdb_curves.settings(curves).items()
         },
     )

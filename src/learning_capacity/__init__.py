@@ -8,10 +8,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import compare, estimate_capacity, fit_curve
+    from .api import compare, estimate_capacity, fit_curve, load
     from .learners.networks.learner import TorchLearner
 
-__all__ = ["TorchLearner", "compare", "estimate_capacity", "fit_curve"]
+__all__ = ["TorchLearner", "compare", "estimate_capacity", "fit_curve", "load"]
 _HOMES = dict.fromkeys(__all__, ".api") | {
     "TorchLearner": ".learners.networks.learner",
     "__version__": ".store.origin",

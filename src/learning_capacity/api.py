@@ -1,40 +1,43 @@
-"""The Python interface: `estimate_capacity`, `fit_curve` and `compare`."""
+"""The Python interface: `estimate_capacity`, `fit_curve`, `compare` and `load`."""
 
 import math
 import os
 import time
 import warnings
-from contextlib import nullcontext
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from dataclasses import fields
 from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 from .data.arrays import as_dataset, as_targets, looks_like_classes
 from .errors import CapacityWarning, InputError, suggest
 from .estimate.advice.decision import checked_threshold
+from .estimate.energy import Aggregate
 from .estimate.labels import positive_class
 from .estimate.metric_curve import checked_goal, checked_metric
 from .estimate.metrics import METRICS
-from .estimate.unpaired import as_curve, measure_unpaired, refuse_scores
+from .estimate.unpaired import as_curve, refuse_scores
 from .learners.scikit import traits
 from .learners.user_model import learner_of
 from .measure.cells import Cells
-from .measure.rounds import Plan, measure_in_rounds
+from .measure.rounds import Schedule, first_look, measure_in_rounds
 from .progress import Progress, bar
 from .protocols import PROTOCOLS
 from .report.content import Report
+from .report.verdict import best_of
 from .results.comparison import compare
-from .results.record import CurveRecord
+from .results.record import CurveRecord, RunFacts
 from .results.result import Result
+from .results.saved import read_saved
 from .settings import MAX_ROWS
 from .store.folder import Store
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-__all__ = ["compare", "estimate_capacity", "fit_curve"]
+__all__ = ["compare", "estimate_capacity", "fit_curve", "load"]
 MAX_REPLICATES = 10_000
 _TASKS = ("classification", "regression")
 
@@ -51,9 +54,9 @@ class CapacityResult(Result):
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write what `--out` writes, and return the path of the report's page."""
-        from .report.folder import write_folder
+        from .report.folder import with_checks, write_folder
 
-        return write_folder(Report.of(self), Path(folder))
+        return write_folder(with_checks(Report.of(self), Path(folder)), Path(folder))
 
     def _repr_html_(self) -> str:
         from .report.page import render_for_notebook
@@ -88,6 +91,7 @@ def estimate_capacity(
     threshold: float | None = None,
     independent: bool = False,
     weight_scores_only: bool = False,
+    first_answer: Callable[[CapacityResult], None] | None = None,
 ) -> CapacityResult:
     """Train `model` on ever smaller subsets of (X, y), and measure U(N) and C(N).
 
@@ -105,6 +109,7 @@ def estimate_capacity(
 
     Copies of a row stay on one side of each split, unless the rows are said to be `independent`.
     `sample_weight` reaches the model's training too, unless `weight_scores_only` is set.
+    `first_answer` is given a rough result after a few seconds, if the run has more to do.
     """
     started = time.monotonic()
     protocol = protocol or ("halving" if order is None else "forward")
@@ -148,7 +153,7 @@ def estimate_capacity(
 
     positive_class(data, pos_label)  # refuses a wrong one before any training
     name = name or traits.name_of(model)
-    plan = Plan(
+    schedule = Schedule(
         protocol,
         replicates,
         rtol,
@@ -160,11 +165,28 @@ def estimate_capacity(
         budget,
         started,
     )
+
+    def result_of(found: Aggregate) -> CapacityResult:
+        record = CurveRecord.of(found, metric)
+        notes = [*data.notes, *data.splitting, *filter(None, [kind.CAVEAT]), *found.warnings]
+        return CapacityResult(name, notes, record, goal, threshold, RunFacts.of(found), found)
+
+    if first_answer and (rough := first_look(cells, schedule, n_jobs)):
+        with suppress(InputError):  # one fold may not define the metric
+            first_answer(result_of(rough))
     with bar(name) if progress is True else nullcontext(progress or None) as report:
-        *_, found = measure_in_rounds(cells, plan, n_jobs, report)
-    record = CurveRecord.of(found, metric)
-    notes = _announce([*data.notes, *data.splitting, *filter(None, [kind.CAVEAT]), *found.warnings])
-    return CapacityResult(name, notes, record, goal, threshold, found)
+        *_, found = measure_in_rounds(cells, schedule, n_jobs, report)
+    _announce((result := result_of(found)).warnings)
+    return result
+
+
+def load(folder: str | os.PathLike[str], model: str | None = None) -> CapacityResult:
+    """What `save` or `--out` wrote. Of several models, the one so named, or else the best."""
+    results = {result.name: result for result in read_saved(Path(folder))}
+    if model is not None and model not in results:
+        raise InputError(f"{folder} holds no model {model!r}. {suggest(model, results)}")
+    result = best_of([*results.values()]) if model is None else results[model]
+    return CapacityResult(*(getattr(result, own.name) for own in fields(Result)))
 
 
 def fit_curve(
@@ -196,15 +218,7 @@ def fit_curve(
         )
     goal = None if goal is None else checked_goal(metric, goal)
     threshold = checked_threshold(metric, threshold)
-    measured = measure_unpaired(sizes, scale.shortfall(values), errors)
-    record = CurveRecord(
-        rows=float(measured.n[-1]),
-        measurement=measured if metric == "log_loss" else None,
-        scores=pd.DataFrame({"n": measured.n}),
-        metric=metric,
-        shortfall=None if metric == "log_loss" else measured,
-        errors_known=errors is not None,
-    )
+    record = CurveRecord.of_curve(sizes, values, errors, metric)
     return CapacityResult(name, _announce(notes), record, goal, threshold)
 
 

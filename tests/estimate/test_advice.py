@@ -106,7 +106,7 @@ def test_cannot_tell_names_what_settles_it():
     assert unsure.finding == "cannot tell"
     assert "replicates should settle it, at" in unsure.text
     by_rows = replace(noisy, between=0 * noisy.between, rows=noisy.between)
-    assert "with 4,096 more to train on" in advice(by_rows, threshold=threshold).text
+    assert "with 4,096 more" in advice(by_rows, threshold=threshold).text
     theirs = replace(unsure, diagnosis=None).text
     assert "times the runs at each size" in theirs
     assert "A measurement at 8,192 rows" in theirs

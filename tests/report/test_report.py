@@ -82,6 +82,7 @@ def test_a_new_report_leaves_nothing_of_the_old_one(folder, tmp_path):
     result = fit_curve([100, 200, 400, 800], [0.7, 0.6, 0.55, 0.53], 0.001)
     write_folder(Report("other.csv", ["other.csv"], [], [result]), again)
     kept = {"result.json", "report.html", "capacity.png", "curve.csv", "notes.txt"}
+    kept |= {"saved.json", "decision.png", "earlier"}  # the first report had fewer rows
     assert {path.name for path in again.glob("[!.]*")} == kept
 
 
@@ -166,10 +167,14 @@ def test_the_page_in_a_browser(report, folder, tmp_path, width):
         assert page.locator("script, b").count() == 0
         assert SCRIPT in page.inner_text("#warnings") and page.inner_text(".guard") == SCRIPT
         assert "'<b>'" in page.inner_text("#input")
+        assert page.locator("img:visible").count() == 1
+        for word in ("nats", "chord", "sigmoid", "votes"):  # but for the loss beside the accuracy
+            assert word not in page.inner_text("main").replace(page.inner_text("#verdict"), "")
+        page.click("summary")
         assert page.locator("caption").all_inner_texts() == list(NAMES)
         assert page.locator("#advice p").all_inner_texts() == [r.advice for r in report.results]
         top = report.results[0].curve.iloc[-1]
         assert f"{top.energy:.3f} [" in page.locator("table").first.inner_text()
-        assert page.evaluate("[...document.images].map(i => i.naturalWidth > 999)") == [True] * 2
+        assert page.evaluate("[...document.images].map(i => i.naturalWidth > 999)") == [True] * 3
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         browser.close()

@@ -18,7 +18,7 @@ Metric = Annotated[
 ]
 Goal = Annotated[
     float | None,
-    typer.Option(metavar="VALUE", help="Say how many rows this value of the metric needs."),
+    typer.Option(metavar="VALUE", help="Plan the rows to buy for this value of the metric."),
 ]
 Threshold = Annotated[
     float | None,
@@ -27,6 +27,18 @@ Threshold = Annotated[
         help="The least gain in the metric that is worth doubling the data for.  "
         "[default: 1% of the way to its best value]",
     ),
+]
+Forecast = Annotated[
+    list[float] | None,
+    typer.Option(
+        metavar="N", help="Forecast at N rows. Can be repeated.  [default: 2 and 4 times]"
+    ),
+]
+CostPerRow = Annotated[
+    float | None, typer.Option(metavar="AMOUNT", help="What one more row costs, in any currency.")
+]
+MaxCost = Annotated[
+    float | None, typer.Option(metavar="AMOUNT", help="The most to spend on new rows.")
 ]
 Encoding = Annotated[
     str | None,
@@ -86,6 +98,9 @@ def estimate(
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")] = False,
     metric: Metric = None,
     goal: Goal = None,
+    cost_per_row: CostPerRow = None,
+    max_cost: MaxCost = None,
+    forecast: Forecast = None,
     threshold: Threshold = None,
     pos_label: Annotated[
         str | None,
@@ -142,13 +157,17 @@ def estimate(
     started = time.monotonic()
     from ..data.own_files import dataset_of
     from ..errors import InputError
+    from ..estimate.forecast.forecaster import checked_size
     from ..protocols.forward import FEWEST_WINDOWS
-    from ..report.folder import COMPARISON, FILES, prepare_folder, write_folder
+    from ..report.content import Report
+    from ..report.folder import COMPARISON, FILES, PAGE, prepare_folder, with_checks, write_folder
     from ..report.terminal import Terminal
+    from ..results.plan import Prices
     from ..tables.user_table import load_table
-    from .measure import build_models, measure
+    from .measure import Measuring, build_models
 
-    terminal = Terminal(json)
+    terminal, prices = Terminal(json), Prices(cost_per_row, max_cost)
+    sizes = [*map(checked_size, forecast or ())]
     data = load_table(
         table,
         target,
@@ -175,21 +194,19 @@ def estimate(
     )
     terminal.show_input(data.summary + rows.splitting, data.warnings)
     prepare_folder(out, [name for name in FILES if len(models) > 1 or name != COMPARISON], table)
+    options: dict[str, object] = {"replicates": replicates, "seed": seed, "rtol": rtol}
+    options |= {"metric": metric, "goal": goal, "threshold": threshold}
+    options |= {"pos_label": pos_label, "max_rows": max_rows, "n_jobs": jobs}
+    about = Report(table.name, data.summary, data.warnings, [], "", sizes, rows.splitting, prices)
+    work = Measuring(about, data, rows, options, out / "store", terminal)
     try:
-        options: dict[str, object] = {
-            "replicates": replicates,
-            "seed": seed,
-            "rtol": rtol,
-            "n_jobs": jobs,
-        }
-        asked = {"metric": metric, "goal": goal, "threshold": threshold}
-        options |= {"pos_label": pos_label, "max_rows": max_rows}
-        deadline = budget and started + budget
-        report = measure(
-            table, data, rows, models, options | asked, deadline, out / "store", terminal
-        )
+        work.run(models, budget and started + budget)
+        report = with_checks(work.report(), out)
         page = write_folder(report, out, table)
     except KeyboardInterrupt:
+        if work.results:
+            place = out / "unfinished" if (out / PAGE).exists() else out  # a whole report stays
+            terminal.show_report(report := work.report(), write_folder(report, place, table))
         terminal.status(f"\nStopped. Finished models are kept in {out}; the same command resumes.")
         raise typer.Exit(130) from None
     terminal.show_report(report, page)

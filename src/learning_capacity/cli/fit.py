@@ -5,25 +5,20 @@ from typing import Annotated
 
 import typer
 
-from .estimate import Encoding, Goal, Metric, Threshold
+from .estimate import CostPerRow, Encoding, Forecast, Goal, MaxCost, Metric, Threshold
 
 
 def fit(
     curve: Annotated[Path, typer.Argument(help="A table of n, loss and optionally stderr.")],
-    forecast: Annotated[
-        list[float] | None,
-        typer.Option(
-            metavar="N",
-            help="Forecast the loss at N training rows. Can be repeated.  "
-            "[default: 2 and 4 times the largest n]",
-        ),
-    ] = None,
+    forecast: Forecast = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write the plot and the report here.")
     ] = None,
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")] = False,
     metric: Metric = None,
     goal: Goal = None,
+    cost_per_row: CostPerRow = None,
+    max_cost: MaxCost = None,
     threshold: Threshold = None,
     n: Annotated[str | None, typer.Option(metavar="COLUMN", help="The training sizes.")] = None,
     value: Annotated[
@@ -39,12 +34,14 @@ def fit(
 
     from ..api import fit_curve
     from ..errors import CapacityWarning, InputError
+    from ..estimate.forecast.forecaster import checked_size
     from ..estimate.metrics import METRICS
     from ..report.content import Report
     from ..report.terminal import Terminal
+    from ..results.plan import Prices
     from ..tables.curve_file import read_curves
 
-    terminal = Terminal(json)
+    terminal, prices = Terminal(json), Prices(cost_per_row, max_cost)
     is_rising = METRICS[metric or "log_loss"].is_rising
     curves = read_curves(
         curve, n=n, value=value, by=by, metric=metric, is_rising=is_rising, encoding=encoding
@@ -79,14 +76,14 @@ def fit(
         summary,
         curves[0].warnings + fit_warnings,
         results,
-        forecast_sizes=forecast or (),
+        forecast_sizes=[*map(checked_size, forecast or ())],
+        prices=prices,
     )
-    for size in forecast or ():
-        result.metric().forecast(size)  # refuses a bad N before anything is printed or written
     terminal.show_input(summary, fit_warnings)
     page = None
     if out is not None:
-        from ..report.folder import write_folder
+        from ..report.folder import with_checks, write_folder
 
+        report = with_checks(report, out)
         page = write_folder(report, out, curve)
     terminal.show_report(report, page)

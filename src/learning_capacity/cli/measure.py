@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +22,18 @@ from ..learners.networks.learner import TorchLearner
 from ..learners.own_code import CommandLearner
 from ..learners.scikit.named import build_model
 from ..learners.scikit.preprocess import TableEncoder
-from ..measure.rounds import Plan
-from ..progress import Progress, bar, lines
+from ..measure.rounds import Schedule
+from ..progress import Progress, bar, duration, lines
 from ..report.content import Report
 from ..report.terminal import Terminal
 from ..results.result import Result
 from ..tables.user_table import UserTable
 
 _REPORT_SECONDS = 3
+_PACE_SECONDS, _LONG_SECONDS = (
+    5,
+    100,
+)  # the pace is known after the one, and --budget named over the other
 _ROWS_PER_MODEL = 500  # a model of no rows costs about as much as these
 
 
@@ -48,99 +53,143 @@ def build_models(
     return models
 
 
-def measure(
-    path: Path,
-    table: UserTable,
-    data: Dataset,
-    models: dict[str, Any],
-    options: dict[str, Any],
-    deadline: float | None,
-    store: Path,
-    terminal: Terminal,
-) -> Report:
-    """`options` are those of `estimate_capacity`. The time to the deadline is shared evenly."""
-    per_row: dict[str, Any] = {"groups": data.groups, "order": data.order, "independent": True}
-    per_row["weight_scores_only"] = data.weight_scores_only
-    protocol = "halving" if table.order is None else "forward"
-    plan = Plan(protocol, seed=options["seed"], max_rows=options["max_rows"])
-    sizes = sorted(cell.n for cell in plan.lay_out(data, options["replicates"])[1])
-    results: list[Result] = []
-    notes = list(table.warnings)
-    for name, model in models.items():
-        if deadline:
-            left = deadline - _REPORT_SECONDS - time.monotonic()
-            options = options | {"budget": max(left / (len(models) - len(results)), 1)}
+@dataclass
+class Measuring:
+    """`about` is the report with no results in it, and `options` are `estimate_capacity`'s.
+
+    At any time, `results` has the best answer so far for each model that has one.
+    """
+
+    about: Report
+    table: UserTable
+    data: Dataset
+    options: dict[str, Any]
+    store: Path
+    terminal: Terminal
+    results: dict[str, Result] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    unfinished: list[str] = field(default_factory=list)
+
+    @property
+    def protocol(self) -> str:
+        return "halving" if self.table.order is None else "forward"
+
+    def run(self, models: dict[str, Any], deadline: float | None) -> None:
+        """The time to the deadline is shared evenly."""
+        self.unfinished = list(models)
+        for name, model in models.items():
+            left = deadline and deadline - _REPORT_SECONDS - time.monotonic()
+            self._measure(
+                name, model, None if left is None else max(left / len(self.unfinished), 1)
+            )
+            self.unfinished.remove(name)
+            if self.unfinished:
+                self.terminal.status(f"So far: {self.report().decision[0]}")
+
+    def report(self) -> Report:
+        results, notes = [*self.results.values()], [*self.about.warnings, *self.notes]
+        for name in self.unfinished:
+            state = "has only a first, rough answer" if name in self.results else "is missing"
+            notes.append(f"The run was stopped, so {name} {state}.")
+        how = "on nested halves of the rows, and scored on a held-out fifth"
+        if self.table.order is not None:
+            how = "on the most recent rows before each test window, and scored on that window"
+        counts = " or ".join(f"{count:,}" for count in sorted({len(r.cells) for r in results}))
+        method = (
+            f"Each model was trained {counts} times {how} (the {self.protocol} protocol; seed: "
+            f"{self.options['seed']})."
+        )
+        return replace(self.about, warnings=notes, results=results, method=method)
+
+    def _measure(self, name: str, model: Any, budget: float | None) -> None:
+        table, data = self.table, self.data
         if _is_network(model) and isinstance(model[0], TableEncoder):
             width = clone(model[0]).fit(table.features).transform(table.features[:1]).shape[1]
-            terminal.status(f"{name}: the network gets {width} inputs.")
+            self.terminal.status(f"{name}: the network gets {width} inputs.")
         try:
             with (
                 printing_to_stderr(),
-                threadpool_limits(options["n_jobs"]),
+                threadpool_limits(self.options["n_jobs"]),
                 warnings.catch_warnings(record=True) as caught,
                 bar(name, lines(name))
-                if deadline or options["rtol"]
-                else _progress(name, sizes, terminal) as progress,
+                if budget or self.options["rtol"]
+                else self._progress(name) as progress,
             ):
                 warnings.simplefilter("always", CapacityWarning)
                 result = estimate_capacity(
                     model,
                     table.features,
                     table.y,
+                    groups=data.groups,
+                    order=data.order,
+                    independent=True,  # the guards have had their say
                     sample_weight=table.weights,
+                    weight_scores_only=data.weight_scores_only,
                     task=table.task,
-                    cache=store,
+                    cache=self.store,
                     name=name,
+                    budget=budget,
                     progress=progress,
-                    **per_row | options,
+                    first_answer=None if self.results else self._show_first,
+                    **self.options,
                 )
+                self._keep(result)
+                self.results[name].beside  # noqa: B018 - its warnings belong here
         except InputError as error:
-            kept = (
-                f"\nFinished models are kept in {store}." if isinstance(error, ModelError) else ""
-            )
-            raise InputError(f"{name}: {error}{kept}") from error
+            kept = f"\nFinished models are kept in {self.store}."
+            raise InputError(
+                f"{name}: {error}{kept if isinstance(error, ModelError) else ''}"
+            ) from error
         found = [f"{name}: {w.message}" for w in caught if issubclass(w.category, CapacityWarning)]
-        terminal.warn(found)
-        notes += found
-        results.append(result)
-    how = (
-        "on nested halves of the rows, and scored on a held-out fifth"
-        if table.order is None
-        else "on the most recent rows before each test window, and scored on that window"
-    )
-    counts = " or ".join(
-        f"{count:,}" for count in sorted({len(result.cells) for result in results})
-    )
-    method = (
-        f"Each model was trained {counts} times {how} (the {protocol} protocol; seed: "
-        f"{options['seed']})."
-    )
-    return Report(path.name, table.summary, notes, results, method, guards=data.splitting)
+        self.terminal.warn(found)
+        self.notes += found
+
+    def _keep(self, result: Result) -> None:
+        """Copies of a row were passed as groups too, but nobody buys those."""
+        groups = None if self.table.groups is None else len(set(self.table.groups))
+        self.results[result.name] = replace(result, record=replace(result.record, groups=groups))
+
+    def _show_first(self, result: Result) -> None:
+        with warnings.catch_warnings(action="ignore", category=CapacityWarning):
+            self._keep(result)
+            self.terminal.status(f"First answer, still rough: {self.report().decision[0]}")
+
+    @contextmanager
+    def _progress(self, name: str) -> Iterator[Progress]:
+        """Turns rows trained into time: most models are small, and cost more than their rows."""
+        options = self.options
+        schedule = Schedule(self.protocol, seed=options["seed"], max_rows=options["max_rows"])
+        sizes = sorted(cell.n for cell in schedule.lay_out(self.data, options["replicates"])[1])
+        finished, started, has_hinted = -1, 0.0, False
+
+        def report(rows: float, total_rows: float) -> None:
+            nonlocal finished, started, has_hinted
+            finished += 1
+            if not finished:
+                is_fresh = name in self.results or total_rows == sum(sizes)
+                work = f"training {len(sizes):,} models" if is_fresh else "resuming"
+                self.terminal.status(f"{name}: {work}.")
+                started = time.monotonic()
+            models = int(np.searchsorted(np.cumsum(sizes), total_rows)) + 1  # fewer if it resumes
+            total = _ROWS_PER_MODEL * models + total_rows
+            show(done := min(_ROWS_PER_MODEL * finished + rows, total), total)
+            spent = time.monotonic() - started
+            if not has_hinted and spent > _PACE_SECONDS and done:
+                left = spent * (len(self.unfinished) * total / done - 1)
+                if has_hinted := left > _LONG_SECONDS:
+                    self.terminal.status(
+                        f"The run will take about {duration(left)} more. For an answer sooner, "
+                        "press Ctrl-C and add --budget 1m; finished models are kept."
+                    )
+
+        with bar(name, lines(name)) as show:
+            yield report
+        if finished < 0:
+            self.terminal.status(f"{name}: all {len(sizes):,} models were already trained.")
 
 
 def _is_network(model: Any) -> bool:
     return hasattr(model, "steps") and isinstance(model[-1], TorchLearner)
-
-
-@contextmanager
-def _progress(name: str, sizes: Sequence[int], terminal: Terminal) -> Iterator[Progress]:
-    """Turns rows trained into time spent: most models are small, and cost more than their rows."""
-    finished = -1
-
-    def report(rows: float, total_rows: float) -> None:
-        nonlocal finished
-        finished += 1
-        if not finished:
-            work = "resuming" if total_rows < sum(sizes) else f"training {len(sizes):,} models"
-            terminal.status(f"{name}: {work}.")
-        models = int(np.searchsorted(np.cumsum(sizes), total_rows)) + 1  # fewer if it resumes
-        total = _ROWS_PER_MODEL * models + total_rows
-        show(min(_ROWS_PER_MODEL * finished + rows, total), total)
-
-    with bar(name, lines(name)) as show:
-        yield report
-    if finished < 0:
-        terminal.status(f"{name}: all {len(sizes):,} models were already trained.")
 
 
 @contextmanager

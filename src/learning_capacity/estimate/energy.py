@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -80,6 +80,11 @@ class Aggregate:
             self.measurement = self.measurement.scaled(self.noise_std**-2)
             self.cells["energy"] /= self.noise_std**2
         self.scores = _score_table(self.cells, self.score)
+
+    def __getstate__(self) -> dict[str, object]:
+        """No metric needs the features, which may be large, private or impossible to pickle."""
+        data = replace(self.data, x=None, given=None, unlabelled=None)
+        return vars(self) | {"data": data, "_measured": {self.loss: self.losses}}
 
     def measure(self, metric: Metric) -> Measured:
         if metric not in self._measured:

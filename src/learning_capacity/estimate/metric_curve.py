@@ -9,11 +9,27 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from .forecast.clues import Clues
+from .forecast.features import Hints
 from .forecast.forecaster import Forecaster, RowsNeeded
 from .interval import Interval
 from .measurement import Measurement
 from .metrics import METRICS
 from .metrics.base import Metric
+
+TESTED_FACTOR = 16  # the forecast is tested up to so many times a pilot's rows, ...
+_TESTED_AHEAD = 21  # ... which is just under so many times its largest training set
+_NEAR = 2.5  # a run whose largest models saw less of the rows than this was cut short
+
+
+@dataclass(frozen=True, eq=False)
+class Pilot:
+    """The `rows` in hand, on all of which a model for use is trained, and the `groups` in them."""
+
+    rows: float
+    groups: int | None = None
+    in_time: bool = False
+    clues: Clues | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,6 +44,27 @@ class MetricCurve:
     shortfall: Measurement
     errors_known: bool = True
     pos_label: str | None = None  # the class that the metric is about, if it is about one
+    pilot: Pilot | None = None
+
+    @property
+    def top(self) -> float:
+        """The largest measured size."""
+        return float(self.shortfall.n[-1])
+
+    @property
+    def rows(self) -> float:
+        """In hand."""
+        return self.pilot.rows if self.pilot else self.top
+
+    @property
+    def present(self) -> float:
+        """The size that the advice counts from: the rows in hand, unless the run was cut short."""
+        return self.rows if self.rows <= _NEAR * self.top else self.top
+
+    @property
+    def reach(self) -> int:
+        """The largest size that the advice speaks of."""
+        return round(min(TESTED_FACTOR * self.present, _TESTED_AHEAD * self.top))
 
     @property
     def title(self) -> str:
@@ -42,6 +79,11 @@ class MetricCurve:
         return pd.DataFrame(values).assign(n=own.n)[["n", "value", "low", "high"]]
 
     @property
+    def measured(self) -> Interval:
+        """The value at the largest size."""
+        return Interval(*self.curve.iloc[-1].tolist()[1:])
+
+    @property
     def baseline(self) -> float | None:
         """The value for a model that ignores the features."""
         own = self.shortfall
@@ -50,17 +92,19 @@ class MetricCurve:
     @cached_property
     def gain(self) -> Interval:
         """The improvement to expect from doubling the largest training set. Negative is worse."""
-        now = self.shortfall.energy[-1]
-        least = now - self.metric.shortfall(self.metric.worst)
-        most = now if now >= 0 else math.inf
-        return Interval(*np.clip(self.forecaster.gain(2.0), least, most).tolist())
+        return self._doubling(self.top)
+
+    @cached_property
+    def present_gain(self) -> Interval:
+        """The same from doubling the `present` size."""
+        return self._doubling(self.present)
 
     def forecast(self, n: float) -> Interval:
         """The value after training on n rows."""
         return self._value(Interval(*self.forecaster.forecast(n)))
 
     def rows_for(self, goal: float) -> RowsNeeded:
-        """The training rows needed to reach the goal; infinite where it is out of reach."""
+        """The training rows that give an even chance of the goal; infinite if none are foreseen."""
         return self.forecaster.rows_for(self.metric.shortfall(checked_goal(self.name, goal)))
 
     def rows_to_gain(self, gain: float) -> RowsNeeded:
@@ -86,7 +130,19 @@ class MetricCurve:
 
     @cached_property
     def forecaster(self) -> Forecaster:
-        return Forecaster.of(self.shortfall, self.errors_known)
+        return Forecaster.of(self.shortfall, self.errors_known, hints=self.hints)
+
+    @property
+    def hints(self) -> Hints:
+        own = self.shortfall
+        baseline = float(own.values[-1]) if own.has_baseline else None
+        return Hints(self.metric.family, baseline, self.pilot.clues if self.pilot else None)
+
+    def _doubling(self, start: float) -> Interval:
+        now = self.shortfall.energy[-1]
+        least = now - self.metric.shortfall(self.metric.worst)
+        most = now if now >= 0 else math.inf
+        return Interval(*np.clip(self.forecaster.gain(2.0, start), least, most).tolist())
 
     def _value(self, shortfall: Interval) -> Interval:
         metric = self.metric

@@ -4,6 +4,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..estimate.measurement import Measurement
 from ..progress import Progress, duration
 from ..protocols import PROTOCOLS
 from ..protocols.base import FOLDS, Cell, Layout, Split
+from ..protocols.forward import FEWEST_WINDOWS
 from ..store.shelf import Outcomes
 from .cells import Cells
 
@@ -22,10 +24,11 @@ from .cells import Cells
 MOST_TEST_ROWS = 10_000
 _SHARE_FOR_TRAINING = 0.9  # of a budget; the rest is for summing up
 _MOST_SIZES = 12  # under a budget, so that a huge table spends none of it on tiny models
+_FIRST_LOOK_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Plan:
+class Schedule:
     """Under any protocol, a replicate is one held-out fold with one seed."""
 
     protocol: str = "halving"
@@ -51,41 +54,73 @@ class _OutOfTime(Exception):
     pass
 
 
+def first_look(cells: Cells, schedule: Schedule, n_jobs: int | None = None) -> Aggregate | None:
+    """The first replicate, up to the size that a few seconds reach. None if it is not needed.
+
+    Its cells are among those of the whole run, which finds them in the store.
+    """
+    layout, wanted = schedule.lay_out(cells.data, schedule.replicates)
+    sizes = layout.sizes[: _MOST_SIZES if schedule.budget else None]
+    splits = layout.splits([cell for cell in wanted if cell.n in sizes])
+    is_stored = len(cells.confirm(splits, n_jobs)) == len(splits)
+    if is_stored or schedule.replicates == 1 or not layout.protocol.NESTED:
+        return None
+    count = FEWEST_WINDOWS if layout.protocol.IN_TIME else 1
+    seconds = min(_FIRST_LOOK_SECONDS, (schedule.budget or math.inf) / 10)
+    deadline, outcomes = time.monotonic() + seconds, Outcomes[Cell]()
+    for stage in _stages([s for s in splits if _replicate(s.cell) < count], by_replicate=False):
+        outcomes |= cells.obtain([split for split in stage if split.cell not in outcomes], n_jobs)
+        if time.monotonic() > deadline:
+            break
+    with suppress(InputError):  # so few models may all have failed
+        return Aggregate(
+            layout.protocol, cells.data, outcomes, schedule.noise_std, schedule.pos_label
+        )
+    return None
+
+
 def measure_in_rounds(
-    cells: Cells, plan: Plan, n_jobs: int | None = None, progress: Progress | None = None
+    cells: Cells, schedule: Schedule, n_jobs: int | None = None, progress: Progress | None = None
 ) -> Iterator[Aggregate]:
     """The measurement after each round. Without `rtol` there is one round."""
-    deadline = plan.started + _SHARE_FOR_TRAINING * (plan.budget or math.inf)
+    deadline = schedule.started + _SHARE_FOR_TRAINING * (schedule.budget or math.inf)
     outcomes = Outcomes[Cell]()
-    replicates, smallest = plan.replicates, [0] * plan.replicates  # each one's smallest size
+    replicates, smallest = (
+        schedule.replicates,
+        [0] * schedule.replicates,
+    )  # each one's smallest size
     while True:
-        layout, wanted = plan.lay_out(cells.data, replicates)
+        layout, wanted = schedule.lay_out(cells.data, replicates)
         wanted = [cell for cell in wanted if cell.n >= smallest[_replicate(cell)]]
         notes = []
-        if plan.budget:
+        if schedule.budget:
             splits = layout.splits([c for c in wanted if c.n in layout.sizes[:_MOST_SIZES]])
             cells.confirm(splits, n_jobs)  # once, on all of them, and not on each small stage
             stages = _stages(splits, by_replicate=not layout.protocol.IN_TIME and not outcomes)
             outcomes = _in_time(cells, stages, outcomes, deadline, n_jobs, progress)
-            notes = _left_out(plan.budget, [split.cell for split in splits], list(outcomes))
+            notes = _left_out(schedule.budget, [split.cell for split in splits], list(outcomes))
         else:
             outcomes |= cells.obtain(
                 layout.splits([c for c in wanted if c not in outcomes]), n_jobs, progress
             )
-        found = Aggregate(layout.protocol, cells.data, outcomes, plan.noise_std, plan.pos_label)
-        if plan.max_rows == layout.sizes[0]:
+        found = Aggregate(
+            layout.protocol, cells.data, outcomes, schedule.noise_std, schedule.pos_label
+        )
+        if schedule.max_rows == layout.sizes[0]:
             found.warnings.append(
-                f"No model was trained on more than max_rows = {plan.max_rows:,} of the "
+                f"No model was trained on more than max_rows = {schedule.max_rows:,} of the "
                 f"{len(cells.data):,} rows. What is said of larger sizes is a forecast."
             )
         found.warnings += cells.notes + notes
         goes_on = (
-            plan.rtol and not notes and _goes_on(found, plan.rtol, replicates, plan.max_replicates)
+            schedule.rtol
+            and not notes
+            and _goes_on(found, schedule.rtol, replicates, schedule.max_replicates)
         )
         yield found
         if not goes_on:
             return
-        more = min(FOLDS, plan.max_replicates - replicates)
+        more = min(FOLDS, schedule.max_replicates - replicates)
         least = _best_smallest_size(found.measurement, more) if replicates >= FOLDS else 0
         smallest += [least] * more
         replicates += more

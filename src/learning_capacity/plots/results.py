@@ -1,4 +1,4 @@
-"""The pictures of a user's results: a metric with its forecast, C, and a comparison."""
+"""The pictures of a user's results: a metric with its forecast, C, a comparison and a plan."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -50,13 +50,53 @@ def plot_difference(difference: Difference, ax: Any = None) -> Figure:
     return axes.figure
 
 
+def plot_plan(
+    curve: MetricCurve, goal: float, steps: pd.DataFrame, next_rows: int, ax: Any = None
+) -> Figure:
+    """The metric, and beside it the chance of the goal with what it costs."""
+    with house_style():
+        places = _places(ax, 2)
+        draw_decision(places[0], [Shown("measured", curve, goal, "", None)], next_rows)
+        for axes in places[1:]:
+            axes.plot(steps["rows"], 100 * steps["chance"], **look_at(0))
+            for step in steps.dropna(subset="cost").iloc[1:].itertuples():
+                place = step.rows, 100 * step.chance
+                label = f"{step.cost:,.0f}" if step.cost >= 10 else f"{step.cost:.2g}"
+                axes.annotate(label, place, (0, 6), textcoords="offset points", ha="center", size=7)
+            _mark_rows(axes, curve, next_rows)
+            axes.margins(x=0.08)
+            log_x(
+                axes, "rows" if steps["cost"].isna().all() else "rows; above each point, its cost"
+            )
+            axes.set(ylabel="chance of the goal (%)", ylim=(-3, 108))
+    return places[0].figure
+
+
+def draw_decision(axes: Axes, results: Sequence[Shown], next_rows: int | None) -> None:
+    """One metric, with the rows in hand and the next purchase."""
+    own = results[0].metric
+    _mark_rows(axes, own, next_rows)
+    draw_metric(axes, results)
+    better = "higher" if own.metric.is_rising else "lower"
+    unit = f", in {own.metric.unit}" if own.metric.unit else ""
+    axes.set(xlabel="rows", ylabel=plain(f"{own.title}{unit} ({better} is better)"))
+
+
+def _mark_rows(axes: Axes, curve: MetricCurve, next_rows: int | None) -> None:
+    marks = {f"now: {curve.rows:,.0f}": curve.rows}
+    if next_rows and next_rows > curve.rows:
+        marks[f"next: {next_rows:,}"] = next_rows
+    for (label, rows), side in zip(marks.items(), ("right", "left"), strict=False):
+        axes.axvline(rows, color="0.55", linewidth=0.8)
+        axes.text(rows, 1.01, label, transform=axes.get_xaxis_transform(), ha=side, size=8.5)
+
+
 def draw_metric(axes: Axes, results: Sequence[Shown]) -> None:
     shown, goal, name = [], results[0].goal, results[0].metric.name
     for index, result in enumerate(results):
         own, look = result.metric, look_at(index)
-        sizes = own.curve["n"].iloc[-1] * np.geomspace(
-            1, FORECAST_REACH if goal is None else 12.5, 12
-        )
+        end = FORECAST_REACH * own.present if goal is None else own.reach
+        sizes = np.geomspace(own.top, end, 12)
         ahead = pd.DataFrame([own.forecast(n) for n in sizes]).assign(n=sizes)
         look["markevery"] = -(-len(own.curve) // 30)
         draw_band(axes, own.curve.rename(columns=_ENDS), "value", label=plain(result.name), **look)

@@ -14,12 +14,14 @@ def report_json(report: Report) -> str:
         "results": [_result(report, result) for result in report.results],
         "warnings": list(report.warnings),
     }
-    if report.data is not None:
-        task = "classification" if report.data.classes else "regression"
-        content |= {"rows": len(report.data), "task": task}
+    if report.task:
+        content |= {"rows": report.results[0].record.rows, "task": report.task}
     content["verdict"] = report.verdict
-    if report.data is not None:
+    if report.task:
         content["guards"] = list(report.guards)
+    if plan := report.plan:
+        content["plan"] = {"model": plan.name, "next_rows": plan.next_rows, "summary": plan.summary}
+        content["plan"]["steps"] = plan.steps.to_dict("records")
     # JSON has no infinity, which the end of an interval can be.
     return json.dumps(json.loads(json.dumps(content), parse_constant=lambda _: None), indent=1)
 
@@ -31,6 +33,8 @@ def _result(report: Report, result: Result) -> Json:
         "pos_label": own.pos_label,
         "curve": own.curve.to_dict("records"),
         "gain": own.gain._asdict(),
+        "present": {"n": own.present, **own.forecast(own.present)._asdict()},
+        "present_gain": own.present_gain._asdict(),
         "threshold": None if result.record.in_time else result.decision.threshold,
         "forecast": [{"n": n, **own.forecast(n)._asdict()} for n in sizes],
     }
@@ -38,6 +42,7 @@ def _result(report: Report, result: Result) -> Json:
         rows = [factor * result.record.rows for factor in GOAL_FACTORS]
         chances = [{"n": n, "chance": own.chance(goal, n)} for n in rows]
         metric["goal"] = {"value": goal, **own.rows_for(goal)._asdict(), "chances": chances}
+    check = report.checks.get(result.name)
     return {
         "model": result.name,
         "curve": result.curve[COLUMNS].to_dict("records") if result.has_loss else [],
@@ -47,4 +52,4 @@ def _result(report: Report, result: Result) -> Json:
         "smoothed": bool(result.smoothed),
         "metric": metric,
         "finding": None if result.record.in_time else result.decision.finding,
-    }
+    } | ({"check": {"held": check.held, "summary": check.summary}} if check else {})

@@ -1,11 +1,11 @@
-"""The report's two figures, as PNG."""
+"""The report's figures, as PNG."""
 
 import io
 import warnings
 
 from matplotlib.figure import Figure
 
-from ..plots.results import Shown, draw_differences, draw_metric, plot_results
+from ..plots.results import Shown, draw_decision, draw_differences, draw_metric, plot_results
 from ..plots.style import house_style, panels
 from ..results.result import Result
 from .content import Report
@@ -15,7 +15,9 @@ from .readable import number
 def render_figures(report: Report) -> dict[str, bytes]:
     with house_style(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # a model's name in a script the font lacks
-        figures = {"capacity.png": plot_capacity(report)} if report.has_loss else {}
+        figures = {"decision.png": plot_decision(report)}
+        if report.has_loss:
+            figures["capacity.png"] = plot_capacity(report)
         if report.score:
             figures["scores.png"] = plot_scores(report)
         return {name: _png(figure) for name, figure in figures.items()}
@@ -25,6 +27,14 @@ def shown(result: Result, metric: str) -> Shown:
     goal = result.goal if metric == result.record.metric else None
     capacity = (result.curve, result.chords) if result.has_loss else None
     return Shown(result.name, result.metric(metric), goal, result.regime, capacity)
+
+
+def plot_decision(report: Report) -> Figure:
+    figure, ((axes,),) = panels(1, 1)
+    figure.set_figwidth(7.5)
+    results = [shown(result, report.pictured) for result in report.results]
+    draw_decision(axes, results, report.plan and report.plan.next_rows)
+    return figure
 
 
 def plot_capacity(report: Report) -> Figure:

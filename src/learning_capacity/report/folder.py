@@ -1,4 +1,7 @@
-"""The report's files. A folder holds the report of one run. A user's own file is never touched."""
+"""The report's files. A folder holds the report of one run, and those of its earlier pilots.
+
+A user's own file is never touched.
+"""
 
 import base64
 import json
@@ -7,6 +10,8 @@ import re
 import tempfile
 from collections.abc import Collection
 from contextlib import ExitStack, suppress
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import pandas as pd
@@ -14,20 +19,24 @@ import pandas as pd
 from ..errors import InputError
 from ..files import atomic_path, checksum, file_digest, read_json, write_bytes
 from ..plots.tables import csv_text
+from ..results.result import Result
+from ..results.saved import SAVED, SUMMARY, read_saved, saved_text
 from .as_json import report_json
 from .content import Report
 from .figures import render_figures
 from .page import render_page
 
 PAGE = "report.html"
-JSON = "result.json"
 COMPARISON = "comparison.csv"
-FILES = (JSON, PAGE, "capacity.png", "scores.png", "curve.csv", "cells.csv", COMPARISON)
+PICTURES = ("decision.png", "capacity.png", "scores.png")
+FILES = (SUMMARY, SAVED, PAGE, *PICTURES, "curve.csv", "cells.csv", COMPARISON)
+EARLIER = "earlier"
 _WRITTEN = ".learning-capacity.json"  # the checksums of what was written here
 _WRITING_SECONDS = 2
 # How each file starts, for a folder that lacks that list.
 _OPENINGS = {
-    JSON: rb'\{\s*"results": \[\s*\{\s*"model":',
+    SUMMARY: rb'\{\s*"results": \[\s*\{\s*"model":',
+    SAVED: rb'\{"format": \d+, "results": \[\{"name":',
     PAGE: rb"(?s)<!doctype html>.{0,400}<title>Learning capacity: ",
     "curve.csv": rb"model,n,(energy,energy_low,energy_high,capacity|(\w+),\2_low,\2_high)",
     "cells.csv": rb"model,n,nominal_n,bootstrap,fold,block,seed,energy",
@@ -68,17 +77,60 @@ def _is_ours(path: Path) -> bool:
     return _is_ours(page) and base64.b64encode(path.read_bytes()) + b'"' in page.read_bytes()
 
 
+def with_checks(report: Report, folder: Path) -> Report:
+    """Each model is checked against its largest earlier pilot in the folder, if it has one."""
+    kept = [own for place in [folder, *folder.glob(f"{EARLIER}/*/")] for own in _held_by(place)]
+    checks = {}
+    for result in report.results:
+        pilots = [own for own in kept if own.name == result.name and _is_pilot_of(result, own)]
+        if pilots:
+            with suppress(InputError):  # it was measured in another way
+                checks[result.name] = result.check(max(pilots, key=lambda own: own.record.rows))
+    return replace(report, checks=checks)
+
+
+def _held_by(folder: Path) -> list[Result]:
+    with suppress(InputError):
+        return read_saved(folder)
+    return []
+
+
+def _is_pilot_of(result: Result, earlier: Result) -> bool:
+    if result.facts and earlier.facts:
+        is_same = result.facts.is_about_the_same(earlier.facts)
+    else:  # curves that someone else measured
+        is_same = (
+            result.facts is earlier.facts and earlier.scores["n"].isin(result.scores["n"]).all()
+        )
+    return bool(is_same) and earlier.record.rows < result.record.rows
+
+
+def _keep_earlier(report: Report, folder: Path, files: list[Path]) -> None:
+    """A pilot's forecast cannot be made again once its table has grown, so its report stays."""
+    held, result = _held_by(folder), report.results[0]
+    if not (files and held and held[0].record.rows < result.record.rows):
+        return
+    name = f"{held[0].record.rows:.0f}-rows"
+    places = (folder / EARLIER / (name if copy == 1 else f"{name}-{copy}") for copy in count(1))
+    place = next(place for place in places if not place.exists())
+    prepare_folder(place, ())
+    for path in files:
+        write_bytes(place / path.name, path.read_bytes())
+
+
 def write_folder(report: Report, folder: Path, source: Path | None = None) -> Path:
     """Replace the earlier report, whatever table it was about, and return the page's path.
 
     Every file is written in full before any takes its place, so a full disk costs nothing.
     """
     figures = render_figures(report)
-    texts = {JSON: f"{report_json(report)}\n", PAGE: render_page(report, figures)}
+    texts = {SUMMARY: f"{report_json(report)}\n", PAGE: render_page(report, figures)}
     texts |= {name: csv_text(table, float_format=None) for name, table in _tables(report).items()}
+    texts[SAVED] = saved_text([*report.results])  # last, to hold every metric that the rest shows
     contents = figures | {name: text.encode(errors="replace") for name, text in texts.items()}
     prepare_folder(folder, contents, source)
     earlier = [folder / name for name in FILES if _is_ours(folder / name)]
+    _keep_earlier(report, folder, earlier)
     both = [*map(file_digest, earlier), *map(checksum, contents.values())]
     with ExitStack() as renames:
         for name, content in contents.items():
@@ -98,7 +150,7 @@ def _tables(report: Report) -> dict[str, pd.DataFrame]:
         return pd.concat(parts, names=labels).reset_index(labels)
 
     tables = {"curve.csv": stacked({r.name: report.curve(r) for r in report.results}, ["model"])}
-    if report.data is not None:
+    if report.results[0].record.protocol:
         tables["cells.csv"] = stacked({r.name: r.cells for r in report.results}, ["model"])
     if report.comparisons:
         in_loss = report.has_loss and report.lead != "log_loss"

@@ -2,6 +2,8 @@
 
 import math
 
+from ..estimate.advice.sentences import percent
+from ..results.plan import Plan, money
 from ..results.result import Result
 from .content import Report
 
@@ -50,7 +52,7 @@ def result_table(report: Report, result: Result, most: int | None = None) -> lis
             name: interval(row[name], row[f"{name}_low"], row[f"{name}_high"]) for name in titles
         }
         rows.append(line(f"{row['n']:,}", bands))
-    for n in report.sizes_ahead(result):
+    for n in report.sizes_shown(result):
         rows.append(
             line(
                 f"forecast {n:,}",
@@ -60,11 +62,27 @@ def result_table(report: Report, result: Result, most: int | None = None) -> lis
     return rows
 
 
+def plan_table(plan: Plan) -> list[list[str]]:
+    """A header, and a line for each purchase."""
+    columns = {"rows": [f"{n:,}" for n in plan.steps["rows"]]}
+    if "groups" in plan.steps:
+        columns["groups"] = [f"{count:,}" for count in plan.steps["groups"]]
+    if plan.prices.cost_per_row:
+        columns["cost"] = [*map(money, plan.steps["cost"])]
+    columns[plan.curve.title] = [
+        interval(*row) for row in plan.steps[["value", "low", "high"]].values
+    ]
+    columns["chance of the goal"] = [*map(percent, plan.steps["chance"])]
+    marks = {plan.next_rows: "buy next", plan.steps["rows"][0]: "now"}
+    columns[""] = [marks.get(n, "") for n in plan.steps["rows"]]
+    return [[*columns], *map(list, zip(*columns.values(), strict=True))]
+
+
 def table_note(report: Report) -> str:
     note = "Brackets are 95% intervals."
-    if report.data is None:
+    if report.task is None:
         return note
-    if report.data.classes:
+    if report.task == "classification":
         return f"{note} The baseline ignores the features and predicts the class frequencies."
     return (
         f"{note} The baseline ignores the features and predicts the mean. U is the "

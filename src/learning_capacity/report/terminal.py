@@ -9,7 +9,7 @@ from rich.console import Console
 
 from .as_json import report_json
 from .content import Report
-from .readable import result_table, table_note
+from .readable import plan_table, result_table, table_note
 
 
 class Terminal:
@@ -47,21 +47,28 @@ class Terminal:
             trend = f" (trend of C: {result.regime})" if report.has_loss else ""
             say(f"\n{result.name}{trend}", style="bold")
             for line in _aligned(
-                result_table(report, result, most=10 if report.data is None else 5)
+                result_table(report, result, most=10 if report.task is None else 5)
             ):
                 say(line, soft_wrap=True)
             say(result.advice)
-            if result.smoothed:
-                say(result.smoothed, style="dim")
-            if report.data is None and report.has_loss:
+            if report.task is None and report.has_loss:
                 say(result.sigmoid.message)
         if report.comparisons:
             say("\nComparison", style="bold")
         for comparison in report.comparisons:
             say(comparison.summary)
-        say(f"\n{table_note(report)}", style="dim")
+        say(f"\n{table_note(report)} {report.held_out}".rstrip(), style="dim")
+        if report.checks:
+            say("\nThe earlier forecast", style="bold")
+        for line in report.checked:
+            say(line)
+        if report.plan:
+            say(f"\nPlan for {report.plan.name}", style="bold")
+            for line in _aligned(plan_table(report.plan)):
+                say(line, soft_wrap=True)
         say("\nVerdict", style="bold")
-        say(report.verdict)
+        for paragraph in report.decision:
+            say(paragraph)
 
 
 def _console(stderr: bool) -> Console:

@@ -1,51 +1,85 @@
 """One answer for all of a report's models: which to use, and whether to get more data."""
 
-import math
 from collections.abc import Sequence
 from contextlib import suppress
 
 from ..errors import InputError
-from ..estimate.advice.sentences import doubling, figure
+from ..estimate.advice.sentences import at_present, doubling, figure
+from ..estimate.metric_curve import MetricCurve
 from ..results.comparison import compare
+from ..results.plan import Prices, money
 from ..results.result import Result
 
 
-def verdict(results: Sequence[Result]) -> str:
-    metric = results[0].metric().metric
-    n = float(min(result.scores["n"].iloc[-1] for result in results))
+def best_of(results: Sequence[Result]) -> Result:
+    """At the largest size that all have."""
+    n = _common_size(results)
 
     def shortfall(result: Result) -> float:
-        if result.record.metric == "log_loss" and result.noise_std:  # each has its own σ
-            return result.metric("rmse").forecast(n).value
-        return float(metric.shortfall(result.metric().forecast(n).value))
+        is_scaled = result.record.metric == "log_loss" and result.noise_std  # each has its own σ
+        own = result.metric("rmse") if is_scaled else result.metric()
+        return float(own.metric.shortfall(own.forecast(n).value))
 
-    best, *others = sorted(results, key=shortfall)
+    return min(results, key=shortfall)
+
+
+def verdict(results: Sequence[Result], prices: Prices) -> str:
+    """All but the plan for a goal."""
+    best, n = best_of(results), _common_size(results)
     own, rivals = best.metric(), {}
+    others = [result for result in results if result is not best]
     for other in others:
         with suppress(InputError):  # curves that someone else measured may share no size
             rivals[other.name] = compare(best, other, metric=own.name)
-    tied = [name for name, comparison in rivals.items() if comparison.is_tie]
-    value = f"{figure(own.forecast(n).value)} {metric.unit}".strip()
+    rows, verb, _ = at_present(own)
+    size = own.top if best.record.in_time else own.present
+    if n < own.top:
+        rows, verb, size = f"With {n:,.0f} rows", "is", n
+    lead = best.beside or own
+    value = _value(lead, size) + (
+        f", at a {own.title} of {_value(own, size)}" if best.beside else ""
+    )
     if others:
+        tied = [name for name, comparison in rivals.items() if comparison.is_tie]
         doubt = f", though not clearly ahead of {' or '.join(tied)}" if tied else ""
-        parts = [f"With {n:,.0f} rows, {best.name} is the best{doubt}: its {own.title} is {value}."]
+        parts = [f"{rows}, {best.name} is the best{doubt}: its {lead.title} {verb} {value}."]
     else:
-        parts = [f"With {n:,.0f} rows, the {own.title} of {best.name} is {value}."]
+        parts = [f"{rows}, the {lead.title} of {best.name} {verb} {value}."]
     if best.decision.is_about_older_data:
-        return f"{parts[0]} {best.decision.headline} {best.on_goal}".strip()
+        return f"{parts[0]} {best.decision.headline}"
     whose = ""
-    for other in others:  # curves that someone else measured may end at different sizes
-        size, reached = other.metric().curve[["n", "value"]].iloc[-1]
-        if size > n and metric.shortfall(reached) < own.shortfall.energy[-1]:
-            parts.append(f"With {size:,.0f} rows, {other.name} does better: {figure(reached)}.")
+    for other in others:  # curves may end at different sizes
+        further, reached = other.metric().top, other.metric().measured.value
+        if further > n and own.metric.shortfall(reached) < own.shortfall.energy[-1]:
+            parts.append(f"With {further:,.0f} rows, {other.name} does better: {figure(reached)}.")
             whose = f"For {best.name}: "
     parts.append(f"{whose}{best.decision.headline}")
     if best.decision.finding == "more data pays":
-        parts.append(doubling(own))
+        parts.append(doubling(own, best.beside))
+    if best.goal is None:
+        parts += _costs(lead, prices)
     parts += [comparison.outlook for comparison in rivals.values() if not comparison.is_tie]
-    if (goal := best.goal) is not None:
-        soonest = min([best, *others], key=lambda result: result.metric().rows_for(goal).rows)
-        if others and math.isfinite(soonest.metric().rows_for(goal).rows):
-            parts.append(f"{soonest.name} needs the fewest rows for the goal.")
-        parts.append(soonest.on_goal)
     return " ".join(filter(None, parts))
+
+
+def _common_size(results: Sequence[Result]) -> float:
+    return min(result.metric().top for result in results)
+
+
+def _value(curve: MetricCurve, n: float) -> str:
+    return f"{figure(curve.forecast(n).value)} {curve.metric.unit}".strip()
+
+
+def _costs(curve: MetricCurve, prices: Prices) -> list[str]:
+    if prices.cost_per_row is None or curve.present < curve.rows:
+        return []
+    parts = [
+        f"Another {curve.rows:,.0f} rows would cost {money(curve.rows * prices.cost_per_row)}."
+    ]
+    if prices.max_cost is not None:
+        n = min(curve.rows + prices.affordable_rows, curve.reach)
+        parts.append(
+            f"For {money((n - curve.rows) * prices.cost_per_row)} you would have {n:,.0f} rows, "
+            f"and the {curve.title} should be {_value(curve, n)}."
+        )
+    return parts

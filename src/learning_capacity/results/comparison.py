@@ -15,6 +15,7 @@ from ..estimate.measurement import Measurement
 from ..estimate.metric_curve import MetricCurve
 from ..estimate.metrics import METRICS
 from ..estimate.pooling import Pooled, Replicate, deviations, pool_windows
+from .plan import Plan, Prices, cheapest
 from .result import Result
 
 if TYPE_CHECKING:
@@ -75,6 +76,13 @@ class Comparison:
         """Where the forecast has the lead change hands, if it does."""
         return next(iter(find_crossings(self.ahead(OUTLOOK))), None)
 
+    def plan(
+        self, goal: float, cost_per_row: float | None = None, max_cost: float | None = None
+    ) -> Plan:
+        """The plan of the model that gets to the goal for less. Its summary says which that is."""
+        curves = dict(zip(self.names, self.curves, strict=True))
+        return cheapest(curves, self._ranked[0], goal, Prices(cost_per_row, max_cost))
+
     def plot(self, ax: Any = None) -> "Figure":
         from ..plots.results import plot_difference
 
@@ -105,10 +113,11 @@ class Comparison:
     @property
     def outlook(self) -> str:
         crossing = self.crossing_ahead
-        if not crossing:
+        reach = min(curve.reach for curve in self.curves)
+        if not crossing or crossing.n > reach:
             return ""
         soon = f"{crossing.low:,.0f} rows" if crossing.low else "now"
-        late = f"{crossing.high:,.0f}" if math.isfinite(crossing.high) else "never"
+        late = f"{crossing.high:,.0f}" if crossing.high <= reach else f"over {reach:,}"
         doubt = "within noise" if crossing[1:] == (0, math.inf) else f"95% range: {soon} to {late}"
         return (
             "{1} is gaining, and is forecast to overtake {0}".format(*self._ranked)
@@ -159,7 +168,7 @@ def compare(result_a: Result, result_b: Result, *, metric: str | None = None) ->
     results = (result_a, result_b)
     if not all(isinstance(result, Result) for result in results):
         raise InputError("compare takes two results of estimate_capacity or fit_curve.")
-    if len({r.noise_std is None for r in results if r.models}) > 1:
+    if len({r.noise_std is None for r in results if r.record.protocol}) > 1:
         raise InputError(
             "One result is a classification and the other a regression, so their losses are in "
             "different units. Estimate both with the same task."

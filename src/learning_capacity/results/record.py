@@ -2,17 +2,23 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from ..errors import InputError
 from ..estimate.advice.diagnosis import Diagnosis, diagnose
 from ..estimate.energy import Aggregate
+from ..estimate.forecast.clues import Clues
 from ..estimate.measurement import Measurement
-from ..estimate.metric_curve import MetricCurve
+from ..estimate.metric_curve import Pilot
 from ..estimate.metrics import METRICS
+from ..estimate.unpaired import measure_unpaired
 from ..protocols import PROTOCOLS
+from .plan import MetricResult
+
+_RARE_SHARE = 0.2  # under this, accuracy says little of the rarer class
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,16 +41,18 @@ class CurveRecord:
     noise_std: float | None = None
     diagnosis: Diagnosis | None = None
     other_losses: dict[str, Measurement] = field(default_factory=dict)
+    groups: int | None = None
+    clues: Clues | None = None
 
     @classmethod
     def of(cls, found: Aggregate, metric: str) -> Self:
         """The metric's own warnings join those of `found`."""
-        shortfall = None
+        shortfall, data = None, found.data
         if metric != "log_loss":
             shortfall, _, notes = found.measure(METRICS[metric])
             found.warnings += [note for note in notes if note not in found.warnings]
         return cls(
-            rows=len(found.data),
+            rows=len(data),
             measurement=found.measurement,
             scores=found.scores,
             protocol=found.protocol.name,
@@ -53,12 +61,30 @@ class CurveRecord:
             pos_label=found.label_for(METRICS[metric]),
             noise_std=found.noise_std,
             diagnosis=diagnose(found),
+            groups=None if data.groups is None or data.groups_were_found else len(set(data.groups)),
+            clues=Clues.of(found),
+        )
+
+    @classmethod
+    def of_curve(cls, n: np.ndarray, values: np.ndarray, stderr: Any, metric: str) -> Self:
+        """Of one that someone else measured."""
+        measured = measure_unpaired(n, METRICS[metric].shortfall(values), stderr)
+        return cls(
+            rows=float(n[-1]),
+            measurement=measured if metric == "log_loss" else None,
+            scores=pd.DataFrame({"n": n}),
+            metric=metric,
+            shortfall=None if metric == "log_loss" else measured,
+            errors_known=stderr is not None,
         )
 
     @cached_property
-    def lead(self) -> MetricCurve:
-        shortfall = self.shortfall or self.loss
-        return MetricCurve(self.metric, shortfall, self.errors_known, self.pos_label)
+    def lead(self) -> MetricResult:
+        return self.curve_of(self.metric, self.shortfall or self.loss, self.pos_label)
+
+    def curve_of(self, metric: str, shortfall: Measurement, label: str | None) -> MetricResult:
+        pilot = Pilot(self.rows, self.groups, self.in_time, self.clues)
+        return MetricResult(metric, shortfall, self.errors_known, label, pilot)
 
     @property
     def loss(self) -> Measurement:
@@ -75,3 +101,43 @@ class CurveRecord:
     @property
     def as_printed(self) -> bool:
         return self.protocol is not None and PROTOCOLS[self.protocol].AS_PRINTED
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RunFacts:
+    """What a user's run knows beyond its record, and keeps when it is saved.
+
+    `smoothed` counts the models whose votes were smoothed. `metrics` and their positive `labels`
+    are those that were measured before the result was saved.
+    """
+
+    task: str
+    cells: pd.DataFrame
+    target: str = ""
+    columns: list[str] = field(default_factory=list)
+    guards: list[str] = field(default_factory=list)
+    smoothed: int = 0
+    familiar: str = ""
+    metrics: dict[str, Measurement] = field(default_factory=dict)
+    labels: dict[str, str | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, found: Aggregate) -> Self:
+        data = found.data
+        is_lopsided = data.classes == 2 and np.bincount(data.y).min() < _RARE_SHARE * len(data)
+        names = getattr(data.x, "column_names", getattr(data.x, "columns", ()))
+        return cls(
+            task="classification" if data.classes else "regression",
+            cells=found.cells,
+            target=str(getattr(data.given, "name", "")),
+            columns=[*map(str, names)] or [str(getattr(data.x, "shape", ())[1:])],
+            guards=data.splitting,
+            smoothed=found.smoothed,
+            familiar="roc_auc" if is_lopsided else found.score,
+        )
+
+    def is_about_the_same(self, other: "RunFacts") -> bool:
+        """A column may come or go with more rows, as when it was constant."""
+        shared = len({*self.columns} & {*other.columns})
+        is_same = (self.task, self.target) == (other.task, other.target)
+        return is_same and 2 * shared >= max(len(self.columns), len(other.columns))

@@ -1,6 +1,7 @@
 """What follows from a curve's record: C, the fits, the forecasts and the advice."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,12 +15,14 @@ from ..estimate.energy import Aggregate
 from ..estimate.forecast.forecaster import Forecast, RowsNeeded
 from ..estimate.interval import Interval
 from ..estimate.laws.fit_result import CurveFit
-from ..estimate.metric_curve import MetricCurve, checked_metric
+from ..estimate.metric_curve import checked_metric
 from ..estimate.metrics import METRICS
 from ..estimate.regime import Regime, find_regime
 from ..estimate.unpaired import thinned
 from ..protocols.base import Cell
-from .record import CurveRecord
+from .check import Check, check
+from .plan import MetricResult
+from .record import CurveRecord, RunFacts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,7 +30,8 @@ class Result:
     """The held-out log-loss U(n) in nats, and the capacity C(n) = -n² dU/dn, with 95% intervals.
 
     `n` is always the number of training rows. `goal` and `threshold` are in the record's metric.
-    `models` holds the trained models' predictions, from which any other metric is measured.
+    `models` holds the trained models' predictions, from which any other metric is measured. A saved
+    result has none, and a curve that someone else measured has no `facts` either.
     """
 
     name: str
@@ -35,14 +39,45 @@ class Result:
     record: CurveRecord
     goal: float | None = None
     threshold: float | None = None
+    facts: RunFacts | None = None
     models: Aggregate | None = None
 
-    def metric(self, name: str | None = None) -> MetricCurve:
+    def metric(self, name: str | None = None) -> MetricResult:
         """Any metric's curve, from the stored predictions; by default, the leading metric's."""
         name = self.record.metric if name is None else name
         if METRICS[name] and name not in self._metrics:
             self._metrics[name] = self._measure(name)
         return self._metrics[name]
+
+    def check(self, earlier: "Result") -> Check:
+        """Whether the earlier result's forecast held at the size now measured, in its metric."""
+        if not isinstance(earlier, Result):
+            raise InputError("check takes a result, such as that of load(folder).")
+        if self.facts and earlier.facts and self.facts.task != earlier.facts.task:
+            raise InputError("One result is a classification and the other a regression.")
+        if earlier.record.protocol and self.record.in_time != earlier.record.in_time:
+            raise InputError(
+                "Only one of the two results is in time order. Estimate both in the same way."
+            )
+        now = self.on_scale(earlier.noise_std) if earlier.record.metric == "log_loss" else self
+        found = check(now.metric(earlier.record.metric), earlier.metric())
+        if self.name == earlier.name:
+            return found
+        whose = f" The forecast was for {earlier.name}, and this is {self.name}."
+        return found._replace(summary=found.summary + whose)
+
+    @cached_property
+    def beside(self) -> MetricResult | None:
+        """A metric that people know, to show beside one in nats."""
+        if self.facts and self.facts.familiar and self.metric().metric.unit == "nats":
+            with suppress(InputError):  # the held-out rows do not define it
+                return self.metric(self.facts.familiar)
+        return None
+
+    @property
+    def measured(self) -> dict[str, MetricResult]:
+        """The metrics that were asked for so far."""
+        return dict(self._metrics)
 
     @property
     def has_loss(self) -> bool:
@@ -64,7 +99,7 @@ class Result:
     @property
     def cells(self) -> pd.DataFrame:
         """A row per trained model. A curve that someone else measured has none."""
-        return self.models.cells if self.models else pd.DataFrame(columns=[*Cell._fields, "energy"])
+        return self.facts.cells if self.facts else pd.DataFrame(columns=[*Cell._fields, "energy"])
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -84,10 +119,10 @@ class Result:
     @property
     def smoothed(self) -> str:
         """How probabilities that are shares of votes were smoothed, if any were."""
-        if not (self.models and self.models.smoothed):
+        if not (self.facts and self.facts.smoothed):
             return ""
         return (
-            f"In {self.models.smoothed:,} of {len(self.cells):,} models the probabilities are "
+            f"In {self.facts.smoothed:,} of {len(self.cells):,} models the probabilities are "
             "shares of votes, or lack a class. For the loss, a share p of k votes counts as "
             "(k p + 1/m)/(k + 1), where m is the number of classes."
         )
@@ -104,12 +139,13 @@ class Result:
     @cached_property
     def decision(self) -> Advice:
         own = self.record
-        return Advice(own.lead, own.measurement, own.diagnosis, self.threshold, own.in_time)
+        return Advice(
+            own.lead, own.measurement, own.diagnosis, self.threshold, own.in_time, self.beside
+        )
 
     @cached_property
     def on_goal(self) -> str:
-        goal, rows = self.goal, self.record.rows
-        return "" if goal is None else advise_on_goal(self.metric(), goal, rows)
+        return "" if self.goal is None else advise_on_goal(self.metric(), self.goal)
 
     @cached_property
     def advice(self) -> str:
@@ -133,7 +169,7 @@ class Result:
         return self.metric("log_loss").forecaster.forecast(n)
 
     def rows_for(self, u: float) -> RowsNeeded:
-        """The training rows needed to reach the loss u; infinite where it is out of reach."""
+        """The training rows needed to reach the loss u; infinite if none are foreseen."""
         as_loss, lead = self.metric("log_loss").forecaster.rows_for(u), self.record.metric
         if lead != "log_loss":
             raise InputError(
@@ -164,12 +200,20 @@ class Result:
         )
 
     @cached_property
-    def _metrics(self) -> dict[str, MetricCurve]:
+    def _metrics(self) -> dict[str, MetricResult]:
         return {self.record.metric: self.record.lead}
 
-    def _measure(self, name: str) -> MetricCurve:
+    def _measure(self, name: str) -> MetricResult:
         if name == "log_loss":
-            return MetricCurve(name, self.record.loss, self.record.errors_known)
+            return self.record.curve_of(name, self.record.loss, None)
+        if self.facts and name in self.facts.metrics:
+            return self.record.curve_of(name, self.facts.metrics[name], self.facts.labels[name])
+        if self.facts and self.models is None:
+            held = ", ".join(dict.fromkeys([self.record.metric, "log_loss", *self.facts.metrics]))
+            raise InputError(
+                f"This result was saved with {held}, and cannot give {name}. Run it again with "
+                "that metric; finished models in its store are not trained again."
+            )
         if self.models is None:
             raise InputError(
                 f"This curve holds {self.record.metric} alone, so it cannot give {name}."
@@ -180,7 +224,7 @@ class Result:
             if note not in self.warnings:
                 self.warnings.append(note)
                 warnings.warn(note, CapacityWarning, stacklevel=3)
-        return MetricCurve(name, shortfall, True, self.models.label_for(metric))
+        return self.record.curve_of(name, shortfall, self.models.label_for(metric))
 
     @property
     def _points(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:

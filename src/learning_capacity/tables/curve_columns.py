@@ -191,6 +191,20 @@ def _missing(role: str, meaning: str, option: str, names: list[str]) -> InputErr
     )
 
 
+def interval_columns(names: list[str], value: str) -> list[str]:
+    """The two ends of the value's 95% interval, if the file has both."""
+    own = re.escape(column_key(value))
+    is_alone = sum(parse_name(name) is not None for name in names if name != value) == 0
+
+    def end(side: str) -> str | None:
+        affix = f"(?:ci)?(?:95)?(?:ci)?(?:{side})(?:ci)?(?:95)?(?:bound)?"
+        pattern = f"{own}{affix}|{affix}{own}" + (f"|{affix}" if is_alone else "")
+        return next((name for name in names if re.fullmatch(pattern, column_key(name))), None)
+
+    low, high = end("low|lower|lo"), end("high|upper|hi")
+    return [low, high] if low and high else []
+
+
 def error_column(names: list[str], value: str, metric: str, notes: list[str]) -> str | None:
     """The standard error of `value`, and never that of another column."""
     rivals = [parsed for name in names if name != value and (parsed := parse_name(name))]

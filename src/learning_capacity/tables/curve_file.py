@@ -1,4 +1,4 @@
-"""Learning curves that someone else measured: training size, held-out value, standard error."""
+"""Learning curves that someone else measured: training size, held-out value, and its error."""
 
 import re
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import pandas as pd
 from ..errors import InputError
 from .cell_text import find_column, first_cell, name_key
 from .columns import file_style, numeric_column
-from .curve_columns import check_metric, error_column, size_column, value_column
+from .curve_columns import check_metric, error_column, interval_columns, size_column, value_column
 from .curve_names import HELD_OUT, RISING, SIZES, column_key, parse_name, rises
 from .curve_runs import (
     checkpoint_steps,
@@ -25,6 +25,7 @@ from .table_file import read_grid
 
 MAX_ROWS = 100_000
 
+_STANDARD_ERRORS = 1.96  # in half a 95% interval
 _SHARES = (*RISING, "error_rate")
 
 
@@ -70,11 +71,12 @@ def read_curves(
     if len({n, value, by}) < 3:
         raise InputError("The sizes (--n), values (--value) and curves (--by) need a column each.")
     error = error_column(names, value, metric, notes)
-    others = [name for name in names if name not in (n, value, error)]
+    ends = [] if error else interval_columns(names, value)
+    others = [name for name in names if name not in (n, value, error, *ends)]
     markers = [name for name in others if name != by]
     cells = finished_runs(held_out_rows(grid.cells, markers, notes), markers, notes)
 
-    points = _values(cells, value, error, metric, told_metric, style, notes)
+    points = _values(cells, value, error, ends, metric, told_metric, style, notes)
     points["n"] = _sizes(cells[n], style)
     points = points.dropna(how="all", subset=["n", "value"])
     if points["value"].isna().all():
@@ -118,6 +120,7 @@ def _values(
     cells: pd.DataFrame,
     value: str,
     error: str | None,
+    ends: list[str],
     metric: str,
     told_metric: bool,
     style: FileStyle,
@@ -130,10 +133,13 @@ def _values(
         mark = "," if cells[value].str.contains(",").any() else "."
     values = _numbers(cells[value], style, mark, notes)
     stderr = values * np.nan if error is None else _numbers(cells[error], style, mark, notes)
+    if ends:
+        stderr = _from_interval(cells, value, ends, style, mark, notes)
     in_percent = cells[value].str.contains("%").any()
     if metric in _SHARES and _are_percentages(cells[value], values, metric, told_metric):
         notes.append(f"{value!r} was read as percentages.")
         values, in_percent = values / 100, True
+    error = ends[0] if ends else error
     if in_percent and stderr.notna().any() and not cells[error].str.contains("%").any():
         notes.append(f"{error!r} was read as percentage points, like {value!r}.")
         stderr = stderr / 100
@@ -142,6 +148,25 @@ def _values(
         notes.append(f"{value!r} was read as minus the {metric}, as scikit-learn writes it.")
         values = -values
     return pd.DataFrame({"value": values, "stderr": stderr})
+
+
+def _from_interval(
+    cells: pd.DataFrame,
+    value: str,
+    ends: list[str],
+    style: FileStyle,
+    mark: str | None,
+    notes: list[str],
+) -> pd.Series:
+    """From its longer side, as the other may have been cut at the end of the metric's range."""
+    centre, low, high = (_numbers(cells[name], style, mark, []) for name in (value, *ends))
+    if (outside := (centre < low) | (centre > high)).any():
+        raise InputError(
+            f"{value!r} holds {first_cell(cells[value], outside)}, which is not between its "
+            f"{ends[0]!r} and {ends[1]!r}. Correct it, or rename those if they are no interval."
+        )
+    notes.append(f"{ends[0]!r} and {ends[1]!r} were read as a 95% interval.")
+    return np.fmax(high - centre, centre - low) / _STANDARD_ERRORS
 
 
 def _are_percentages(cells: pd.Series, values: pd.Series, metric: str, told_metric: bool) -> bool:

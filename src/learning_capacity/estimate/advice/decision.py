@@ -62,7 +62,7 @@ def decide(
         return "no loss"
     if diagnosis and not has_signal:
         return "cannot tell" if diagnosis.signal is None else "no signal"
-    return weigh(curve.gain, threshold)
+    return weigh(curve.present_gain, threshold)
 
 
 def lacks_signal(loss: Measurement, diagnosis: Diagnosis) -> bool:
@@ -81,10 +81,10 @@ def weigh(gain: Interval, threshold: float) -> Finding:
 
 def repeats_that_settle(curve: MetricCurve, threshold: float) -> int | None:
     """How many times the replicates would decide it, if the estimate stays where it is."""
-    own, centre = curve.shortfall, curve.gain.value
+    own, centre = curve.shortfall, curve.present_gain.value
     for times in _REPEATS if curve.errors_known else ():
         finer = replace(own, between=own.between / times, freedom=own.freedom * times)
-        value, low, high = replace(curve, shortfall=finer).gain
+        value, low, high = replace(curve, shortfall=finer).present_gain
         narrower = Interval(centre, centre + low - value, centre + high - value)
         if weigh(narrower, threshold) != "cannot tell":
             return times

@@ -6,6 +6,7 @@ from ..interval import Interval
 from ..metric_curve import MetricCurve
 
 GOAL_FACTORS = (2, 4, 10)
+OLDER_DATA_HELPS = "Older data helps"
 
 
 def figure(value: float, digits: int = 3) -> str:
@@ -23,65 +24,94 @@ def ranged(values: Interval, digits: int = 3, unit: str = "") -> str:
     return f"{value} {unit}".strip() + f" (95% interval {low} to {high})"
 
 
-def standing(curve: MetricCurve) -> str:
-    n, *top = curve.curve.iloc[-1]
-    return (
-        f"With {n:,.0f} rows, the {curve.title} is {ranged(Interval(*top), 3, curve.metric.unit)}."
-    )
+def percent(chance: float) -> str:
+    return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
+
+
+def at_present(curve: MetricCurve) -> tuple[str, str, Interval]:
+    """The words for the size that the advice counts from, the verb for it, and the value there."""
+    if curve.pilot and curve.pilot.in_time:
+        return f"With the most recent {curve.top:,.0f} rows", "is", curve.measured
+    if curve.present > curve.top:
+        return f"With your {curve.rows:,.0f} rows", "should be", curve.forecast(curve.rows)
+    of_all = f" of your {curve.rows:,.0f}" if curve.rows > curve.top else ""
+    return f"With {curve.top:,.0f}{of_all} rows", "is", curve.measured
+
+
+def standing(curve: MetricCurve, beside: MetricCurve | None = None) -> str:
+    """`beside` is a metric that people know, and comes first."""
+    first = beside or curve
+    rows, verb, value = at_present(first)
+    text = f"{rows}, the {first.title} {verb} {ranged(value, 3, first.metric.unit)}"
+    if beside:
+        text += f", and the {curve.title} {figure(at_present(curve)[2].value)} {curve.metric.unit}"
+    return f"{text}."
 
 
 def expected_move(curve: MetricCurve) -> tuple[str, Interval]:
     """Which way a doubling should move the metric, and how far."""
-    (value, low, high), metric = curve.gain, curve.metric
+    (value, low, high), metric = curve.present_gain, curve.metric
     verb = "raise" if (value >= 0) == metric.is_rising else "lower"
-    return verb, curve.gain if value >= 0 else Interval(-value, -high, -low)
+    return verb, curve.present_gain if value >= 0 else Interval(-value, -high, -low)
 
 
-def doubling(curve: MetricCurve) -> str:
-    n, (verb, move) = curve.curve["n"].iloc[-1], expected_move(curve)
-    return (
-        f"Doubling the data to {2 * n:,.0f} rows should {verb} it by "
-        f"{ranged(move, 2, curve.metric.unit)}, to {figure(curve.forecast(2 * n).value)}."
+def doubling(curve: MetricCurve, beside: MetricCurve | None = None) -> str:
+    n, (verb, move) = 2 * curve.present, expected_move(curve)
+    text = (
+        f"Doubling the data to {n:,.0f} rows should {verb} the {curve.title} by "
+        f"{ranged(move, 2, curve.metric.unit)}, to {figure(curve.forecast(n).value)}."
     )
+    if beside:
+        text += f" The {beside.title} would then be about {figure(beside.forecast(n).value)}."
+    return text
 
 
-def advise_on_goal(curve: MetricCurve, goal: float, rows_at_hand: float) -> str:
-    """The rows that the goal needs, and the chance of it with so many times the rows at hand."""
-    needed, aim = curve.rows_for(goal), f"The goal, {curve.metric.title} {goal:g},"
+def is_trivial(curve: MetricCurve, goal: float) -> bool:
     shortfall = curve.metric.shortfall
-    if curve.baseline is not None and shortfall(goal) >= shortfall(curve.baseline):
+    return curve.baseline is not None and bool(shortfall(goal) >= shortfall(curve.baseline))
+
+
+def rows_for_goal(curve: MetricCurve, goal: float) -> str:
+    """The rows that the goal needs. Of sizes beyond the tested ones, it says nothing."""
+    needed, aim = curve.rows_for(goal), f"The goal, {curve.metric.title} {goal:g},"
+    if curve.baseline is not None and is_trivial(curve, goal):
         return (
             f"{aim} is no better than ignoring the features, which gives "
             f"{figure(curve.baseline)}. If the goal is in another metric, name that metric."
         )
-    smallest, top = curve.curve["n"].iloc[[0, -1]]
-    low, high = (f"{end:,.0f}" if math.isfinite(end) else "never" for end in needed[1:])
-    rows = f"about {needed.rows:,.0f} training rows (95% range {low} to {high})"
-    if needed.rows <= smallest:
-        text = f"{aim} is met even with {smallest:,.0f} rows."
-    elif needed.rows <= top:
-        text = f"{aim} is already met: it takes {rows}."
-    elif needed.rows <= rows_at_hand:
-        text = f"{aim} should take {rows}, and you have {rows_at_hand:,.0f}."
-    elif math.isfinite(needed.rows):
-        text = (
-            f"{aim} should take {rows}, which is {needed.rows - rows_at_hand:,.0f} more "
-            "than you have."
-        )
-    else:
-        text = f"{aim} lies beyond this model's forecast, however much data is added."
-        if needed.low <= top:
-            text += " The measurement is too rough to rule it out."
-        elif math.isfinite(needed.low):
-            text += f" At the very best it would take {low} rows."
-    if needed.high <= top:  # it is surely met, and more data has nothing to add
-        return text
-    chances = [curve.chance(goal, factor * rows_at_hand) for factor in GOAL_FACTORS]
-    shown = ["under 1%" if p < 0.01 else "over 99%" if p > 0.99 else f"{p:.0%}" for p in chances]
+    high = f"{needed.high:,.0f}" if needed.high <= curve.reach else f"over {curve.reach:,}"
+    rows = f"about {needed.rows:,.0f} rows (95% range {needed.low:,.0f} to {high})"
+    if needed.rows <= (smallest := curve.shortfall.n[0]):
+        return f"{aim} is met even with {smallest:,.0f} rows."
+    if needed.rows <= curve.top:
+        surely = "" if needed.high <= curve.rows else "probably "
+        return f"{aim} is {surely}already met: it takes {rows}."
+    if needed.rows <= min(curve.rows, curve.reach):
+        return f"{aim} should take {rows}, and you have {curve.rows:,.0f}."
+    if needed.rows <= curve.reach:
+        more = needed.rows - curve.rows
+        return f"{aim} should take {rows}, which is {more:,.0f} more than you have."
     return (
-        f"{text} With 2, 4 and 10 times the {rows_at_hand:,.0f} rows, the chance of reaching it is "
-        f"{shown[0]}, {shown[1]} and {shown[2]}."
+        f"{aim} has a chance of {percent(curve.chance(goal, curve.reach))} with {curve.reach:,} "
+        "rows, which is as far ahead as the forecast is tested."
     )
+
+
+def advise_on_goal(curve: MetricCurve, goal: float) -> str:
+    """Those rows, and the chance of the goal with a few times the present ones."""
+    text = rows_for_goal(curve, goal)
+    if is_trivial(curve, goal) or curve.rows_for(goal).high <= curve.top:  # it is surely met
+        return text
+    factors = [factor for factor in GOAL_FACTORS if factor * curve.present <= curve.reach]
+    shown = [percent(curve.chance(goal, factor * curve.present)) for factor in factors]
+    return (
+        f"{text} With {_listed([*map(str, factors)])} times the {curve.present:,.0f} rows, the "
+        f"chance of reaching it is {_listed(shown)}."
+    )
+
+
+def _listed(words: list[str]) -> str:
+    return f"{', '.join(words[:-1])} and {words[-1]}"
 
 
 def on_older_data(curve: MetricCurve) -> tuple[str, str]:
@@ -102,6 +132,6 @@ def on_older_data(curve: MetricCurve) -> tuple[str, str]:
         return "Older data hurts", f"{against(best, 'worsens', loss)} Train on the recent rows."
     if helps[-1].low > 0:
         further = "A longer history may help further."
-        return "Older data helps", f"{against(top - 1, 'improves', helps[-1])} {further}"
+        return OLDER_DATA_HELPS, f"{against(top - 1, 'improves', helps[-1])} {further}"
     enough = next(index for index in reversed(range(top)) if index == 0 or helps[index - 1].low > 0)
     return "Older data does not clearly help", against(enough, "improves", helps[enough])

@@ -9,7 +9,7 @@ from ..metric_curve import MetricCurve
 from ..regime import find_regime
 from .decision import WORTHWHILE_SHARE, Finding, decide, lacks_signal, repeats_that_settle
 from .diagnosis import Diagnosis, beats_baseline
-from .sentences import doubling, expected_move, figure, on_older_data, standing
+from .sentences import doubling, figure, on_older_data, standing
 
 _HEADLINES: dict[Finding, str] = {
     "did not train": "Training failed, so there is no telling yet",
@@ -26,13 +26,17 @@ _USUAL_REPLICATES = 10
 
 @dataclass(frozen=True, eq=False)
 class Advice:
-    """`curve` is in the user's metric. Someone else's curve has no `diagnosis`, and may lack U."""
+    """`curve` is in the user's metric. Someone else's curve has no `diagnosis`, and may lack U.
+
+    `beside` is a metric that people know, for a `curve` in nats.
+    """
 
     curve: MetricCurve
     loss: Measurement | None
     diagnosis: Diagnosis | None
     given_threshold: float | None = None
     in_time: bool = False
+    beside: MetricCurve | None = None
 
     @property
     def threshold(self) -> float:
@@ -56,8 +60,9 @@ class Advice:
     @property
     def text(self) -> str:
         if self.is_about_older_data:
-            return f"{': '.join(on_older_data(self.curve))} {standing(self.curve)}"
-        opening = "" if self.curve.name == "log_loss" else standing(self.curve)
+            return f"{': '.join(on_older_data(self.curve))} {standing(self.curve, self.beside)}"
+        is_bare_loss = self.curve.name == "log_loss" and not self.beside
+        opening = "" if is_bare_loss else standing(self.curve, self.beside)
         return " ".join(filter(None, [opening, self.headline, *self._reasons()]))
 
     def _reasons(self) -> list[str]:
@@ -70,7 +75,7 @@ class Advice:
             ]
         if self.finding == "too small":
             return [
-                f"The largest training set has only {self.curve.shortfall.n[-1]:,.0f} rows.",
+                f"The largest training set has only {self.curve.top:,.0f} rows.",
                 "Only more rows to train on would settle it; a few hundred are a start.",
             ]
         if self.finding == "no loss":
@@ -93,15 +98,7 @@ class Advice:
         return "The model already predicts the held-out rows exactly."
 
     def _gain(self) -> str:
-        curve, text = self.curve, doubling(self.curve)
-        if curve.name == "log_loss":
-            n, now = curve.shortfall.n[-1], abs(curve.shortfall.energy[-1])
-            verb, (value, low, high) = expected_move(curve)
-            share = f", or {value / now:.1%} of it" if value < now else ""
-            text = (
-                f"Doubling the data from {n:,.0f} to {2 * n:,.0f} rows should {verb} the loss by "
-                f"{value:.2g} nats (95% interval {low:.2g} to {high:.2g}){share}."
-            )
+        curve, text = self.curve, doubling(self.curve, self.beside)
         amount = f"{figure(self.threshold, 2)} {curve.metric.unit}".strip()
         whole = f"the {curve.title}" if curve.metric.best == 0 else "the way to 1"
         source = "your threshold" if self.given_threshold else f"{WORTHWHILE_SHARE:.0%} of {whole}"
@@ -137,8 +134,8 @@ class Advice:
         between, rows = own.variances(own.weights(own.chord_index[-1]))
         repeats = "narrow it, but slowly" if between > rows else "change little"
         return (
-            f"More replicates would {repeats}. More rows would settle it: with {own.n[-1]:,.0f} "
-            "more to train on, the gain can be measured."
+            f"More replicates would {repeats}. More rows would settle it: with "
+            f"{self.curve.present:,.0f} more, the gain can be measured."
         )
 
     def _without_signal(self, loss: Measurement) -> list[str]:

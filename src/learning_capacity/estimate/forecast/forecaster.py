@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from functools import cached_property
 from numbers import Real
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import interpolate, special
@@ -13,10 +13,12 @@ from ...errors import InputError
 from ..interval import Interval
 from ..measurement import Measurement
 from ..noise import RESOLUTION, magnitude, regularised
+from .correction import COEFFICIENTS, Networks, coefficients, corrected, shipped
+from .features import NO_HINTS, Hints, features
 from .priors import PAIRED, UNPAIRED, Prior
-from .trend import QUANTILE, Trend, is_paired, student_share
+from .trend import FREEDOM, QUANTILE, Trend, is_paired, student_share
 
-REACH = 1e4  # a loss that needs more than this many times the largest size is out of reach
+REACH = 1e4  # times the largest size: the rows that a loss needs are looked for up to here
 NOISE_QUANTILE = float(special.ndtri(0.975))
 
 
@@ -29,7 +31,7 @@ class Forecast(NamedTuple):
 
 
 class RowsNeeded(NamedTuple):
-    """The rows that reach a loss, with a 95% interval; infinite where it is out of reach."""
+    """The rows that reach a loss, with a 95% interval; infinite where the forecast does not."""
 
     rows: float
     low: float
@@ -40,6 +42,7 @@ class Forecaster:
     """U at any N: the measured curve within its range, and a `Trend` from its last point on.
 
     It works on y = log U, or on U in units of its last values where the logarithm makes no sense.
+    On log U, `networks` correct the trend: by default those that ship, and with () none.
     `quantile` turns the standard error of a measured U into the half-width of its interval.
     """
 
@@ -51,6 +54,8 @@ class Forecaster:
         *,
         prior: Prior | None = None,
         quantile: float = NOISE_QUANTILE,
+        hints: Hints = NO_HINTS,
+        networks: Networks | None = None,
     ) -> None:
         self._smallest, self._largest = float(n[0]), float(n[-1])
         self._t = np.log(n / n[-1])
@@ -69,37 +74,51 @@ class Forecaster:
             covariance = covariance / np.outer(per_y, per_y)
         covariance = regularised(covariance, np.ones(len(n)))
         prior = prior or (PAIRED if is_paired(covariance) else UNPAIRED)
-        self._trend = Trend(self._t, self._y, covariance, prior, self._logarithmic)
-        self._noise = quantile * np.maximum(self._trend.noise_sd, RESOLUTION)
+        self.trend = Trend(self._t, self._y, covariance, prior, self._logarithmic)
+        self.noise = quantile * np.maximum(self.trend.noise_sd, RESOLUTION)
+        self.features = None
+        self._bends, self._doubt = np.zeros(COEFFICIENTS), 0.0
+        networks = shipped() if networks is None else networks
+        if self._logarithmic:
+            self.features = features(n, energy, covariance, self.trend, hints)
+        if self.features and len(networks):
+            self._bends = coefficients(self.features.values, networks).mean((0, 1))
+            self._doubt = self.features.unit
 
     @classmethod
-    def of(
-        cls, measured: Measurement, errors_known: bool = True, prior: Prior | None = None
-    ) -> Self:
+    def of(cls, measured: Measurement, errors_known: bool = True, **options: Any) -> Self:
         n, energy = measured.n.astype(float), measured.energy
         if not errors_known:
-            return cls(n, energy, prior=prior)
+            return cls(n, energy, **options)
         freedom = measured.degrees_of_freedom(measured.weights(len(n) - 1))
         quantile = float(special.stdtrit(freedom, 0.975))
-        return cls(n, energy, measured.energy_covariance, prior=prior, quantile=quantile)
+        return cls(n, energy, measured.energy_covariance, quantile=quantile, **options)
 
     def forecast(self, n: float) -> Forecast:
         """U after training on n rows. The interval includes doubt about the curve's shape."""
-        if not (isinstance(n, Real) and 0 < float(n) < math.inf):
-            raise InputError(f"Cannot forecast at {n} rows. Give one positive, finite number.")
-        return Forecast(*self._band(np.array([math.log(n / self._largest)]))[:, 0].tolist())
+        t = math.log(checked_size(n) / self._largest)
+        return Forecast(*self._band(np.array([t]))[:, 0].tolist())
 
     def chance(self, n: float, u: float) -> float:
         """The probability that U is at most u after n rows. At the interval's low end, 2.5%."""
         ends = np.array([u, *self.forecast(n)])
-        aim, *band = np.log(np.maximum(ends, 1e-300)) if self._logarithmic else ends
-        return share_below(aim, Interval(*band))
+        aim, value, low, high = np.log(np.maximum(ends, 1e-300)) if self._logarithmic else ends
+        half = high - value if aim > value else value - low
+        if half <= 0:
+            return float(aim >= value)
+        # The noise of the measured level has light tails, and the doubt about the shape heavy ones.
+        noise = np.interp(math.log(n / self._largest), self._t, self.noise)
+        shape = 1 - (noise * (1 if self._logarithmic else self._unit) / half) ** 2
+        freedom = FREEDOM / max(shape, 0.3) ** 2
+        return float(special.stdtr(freedom, special.stdtrit(freedom, 0.975) * (aim - value) / half))
 
-    def gain(self, factor: float = 2.0) -> Interval:
-        """The fall in U from the largest size to `factor` times it; negative if U rises."""
+    def gain(self, factor: float = 2.0, start: float = 0.0) -> Interval:
+        """The fall in U from the largest size, or a larger `start`, to `factor` times it."""
         if not 1 < factor < math.inf:
             raise InputError(f"Cannot grow the data by a factor of {factor}. Give one above 1.")
-        return Interval(*self._gains(np.array([math.log(factor)]))[:, 0].tolist())
+        before, after = self._gains(np.log(max(start / self._largest, 1) * np.array([1, factor]))).T
+        value, low, high = (after - before).tolist()
+        return Interval(value, min(low, value), max(high, value))
 
     def rows_for(self, u: float) -> RowsNeeded:
         """The first sizes at which the forecast, its low end and its high end come down to u.
@@ -122,24 +141,29 @@ class Forecaster:
 
     def _gains(self, t: np.ndarray) -> np.ndarray:
         """Rows of the fall in U, its low end and its high end."""
-        change, low, high = self._trend.change(t, from_measured=False)
+        change, down, up = self._change(t, from_measured=False)
         # Noise in the level of U cancels, except that it scales a fall that is a share of U.
-        level = change * self._noise[-1] if self._logarithmic else 0.0
+        level = change * self.noise[-1] if self._logarithmic else 0.0
         y = np.maximum(self._y[-1] + change, self._least_y)
-        ends = [y, y + np.hypot(high - change, level), y - np.hypot(change - low, level)]
+        ends = [y, y + np.hypot(up, level), y - np.hypot(down, level)]
         return self._energy(self._y[-1:]) - self._energy(np.array(ends))
 
     def _band(self, t: np.ndarray) -> np.ndarray:
         """Rows of U, its low end and its high end, at t = log(N / largest size)."""
         y, down, up = np.empty((3, len(t)))
         ahead = t >= 0
-        change, low, high = self._trend.change(t[ahead], from_measured=True)
-        y[ahead], down[ahead], up[ahead] = self._y[-1] + change, change - low, high - change
+        change, down[ahead], up[ahead] = self._change(t[ahead], from_measured=True)
+        y[ahead] = self._y[-1] + change
         if not ahead.all():
             y[~ahead], down[~ahead] = self._behind(t[~ahead])
             up[~ahead] = down[~ahead]
-        noise, y = np.interp(t, self._t, self._noise), np.maximum(y, self._least_y)
+        noise, y = np.interp(t, self._t, self.noise), np.maximum(y, self._least_y)
         return self._energy(np.array([y, y - np.hypot(noise, down), y + np.hypot(noise, up)]))
+
+    def _change(self, t: np.ndarray, from_measured: bool) -> tuple[np.ndarray, ...]:
+        """The change in y after t, and how far its interval reaches down and up."""
+        band = self.trend.change(t, from_measured=from_measured)
+        return corrected(self._bends, t, band, self._doubt)
 
     def _behind(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """y below the largest size, and the doubt about it beyond the noise.
@@ -160,6 +184,12 @@ class Forecaster:
         if self._logarithmic:
             return self._unit * np.exp(np.clip(y, -300, 300))
         return self._unit * np.maximum(y, self._least_y)
+
+
+def checked_size(n: float) -> float:
+    if not (isinstance(n, Real) and 0 < float(n) < math.inf):
+        raise InputError(f"Cannot forecast at {n} rows. Give one positive, finite number.")
+    return n
 
 
 def share_below(x: float, band: Interval) -> float:

@@ -105,7 +105,8 @@ class Metric:
     the rows do not define the metric.
 
     `needs_rivals` says that, beyond two classes, the true class's probability is not enough.
-    `has_positive_class` says that, of two classes, it is about one.
+    `has_positive_class` says that, of two classes, it is about one. `family` tells the forecast
+    that it is a "count" of right answers, is about the "rank" of rows, or is a "root" of a square.
     """
 
     title: str
@@ -116,6 +117,7 @@ class Metric:
     unit: str = ""
     needs_rivals: bool = False
     has_positive_class: bool = False
+    family: str = ""
 
     def __post_init__(self) -> None:
         if self.best > 0 and self.worst == math.inf:

@@ -16,6 +16,14 @@ def _brier(scored: Scored) -> np.ndarray:
     return scored.mean_of(errors / (2 if scored.data.classes == 2 else 1))
 
 
+def _accuracy(scored: Scored) -> np.ndarray:
+    return scored.mean_of(scored.outcome.right)
+
+
+def _error_rate(scored: Scored) -> np.ndarray:
+    return scored.mean_of(~scored.outcome.right)
+
+
 def _balanced_accuracy(scored: Scored) -> np.ndarray:
     y, w, right = scored.y, scored.weights, scored.outcome.right
     shares = np.bincount(y, w) / len(y)
@@ -54,11 +62,9 @@ def _f1(scored: Scored) -> np.ndarray:
     return value + (len(y) - 1) * (centre - without)
 
 
-_share = partial(Metric, task="classification", best=1.0, worst=0.0)
+_share = partial(Metric, task="classification", best=1.0, worst=0.0, family="count")
 BRIER = Metric("Brier score", _brier, "classification", worst=2.0, needs_rivals=True)
-ACCURACY = _share("accuracy", lambda scored: scored.mean_of(scored.outcome.right))
-ERROR_RATE = Metric(
-    "error rate", lambda scored: scored.mean_of(~scored.outcome.right), "classification", worst=1.0
-)
+ACCURACY = _share("accuracy", _accuracy)
+ERROR_RATE = _share("error rate", _error_rate, best=0.0, worst=1.0)
 BALANCED_ACCURACY = _share("balanced accuracy", _balanced_accuracy)
 F1 = _share("F1", _f1, needs_rivals=True, has_positive_class=True)

@@ -109,7 +109,9 @@ def _by_ranking(terms_of: Callable[[Ranked], Terms], scored: Scored) -> np.ndarr
     return total / count if count else total + np.nan
 
 
-_score = partial(Metric, task="classification", best=1.0, worst=0.0, needs_rivals=True)
+_score = partial(
+    Metric, task="classification", best=1.0, worst=0.0, needs_rivals=True, family="rank"
+)
 ROC_AUC = _score("AUC", partial(_by_ranking, _auc))
 AVERAGE_PRECISION = _score(
     "average precision", partial(_by_ranking, _precision), has_positive_class=True

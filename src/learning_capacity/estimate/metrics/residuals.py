@@ -13,11 +13,15 @@ def _rmse(scored: Scored) -> np.ndarray:
     return root + (squares - root**2) / (2 * root or 1)
 
 
+def _mae(scored: Scored) -> np.ndarray:
+    return scored.mean_of(np.abs(scored.outcome.score))
+
+
 def _r2(scored: Scored) -> np.ndarray:
     spread = (scored.y - np.mean(scored.weights * scored.y)) ** 2
     return 1 - scored.ratio_of(scored.outcome.score**2, spread)
 
 
-RMSE = Metric("RMSE", _rmse, "regression")
-MAE = Metric("MAE", lambda scored: scored.mean_of(np.abs(scored.outcome.score)), "regression")
+RMSE = Metric("RMSE", _rmse, "regression", family="root")
+MAE = Metric("MAE", _mae, "regression", family="root")
 R2 = Metric("R²", _r2, "regression", best=1.0, worst=-math.inf)
