@@ -40,7 +40,7 @@ def measured(problem, seed):
         names = dict.fromkeys([*problem.metrics, "log_loss"])
         curves = {name: result.metric(name).shortfall for name in names}
     warned = any("may be too narrow" in note for note in result.warnings)
-    return Run(curves, result.decision.diagnosis, warned, Clues.of(result.models))
+    return Run(curves, result.decision.diagnosis, warned, result.record.clues)
 
 
 def run(problem, seed, **options):

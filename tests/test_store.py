@@ -15,13 +15,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from learning_capacity.errors import CapacityWarning, InputError
 from learning_capacity.data.dataset import Dataset
+from learning_capacity.errors import CapacityWarning, InputError
 from learning_capacity.learners.own_code import FunctionLearner
 from learning_capacity.measure.cells import Cells
-from learning_capacity.store.origin import Origin
 from learning_capacity.protocols.base import Cell, Split
 from learning_capacity.store.folder import Store, read_located
+from learning_capacity.store.origin import Origin
 from learning_capacity.store.outcome import Outcome, Predictions
 
 FIXTURE = Path(__file__).parent / "fixtures" / "store-format-1"
@@ -82,13 +82,14 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
 
 def test_every_field_of_an_outcome_is_kept(tmp_path):
     def predictions(first):
-        return {name: np.arange(first, 4).astype(a.dtype) for name, a in Predictions().arrays().items()}
+        return {
+            name: np.arange(first, 4).astype(a.dtype) for name, a in Predictions().arrays().items()
+        }
 
     whole = Outcome(
         **predictions(0),
         training=Predictions(**predictions(2)),
         origin=Origin("loop", "bfloat16", "a card", "abc", {"python": "3.14.0"}),
-        test_set="123",
         warnings=["careful"],
         facts={"norm": 2.5},
     )
@@ -102,7 +103,9 @@ def test_a_key_is_made_as_in_format_1():
 
     text = f'["study", "{rows(2, 0, 1)}", "{rows(4)}", 7]'
     split = Split(Cell(*[3] * len(Cell._fields)), np.array([2, 0, 1]), np.array([4], np.int32), 7)
-    assert Cells(FunctionLearner(lambda: 0), None).keys([split], "study") == [hashlib.sha256(text.encode()).hexdigest()[:32]]
+    assert Cells(FunctionLearner(lambda: 0), None).keys([split], "study") == [
+        hashlib.sha256(text.encode()).hexdigest()[:32]
+    ]
 
 
 def test_writers_of_one_cell_do_not_collide_and_readers_agree(tmp_path):

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .api import compare, estimate_capacity, fit_curve, load
+    from .estimate.metrics.scorers import own_metric
     from .learners.networks.learner import TorchLearner
 
-__all__ = ["TorchLearner", "compare", "estimate_capacity", "fit_curve", "load"]
+__all__ = ["TorchLearner", "compare", "estimate_capacity", "fit_curve", "load", "own_metric"]
 _HOMES = dict.fromkeys(__all__, ".api") | {
     "TorchLearner": ".learners.networks.learner",
+    "own_metric": ".estimate.metrics.scorers",
     "__version__": ".store.origin",
 }
 

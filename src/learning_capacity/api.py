@@ -1,56 +1,53 @@
 """The Python interface: `estimate_capacity`, `fit_curve`, `compare` and `load`."""
 
-import math
 import os
 import time
 import warnings
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import fields
-from numbers import Integral, Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from .data.arrays import as_dataset, as_targets, looks_like_classes
 from .errors import CapacityWarning, InputError, suggest
 from .estimate.advice.decision import checked_threshold
-from .estimate.energy import Aggregate
-from .estimate.labels import positive_class
-from .estimate.metric_curve import checked_goal, checked_metric
+from .estimate.metric_curve import checked_goal
 from .estimate.metrics import METRICS
 from .estimate.unpaired import as_curve, refuse_scores
 from .learners.scikit import traits
-from .learners.user_model import learner_of
-from .measure.cells import Cells
-from .measure.rounds import Schedule, first_look, measure_in_rounds
+from .measure.rounds import Schedule
 from .progress import Progress, bar
 from .protocols import PROTOCOLS
 from .report.content import Report
 from .report.verdict import best_of
 from .results.comparison import compare
-from .results.record import CurveRecord, RunFacts
+from .results.estimation import Estimation, Question
+from .results.record import CurveRecord
 from .results.result import Result
 from .results.saved import read_saved
-from .settings import MAX_ROWS
 from .store.folder import Store
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 __all__ = ["compare", "estimate_capacity", "fit_curve", "load"]
-MAX_REPLICATES = 10_000
 _TASKS = ("classification", "regression")
 
 
 class CapacityResult(Result):
     """A `Result` that can also draw itself, and show itself as a report."""
 
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        return cls(*(getattr(result, own.name) for own in fields(Result)))
+
     def plot(self, ax: Any = None) -> "Figure":
         """The leading metric and C. `ax` is one Axes for the first, or a pair for both."""
         from .plots.results import plot_results
         from .report.figures import shown
 
-        return plot_results([shown(self, self.record.metric)], ax)
+        own = shown(self, self.record.metric)
+        return plot_results([own._replace(training=self.training()) if self.models else own], ax)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write what `--out` writes, and return the path of the report's page."""
@@ -81,7 +78,7 @@ def estimate_capacity(
     cache: str | os.PathLike[str] | None = None,
     name: str | None = None,
     progress: Progress | bool | None = True,
-    metric: str | None = None,
+    metric: Any = None,
     goal: float | None = None,
     pos_label: Any = None,
     order: Any = None,
@@ -91,7 +88,8 @@ def estimate_capacity(
     threshold: float | None = None,
     independent: bool = False,
     weight_scores_only: bool = False,
-    first_answer: Callable[[CapacityResult], None] | None = None,
+    test: Any = None,
+    cv: Any = None,
 ) -> CapacityResult:
     """Train `model` on ever smaller subsets of (X, y), and measure U(N) and C(N).
 
@@ -109,34 +107,18 @@ def estimate_capacity(
 
     Copies of a row stay on one side of each split, unless the rows are said to be `independent`.
     `sample_weight` reaches the model's training too, unless `weight_scores_only` is set.
-    `first_answer` is given a rough result after a few seconds, if the run has more to do.
+    With `test=(X_test, y_test)` every model is scored on those rows, and with `cv` on its splits.
     """
-    started = time.monotonic()
     protocol = protocol or ("halving" if order is None else "forward")
-    kind = PROTOCOLS[protocol]
-    _check_options(
-        replicates, rtol, max_replicates, task, noise_std, seed, n_jobs, max_rows, budget
+    limits = max_rows, budget, time.monotonic()
+    schedule = Schedule(
+        protocol, replicates, rtol, max_replicates, seed, noise_std, pos_label, *limits
     )
-    if rtol is not None and (kind.IN_TIME or not kind.NESTED):
-        raise InputError("rtol needs the halving protocol, whose intervals cover. Leave one out.")
-    if threshold is not None and kind.IN_TIME:
-        raise InputError("With order, the advice is about older rows, and takes no threshold.")
-    task = task or traits.declared_task(model) or METRICS[metric or "log_loss"].task
-    if task == "both":
-        task = _TASKS[not looks_like_classes(as_targets(y))]
-    classify = task == "classification"
-    if classify and noise_std is not None:
-        raise InputError("noise_std is for regression, and this is classification. Leave it out.")
-    if metric is None and classify and isinstance(goal, Real) and 0.5 <= goal <= 1:
-        raise InputError(
-            f"The goal {goal:g} could be a score or a log-loss. Name its metric, such as accuracy, "
-            "roc_auc or log_loss."
-        )
-    metric = metric or ("log_loss" if classify else "rmse")
-    checked_metric(metric, classify)
-    goal = None if goal is None else checked_goal(metric, goal)
-    threshold = checked_threshold(metric, threshold)
-    learner = learner_of(model, classify)
+    if task is not None and task not in _TASKS:
+        raise InputError(f"There is no task {task!r}. {suggest(str(task), _TASKS)}")
+    is_built_in = isinstance(metric, str) and metric in METRICS
+    task = task or traits.declared_task(model) or (METRICS[metric].task if is_built_in else "both")
+    classify = looks_like_classes(as_targets(y)) if task == "both" else task == "classification"
     data = as_dataset(
         X,
         y,
@@ -147,37 +129,16 @@ def estimate_capacity(
         pairwise=traits.is_pairwise(model),
         semi_supervised=traits.is_semi_supervised(model),
         weight_scores_only=weight_scores_only,
-        independent=independent or kind.AS_PRINTED,
+        independent=independent or PROTOCOLS[protocol].AS_PRINTED,
+        test=test,
+        cv=cv,
     )
-    cells = Cells(learner, data, None if cache is None else Store(os.fspath(cache)))
-
-    positive_class(data, pos_label)  # refuses a wrong one before any training
-    name = name or traits.name_of(model)
-    schedule = Schedule(
-        protocol,
-        replicates,
-        rtol,
-        max_replicates,
-        seed,
-        noise_std,
-        pos_label,
-        max_rows,
-        budget,
-        started,
-    )
-
-    def result_of(found: Aggregate) -> CapacityResult:
-        record = CurveRecord.of(found, metric)
-        notes = [*data.notes, *data.splitting, *filter(None, [kind.CAVEAT]), *found.warnings]
-        return CapacityResult(name, notes, record, goal, threshold, RunFacts.of(found), found)
-
-    if first_answer and (rough := first_look(cells, schedule, n_jobs)):
-        with suppress(InputError):  # one fold may not define the metric
-            first_answer(result_of(rough))
+    name, store = name or traits.name_of(model), None if cache is None else Store(os.fspath(cache))
+    work = Estimation(name, model, data, Question(metric, goal, threshold), schedule, store, n_jobs)
     with bar(name) if progress is True else nullcontext(progress or None) as report:
-        *_, found = measure_in_rounds(cells, schedule, n_jobs, report)
-    _announce((result := result_of(found)).warnings)
-    return result
+        result = work.run(work.schedule, report)
+    _announce(result.warnings)
+    return CapacityResult.of(result)
 
 
 def load(folder: str | os.PathLike[str], model: str | None = None) -> CapacityResult:
@@ -186,7 +147,7 @@ def load(folder: str | os.PathLike[str], model: str | None = None) -> CapacityRe
     if model is not None and model not in results:
         raise InputError(f"{folder} holds no model {model!r}. {suggest(model, results)}")
     result = best_of([*results.values()]) if model is None else results[model]
-    return CapacityResult(*(getattr(result, own.name) for own in fields(Result)))
+    return CapacityResult.of(result)
 
 
 def fit_curve(
@@ -216,8 +177,8 @@ def fit_curve(
             f"{values.min():g} "
             f"to {values.max():g}. Give shares for percentages, and undo any change of sign."
         )
-    goal = None if goal is None else checked_goal(metric, goal)
-    threshold = checked_threshold(metric, threshold)
+    goal = None if goal is None else checked_goal(scale, goal)
+    threshold = checked_threshold(scale, threshold)
     record = CurveRecord.of_curve(sizes, values, errors, metric)
     return CapacityResult(name, _announce(notes), record, goal, threshold)
 
@@ -226,34 +187,3 @@ def _announce(notes: list[str]) -> list[str]:
     for note in notes:
         warnings.warn(note, CapacityWarning, stacklevel=3)
     return notes
-
-
-def _check_options(
-    replicates: int,
-    rtol: float | None,
-    max_replicates: int,
-    task: str | None,
-    noise_std: float | None,
-    seed: int,
-    n_jobs: int | None,
-    max_rows: int | None,
-    budget: float | None,
-) -> None:
-    if task is not None and task not in _TASKS:
-        raise InputError(f"There is no task {task!r}. {suggest(str(task), _TASKS)}")
-    counts = [
-        ("replicates", replicates, 1, MAX_REPLICATES),
-        ("max_replicates", max_replicates, 1, MAX_REPLICATES),
-        ("seed", seed, 0, 2**128),
-        ("max_rows", MAX_ROWS if max_rows is None else max_rows, 32, MAX_ROWS),
-    ]
-    for option, count, least, most in counts:
-        if not isinstance(count, Integral) or not least <= int(count) <= most:
-            raise InputError(
-                f"{option} must be a whole number from {least} to {most:,}, not {count!r}."
-            )
-    for option, amount in [("rtol", rtol), ("noise_std", noise_std), ("budget", budget)]:
-        if amount is not None and not (isinstance(amount, Real) and 0 < amount < math.inf):
-            raise InputError(f"{option} must be a number above 0, not {amount!r}.")
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise InputError(f"n_jobs must be a number of cores, or None for all, not {n_jobs!r}.")

@@ -7,13 +7,13 @@ from typing import Annotated
 
 import typer
 
-DEFAULT_MODELS = ("linear", "forest")
 Metric = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
         help="log_loss, calibrated_loss, brier, accuracy, error_rate, balanced_accuracy, f1, "
-        "roc_auc, average_precision, rmse, mae or r2.",
+        "recall, precision, mcc, roc_auc, average_precision, rmse, mae, mape or r2. estimate also "
+        "takes the name of any scikit-learn scorer.",
     ),
 ]
 Goal = Annotated[
@@ -54,15 +54,37 @@ def seconds(text: str) -> float:
 
 
 def estimate(
-    table: Annotated[Path, typer.Argument(help="CSV or TSV (also gzipped), Parquet or xlsx.")],
-    target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
+    table: Annotated[
+        Path,
+        typer.Argument(
+            help="CSV or TSV (also gzipped), Parquet, xlsx, or a folder with one per class."
+        ),
+    ],
+    target: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The column to predict.")
+    ] = None,
     model: Annotated[
         list[str] | None,
         typer.Option(
             metavar="NAME",
             help="linear, forest, boosting, knn, mlp or module:factory. Repeat it to compare "
-            "models.  [default: linear and forest]",
+            "models.  [default: linear, forest and boosting; for texts or pictures, linear]",
         ),
+    ] = None,
+    embed: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MODEL",
+            help="The pretrained encoder for texts or pictures: a name on the Hugging Face Hub, "
+            "a local folder, or none.",
+        ),
+    ] = None,
+    test: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Score every model on the rows of this file."),
+    ] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Also give a curve for each of its values.")
     ] = None,
     groups: Annotated[
         str | None,
@@ -88,9 +110,14 @@ def estimate(
         typer.Option(metavar="classification|regression", help="Inferred if it is not given."),
     ] = None,
     replicates: Annotated[
-        int,
-        typer.Option(min=1, max=10_000, metavar="R", help="Each holds out a fifth of the rows."),
-    ] = 10,
+        int | None,
+        typer.Option(
+            min=1,
+            max=10_000,
+            metavar="R",
+            help="Each holds out a fifth of the rows.  [default: 10]",
+        ),
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, metavar="S", help="Of splits and models.")] = 0,
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="For the report, and for finished models' losses.")
@@ -158,13 +185,26 @@ def estimate(
     from ..data.own_files import dataset_of
     from ..errors import InputError
     from ..estimate.forecast.forecaster import checked_size
+    from ..learners.scikit.traits import is_semi_supervised
+    from ..measure.rounds import Schedule
     from ..protocols.forward import FEWEST_WINDOWS
     from ..report.content import Report
-    from ..report.folder import COMPARISON, FILES, PAGE, prepare_folder, with_checks, write_folder
+    from ..report.folder import (
+        COMPARISON,
+        FILES,
+        PAGE,
+        SEGMENTS,
+        prepare_folder,
+        with_checks,
+        write_folder,
+    )
     from ..report.terminal import Terminal
+    from ..results.estimation import Question
     from ..results.plan import Prices
+    from ..results.segments import checked_segments
     from ..tables.user_table import load_table
-    from .measure import Measuring, build_models
+    from .measure import Measuring, printing_to_stderr
+    from .models import Embedding, build_models, default_names
 
     terminal, prices = Terminal(json), Prices(cost_per_row, max_cost)
     sizes = [*map(checked_size, forecast or ())]
@@ -180,7 +220,14 @@ def estimate(
         blank=blank or (),
         encoding=encoding,
         independent=independent,
+        test=test,
+        by=by,
     )
+    if data.segments is not None:
+        checked_segments(data.segments, len(data.target))
+    are_default = not (model or command)
+    races = are_default and not (replicates or rtol or budget) and data.order is None
+    replicates = replicates or Schedule.replicates
     if data.drifts_with:
         if rtol or threshold:
             raise InputError(
@@ -188,19 +235,38 @@ def estimate(
                 "which takes no --rtol and no --threshold. Leave that out, or pass --independent."
             )
         replicates = max(replicates, FEWEST_WINDOWS)
-    rows = dataset_of(data, independent, weight_scores_only)
-    models = build_models(
-        model or (() if command else DEFAULT_MODELS), data, command or (), timeout
+    with printing_to_stderr():
+        names = default_names(data) if are_default else model or ()
+        models = build_models(names, data, command or (), timeout)
+    rows = dataset_of(
+        data, independent, weight_scores_only, all(map(is_semi_supervised, models.values()))
     )
+    protocol = "halving" if data.order is None else "forward"
+    schedule = Schedule(
+        protocol,
+        replicates,
+        rtol,
+        seed=seed,
+        pos_label=pos_label,
+        max_rows=max_rows,
+        budget=budget,
+        started=started,
+    )
+    question = Question(metric, goal, threshold).settled(rows, schedule, [*models.values()])
+    is_wanted = embed.lower() != "none" if embed else are_default
+    if embed and is_wanted and not (data.texts or data.pictures):
+        raise InputError("--embed is for free text and for pictures, and the table has neither.")
+    embedding = None
+    if is_wanted and (data.texts or data.pictures):
+        embedding = Embedding(data, embed, out / "vectors", terminal)
+    several = len(models) > 1 or embedding is not None
     terminal.show_input(data.summary + rows.splitting, data.warnings)
-    prepare_folder(out, [name for name in FILES if len(models) > 1 or name != COMPARISON], table)
-    options: dict[str, object] = {"replicates": replicates, "seed": seed, "rtol": rtol}
-    options |= {"metric": metric, "goal": goal, "threshold": threshold}
-    options |= {"pos_label": pos_label, "max_rows": max_rows, "n_jobs": jobs}
+    unwritten = [*([] if several else [COMPARISON]), *([] if by else SEGMENTS)]
+    prepare_folder(out, [name for name in FILES if name not in unwritten], table, test)
     about = Report(table.name, data.summary, data.warnings, [], "", sizes, rows.splitting, prices)
-    work = Measuring(about, data, rows, options, out / "store", terminal)
+    work = Measuring(about, data, rows, question, schedule, jobs, out / "store", terminal)
     try:
-        work.run(models, budget and started + budget)
+        work.run(models, embedding, races and several)
         report = with_checks(work.report(), out)
         page = write_folder(report, out, table)
     except KeyboardInterrupt:

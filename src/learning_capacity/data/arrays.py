@@ -13,6 +13,7 @@ from scipy import sparse
 from ..errors import InputError
 from .copies import keep_copies_together
 from .dataset import Dataset, codes, is_arrow_frame
+from .own_split import set_folds, splits_of, stacked
 
 
 def as_targets(y: Any) -> np.ndarray:
@@ -51,15 +52,46 @@ def as_dataset(
     semi_supervised: bool = False,
     weight_scores_only: bool = False,
     independent: bool = True,
+    test: Any = None,
+    test_rows: int = 0,
+    cv: Any = None,
 ) -> Dataset:
-    """Unless the rows are known to be `independent`, copies among them are kept together."""
+    """Unless the rows are known to be `independent`, copies among them are kept together.
+
+    A test set is given apart as `test`, or as the last `test_rows` rows.
+    """
     y = _in_order_of(x, y, "y")
     groups, order = _in_order_of(x, groups, "groups"), _in_order_of(x, order, "order")
     weights, targets = _in_order_of(x, weights, "sample_weight"), as_targets(y)
-    x = _as_features(x, len(targets))
-    rows = _count_rows(x)
-    if len(targets) != rows:
-        raise InputError(f"X has {rows} rows but y has {len(targets)}. They must match.")
+    x = _matching(x, targets, "X", "y")
+    if sum(given is not None for given in (test_rows or test, cv, order)) > 1:
+        raise InputError("A test set, cv and an order each decide the split. Give only one.")
+    if test is not None:
+        if pairwise or not (isinstance(test, tuple | list) and len(test) == 2):
+            raise InputError("test must be (X_test, y_test), for a model that takes features.")
+        more = _in_order_of(*test, "y_test")
+        test_rows = len(more_targets := as_targets(more))
+        x = stacked(x, _matching(test[0], more_targets, "X_test", "y_test"))
+        if groups is not None and len(groups) == len(targets):  # each test row is a new group
+            groups = np.r_[
+                codes(_per_row(groups, "groups", len(targets), slice(None))),
+                -1 - np.arange(test_rows),
+            ]
+        if weights is not None and len(weights) == len(targets):
+            weights = np.r_[_as_array(weights), np.full(test_rows, np.mean(weights))]
+        targets, shape = stacked(targets, more_targets), _as_array(y).shape[1:]
+        is_named = isinstance(y, pd.Series)
+        y = (
+            pd.Series(
+                targets, getattr(x, "index", None) if hasattr(x, "iloc") else None, name=y.name
+            )
+            if is_named
+            else targets.reshape(-1, *shape)
+        )
+    rows = len(targets)
+    pairs = [] if cv is None else splits_of(cv, x, targets, groups)
+    if test_rows:
+        pairs = [(np.arange(rows - test_rows), np.arange(rows - test_rows, rows))]
     if pairwise and getattr(x, "shape", None) != (rows, rows):
         raise InputError("The model takes a precomputed kernel or distances, so X must be square.")
     x = np.asarray(x) if pairwise and not sparse.issparse(x) else x
@@ -72,7 +104,8 @@ def as_dataset(
             f"{unlabelled.sum():,} rows have the label -1 and count as unlabelled. They join every "
             "training set and are never scored, and n counts the labelled rows alone."
         )
-    kept = np.flatnonzero(known)
+    kept, data.kept = np.flatnonzero(known), known
+    data.test_rows = int(known[rows - test_rows :].sum())
     data.x, targets = data.features(kept) if len(kept) < rows else x, targets[kept]
     if len(pd.unique(targets)) < 2:
         raise InputError(
@@ -102,7 +135,16 @@ def as_dataset(
         data.given = pd.DataFrame(data.given, y.index[kept], y.columns)
     if not independent:
         keep_copies_together(data)
+    set_folds(data, pairs)
     return data
+
+
+def _matching(x: Any, targets: np.ndarray, *names: str) -> Any:
+    if (rows := _count_rows(x := _as_features(x, len(targets)))) != len(targets):
+        raise InputError(
+            f"{names[0]} has {rows} rows but {names[1]} has {len(targets)}. They must match."
+        )
+    return x
 
 
 def _in_order_of(x: Any, values: Any, name: str) -> Any:
@@ -164,7 +206,7 @@ def _has_rows(x: Any, rows: int) -> bool:
     return getattr(x, "shape", ())[:1] == (rows,) or (isinstance(x, list) and len(x) == rows)
 
 
-def _per_row(values: Any, name: str, rows: int, kept: np.ndarray) -> np.ndarray:
+def _per_row(values: Any, name: str, rows: int, kept: Any) -> np.ndarray:
     array = _as_array(values)
     if not array.shape:
         raise InputError(f"{name} must hold one value per row, such as a column, not {values!r}.")

@@ -55,7 +55,7 @@ def find_copies(data: Dataset) -> np.ndarray | None:
     # Copies that the user's groups already hold together count once.
     apart = same if data.groups is None else same[_firsts(_combined([same, data.groups]))]
     counts = np.bincount(apart)
-    if len(apart) - len(counts) < max(3, _LEAST_SHARE * len(data)):
+    if len(apart) - len(counts) < max(3, _LEAST_SHARE * (data.test_rows or len(data))):
         return None
     firsts = _firsts(same)
     columns = _bundled(_columns(data.x, firsts) or [same_x[firsts]])
@@ -90,7 +90,7 @@ def _copies_in_fine_columns(data: Dataset) -> np.ndarray | None:
     same, y = _combined(fine), codes(data.y)
     same = codes(np.where(np.bincount(same)[same] > _CROWD, -1 - np.arange(len(data)), same))
     apart = same if data.groups is None else same[_firsts(_combined([same, data.groups]))]
-    if len(apart) - same.max() - 1 < max(10, _LEAST_SHARE * len(data)):
+    if len(apart) - same.max() - 1 < max(10, _LEAST_SHARE * (data.test_rows or len(data))):
         return None
     first = _firsts(same)[same]
     later = np.flatnonzero(first != np.arange(len(data)))

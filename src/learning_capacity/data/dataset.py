@@ -26,7 +26,8 @@ class Dataset:
     are warnings about the data. In a `pairwise` x, such as a kernel, a column is a row too.
     `unlabelled` are the features of further rows, which join every training set.
     `groups_were_found` says that a guard made the groups, and the user gave none. `splitting`
-    says what the guards found.
+    says what the guards found. `folds` are a user's own pairs of training rows and held-out rows.
+    The last `test_rows` rows are a test set. `kept` marks these rows among those given.
     """
 
     x: Any
@@ -43,6 +44,9 @@ class Dataset:
     weight_scores_only: bool = False
     groups_were_found: bool = False
     splitting: list[str] = field(default_factory=list)
+    folds: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)
+    test_rows: int = 0
+    kept: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.y)

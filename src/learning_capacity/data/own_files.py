@@ -92,7 +92,9 @@ class Table(_OwnFile):
         return data
 
 
-def dataset_of(table: "UserTable", independent: bool, weight_scores_only: bool) -> Dataset:
+def dataset_of(
+    table: "UserTable", independent: bool, weight_scores_only: bool, semi_supervised: bool = False
+) -> Dataset:
     data = as_dataset(
         table.features,
         table.y,
@@ -102,6 +104,8 @@ def dataset_of(table: "UserTable", independent: bool, weight_scores_only: bool) 
         weights=table.weights,
         weight_scores_only=weight_scores_only,
         independent=independent,
+        semi_supervised=semi_supervised,
+        test_rows=table.test_rows,
     )
     data.groups_were_found |= table.groups_were_found
     data.splitting[:0] = table.guards

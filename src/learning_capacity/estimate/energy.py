@@ -4,8 +4,9 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,11 +14,12 @@ import pandas as pd
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..protocols.base import Cell, Protocol
-from ..store.outcome import Outcome, classified
+from ..store.outcome import VOTES_ONLY, Outcome, Predictions, classified
 from ..store.shelf import Outcomes
 from .halving import measure_replicates, split_replicates
 from .labels import positive_class
 from .measurement import Measurement
+from .metric_curve import checked_metric
 from .metrics import METRICS
 from .metrics.base import Metric, Scored, joined
 from .metrics.losses import EXACT_LOSS, LARGEST_LOSS, LOG_LOSS, PROBABILITY_FLOOR, row_losses
@@ -26,6 +28,10 @@ from .screening import heavy_tails, too_few_groups, usable_cells
 from .unpaired import measure_unpaired
 
 _FLOORED_SHARE_TO_WARN = 0.01
+_VOTES_ONLY_NOTE = (
+    "The model gives no probabilities, so U and C rest on its choices alone: each counts as one "
+    "smoothed vote. U is then the error rate on another scale, and no log-loss to compare with."
+)
 
 
 class Measured(NamedTuple):
@@ -34,6 +40,13 @@ class Measured(NamedTuple):
     measurement: Measurement
     replicates: dict[tuple[int, int], Replicate]
     notes: list[str]
+
+
+class Part(NamedTuple):
+    """Of the data, the `rows` that are marked; or of a mean over the classes, `only_class`."""
+
+    rows: np.ndarray | None = None
+    only_class: int | None = None
 
 
 @dataclass(eq=False)
@@ -56,10 +69,17 @@ class Aggregate:
         self.positive = positive_class(self.data, self.pos_label)
         self.kept, notes = usable_cells(self.outcomes.facts, paired=self.protocol.NESTED)
         self._measured: dict[Metric, Measured] = {}
+        self._foreign: dict[str, tuple[Any, Metric]] = {}
+        facts = [self.outcomes.facts[cell].facts for cell in self.kept]
+        self.has_probabilities = not any(VOTES_ONLY in own for own in facts)
+        self.has_decisions = (
+            self.has_probabilities or len(self.outcomes[self.kept[-1]].decisions) > 0
+        )
         self.loss = LOG_LOSS if self.floored else EXACT_LOSS
         self.losses = self.measure(self.loss)
         self.measurement = self.losses.measurement
         self.warnings += notes + self.losses.notes
+        self.warnings += [] if self.has_probabilities else [_VOTES_ONLY_NOTE]
         if self.protocol.NESTED and not self.protocol.IN_TIME:
             self.warnings += too_few_groups(self.data.groups)
             if not self.data.classes:
@@ -84,11 +104,22 @@ class Aggregate:
     def __getstate__(self) -> dict[str, object]:
         """No metric needs the features, which may be large, private or impossible to pickle."""
         data = replace(self.data, x=None, given=None, unlabelled=None)
-        return vars(self) | {"data": data, "_measured": {self.loss: self.losses}}
+        return vars(self) | {"data": data, "_measured": {self.loss: self.losses}, "_foreign": {}}
+
+    def metric_for(self, asked: Any) -> tuple[str, Metric]:
+        """A function keeps the name that it first got, and no other gets that name."""
+        for name, (known, metric) in self._foreign.items():
+            if asked is known or (isinstance(asked, str) and asked == name):
+                return name, metric
+        name, metric = checked_metric(asked, self.data, self.positive)
+        if metric.foreign:
+            name += f" {len(self._foreign) + 1}" if name in self._foreign else ""
+            self._foreign[name] = asked, metric
+        return name, metric
 
     def measure(self, metric: Metric) -> Measured:
         if metric not in self._measured:
-            self._measured[metric] = self._measure(metric)
+            self._measured[metric] = self.measure_part(metric, Part())
         return self._measured[metric]
 
     def label_for(self, metric: Metric) -> str | None:
@@ -96,31 +127,42 @@ class Aggregate:
         is_about_one = metric.has_positive_class and self.data.classes == 2
         return str(self.data.names[self.positive]) if is_about_one else None
 
-    def parts(self, metric: Metric, *outcomes: Outcome, is_corrected: bool = True) -> np.ndarray:
+    def parts(
+        self,
+        metric: Metric,
+        *outcomes: Predictions,
+        is_corrected: bool = True,
+        only_class: Any = None,
+    ) -> np.ndarray:
         """Of the rows of these models together, in their order."""
         ends = np.cumsum([0, *(len(outcome.rows) for outcome in outcomes)])
+        stretches = [slice(*edges) for edges in pairwise(ends)]
         # In time, each model takes over from the last, and the whole period is the test set.
-        ends = ends[[0, -1]] if self.protocol.IN_TIME else ends
-        models = [slice(*edges) for edges in pairwise(ends)]
+        models = [slice(None)] if self.protocol.IN_TIME else stretches
         with np.errstate(divide="ignore", invalid="ignore"):
             together = joined(outcomes, self.data)
-            parts = metric.parts(Scored(together, self.data, self.positive, models, is_corrected))
+            given = stretches, only_class, self.has_probabilities, self.has_decisions
+            parts = metric.parts(
+                Scored(together, self.data, self.positive, models, is_corrected, *given)
+            )
         if np.shape(parts) != together.rows.shape:
             raise InputError(f"The {metric.title} must give one number for each held-out row.")
         return parts
 
-    def _measure(self, metric: Metric) -> Measured:
+    def measure_part(self, metric: Metric, part: Part) -> Measured:
+        if not self.has_probabilities and metric.task == "classification":
+            metric.refuse_votes(self.has_decisions)
         if metric.needs_rivals and not self.has_every_class:
             raise InputError(
                 f"The {metric.title} needs every class's probability, and these models were "
                 "stored with only the true class's. Use another metric, or a new folder for the "
                 "store, in which they are trained again."
             )
-        sizes, baseline = sorted({cell.n for cell in self.kept}), self._baseline(metric)
+        sizes, baseline = sorted({cell.n for cell in self.kept}), self._baseline(metric, part)
         means: dict[Cell, float] = {}
         replicates: dict[tuple[int, int], Replicate] = {}
-        for cells in _grouped(self.kept, lambda cell: self.protocol.IN_TIME or cell.bootstrap):
-            rows, parts = self._shortfalls(metric, cells)
+        for cells in self._test_sets:
+            rows, parts = self._shortfalls(metric, cells, part)
             means |= {cell: float(own.mean()) for cell, own in parts.items()}
             if self.protocol.NESTED:
                 held_out = [rows[cell.bootstrap, cell.fold] for cell in parts]
@@ -140,12 +182,37 @@ class Aggregate:
         if len(replicates) == 1:
             notes.append("Intervals from one replicate are rough. Use 5 or more.")
         measurement = measure_replicates(
-            means, list(replicates.values()), self.data.groups, self.protocol.IN_TIME
+            means,
+            list(replicates.values()),
+            self.data.groups,
+            self.protocol.IN_TIME,
+            self.data.test_rows > 0,
         )
         return Measured(measurement, replicates, notes)
 
+    @property
+    def scored_rows(self) -> np.ndarray:
+        return np.unique(np.concatenate([*self._held_out.values()]))
+
+    @cached_property
+    def _held_out(self) -> dict[tuple[int, int], np.ndarray]:
+        firsts = {(cell.bootstrap, cell.fold): cell for cell in self.kept}
+        return {key: self.outcomes[cell].rows for key, cell in sorted(firsts.items())}
+
+    @cached_property
+    def _test_sets(self) -> list[list[Cell]]:
+        """Cells whose replicates share no held-out row: one shuffle's folds, or all windows."""
+        if not self.data.folds:
+            return _grouped(self.kept, lambda cell: self.protocol.IN_TIME or cell.bootstrap)
+        taken, place_of, place = np.zeros(len(self.data), bool), {}, 0
+        for key, rows in self._held_out.items():
+            if taken[rows].any():
+                taken[:], place = False, place + 1
+            taken[rows], place_of[key] = True, place
+        return _grouped(self.kept, lambda cell: place_of[cell.bootstrap, cell.fold])
+
     def _shortfalls(
-        self, metric: Metric, cells: list[Cell]
+        self, metric: Metric, cells: list[Cell], part: Part
     ) -> tuple[dict[tuple[int, int], np.ndarray], dict[Cell, np.ndarray]]:
         """Each replicate's rows, and each model's parts, for the folds of one shuffle.
 
@@ -154,24 +221,29 @@ class Aggregate:
         """
         rows, parts = {}, {}
         for alike in _grouped(cells, lambda cell: (cell.n, cell.block, cell.seed)):
-            outcomes = [self.outcomes[cell] for cell in alike]
-            ends = np.cumsum([len(outcome.rows) for outcome in outcomes])[:-1]
-            each = np.split(metric.shortfall(self.parts(metric, *outcomes)), ends)
-            for cell, outcome, own in zip(alike, outcomes, each, strict=True):
+            outcomes = {cell: self.outcomes[cell].among(part.rows) for cell in alike}
+            if not (outcomes := {cell: own for cell, own in outcomes.items() if len(own.rows)}):
+                continue
+            ends = np.cumsum([len(outcome.rows) for outcome in outcomes.values()])[:-1]
+            found = self.parts(metric, *outcomes.values(), only_class=part.only_class)
+            for (cell, outcome), own in zip(
+                outcomes.items(), np.split(metric.shortfall(found), ends), strict=True
+            ):
                 rows[cell.bootstrap, cell.fold], parts[cell] = outcome.rows, own
         undefined = {
             (c.bootstrap, c.fold) for c, own in parts.items() if not np.isfinite(own).all()
         }
-        return rows, {c: parts[c] for c in cells if (c.bootstrap, c.fold) not in undefined}
+        return rows, {
+            c: parts[c] for c in cells if c in parts and (c.bootstrap, c.fold) not in undefined
+        }
 
-    def _baseline(self, metric: Metric) -> np.ndarray:
-        """By row of the data. In time, only the test period counts."""
-        rows = np.arange(len(self.data))
-        if self.protocol.IN_TIME:
-            top = max(cell.n for cell in self.kept)
-            rows = np.concatenate([self.outcomes[c].rows for c in self.kept if c.n == top])
-        parts = np.full(len(self.data), np.nan)
-        parts[rows] = self.parts(metric, _ignoring_features(self.data, rows), is_corrected=False)
+    def _baseline(self, metric: Metric, part: Part) -> np.ndarray:
+        """By row of the data. In time or on a user's split, only the rows that are scored count."""
+        is_partial = self.protocol.IN_TIME or self.data.folds
+        rows = self.scored_rows if is_partial else np.arange(len(self.data))
+        rows = rows if part.rows is None else rows[part.rows[rows]]
+        parts, said = np.full(len(self.data), np.nan), _ignoring_features(self.data, rows)
+        parts[rows] = self.parts(metric, said, is_corrected=False, only_class=part.only_class)
         return metric.shortfall(parts)
 
     def _cell_table(self) -> pd.DataFrame:

@@ -78,12 +78,15 @@ def measure_replicates(
     replicates: Sequence[Replicate],
     groups: np.ndarray | None,
     in_time: bool = False,
+    is_whole: bool = False,
 ) -> Measurement:
+    """`is_whole` says that the largest models all train on the same rows, as with a test set."""
     sizes = np.array(sorted({cell.n for cell in means}))
     spans = np.column_stack([sizes[:-1], sizes[1:]])
     if in_time:
         return Measurement(sizes, spans, *pool_windows(replicates))
-    found = _with_training_rows(sizes, replicates, _by_steps(len(sizes), replicates, groups))
+    by_steps = _by_steps(len(sizes), replicates, groups)
+    found = _with_training_rows(sizes, replicates, by_steps, is_whole)
     if len(replicates) > 1:
         return found
     return replace(found, between=_from_blocks(means, sizes, len(found.values)), freedom=3)
@@ -108,7 +111,7 @@ def _summed_from_top(steps: np.ndarray) -> np.ndarray:
 
 
 def _with_training_rows(
-    sizes: np.ndarray, replicates: Sequence[Replicate], found: Deviations
+    sizes: np.ndarray, replicates: Sequence[Replicate], found: Deviations, is_whole: bool
 ) -> Measurement:
     """All replicates train on one data set, so neither they nor the held-out rows show its luck.
 
@@ -126,8 +129,12 @@ def _with_training_rows(
 
     scatters = np.array([replicate.scatter for replicate in replicates])[:, count - 3]
     if np.isfinite(scatters).any():  # at a quarter of the largest size, which has four blocks
-        rows = 1.25 * sizes[-1]
-        pooled.rows[:count, :count] += max(np.nanmean(scatters), 0) * sizes[-3] / rows
+        rows, scatter = (1 if is_whole else 1.25) * sizes[-1], max(np.nanmean(scatters), 0)
+        pooled.rows[:count, :count] += scatter * sizes[-3] / rows
+        if is_whole:  # no replicate shows the top model's own luck, whose variance falls as 1/n²
+            own = np.zeros(len(found.means))
+            own[count - 1], own[chords.stop - 1] = 1, 1 / (1 / sizes[-1] - 1 / sizes[-2])
+            pooled.rows[:] += np.outer(own, own) * scatter * (sizes[-3] / sizes[-1]) ** 2
     return Measurement(sizes, spans, *pooled)
 
 

@@ -4,10 +4,12 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..data.dataset import Dataset
 from ..errors import InputError
 from .forecast.clues import Clues
 from .forecast.features import Hints
@@ -15,7 +17,7 @@ from .forecast.forecaster import Forecaster, RowsNeeded
 from .interval import Interval
 from .measurement import Measurement
 from .metrics import METRICS
-from .metrics.base import Metric
+from .metrics.base import Metric, Scale
 
 TESTED_FACTOR = 16  # the forecast is tested up to so many times a pilot's rows, ...
 _TESTED_AHEAD = 21  # ... which is just under so many times its largest training set
@@ -45,6 +47,7 @@ class MetricCurve:
     errors_known: bool = True
     pos_label: str | None = None  # the class that the metric is about, if it is about one
     pilot: Pilot | None = None
+    scale: Scale | None = None  # of a metric that is not among METRICS
 
     @property
     def top(self) -> float:
@@ -105,7 +108,7 @@ class MetricCurve:
 
     def rows_for(self, goal: float) -> RowsNeeded:
         """The training rows that give an even chance of the goal; infinite if none are foreseen."""
-        return self.forecaster.rows_for(self.metric.shortfall(checked_goal(self.name, goal)))
+        return self.forecaster.rows_for(self.metric.shortfall(checked_goal(self.metric, goal)))
 
     def rows_to_gain(self, gain: float) -> RowsNeeded:
         """The training rows needed to improve on the largest training set by this much.
@@ -116,7 +119,7 @@ class MetricCurve:
 
     def chance(self, goal: float, n: float) -> float:
         """The probability that a model trained on n rows reaches the goal."""
-        return self.forecaster.chance(n, self.metric.shortfall(checked_goal(self.name, goal)))
+        return self.forecaster.chance(n, self.metric.shortfall(checked_goal(self.metric, goal)))
 
     def __repr__(self) -> str:
         top = self.curve.iloc[-1]
@@ -125,8 +128,8 @@ class MetricCurve:
         )
 
     @property
-    def metric(self) -> Metric:
-        return METRICS[self.name]
+    def metric(self) -> Scale:
+        return self.scale or METRICS[self.name]
 
     @cached_property
     def forecaster(self) -> Forecaster:
@@ -153,8 +156,7 @@ class MetricCurve:
         return Interval(value, *sorted(ends))
 
 
-def checked_goal(name: str, goal: float) -> float:
-    metric = METRICS[name]
+def checked_goal(metric: Scale, goal: float) -> float:
     low, high = sorted([metric.best, metric.worst])
     if not (isinstance(goal, Real) and math.isfinite(goal) and low <= goal <= high):
         share = " Give a share, not a percentage." if high == 1 else ""
@@ -165,13 +167,18 @@ def checked_goal(name: str, goal: float) -> float:
     return float(goal)
 
 
-def checked_metric(name: str, classify: bool) -> Metric:
-    """The metric of that name, if it suits the task."""
-    tasks = ("both", "classification" if classify else "regression")
-    if (metric := METRICS[name]).task not in tasks:
+def checked_metric(asked: Any, data: Dataset, positive: int) -> tuple[str, Metric]:
+    """The name and the metric for what a user asked for, if it suits the data."""
+    if not (isinstance(asked, str) and asked in METRICS):
+        from .metrics.scorers import as_metric
+
+        metric = as_metric(asked, data, positive)
+        return f"own {metric.title}" if metric.title in METRICS else metric.title, metric
+    tasks = ("both", "classification" if data.classes else "regression")
+    if (metric := METRICS[asked]).task not in tasks:
         fitting = ", ".join(other for other in METRICS if METRICS[other].task in tasks)
         raise InputError(
-            f"{name} is for {metric.task}, and this is {tasks[1]}. Use one of {fitting}, "
+            f"{asked} is for {metric.task}, and this is {tasks[1]}. Use one of {fitting}, "
             "or set the task."
         )
-    return metric
+    return asked, metric

@@ -93,7 +93,7 @@ def learner_of(model: Any, classify: bool, device: str = "auto") -> Learner:
     from sklearn.base import clone
 
     from .scikit.learner import ScikitLearner
-    from .scikit.traits import require_probabilities
+    from .scikit.traits import declared_task
 
     if isinstance(model, Learner):
         return model
@@ -112,8 +112,8 @@ def learner_of(model: Any, classify: bool, device: str = "auto") -> Learner:
             f"or a function of (X_train, y_train, X_test, seed), not {model!r}."
         )
     learner = ScikitLearner(model)
-    if classify and not hasattr(type(model), "predict_proba"):  # some have it only once fitted
-        require_probabilities(model)
-    if not classify and not hasattr(model, "predict"):
+    if classify and declared_task(model) == "regression":
+        raise InputError(f"{learner.name} is a regressor. Use a classifier, or set the task.")
+    if not (hasattr(model, "predict") or (classify and hasattr(model, "predict_proba"))):
         raise InputError(f"{learner.name} has no predict. End it in a classifier or a regressor.")
     return learner

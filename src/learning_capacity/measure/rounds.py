@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from numbers import Integral, Real
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from ..progress import Progress, duration
 from ..protocols import PROTOCOLS
 from ..protocols.base import FOLDS, Cell, Layout, Split
 from ..protocols.forward import FEWEST_WINDOWS
+from ..settings import MAX_ROWS
 from ..store.shelf import Outcomes
 from .cells import Cells
 
@@ -25,11 +27,16 @@ MOST_TEST_ROWS = 10_000
 _SHARE_FOR_TRAINING = 0.9  # of a budget; the rest is for summing up
 _MOST_SIZES = 12  # under a budget, so that a huge table spends none of it on tiny models
 _FIRST_LOOK_SECONDS = 10
+_TOP_SIZES = 3
+MAX_REPLICATES = 10_000
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """Under any protocol, a replicate is one held-out fold with one seed."""
+    """Under any protocol, a replicate is one held-out fold with one seed.
+
+    Beyond the first `whole` replicates, only the top sizes are trained.
+    """
 
     protocol: str = "halving"
     replicates: int = 10
@@ -41,13 +48,41 @@ class Schedule:
     max_rows: int | None = None
     budget: float | None = None
     started: float = field(default_factory=time.monotonic)
+    whole: int = MAX_REPLICATES
+
+    def __post_init__(self) -> None:
+        counts = [
+            ("replicates", self.replicates, 1, MAX_REPLICATES),
+            ("max_replicates", self.max_replicates, 1, MAX_REPLICATES),
+            ("seed", self.seed, 0, 2**128),
+            ("max_rows", MAX_ROWS if self.max_rows is None else self.max_rows, 32, MAX_ROWS),
+        ]
+        for option, count, least, most in counts:
+            if not isinstance(count, Integral) or not least <= int(count) <= most:
+                raise InputError(
+                    f"{option} must be a whole number from {least} to {most:,}, not {count!r}."
+                )
+        for option, amount in [
+            ("rtol", self.rtol),
+            ("noise_std", self.noise_std),
+            ("budget", self.budget),
+        ]:
+            if amount is not None and not (isinstance(amount, Real) and 0 < amount < math.inf):
+                raise InputError(f"{option} must be a number above 0, not {amount!r}.")
+        kind = PROTOCOLS[self.protocol]
+        if self.rtol is not None and (kind.IN_TIME or not kind.NESTED):
+            raise InputError(
+                "rtol needs the halving protocol, whose intervals cover. Leave one out."
+            )
 
     def lay_out(self, data: Dataset, replicates: int) -> tuple[Layout, list[Cell]]:
         protocol = PROTOCOLS[self.protocol].of_replicates(replicates)
         if self.max_rows or self.budget:
             protocol = protocol.limited(self.max_rows, MOST_TEST_ROWS)
         layout = protocol.on_data(data, self.seed)
-        return layout, [cell for cell in layout.cells if _replicate(cell) < replicates]
+        least = layout.sizes[:_TOP_SIZES][-1]
+        cells = [cell for cell in layout.cells if _replicate(cell) < replicates]
+        return layout, [c for c in cells if _replicate(c) < self.whole or c.n >= least]
 
 
 class _OutOfTime(Exception):
@@ -109,7 +144,8 @@ def measure_in_rounds(
         if schedule.max_rows == layout.sizes[0]:
             found.warnings.append(
                 f"No model was trained on more than max_rows = {schedule.max_rows:,} of the "
-                f"{len(cells.data):,} rows. What is said of larger sizes is a forecast."
+                f"{len(cells.data) - cells.data.test_rows:,} rows. What is said of larger sizes "
+                "is a forecast."
             )
         found.warnings += cells.notes + notes
         goes_on = (

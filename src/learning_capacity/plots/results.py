@@ -1,6 +1,6 @@
 """The pictures of a user's results: a metric with its forecast, C, a comparison and a plan."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +11,10 @@ from matplotlib.figure import Figure
 from ..errors import InputError
 from ..estimate.metric_curve import MetricCurve
 from .curves import CAPACITY_LABEL, ENERGY_LABEL, draw_band, draw_points, fit_scale, log_x
-from .style import house_style, look_at, panels, plain
+from .style import COLOURS, house_style, look_at, panels, plain
 
 FORECAST_REACH = 4
+_MOST_CURVES = 6
 _ENDS = {"low": "value_low", "high": "value_high"}
 
 
@@ -25,6 +26,7 @@ class Shown(NamedTuple):
     goal: float | None
     regime: str
     capacity: tuple[pd.DataFrame, pd.DataFrame] | None
+    training: pd.DataFrame | None = None
 
 
 class Difference(NamedTuple):
@@ -72,6 +74,38 @@ def plot_plan(
     return places[0].figure
 
 
+def plot_segments(curves: Mapping[Any, MetricCurve], table: pd.DataFrame, ax: Any = None) -> Figure:
+    """A few as curves. Of many, the value now and ahead, with the worst at the top."""
+    with house_style():
+        (axes,), own = _places(ax, 1), next(iter(curves.values()))
+        if len(curves) <= _MOST_CURVES:
+            draw_decision(axes, [Shown(str(s), c, None, "", None) for s, c in curves.items()], None)
+            axes.set_xlabel("rows of all segments")
+            return axes.figure
+        table = table.sort_values("value", ascending=not own.metric.is_rising)
+        places = np.arange(len(table))
+        axes.hlines(
+            places, table["ahead_low"], table["ahead_high"], color=COLOURS[0], alpha=0.3, lw=3
+        )
+        axes.plot(
+            table["value"], places, "o", color="0.25", label=f"with {own.present:,.0f} rows in all"
+        )
+        axes.plot(
+            table["ahead"],
+            places,
+            "o",
+            mfc="white",
+            color=COLOURS[0],
+            label="forecast for 4 times as many",
+        )
+        axes.set_yticks(places, [plain(str(name)[:45]) for name in table["segment"]], size=7)
+        axes.set(xlabel=plain(own.title), ylim=(-1, len(table)))
+        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+        if ax is None:
+            axes.figure.set_size_inches(7.5, 1.5 + 0.13 * len(table))
+    return axes.figure
+
+
 def draw_decision(axes: Axes, results: Sequence[Shown], next_rows: int | None) -> None:
     """One metric, with the rows in hand and the next purchase."""
     own = results[0].metric
@@ -102,12 +136,17 @@ def draw_metric(axes: Axes, results: Sequence[Shown]) -> None:
         draw_band(axes, own.curve.rename(columns=_ENDS), "value", label=plain(result.name), **look)
         draw_band(axes, ahead.rename(columns=_ENDS), "value", color=look["color"], linestyle="--")
         shown += [*own.curve["value"], *ahead["value"]]
+        if result.training is not None and len(known := result.training.dropna()):
+            axes.plot(known["n"], known["value"], ":", color=look["color"], linewidth=1.2)
+            shown += [*known["value"]]
+    if any(line.get_linestyle() == ":" for line in axes.lines):
+        axes.plot([], [], ":", color="0.4", label="on training rows")
     axes.plot([], [], "--", color="0.4", label="forecast")
     baselines = {value for result in results if (value := result.metric.baseline) is not None}
     # A baseline far from the curves would squeeze them. Regressions each have their own σ.
     is_near = name == "log_loss" or np.ptp([*shown, *baselines]) < 2 * np.ptp(shown)
     if baselines and is_near and np.ptp(list(baselines)) <= 0.02 * abs(base := min(baselines)):
-        axes.axhline(base, color="0.4", linestyle=":", label="baseline")
+        axes.axhline(base, color="0.6", linestyle="-.", linewidth=1, label="baseline")
         shown.append(base)
     if goal is not None:
         axes.axhline(goal, color="0.1", linewidth=1, label="goal")

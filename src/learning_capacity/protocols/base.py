@@ -58,6 +58,7 @@ class Protocol(Settings, ABC):
     NESTED: ClassVar[bool] = True
     AS_PRINTED: ClassVar[bool] = False  # whether C is the paper's unweighted sigmoid
     IN_TIME: ClassVar[bool] = False  # whether replicates are successive windows of time
+    TAKES_FOLDS: ClassVar[bool] = False  # whether it can hold out the rows that a user chose
 
     name: str
     jobs: Count | None = None
@@ -80,7 +81,7 @@ class Protocol(Settings, ABC):
     def on_data(self, data: Dataset, seed: int = 0, whole_rows: int = 0) -> "Layout":
         """As printed, no guard changes the split."""
         groups = None if self.AS_PRINTED and data.groups_were_found else data.groups
-        return Layout(self, len(data), seed, groups, whole_rows, data.order)
+        return Layout(self, len(data), seed, groups, whole_rows, data.order, data.folds)
 
     def limited(self, max_rows: int | None, max_test_rows: int) -> Self:
         """With no more than so many rows to train a model, and to score it."""
@@ -99,7 +100,8 @@ class Protocol(Settings, ABC):
 class Layout:
     """A protocol on a data set, whose `rows` may be a subset of `whole_rows`.
 
-    `groups` are integer codes from 0, and `order` the ranks of the rows' times.
+    `groups` are integer codes from 0, and `order` the ranks of the rows' times. `folds` are a
+    user's own.
     """
 
     protocol: Protocol
@@ -108,8 +110,11 @@ class Layout:
     groups: np.ndarray | None = None
     whole_rows: int = 0
     order: np.ndarray | None = None
+    folds: Sequence[TrainAndTest] = ()
 
     def __post_init__(self) -> None:
+        if self.folds and not self.protocol.TAKES_FOLDS:
+            raise InputError(f"The {self.protocol.name} protocol takes no test set and no cv.")
         if self.order is not None and not self.protocol.IN_TIME:
             raise InputError(
                 f"The rows have an order, and the {self.protocol.name} protocol would "

@@ -2,7 +2,7 @@
 
 Block b at one level is a half of block b // 2 at the level above, so a child and its parent differ
 by the amount of data and little else. A group's rows stay together, in the folds and in the order
-of the pool.
+of the pool. A user's own folds take the place of the fifths.
 """
 
 from collections.abc import Iterable, Iterator
@@ -23,6 +23,7 @@ _FOLD_STREAM, _POOL_STREAM, _THINNING_STREAM = 1, 2, 6
 class Halving(Protocol):
     TITLE = "without the leak"
     METHOD = "the halving protocol, {} replicates"
+    TAKES_FOLDS = True
 
     name: str = "halving"
     replicates: Repeats = 10
@@ -43,7 +44,7 @@ class Halving(Protocol):
         return replace(self, max_rows=max_rows, max_test_rows=max_test_rows)
 
     def cells(self, layout: Layout) -> list[Cell]:
-        sizes = self._sizes(layout.rows, _Folds(layout))
+        sizes = self._sizes(layout.rows, _folds_of(layout))
         return [
             Cell(n, n, *divmod(replicate, FOLDS), block, 0)
             for replicate in range(self.replicates)
@@ -52,7 +53,7 @@ class Halving(Protocol):
         ]
 
     def rows(self, layout: Layout, cells: Iterable[Cell]) -> Iterator[TrainAndTest]:
-        folds = _Folds(layout)
+        folds = _folds_of(layout)
         sizes = self._sizes(layout.rows, folds)
 
         @cache
@@ -72,9 +73,8 @@ class Halving(Protocol):
     def fewest_rows(self) -> int:
         return 5 * (self.min_rows or 0)
 
-    def _sizes(self, rows: int, folds: "_Folds") -> list[int]:
-        pool = rows - folds.largest
-        sizes = halving_sizes(min(pool, self.max_rows or pool), self.min_rows)
+    def _sizes(self, rows: int, folds: "_Folds | _GivenFolds") -> list[int]:
+        sizes = halving_sizes(min(folds.pool, self.max_rows or folds.pool), self.min_rows)
         if len(sizes) < 3:
             raise InputError(
                 f"Too little data to tell: {rows} rows allow {len(sizes)} training sizes "
@@ -103,7 +103,7 @@ class _Folds:
             for rank, size in enumerate(descending.tolist()):
                 self.by_rank[rank] = emptiest = filled.index(min(filled))
                 filled[emptiest] += size
-        self.largest = int(np.bincount(self.by_rank, descending).max())
+        self.pool = layout.rows - int(np.bincount(self.by_rank, descending).max())
 
     def replicate(self, bootstrap: int, fold: int) -> TrainAndTest:
         """The pool in the order in which it is halved, and the held-out rows."""
@@ -113,10 +113,31 @@ class _Folds:
         fold_of_group[shuffled[np.argsort(-self.sizes[shuffled], kind="stable")]] = self.by_rank
         held_out = fold_of_group[self.groups] == fold
         rng = self.rng(_POOL_STREAM, bootstrap, fold)
-        place = rng.permutation(count)
-        # Shuffled within each group too, or a block smaller than a group follows the file's order.
-        pool = rng.permutation(np.flatnonzero(~held_out))
-        return pool[np.argsort(place[self.groups[pool]], kind="stable")], np.flatnonzero(held_out)
+        return _shuffled(np.flatnonzero(~held_out), self.groups, rng), np.flatnonzero(held_out)
+
+
+class _GivenFolds:
+    """Each in turn. One that comes again, as a test set does, has its pool shuffled anew."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.pool = layout, min(len(train) for train, _ in layout.folds)
+
+    def replicate(self, bootstrap: int, fold: int) -> TrainAndTest:
+        own = self.layout
+        train, test = own.folds[(bootstrap * FOLDS + fold) % len(own.folds)]
+        groups = np.arange(own.rows) if own.groups is None else own.groups
+        return _shuffled(train, groups, own.rng(_POOL_STREAM, bootstrap, fold)), test
+
+
+def _folds_of(layout: Layout) -> _Folds | _GivenFolds:
+    return _GivenFolds(layout) if layout.folds else _Folds(layout)
+
+
+def _shuffled(rows: np.ndarray, groups: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
+    place = rng.permutation(groups.max() + 1)
+    # Shuffled within each group too, or a block smaller than a group follows the file's order.
+    pool = rng.permutation(rows)
+    return pool[np.argsort(place[groups[pool]], kind="stable")]
 
 
 def halving_sizes(largest: int, min_rows: int | None = None) -> list[int]:

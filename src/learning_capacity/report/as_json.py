@@ -22,6 +22,19 @@ def report_json(report: Report) -> str:
     if plan := report.plan:
         content["plan"] = {"model": plan.name, "next_rows": plan.next_rows, "summary": plan.summary}
         content["plan"]["steps"] = plan.steps.to_dict("records")
+    if report.segments:
+        own = next(iter(report.segments.values()))
+        content["segments"] = {"model": report.best.name, "metric": own.name}
+        content["segments"]["curves"] = [
+            {"segment": str(name), "rows": report.segments.rows[name]}
+            | {"curve": curve.curve.to_dict("records")}
+            | {
+                "forecast": [
+                    {"n": n, **curve.forecast(n)._asdict()} for n in report.sizes_shown(report.best)
+                ]
+            }
+            for name, curve in report.segments.items()
+        ]
     # JSON has no infinity, which the end of an interval can be.
     return json.dumps(json.loads(json.dumps(content), parse_constant=lambda _: None), indent=1)
 

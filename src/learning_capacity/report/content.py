@@ -1,6 +1,7 @@
 """The facts of a report, apart from how they are shown."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations, islice
@@ -9,11 +10,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from ..errors import InputError
 from ..estimate.interval import COLUMNS
 from ..results.check import Check
 from ..results.comparison import Comparison, compare
 from ..results.plan import Plan, Prices, cheapest
 from ..results.result import Result
+from ..results.segments import Segments
 from .verdict import best_of, verdict
 
 FORECAST_FACTORS = (2, 4)
@@ -32,6 +35,7 @@ class Report:
     guards: Sequence[str] = ()  # what was done against leaks
     prices: Prices = field(default_factory=Prices)
     checks: Mapping[str, Check] = field(default_factory=dict)  # by model
+    segments: Segments | None = None  # of the best model
 
     @classmethod
     def of(cls, result: Result) -> Self:
@@ -69,7 +73,7 @@ class Report:
     @property
     def held_out(self) -> str:
         """Why the measured sizes end short of the rows in hand."""
-        own, record = best_of(self.results).metric(), self.results[0].record
+        own, record = self.best.metric(), self.results[0].record
         if record.protocol is None or record.in_time or own.present == own.top:
             return ""
         return (
@@ -82,7 +86,11 @@ class Report:
         if (goal := self.results[0].goal) is None:
             return None
         curves = {result.name: result.metric() for result in self.results}
-        return cheapest(curves, best_of(self.results).name, goal, self.prices)
+        return cheapest(curves, self.best.name, goal, self.prices)
+
+    @property
+    def best(self) -> Result:
+        return best_of(self.results)
 
     @property
     def checked(self) -> list[str]:
@@ -96,7 +104,10 @@ class Report:
     @cached_property
     def decision(self) -> list[str]:
         """In paragraphs."""
-        return [verdict(self.results, self.prices), *([self.plan.summary] if self.plan else [])]
+        return [
+            verdict(self.results, self.prices, self.plan),
+            *([self.plan.summary] if self.plan else []),
+        ]
 
     @property
     def verdict(self) -> str:
@@ -123,6 +134,12 @@ class Report:
         if (label := result.metric(name).pos_label) is not None:
             scores["pos_label"] = label
         return table.drop(columns=name, errors="ignore").merge(scores, on="n")
+
+    def training(self, result: Result) -> pd.DataFrame | None:
+        """The score on training rows and the time to train, where the result has them."""
+        with suppress(InputError):
+            return result.training(self.score)
+        return None
 
     def sizes_ahead(self, result: Result) -> list[float]:
         largest = float(result.scores["n"].iloc[-1])

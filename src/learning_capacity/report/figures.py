@@ -20,6 +20,8 @@ def render_figures(report: Report) -> dict[str, bytes]:
             figures["capacity.png"] = plot_capacity(report)
         if report.score:
             figures["scores.png"] = plot_scores(report)
+        if report.segments:
+            figures["segments.png"] = report.segments.plot()
         return {name: _png(figure) for name, figure in figures.items()}
 
 
@@ -54,7 +56,10 @@ def plot_scores(report: Report) -> Figure:
     assert report.score is not None
     against_first = [c for c in report.comparisons if c.names[0] == report.results[0].name]
     figure, (row,) = panels(1, 2 if against_first else 1)
-    draw_metric(row[0], [shown(result, report.score) for result in report.results])
+    draw_metric(
+        row[0],
+        [shown(r, report.score)._replace(training=report.training(r)) for r in report.results],
+    )
     if against_first:
         draw_differences(row[1], [comparison.shown() for comparison in against_first])
     return figure

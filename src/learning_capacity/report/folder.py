@@ -28,8 +28,9 @@ from .page import render_page
 
 PAGE = "report.html"
 COMPARISON = "comparison.csv"
+SEGMENTS = ("segments.png", "segments.csv")
 PICTURES = ("decision.png", "capacity.png", "scores.png")
-FILES = (SUMMARY, SAVED, PAGE, *PICTURES, "curve.csv", "cells.csv", COMPARISON)
+FILES = (SUMMARY, SAVED, PAGE, *PICTURES, "curve.csv", "cells.csv", COMPARISON, *SEGMENTS)
 EARLIER = "earlier"
 _WRITTEN = ".learning-capacity.json"  # the checksums of what was written here
 _WRITING_SECONDS = 2
@@ -40,15 +41,16 @@ _OPENINGS = {
     PAGE: rb"(?s)<!doctype html>.{0,400}<title>Learning capacity: ",
     "curve.csv": rb"model,n,(energy,energy_low,energy_high,capacity|(\w+),\2_low,\2_high)",
     "cells.csv": rb"model,n,nominal_n,bootstrap,fold,block,seed,energy",
+    "segments.csv": rb"segment,rows,value,low,high,ahead",
     COMPARISON: rb"model_a,model_b,n,difference,difference_low",
 }
 
 
-def prepare_folder(folder: Path, names: Collection[str], source: Path | None = None) -> None:
+def prepare_folder(folder: Path, names: Collection[str], *sources: Path | None) -> None:
     """Refuse a folder where writing these files would fail or destroy something."""
     for path in (folder / name for name in FILES):
-        if source and path.exists() and path.samefile(source):
-            raise InputError(f"The report would overwrite {source}. Choose another --out.")
+        if path.exists() and any(source and path.samefile(source) for source in sources):
+            raise InputError(f"The report would overwrite {path}. Choose another --out.")
         if path.name in names and (path.exists() or path.is_symlink()) and not _is_ours(path):
             raise InputError(
                 f"The report would overwrite {path}, which is not part of an earlier report, or "
@@ -152,6 +154,8 @@ def _tables(report: Report) -> dict[str, pd.DataFrame]:
     tables = {"curve.csv": stacked({r.name: report.curve(r) for r in report.results}, ["model"])}
     if report.results[0].record.protocol:
         tables["cells.csv"] = stacked({r.name: r.cells for r in report.results}, ["model"])
+    if report.segments:
+        tables["segments.csv"] = report.segments.table
     if report.comparisons:
         in_loss = report.has_loss and report.lead != "log_loss"
         parts = {

@@ -4,9 +4,10 @@ import base64
 from typing import Any
 
 from ..plots.pages import render
+from ..results.segments import MIX
 from ..store.origin import __version__
 from .content import Report
-from .readable import plan_table, result_table, table_note
+from .readable import plan_table, result_table, segment_table, table_note
 
 _MOST_LINES = 60  # of a table; curve.csv has them all
 
@@ -19,6 +20,8 @@ def render_page(report: Report, figures: dict[str, bytes]) -> str:
         score=report.score and report.results[0].metric(report.score).title,
         pictured=report.results[0].metric(report.pictured).title,
         purchases=report.plan and plan_table(report.plan),
+        segments=report.segments and segment_table(report.segments),
+        mix=MIX,
         images={name: base64.b64encode(png).decode() for name, png in figures.items()},
         version=__version__,
     )

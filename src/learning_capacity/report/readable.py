@@ -3,8 +3,10 @@
 import math
 
 from ..estimate.advice.sentences import percent
+from ..estimate.training import seconds_at
 from ..results.plan import Plan, money
 from ..results.result import Result
+from ..results.segments import AHEAD, Segments
 from .content import Report
 
 
@@ -40,6 +42,17 @@ def result_table(report: Report, result: Result, most: int | None = None) -> lis
     def line(label: str, cells: dict[str, str]) -> list[str]:
         return [label, *(cells.get(name, "") for name in titles)]
 
+    training = report.training(result)
+    more: dict[float, dict[str, str]] = {}
+    if training is not None:
+        if training["value"].notna().any():
+            titles["own"] = "on training rows"
+        titles["time"] = "seconds to train"
+        for n, value, seconds in training.to_numpy():
+            more[n] = {
+                "own": "" if math.isnan(value) else number(value),
+                "time": number(seconds, 2),
+            }
     rows = [line("training rows", titles)]
     if baselines := {
         name: number(own.baseline, 3 + (name in ("rmse", "mae")))
@@ -49,16 +62,15 @@ def result_table(report: Report, result: Result, most: int | None = None) -> lis
         rows.append(line("baseline", baselines))
     for row in curve.to_dict("records"):
         bands = {
-            name: interval(row[name], row[f"{name}_low"], row[f"{name}_high"]) for name in titles
+            name: interval(row[name], row[f"{name}_low"], row[f"{name}_high"])
+            for name in titles
+            if name in row
         }
-        rows.append(line(f"{row['n']:,}", bands))
+        rows.append(line(f"{row['n']:,}", bands | more.get(row["n"], {})))
     for n in report.sizes_shown(result):
-        rows.append(
-            line(
-                f"forecast {n:,}",
-                {name: interval(*own.forecast(n)) for name, own in metrics.items()},
-            )
-        )
+        cells = {name: interval(*own.forecast(n)) for name, own in metrics.items()}
+        cells |= {"time": number(seconds_at(training, n), 2)} if training is not None else {}
+        rows.append(line(f"forecast {n:,}", cells))
     return rows
 
 
@@ -76,6 +88,17 @@ def plan_table(plan: Plan) -> list[list[str]]:
     marks = {plan.next_rows: "buy next", plan.steps["rows"][0]: "now"}
     columns[""] = [marks.get(n, "") for n in plan.steps["rows"]]
     return [[*columns], *map(list, zip(*columns.values(), strict=True))]
+
+
+def segment_table(segments: Segments, most: int | None = None) -> list[list[str]]:
+    """A header, and the segments from the worst to the best."""
+    own = next(iter(segments.values()))
+    table = segments.table.sort_values("value", ascending=own.metric.is_rising)[:most]
+    header = ["segment", "rows", f"{own.title} now", f"with {AHEAD * own.present:,.0f} rows in all"]
+    return [header] + [
+        [str(segment), f"{rows:,}", interval(*values[:3]), interval(*values[3:])]
+        for segment, rows, *values in table.itertuples(index=False)
+    ]
 
 
 def table_note(report: Report) -> str:

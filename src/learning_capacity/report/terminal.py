@@ -7,9 +7,10 @@ from pathlib import Path
 
 from rich.console import Console
 
+from ..results.segments import MIX
 from .as_json import report_json
 from .content import Report
-from .readable import plan_table, result_table, table_note
+from .readable import plan_table, result_table, segment_table, table_note
 
 
 class Terminal:
@@ -58,6 +59,11 @@ class Terminal:
         for comparison in report.comparisons:
             say(comparison.summary)
         say(f"\n{table_note(report)} {report.held_out}".rstrip(), style="dim")
+        if report.segments:
+            say(f"\nSegments for {report.best.name}, the worst first", style="bold")
+            for line in _aligned(segment_table(report.segments, most=12)):
+                say(line, soft_wrap=True)
+            say(f"segments.csv has all {len(report.segments)}. {MIX}", style="dim")
         if report.checks:
             say("\nThe earlier forecast", style="bold")
         for line in report.checked:

@@ -7,13 +7,16 @@ from ..errors import InputError
 from ..estimate.advice.sentences import at_present, doubling, figure
 from ..estimate.metric_curve import MetricCurve
 from ..results.comparison import compare
-from ..results.plan import Prices, money
+from ..results.plan import Plan, Prices, money
 from ..results.result import Result
 
+ENCODER = "encoder"
+_AHEAD = 4  # times the present rows: the planned size, where no plan gives one
 
-def best_of(results: Sequence[Result]) -> Result:
-    """At the largest size that all have."""
-    n = _common_size(results)
+
+def best_of(results: Sequence[Result], rows: float | None = None) -> Result:
+    """With so many rows; by default, at the largest size that all have."""
+    n = rows or _common_size(results)
 
     def shortfall(result: Result) -> float:
         is_scaled = result.record.metric == "log_loss" and result.noise_std  # each has its own σ
@@ -23,7 +26,7 @@ def best_of(results: Sequence[Result]) -> Result:
     return min(results, key=shortfall)
 
 
-def verdict(results: Sequence[Result], prices: Prices) -> str:
+def verdict(results: Sequence[Result], prices: Prices, plan: Plan | None) -> str:
     """All but the plan for a goal."""
     best, n = best_of(results), _common_size(results)
     own, rivals = best.metric(), {}
@@ -39,8 +42,8 @@ def verdict(results: Sequence[Result], prices: Prices) -> str:
     value = _value(lead, size) + (
         f", at a {own.title} of {_value(own, size)}" if best.beside else ""
     )
+    tied = [name for name, comparison in rivals.items() if comparison.is_tie]
     if others:
-        tied = [name for name, comparison in rivals.items() if comparison.is_tie]
         doubt = f", though not clearly ahead of {' or '.join(tied)}" if tied else ""
         parts = [f"{rows}, {best.name} is the best{doubt}: its {lead.title} {verb} {value}."]
     else:
@@ -48,6 +51,8 @@ def verdict(results: Sequence[Result], prices: Prices) -> str:
     if best.decision.is_about_older_data:
         return f"{parts[0]} {best.decision.headline}"
     whose = ""
+    if best.name == ENCODER and others and others[0].name not in tied:
+        parts.append(_before_labels(own, others[0]))
     for other in others:  # curves may end at different sizes
         further, reached = other.metric().top, other.metric().measured.value
         if further > n and own.metric.shortfall(reached) < own.shortfall.energy[-1]:
@@ -58,8 +63,23 @@ def verdict(results: Sequence[Result], prices: Prices) -> str:
         parts.append(doubling(own, best.beside))
     if best.goal is None:
         parts += _costs(lead, prices)
+    if others and best.record.protocol:
+        planned = plan.next_rows if plan and plan.next_rows > own.rows else _AHEAD * own.present
+        later = best_of(results, planned)
+        still = "should still be" if later is best else "should be"
+        parts.append(f"With {planned:,.0f} rows, {later.name} {still} the best.")
     parts += [comparison.outlook for comparison in rivals.values() if not comparison.is_tie]
     return " ".join(filter(None, parts))
+
+
+def _before_labels(encoder: MetricCurve, plain: Result) -> str:
+    needed, reach = (
+        plain.metric().rows_for(encoder.forecast(encoder.present).value).rows,
+        plain.metric().reach,
+    )
+    rows = f"about {needed:,.0f}" if needed <= reach else f"over {reach:,}"
+    why = f"{plain.name} would need {rows} rows to match it"
+    return f"Use the encoder before you buy more labels: {why}."
 
 
 def _common_size(results: Sequence[Result]) -> float:

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from ..estimate.advice.decision import SURE
 from ..estimate.advice.sentences import figure
+from ..estimate.forecast.forecaster import share_below
 from ..estimate.interval import Interval, columns
 from ..estimate.measurement import Measurement
 from ..estimate.metric_curve import MetricCurve
-from ..estimate.metrics import METRICS
 from ..estimate.pooling import Pooled, Replicate, deviations, pool_windows
 from .plan import Plan, Prices, cheapest
 from .result import Result
@@ -104,9 +105,18 @@ class Comparison:
         return bool(top.difference_low <= 0 <= top.difference_high)
 
     @property
+    def first_has_won(self) -> bool:
+        """Whether it is clearly ahead now, and very likely with 4 times the rows too."""
+        ahead = self.forecast(4 * self.curves[0].present)
+        behind = (
+            share_below(0, ahead) if self.curves[0].metric.is_rising else 1 - share_below(0, ahead)
+        )
+        return not self.is_tie and self._ranked == self.names and behind < 1 - SURE
+
+    @property
     def _ranked(self) -> tuple[str, str]:
         """The better at the largest size, and the other."""
-        metric = METRICS[self.metric]
+        metric = self.curves[0].metric
         first_leads = (self.curve["difference"].iloc[-1] < 0) == (not metric.is_rising)
         return self.names if first_leads else self.names[::-1]
 
@@ -159,7 +169,7 @@ class Comparison:
         return f"{text} {self.outlook}".strip()
 
 
-def compare(result_a: Result, result_b: Result, *, metric: str | None = None) -> Comparison:
+def compare(result_a: Result, result_b: Result, *, metric: Any = None) -> Comparison:
     """A metric of a minus that of b, at their common sizes and beyond; by default, the leading one.
 
     Two `halving` results on the same rows and seed are paired row by row, which cancels most of
@@ -187,7 +197,7 @@ def compare(result_a: Result, result_b: Result, *, metric: str | None = None) ->
     pairs = _shared_replicates(result_a, result_b, metric)
     if not len(sizes):
         raise InputError("The two curves have no size in common. Measure both on the same rows.")
-    sign = -1 if METRICS[metric].is_rising else 1
+    sign = -1 if a.metric.is_rising else 1
     if len(pairs) > 1 and (found := result_a.models):
         pooled = _paired_difference(pairs, places, found.data.groups, found.protocol.IN_TIME)
         curve = _difference_curve(sizes, pooled, sign / (sigma or 1) ** 2)
@@ -203,12 +213,17 @@ def compare(result_a: Result, result_b: Result, *, metric: str | None = None) ->
     return Comparison(names, curve, find_crossings(curve), len(pairs) > 1, sigma, (a, b))
 
 
-def _shared_replicates(a: Result, b: Result, metric: str) -> list[tuple[Replicate, Replicate]]:
+def _shared_replicates(a: Result, b: Result, metric: Any) -> list[tuple[Replicate, Replicate]]:
     if not (a.models and b.models):
         return []
     if a.metric(metric).pos_label != b.metric(metric).pos_label:
         raise InputError("The two results have different positive classes. Give one pos_label.")
-    first, second = (own.measure(METRICS[metric]).replicates for own in (a.models, b.models))
+    try:
+        first, second = (
+            own.measure(own.metric_for(metric)[1]).replicates for own in (a.models, b.models)
+        )
+    except InputError:  # a pickle keeps the curve of a user's function, and not the function
+        return []
     pairs = [(first[key], second[key]) for key in sorted(first.keys() & second.keys())]
     same = a.models.protocol.name == b.models.protocol.name
     for name in ("y", "weights"):
@@ -227,7 +242,7 @@ def _doubt_ahead(curve: MetricCurve, n: float) -> tuple[float, float]:
     top = curve.shortfall.n[-1]
     if n <= top:
         return 0.0, 0.0
-    gain, metric = curve.forecaster.gain(n / top), METRICS[curve.name]
+    gain, metric = curve.forecaster.gain(n / top), curve.metric
     worse, better = gain.value - gain.low, gain.high - gain.value
     return (worse, better) if metric.is_rising else (better, worse)
 

@@ -65,7 +65,7 @@ class Plan:
     choice: str = ""  # and why
 
     def __post_init__(self) -> None:
-        checked_goal(self.curve.name, self.goal)
+        checked_goal(self.curve.metric, self.goal)
 
     @cached_property
     def steps(self) -> pd.DataFrame:

@@ -14,11 +14,20 @@ from ..estimate.forecast.clues import Clues
 from ..estimate.measurement import Measurement
 from ..estimate.metric_curve import Pilot
 from ..estimate.metrics import METRICS
+from ..estimate.metrics.base import Scale
+from ..estimate.training import clues_of
 from ..estimate.unpaired import measure_unpaired
 from ..protocols import PROTOCOLS
 from .plan import MetricResult
 
 _RARE_SHARE = 0.2  # under this, accuracy says little of the rarer class
+
+
+@dataclass(frozen=True, eq=False)
+class MetricRecord:
+    shortfall: Measurement
+    pos_label: str | None = None
+    scale: Scale | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,26 +52,31 @@ class CurveRecord:
     other_losses: dict[str, Measurement] = field(default_factory=dict)
     groups: int | None = None
     clues: Clues | None = None
+    scale: Scale | None = None  # of a metric that is not among METRICS
 
     @classmethod
-    def of(cls, found: Aggregate, metric: str) -> Self:
+    def of(cls, found: Aggregate, asked: Any) -> Self:
         """The metric's own warnings join those of `found`."""
-        shortfall, data = None, found.data
-        if metric != "log_loss":
-            shortfall, _, notes = found.measure(METRICS[metric])
+        (name, metric), shortfall, data = found.metric_for(asked), None, found.data
+        if name != "log_loss":
+            shortfall, _, notes = found.measure(metric)
             found.warnings += [note for note in notes if note not in found.warnings]
+        rows = len(data) - data.test_rows
         return cls(
-            rows=len(data),
+            rows=rows,
             measurement=found.measurement,
             scores=found.scores,
             protocol=found.protocol.name,
-            metric=metric,
+            metric=name,
             shortfall=shortfall,
-            pos_label=found.label_for(METRICS[metric]),
+            pos_label=found.label_for(metric),
+            scale=metric.own_scale,
             noise_std=found.noise_std,
             diagnosis=diagnose(found),
-            groups=None if data.groups is None or data.groups_were_found else len(set(data.groups)),
-            clues=Clues.of(found),
+            groups=None
+            if data.groups is None or data.groups_were_found
+            else len(set(data.groups[:rows])),
+            clues=clues_of(found),
         )
 
     @classmethod
@@ -80,11 +94,12 @@ class CurveRecord:
 
     @cached_property
     def lead(self) -> MetricResult:
-        return self.curve_of(self.metric, self.shortfall or self.loss, self.pos_label)
+        own = MetricRecord(self.shortfall or self.loss, self.pos_label, self.scale)
+        return self.curve_of(self.metric, own)
 
-    def curve_of(self, metric: str, shortfall: Measurement, label: str | None) -> MetricResult:
+    def curve_of(self, name: str, own: MetricRecord) -> MetricResult:
         pilot = Pilot(self.rows, self.groups, self.in_time, self.clues)
-        return MetricResult(metric, shortfall, self.errors_known, label, pilot)
+        return MetricResult(name, own.shortfall, self.errors_known, own.pos_label, pilot, own.scale)
 
     @property
     def loss(self) -> Measurement:
@@ -107,7 +122,7 @@ class CurveRecord:
 class RunFacts:
     """What a user's run knows beyond its record, and keeps when it is saved.
 
-    `smoothed` counts the models whose votes were smoothed. `metrics` and their positive `labels`
+    `smoothed` counts the models whose votes were smoothed. `metrics` and the tables of `training`
     are those that were measured before the result was saved.
     """
 
@@ -118,8 +133,8 @@ class RunFacts:
     guards: list[str] = field(default_factory=list)
     smoothed: int = 0
     familiar: str = ""
-    metrics: dict[str, Measurement] = field(default_factory=dict)
-    labels: dict[str, str | None] = field(default_factory=dict)
+    metrics: dict[str, MetricRecord] = field(default_factory=dict)
+    training: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     @classmethod
     def of(cls, found: Aggregate) -> Self:
@@ -132,7 +147,7 @@ class RunFacts:
             target=str(getattr(data.given, "name", "")),
             columns=[*map(str, names)] or [str(getattr(data.x, "shape", ())[1:])],
             guards=data.splitting,
-            smoothed=found.smoothed,
+            smoothed=found.smoothed if found.has_probabilities else 0,
             familiar="roc_auc" if is_lopsided else found.score,
         )
 

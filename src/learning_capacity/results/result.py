@@ -4,6 +4,7 @@ import warnings
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,17 +13,17 @@ from ..errors import CapacityWarning, InputError
 from ..estimate.advice.sentences import advise_on_goal
 from ..estimate.advice.text import Advice
 from ..estimate.energy import Aggregate
-from ..estimate.forecast.forecaster import Forecast, RowsNeeded
+from ..estimate.forecast.forecaster import Forecast, RowsNeeded, checked_size
 from ..estimate.interval import Interval
 from ..estimate.laws.fit_result import CurveFit
-from ..estimate.metric_curve import checked_metric
-from ..estimate.metrics import METRICS
 from ..estimate.regime import Regime, find_regime
+from ..estimate.training import seconds_at, training_table
 from ..estimate.unpaired import thinned
 from ..protocols.base import Cell
 from .check import Check, check
 from .plan import MetricResult
-from .record import CurveRecord, RunFacts
+from .record import CurveRecord, MetricRecord, RunFacts
+from .segments import Segments, measure_segments
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,12 +43,41 @@ class Result:
     facts: RunFacts | None = None
     models: Aggregate | None = None
 
-    def metric(self, name: str | None = None) -> MetricResult:
+    def metric(self, name: Any = None) -> MetricResult:
         """Any metric's curve, from the stored predictions; by default, the leading metric's."""
         name = self.record.metric if name is None else name
-        if METRICS[name] and name not in self._metrics:
-            self._metrics[name] = self._measure(name)
+        if not isinstance(name, str):
+            name = self._models("a function").metric_for(name)[0]
+        if name not in self._metrics:
+            self._metrics[name] = self.record.curve_of(name, self._measure(name))
         return self._metrics[name]
+
+    def by(self, segments: Any, metric: Any = None) -> Segments:
+        """A metric's curve for each value of `segments`, which has one per row."""
+        found = self._models("segments")
+        return measure_segments(found, self.record, segments, self.metric(metric).name)
+
+    def training(self, metric: Any = None) -> pd.DataFrame:
+        """n, the metric's `value` on a sample of the training rows, and the `seconds` to train."""
+        if (name := self.metric(metric).name) not in self._training:
+            found = self._models("the training rows' score")
+            self._training[name] = training_table(found, found.metric_for(name)[1])
+        return self._training[name]
+
+    def training_time(self, n: float) -> float:
+        """The seconds that one model should take to train on n rows, as these were trained."""
+        return seconds_at(self.training(), checked_size(n))
+
+    def facts_to_save(self) -> RunFacts:
+        """With each metric that was asked for so far."""
+        assert self.facts
+        held = ("log_loss", self.record.metric)
+        metrics = {
+            name: MetricRecord(own.shortfall, own.pos_label, own.scale)
+            for name, own in self._metrics.items()
+            if name not in held
+        }
+        return replace(self.facts, metrics=self.facts.metrics | metrics, training=self._training)
 
     def check(self, earlier: "Result") -> Check:
         """Whether the earlier result's forecast held at the size now measured, in its metric."""
@@ -73,11 +103,6 @@ class Result:
             with suppress(InputError):  # the held-out rows do not define it
                 return self.metric(self.facts.familiar)
         return None
-
-    @property
-    def measured(self) -> dict[str, MetricResult]:
-        """The metrics that were asked for so far."""
-        return dict(self._metrics)
 
     @property
     def has_loss(self) -> bool:
@@ -203,28 +228,35 @@ class Result:
     def _metrics(self) -> dict[str, MetricResult]:
         return {self.record.metric: self.record.lead}
 
-    def _measure(self, name: str) -> MetricResult:
-        if name == "log_loss":
-            return self.record.curve_of(name, self.record.loss, None)
-        if self.facts and name in self.facts.metrics:
-            return self.record.curve_of(name, self.facts.metrics[name], self.facts.labels[name])
-        if self.facts and self.models is None:
+    @cached_property
+    def _training(self) -> dict[str, pd.DataFrame]:
+        return dict(self.facts.training if self.facts else {})
+
+    def _models(self, what: str) -> Aggregate:
+        if self.models is None and self.facts:
             held = ", ".join(dict.fromkeys([self.record.metric, "log_loss", *self.facts.metrics]))
             raise InputError(
-                f"This result was saved with {held}, and cannot give {name}. Run it again with "
-                "that metric; finished models in its store are not trained again."
+                f"This result was saved with {held}, and cannot give {what}. Run it again; "
+                "finished models in its store are not trained again."
             )
         if self.models is None:
             raise InputError(
-                f"This curve holds {self.record.metric} alone, so it cannot give {name}."
+                f"This curve holds {self.record.metric} alone, so it cannot give {what}."
             )
-        metric = checked_metric(name, self.models.data.classes > 0)
-        shortfall, _, notes = self.models.measure(metric)
+        return self.models
+
+    def _measure(self, name: str) -> MetricRecord:
+        if name == "log_loss":
+            return MetricRecord(self.record.loss)
+        if self.facts and name in self.facts.metrics:
+            return self.facts.metrics[name]
+        _, metric = (found := self._models(name)).metric_for(name)
+        shortfall, _, notes = found.measure(metric)
         for note in notes:
             if note not in self.warnings:
                 self.warnings.append(note)
                 warnings.warn(note, CapacityWarning, stacklevel=3)
-        return self.record.curve_of(name, shortfall, self.models.label_for(metric))
+        return MetricRecord(shortfall, found.label_for(metric), metric.own_scale)
 
     @property
     def _points(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:

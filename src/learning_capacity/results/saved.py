@@ -52,14 +52,7 @@ def _plain(result: Result) -> Json:
         errors = np.sqrt(np.diag(own.shortfall.energy_covariance)) if own.errors_known else None
         values = own.metric.value(own.shortfall.energy)
         return as_plain(entry | {"curve": [own.shortfall.n, values, errors, own.name]})
-    others = {
-        n: c for n, c in result.measured.items() if n not in ("log_loss", result.record.metric)
-    }
-    facts = replace(
-        result.facts,
-        metrics=result.facts.metrics | {name: own.shortfall for name, own in others.items()},
-        labels=result.facts.labels | {name: own.pos_label for name, own in others.items()},
-    )
+    facts = result.facts_to_save()
     return as_plain(entry | {"record": result.record, "facts": facts})
 
 

@@ -31,7 +31,6 @@ _FACTS = {
     "leaves": pa.int64(),
     "warnings": pa.list_(pa.string()),
     "facts": pa.map_(pa.string(), pa.float64()),
-    "test_set": pa.string(),
 }
 _SCHEMA = pa.schema(
     {

@@ -10,6 +10,8 @@ from .origin import Origin
 
 MOST_RIVALS = 20  # beside the true class, so many classes of a row are stored
 _TRAINING_ROWS_SCORED = 256
+# Among an outcome's facts: that the model gave no probabilities, and the time of `fit` alone.
+VOTES_ONLY, FIT_SECONDS = "votes_only", "fit_seconds"
 
 
 @dataclass(eq=False)
@@ -35,6 +37,14 @@ class Predictions:
     def arrays(self) -> dict[str, np.ndarray]:
         return {own.name: getattr(self, own.name) for own in fields(Predictions)}
 
+    def among(self, marked: np.ndarray | None) -> "Predictions":
+        """Those of the rows that are marked, in a mask over the whole data set."""
+        if marked is None:
+            return self
+        kept = marked[self.rows]
+        by_row = {name: own.reshape(len(kept), -1) for name, own in self.arrays().items()}
+        return Predictions(**{name: own[kept].ravel() for name, own in by_row.items()})
+
 
 @dataclass(eq=False, kw_only=True)
 class Outcome(Predictions):
@@ -42,8 +52,7 @@ class Outcome(Predictions):
 
     `status` is "ok"; "chance" (it did not fit its own training rows); or, with no predictions,
     "diverged" or "untrainable". `training` holds its predictions for a sample of its training
-    rows, where its learner can ask for them. `test_set` is the checksum of the data that `rows`
-    count in, if that is not the data that it trained on. `warnings` are the model's own, and
+    rows, where its learner can ask for them. `warnings` are the model's own, and
     `facts` whatever else its learner measures.
     """
 
@@ -56,7 +65,6 @@ class Outcome(Predictions):
     facts: dict[str, float] = field(default_factory=dict)
     origin: Origin = field(default_factory=Origin)
     training: Predictions = field(default_factory=Predictions)
-    test_set: str = ""
 
     def without_predictions(self) -> "Outcome":
         return replace(self, **Predictions().arrays(), training=Predictions())  # type: ignore[arg-type]

@@ -73,7 +73,12 @@ def quoted(texts: Sequence[str], most: int = 6) -> str:
 
 def first_cell(cells: pd.Series, chosen: np.ndarray | pd.Series) -> str:
     """The first chosen cell and its line, for a message."""
-    return f"{quoted([cells[chosen].iloc[0]])} on line {cells.index[chosen][0]}"
+    return f"{quoted([cells[chosen].iloc[0]])} on {line_at(cells.index[chosen][0])}"
+
+
+def line_at(index: int) -> str:
+    """The rows of a test file have minus their lines as their index."""
+    return f"line {index}" if index >= 0 else f"line {-index} of the test file"
 
 
 def counted(count: int, noun: str) -> str:

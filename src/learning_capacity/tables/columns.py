@@ -15,7 +15,7 @@ from .ids import named_like_id
 from .number_text import decimal_mark, parse_numbers, without_bounds
 from .reading import FileStyle, Reading
 
-Kind = Literal["number", "date", "category", "text", "id", "leak", "constant", "empty"]
+Kind = Literal["number", "date", "category", "text", "picture", "id", "leak", "constant", "empty"]
 
 _FEW_VALUES = 10
 _INITIALS = ({"y", "n"}, {"m", "f"}, {"t", "f"})

@@ -35,7 +35,8 @@ class Guards:
     warnings: list[str] = field(default_factory=list)
     ordered_by: str | None = None  # the column that was found to give the order
 
-    def run(self, independent: bool) -> None:
+    def run(self, independent: bool, is_split: bool = False) -> None:
+        """If the user has split the rows already, no drift orders them."""
         self._leave_out([n for n, values in self._open() if self._follows(n, values)])
         if not independent:
             self._group_by_ids()
@@ -43,7 +44,7 @@ class Guards:
             self._leave_out(
                 [n for n, values in self._open() if names_the_class(values, self.target)]
             )
-        if not independent and self.order is None:
+        if not (independent or is_split) and self.order is None:
             self._order_by_drift()
         self.warnings += [
             f"{name!r} alone predicts the target almost exactly. If the target was worked out "

@@ -8,14 +8,22 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .cell_text import clean, counted, find_column, quoted
-from .columns import Column, file_style, read_feature
+from .cell_text import clean, counted, find_column, line_at, quoted
+from .columns import Column, file_style, read_feature, read_labels
 from .grid import Grid
 from .leaks import Guards
+from .pictures import CLASS, located, read_folder, thumbnails
+from .second_file import with_test_rows
 from .table_file import read_grid
 from .target_column import read_groups, read_order, read_target, read_weights
 
-_USED = {"number": "Numbers", "date": "Dates", "category": "Categories", "text": "Free text"}
+_USED = {
+    "number": "Numbers",
+    "date": "Dates",
+    "category": "Categories",
+    "text": "Free text",
+    "picture": "Pictures",
+}
 _UNUSED = {
     "id": "Left out as ids, unless --keep names them",
     "constant": "Left out as constant",
@@ -25,7 +33,11 @@ _UNUSED = {
 
 @dataclass(frozen=True)
 class UserTable:
-    """Numbers and dates are float64, categories are `category`, and free text is `string`."""
+    """Numbers and dates are float64, categories are `category`, and free text is `string`.
+
+    A column of pictures stands in the features as the float32 pixels of its thumbnails, and in
+    `pictures` as paths. The last `test_rows` rows are those of a test file.
+    """
 
     features: pd.DataFrame
     target: np.ndarray
@@ -39,6 +51,21 @@ class UserTable:
     guards: list[str] = field(default_factory=list)  # what they found, for the summary
     groups_were_found: bool = False
     drifts_with: str | None = None  # the column that a guard took the order from
+    pictures: dict[str, list[str]] = field(default_factory=dict)
+    test_rows: int = 0
+    segments: np.ndarray | None = None
+
+    @property
+    def texts(self) -> list[str]:
+        return [
+            str(n) for n, kind in self.features.dtypes.items() if isinstance(kind, pd.StringDtype)
+        ]
+
+    @property
+    def is_mostly_content(self) -> bool:
+        """Whether texts and pictures are half of its columns or more."""
+        plain = sum(kind != np.float32 for kind in self.features.dtypes) - len(self.texts)
+        return len(self.texts) + len(self.pictures) >= plain
 
     @property
     def y(self) -> pd.Series:
@@ -50,7 +77,7 @@ class UserTable:
 
 def load_table(
     path: Path,
-    target: str,
+    target: str | None,
     *,
     groups: str | None = None,
     drop: Sequence[str] = (),
@@ -61,15 +88,21 @@ def load_table(
     blank: Sequence[str] = (),
     encoding: str | None = None,
     independent: bool = False,
+    test: Path | None = None,
+    by: str | None = None,
 ) -> UserTable:
     """Unless the rows are `independent`, repeated ids and a drift in time choose the split.
 
     No guard touches a column that `keep` names. In the target, it makes words such as NA classes.
     `blank` texts mean no value.
     """
-    grid = read_grid(Path(path), [target], encoding=encoding)
+    if target is None and not Path(path).is_dir():
+        raise InputError("Name the column to predict with --target.")
+    is_folder, target = Path(path).is_dir(), target or CLASS
+    grid = _read(Path(path), target, encoding)
     names = list(grid.cells.columns)
     target = find_column(target, names, "target")
+    by = None if by is None else find_column(by, names, "column of segments")
     groups = None if groups is None else find_column(groups, names, "groups column")
     order = None if order is None else find_column(order, names, "order column")
     weight = None if weight is None else find_column(weight, names, "weight column")
@@ -81,17 +114,30 @@ def load_table(
             "the weights."
         )
 
+    unused = {target, groups, order, weight, *dropped}
+    may_be_pictures = [name for name in names if name not in (*unused, *kept)]
+    pictured = located(grid, _folder_of(Path(path)), may_be_pictures)
+    if test is not None:
+        more = _read(test, target, encoding)
+        located(more, _folder_of(test), [name for name in pictured if name in more.cells])
+        grid = with_test_rows(grid, more, [name for name in dropped if name != by])
+    pixels = _without_damaged_pictures(grid, pictured)
     _make_blank(grid, blank)
     style = file_style(grid)
-    outcome, found_task = read_target(grid.cells[target], style, task, keep_words=target in kept)
+    keep_words, task = (
+        is_folder or target in kept,
+        task or ("classification" if is_folder else None),
+    )
+    outcome, found_task = read_target(grid.cells[target], style, task, keep_words=keep_words)
     known = outcome.values.notna()
     cells = grid.cells[known]
     y = outcome.values[known].to_numpy(float if found_task == "regression" else object)
     warnings = [*grid.warnings, *outcome.warnings, *_blank_targets(grid.cells[target][~known])]
 
-    unused = {target, groups, order, weight, *dropped}
     columns = {
-        name: read_feature(cells[name], style, grid.rankings.get(name), name in kept)
+        name: Column("picture", cells[name])
+        if name in pictured
+        else read_feature(cells[name], style, grid.rankings.get(name), name in kept)
         for name in names
         if name not in unused
     }
@@ -115,11 +161,22 @@ def load_table(
         about_rows.append(f"{weight!r} gives the weights: {weights.min():g} to {weights.max():g}.")
         about_rows += column.notes
     guards = Guards(columns, y, found_task == "classification", kept, members, times)
-    guards.run(independent)
-    features = _feature_frame(columns, guards.notes)
+    guards.run(independent, is_split=test is not None)
+    features = _feature_frame(columns, [own.loc[cells.index] for own in pixels], guards.notes)
+    test_rows, count = (
+        int((cells.index < 0).sum()),
+        sum(c.is_feature for c in columns.values()) + len(pictured),
+    )
+    if test is not None and not test_rows:
+        raise InputError(f"No row of {test} has a {target!r}. A test file needs its labels.")
     warnings += [warning for column in columns.values() for warning in column.warnings]
     summary = [
-        f"{Path(path).name}: {counted(len(y), 'row')}, {counted(features.shape[1], 'feature')}.",
+        f"{Path(path).name}: {counted(len(y) - test_rows, 'row')}, {counted(count, 'feature')}.",
+        *(
+            [f"Every model is scored on the {counted(test_rows, 'row')} of {test.name}."]
+            if test
+            else []
+        ),
         *grid.notes,
         *(["Numbers have decimal commas."] if style.decimal == "," else []),
         _describe_target(target, y, found_task, inferred=task is None),
@@ -141,7 +198,32 @@ def load_table(
         guards.notes,
         groups_were_found=members is None and guards.groups is not None,
         drifts_with=guards.ordered_by,
+        pictures={name: cells[name].tolist() for name in pictured},
+        test_rows=test_rows,
+        segments=None
+        if by is None
+        else y
+        if by == target
+        else read_labels(cells[by]).values.to_numpy(object),
     )
+
+
+def _read(path: Path, target: str, encoding: str | None) -> Grid:
+    return read_folder(path) if path.is_dir() else read_grid(path, [target], encoding=encoding)
+
+
+def _folder_of(path: Path) -> Path:
+    return path if path.is_dir() else path.parent
+
+
+def _without_damaged_pictures(grid: Grid, names: list[str]) -> list[pd.DataFrame]:
+    """Their rows leave the grid. Gives each column's thumbnails."""
+    found = []
+    for name in names:
+        pixels, warnings = thumbnails(grid.cells[name])
+        grid.cells, grid.warnings = grid.cells.loc[pixels.index], grid.warnings + warnings
+        found.append(pixels)
+    return found
 
 
 def _make_blank(grid: Grid, texts: Sequence[str]) -> None:
@@ -152,12 +234,16 @@ def _make_blank(grid: Grid, texts: Sequence[str]) -> None:
         grid.notes.append(f"{text!r} is a blank, in {counted(found.sum().sum(), 'cell')}.")
 
 
-def _feature_frame(columns: dict[str, Column], guards: list[str]) -> pd.DataFrame:
+def _feature_frame(
+    columns: dict[str, Column], pixels: list[pd.DataFrame], guards: list[str]
+) -> pd.DataFrame:
     used = {name: column.values for name, column in columns.items() if column.is_feature}
-    if not used:
+    if not (used or pixels):
         reasons = "".join(f"{line} " for line in [*_describe_columns(columns), *guards])
         raise InputError(f"No column is left to predict from. {reasons}Add or keep a feature.")
-    return pd.DataFrame(used).reset_index(drop=True)
+    return pd.concat([pd.DataFrame(used), *pixels] if used else pixels, axis=1).reset_index(
+        drop=True
+    )
 
 
 def _blank_targets(cells: pd.Series) -> list[str]:
@@ -167,7 +253,7 @@ def _blank_targets(cells: pd.Series) -> list[str]:
     spelt = f" or {quoted(spellings)}" if spellings else ""
     return [
         f"Left out {counted(len(cells), 'row')} whose target {cells.name!r} is blank{spelt} "
-        f"(the first is on line {cells.index[0]})."
+        f"(the first is on {line_at(cells.index[0])})."
     ]
 
 

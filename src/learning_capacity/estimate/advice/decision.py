@@ -10,7 +10,7 @@ from ..forecast.forecaster import share_below
 from ..interval import Interval
 from ..measurement import Measurement
 from ..metric_curve import MetricCurve
-from ..metrics import METRICS
+from ..metrics.base import Scale
 from .diagnosis import Diagnosis
 
 Finding = Literal[
@@ -32,10 +32,9 @@ _MOST_UNTRAINED = 0.25  # of the largest models
 _REPEATS = (2, 4, 10)
 
 
-def checked_threshold(name: str, threshold: float | None) -> float | None:
+def checked_threshold(metric: Scale, threshold: float | None) -> float | None:
     if threshold is None:
         return None
-    metric = METRICS[name]
     if not (isinstance(threshold, Real) and 0 < threshold < math.inf):
         raise InputError(f"threshold must be a number above 0, not {threshold!r}.")
     if threshold >= (most := metric.shortfall(metric.worst)):

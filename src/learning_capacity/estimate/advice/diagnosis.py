@@ -37,6 +37,7 @@ class Diagnosis:
     calibrated_loss: float | None = None
     flawless: bool = False
     untrained: float = 0.0
+    votes_only: bool = False  # the models give no probabilities
 
 
 def diagnose(found: Aggregate) -> Diagnosis:
@@ -45,8 +46,10 @@ def diagnose(found: Aggregate) -> Diagnosis:
     flawless = bool(found.data.classes and found.scores["accuracy"].iloc[-1] == 1)
     largest = found.cells[found.cells["n"] == found.cells["n"].max()]
     untrained = float(largest["status"].isin(["chance", "diverged"]).mean())
-    calibrated = _calibrated_loss(found) if signal else None
-    return Diagnosis(signal, replicates, calibrated, flawless, untrained)
+    calibrated = _calibrated_loss(found) if signal and found.has_probabilities else None
+    return Diagnosis(
+        signal, replicates, calibrated, flawless, untrained, not found.has_probabilities
+    )
 
 
 def _follows_target(found: Aggregate) -> bool | None:

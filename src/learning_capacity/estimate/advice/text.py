@@ -100,7 +100,8 @@ class Advice:
     def _gain(self) -> str:
         curve, text = self.curve, doubling(self.curve, self.beside)
         amount = f"{figure(self.threshold, 2)} {curve.metric.unit}".strip()
-        whole = f"the {curve.title}" if curve.metric.best == 0 else "the way to 1"
+        best = curve.metric.best
+        whole = f"the way to {best:.3g}" if best or curve.metric.is_rising else f"the {curve.title}"
         source = "your threshold" if self.given_threshold else f"{WORTHWHILE_SHARE:.0%} of {whole}"
         return f"{text} A gain counts from {amount}, which is {source}."
 
@@ -158,7 +159,10 @@ class Advice:
 
     def _caution(self) -> str:
         """What is wrong with a model that has signal, whatever more data would bring."""
-        if not (self.loss and self.diagnosis and self.diagnosis.signal):
+        if (
+            not (self.loss and self.diagnosis and self.diagnosis.signal)
+            or self.diagnosis.votes_only
+        ):
             return ""
         loss, calibrated = self.loss, self.diagnosis.calibrated_loss
         if calibrated is not None and (

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from ...data.dataset import Dataset
+from ...errors import InputError
 from ...store.outcome import Predictions
 
 
@@ -18,7 +19,8 @@ class Scored:
 
     `models` are the stretches of rows whose scores are on one scale. `positive` is the code of a
     class. With `is_corrected`, a metric gives what a large test set would, and without it what
-    scikit-learn gives on these very rows.
+    scikit-learn gives on these very rows. `stretches` are each model's rows, whatever their scale.
+    With `only_class`, a mean over the classes is about that class alone.
     """
 
     outcome: Predictions
@@ -26,6 +28,17 @@ class Scored:
     positive: int = 1
     models: Sequence[slice] = (slice(None),)
     is_corrected: bool = True
+    stretches: Sequence[slice] = ()
+    only_class: int | None = None
+    has_probabilities: bool = True
+    has_decisions: bool = True
+
+    @property
+    def about(self) -> int | None:
+        """The one class that a metric such as F1 is about, if there is one."""
+        return (
+            self.positive if self.only_class is None and self.data.classes == 2 else self.only_class
+        )
 
     @cached_property
     def y(self) -> np.ndarray:
@@ -99,29 +112,19 @@ def _decisions(outcome: Predictions, y: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Metric:
-    """`parts` gives a number per held-out row. Their mean is the metric, and each differs from it
-    by that row's influence, so one estimator gives every metric its intervals. They are NaN where
-    the rows do not define the metric.
+class Scale:
+    """What a metric's values mean.
 
-    `needs_rivals` says that, beyond two classes, the true class's probability is not enough.
-    `has_positive_class` says that, of two classes, it is about one. `family` tells the forecast
-    that it is a "count" of right answers, is about the "rank" of rows, or is a "root" of a square.
+    `family` tells the forecast that it is a "count" of right answers, is about the "rank" of rows,
+    or is the "root" of a square.
     """
 
     title: str
-    parts: Callable[[Scored], np.ndarray]
-    task: Literal["classification", "regression", "both"]
+    _: KW_ONLY
     best: float = 0.0
     worst: float = math.inf
     unit: str = ""
-    needs_rivals: bool = False
-    has_positive_class: bool = False
     family: str = ""
-
-    def __post_init__(self) -> None:
-        if self.best > 0 and self.worst == math.inf:
-            raise ValueError(f"The {self.title} has a `best`, so give it a `worst` too.")
 
     @property
     def is_rising(self) -> bool:
@@ -133,3 +136,42 @@ class Metric:
 
     def value(self, shortfall: Any) -> Any:
         return self.best - shortfall if self.is_rising else self.best + shortfall
+
+
+@dataclass(frozen=True)
+class Metric(Scale):
+    """`parts` gives a number per held-out row. Their mean is the metric, and each differs from it
+    by that row's influence, so one estimator gives every metric its intervals. They are NaN where
+    the rows do not define the metric.
+
+    `needs_rivals` says that, beyond two classes, the true class's probability is not enough.
+    `has_positive_class` says that, of two classes, it is about one. A metric that is `foreign` is
+    not among METRICS, so its results carry its scale with them.
+    """
+
+    parts: Callable[[Scored], np.ndarray]
+    task: Literal["classification", "regression", "both"]
+    _: KW_ONLY
+    needs_rivals: bool = False
+    has_positive_class: bool = False
+    foreign: bool = False
+
+    def __post_init__(self) -> None:
+        if self.best > 0 and self.worst == math.inf and not self.foreign:
+            raise ValueError(f"The {self.title} has a `best`, so give it a `worst` too.")
+
+    @property
+    def own_scale(self) -> Scale | None:
+        scale = Scale(self.title, best=self.best, worst=self.worst, family=self.family)
+        return scale if self.foreign else None
+
+    def refuse_votes(self, has_decisions: bool) -> None:
+        """For a classifier that gives no probabilities."""
+        is_served = (
+            self.foreign or self.family == "count" or (self.family == "rank" and has_decisions)
+        )
+        if not is_served:
+            raise InputError(
+                f"The {self.title} needs probabilities, and the model has no predict_proba. Use "
+                "a metric such as accuracy, or sklearn.calibration.CalibratedClassifierCV(model)."
+            )

@@ -1,4 +1,4 @@
-"""The scores of the classes that a model chooses. Beyond two classes, F1 is the macro average."""
+"""The scores of the classes that a model chooses. Beyond two classes, each class counts alike."""
 
 from functools import partial
 
@@ -33,6 +33,47 @@ def _balanced_accuracy(scored: Scored) -> np.ndarray:
     return recalls[present].mean() + w * (right - recalls[y]) / shares[y] / present.sum()
 
 
+def _recall(scored: Scored) -> np.ndarray:
+    if scored.about is None:
+        return _balanced_accuracy(scored)
+    is_it = scored.y == scored.about
+    return scored.ratio_of(is_it & scored.outcome.right, is_it)
+
+
+def _shares(scored: Scored) -> tuple[np.ndarray, ...]:
+    """What was said of each row; and by class, the share of rows in it, said of it, and both."""
+    y, w, classes = scored.y, scored.weights, scored.data.classes
+    said = scored.outcome.predicted % (classes + 1)  # the last stands for no class at all
+    pairs = (y, w), (said, w), (y, w * (y == said))
+    return said, *(np.bincount(*pair, minlength=classes + 1) / len(y) for pair in pairs)
+
+
+def _precision(scored: Scored) -> np.ndarray:
+    """It is 0 for a class that is never chosen."""
+    said, true, chosen, hits = _shares(scored)
+    codes = np.arange(len(true))
+    counted = (
+        (true + chosen > 0) & (codes < codes[-1]) if scored.about is None else codes == scored.about
+    )
+    each, inverse = (
+        np.nan_to_num(hits / chosen),
+        np.divide(counted, chosen, 0 * chosen, where=chosen > 0),
+    )
+    moves = scored.weights * ((scored.y == said) - each[said]) * inverse[said]
+    return each[counted].mean() + moves / counted.sum()
+
+
+def _mcc(scored: Scored) -> np.ndarray:
+    """(hits - t·p) / √((1 - t·t)(1 - p·p)), for the true shares t and the chosen shares p."""
+    (said, t, p, hits), y = _shares(scored), scored.y
+    if not (spread := np.sqrt(max((1 - t @ t) * (1 - p @ p), 0))) > 1e-12:
+        return np.zeros(len(y))
+    value = (hits.sum() - t @ p) / spread
+    above = (y == said) - hits.sum() - (p[y] + t[said] - 2 * t @ p)
+    below = (t[y] - t @ t) / (1 - t @ t) + (p[said] - p @ p) / (1 - p @ p)
+    return value + scored.weights * (above / spread + value * below)
+
+
 def _f1(scored: Scored) -> np.ndarray:
     """Per class, twice the hits over the rows that are of it or are said to be.
 
@@ -45,8 +86,8 @@ def _f1(scored: Scored) -> np.ndarray:
     hits, mentions, members = count(y, w * hit), count(y, w) + count(said, w), count(y[w > 0])
     counted = (members > 0) if scored.is_corrected else (mentions > 0)
     counted[classes] = False
-    if classes == 2:
-        counted = (np.arange(3) == scored.positive) & (members > 0)
+    if scored.about is not None:
+        counted = (np.arange(classes + 1) == scored.about) & (members > 0)
     f1 = np.where(counted, 2 * hits / mentions, 0)
     value = f1.sum() / counted.sum()
 
@@ -68,3 +109,6 @@ ACCURACY = _share("accuracy", _accuracy)
 ERROR_RATE = _share("error rate", _error_rate, best=0.0, worst=1.0)
 BALANCED_ACCURACY = _share("balanced accuracy", _balanced_accuracy)
 F1 = _share("F1", _f1, needs_rivals=True, has_positive_class=True)
+RECALL = _share("recall", _recall, has_positive_class=True)
+PRECISION = _share("precision", _precision, needs_rivals=True, has_positive_class=True)
+MCC = _share("MCC", _mcc, worst=-1.0, needs_rivals=True)

@@ -103,7 +103,7 @@ def _of_one_class(terms_of: Callable[[Ranked], Terms], scored: Scored, code: int
 
 def _by_ranking(terms_of: Callable[[Ranked], Terms], scored: Scored) -> np.ndarray:
     total, count = np.zeros(len(scored.y)), 0
-    for code in [scored.positive] if scored.data.classes == 2 else np.unique(scored.y):
+    for code in np.unique(scored.y) if scored.about is None else [scored.about]:
         if np.isfinite(parts := _of_one_class(terms_of, scored, code)).all():
             total, count = total + parts, count + 1
     return total / count if count else total + np.nan

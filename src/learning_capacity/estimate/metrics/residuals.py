@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ...errors import InputError
 from .base import Metric, Scored
 
 
@@ -17,6 +18,12 @@ def _mae(scored: Scored) -> np.ndarray:
     return scored.mean_of(np.abs(scored.outcome.score))
 
 
+def _mape(scored: Scored) -> np.ndarray:
+    if not scored.y.all():
+        raise InputError("The MAPE divides by the target, which is 0 in some rows. Use mae.")
+    return scored.mean_of(np.abs(scored.outcome.score / scored.y))
+
+
 def _r2(scored: Scored) -> np.ndarray:
     spread = (scored.y - np.mean(scored.weights * scored.y)) ** 2
     return 1 - scored.ratio_of(scored.outcome.score**2, spread)
@@ -25,3 +32,4 @@ def _r2(scored: Scored) -> np.ndarray:
 RMSE = Metric("RMSE", _rmse, "regression", family="root")
 MAE = Metric("MAE", _mae, "regression", family="root")
 R2 = Metric("R²", _r2, "regression", best=1.0, worst=-math.inf)
+MAPE = Metric("MAPE", _mape, "regression", family="root")

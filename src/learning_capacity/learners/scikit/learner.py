@@ -27,6 +27,7 @@ from .votes import Fitted, Prediction, final_step, fit_and_predict
 from .weights import require_weights
 
 _FEW_OF_A_CLASS = 10
+_MANY_CLASSES = "number of unique classes is greater"  # a warning that only our small sizes cause
 
 
 class ScikitLearner(OneByOne):
@@ -75,11 +76,11 @@ class ScikitLearner(OneByOne):
         for own in fitted.predictions[1:]:
             sample = training_sample(len(train))
             outcome.training = _outcome(task, own, task.split.train[sample], train.y[sample])
-        outcome.weights, outcome.leaves = fitted.weights, fitted.leaves
+        outcome.weights, outcome.leaves, outcome.facts = fitted.weights, fitted.leaves, fitted.facts
         for warning in caught:
             if issubclass(warning.category, ConvergenceWarning):
                 outcome.detail = outcome.detail or "the solver stopped before it converged"
-            else:
+            elif _MANY_CLASSES not in str(warning.message):
                 warnings.warn(warning.message, stacklevel=1)
         outcome.detail = fitted.detail or outcome.detail
         return outcome

@@ -107,4 +107,5 @@ def build_model(name: str, features: pd.DataFrame, task: str, arguments: Any = N
             f"There is no model {name!r}. {suggest(name, NAMED_MODELS)} "
             "Your own model is given as module:factory."
         )
-    return Pipeline([("prepare", encoder_for(features)), ("model", model)])
+    prepare = encoder_for(features, takes_sparse=name.casefold() == "linear")
+    return Pipeline([("prepare", prepare), ("model", model)])

@@ -54,14 +54,12 @@ def declared_task(model: Any) -> str | None:
     return "classification" if hasattr(model, "predict_proba") else None
 
 
-def require_probabilities(model: Any) -> None:
-    if not hasattr(model, "predict_proba"):
-        raise InputError(
-            f"{name_of(model)} has no predict_proba, and the log-loss needs "
-            "probabilities. Calibrate "
-            "it with sklearn.calibration.CalibratedClassifierCV(model), or, if the target is a "
-            "quantity, set the task to regression."
-        )
+def gives_only_votes(model: Any) -> bool:
+    """Whether a classifier lacks probabilities. A stack has them only once it is fitted."""
+    while hasattr(model, "steps"):
+        model = model.steps[-1][1]
+    is_stack = hasattr(model, "final_estimator") and model.final_estimator is None
+    return hasattr(model, "predict") and not (hasattr(model, "predict_proba") or is_stack)
 
 
 def is_pairwise(model: Any) -> bool:

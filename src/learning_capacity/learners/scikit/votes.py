@@ -1,7 +1,8 @@
 """Fit a scikit-learn model and predict, noting how many voters stand behind each probability."""
 
+import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.tree import BaseDecisionTree
 
 from ...errors import InputError
+from ...store.outcome import FIT_SECONDS, VOTES_ONLY
 from ..kind import TREES_PER_PART
 from . import lean_forest
-from .traits import require_probabilities
 from .weights import fit_with_weights
 
 _WRAPPERS = {
@@ -65,6 +66,7 @@ class Fitted:
     weights: int | None = None
     leaves: int | None = None
     detail: str = ""
+    facts: dict[str, float] = field(default_factory=dict)
 
 
 def final_step(model: Any) -> Any:
@@ -94,13 +96,14 @@ def fit_and_predict(
             return Fitted([Prediction(v, seen, model.n_estimators) for v in each], leaves=leaves)
         if type(model) in _FORESTS and model.n_estimators > TREES_PER_PART:
             return _forest_in_parts(model, x, y, asked)
+    started = time.perf_counter()
     if weights is None:
         model.fit(x, y)
     else:
         model = fit_with_weights(model, x, y, weights)
-    final = final_step(model)
+    final, facts = final_step(model), {FIT_SECONDS: time.perf_counter() - started}
     if classify:
-        require_probabilities(model)
+        facts |= {} if hasattr(model, "predict_proba") else {VOTES_ONLY: 1.0}
         if isinstance(final, DensityMixin):
             raise InputError(
                 "It has no classes_: its probabilities are of clusters. Use a classifier."
@@ -109,7 +112,7 @@ def fit_and_predict(
         predictions = [_classify(model, rows, classes) for rows in asked]
     else:
         predictions = [Prediction(model.predict(rows), None) for rows in asked]
-    return Fitted(predictions, _count_weights(final), _count_leaves(final))
+    return Fitted(predictions, _count_weights(final), _count_leaves(final), facts=facts)
 
 
 def _classify(model: Any, x: Any, classes: np.ndarray) -> Prediction:
@@ -117,12 +120,19 @@ def _classify(model: Any, x: Any, classes: np.ndarray) -> Prediction:
         for _, step in model.steps[:-1]:
             x = step.transform(x) if hasattr(step, "transform") else x
         model = model.steps[-1][1]
-    found = Prediction(model.predict_proba(x), classes, _voters(model, x))
-    if (
-        hasattr(model, "predict")
-        and getattr(type(model), "predict", None) not in _PREDICT_THE_LIKELIEST
-    ):
-        found.chosen = np.ravel(model.predict(x))
+    if hasattr(model, "predict_proba"):
+        found = Prediction(model.predict_proba(x), classes, _voters(model, x))
+        is_likeliest = getattr(type(model), "predict", None) in _PREDICT_THE_LIKELIEST
+        if hasattr(model, "predict") and not is_likeliest:
+            found.chosen = np.ravel(model.predict(x))
+    else:  # its choice is one vote
+        chosen = np.ravel(model.predict(x))
+        found = Prediction(1.0 * (chosen[:, None] == classes), classes, 1, chosen)
+        if not found.values.any(1).all():
+            raise InputError(
+                "It has no predict_proba, and predicts values that are no classes of y. If the "
+                "target is a quantity, set the task to regression."
+            )
     if len(classes) == 2 and hasattr(model, "decision_function"):
         found.decisions = np.asarray(model.decision_function(x), dtype=float)
     return found

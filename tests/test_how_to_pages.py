@@ -1,0 +1,91 @@
+"""The examples of the how-to pages, run as they are written."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from sklearn.datasets import load_digits
+
+PAGES = Path(__file__).parents[1] / "docs/how-to"
+
+
+def page(name):
+    return (PAGES / f"{name}.md").read_text(encoding="utf-8")
+
+
+def commands(name):
+    """The JSON of each."""
+    for line in re.findall(r"^learning-capacity (.*)", page(name), re.M):
+        words = [*shlex.split(line), "--json", "--replicates", "2"]
+        yield json.loads(
+            subprocess.check_output([sys.executable, "-m", "learning_capacity", *words])
+        )
+
+
+def python(name):
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page(name), re.S)), found := {})
+    return found
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+
+
+def test_the_plan_buys_and_is_checked():
+    found = python("plan")
+    assert 300 < found["plan"].next_rows <= 1700 and Path("plan.png").exists()
+    assert found["check"].n == found["later"].metric().top
+
+
+def test_own_metrics_splits_and_segments():
+    found = python("own-evaluation")
+    assert found["fixed"].metric().top == len(found["X_train"])
+    assert 0 < found["cost"].measured.value < 1 and set(found["segments"]) == {"small", "large"}
+    table = pd.DataFrame(found["X"][:, :4]).add_prefix("x").assign(y=found["y"])
+    table["region"] = np.resize(["north", "south"], len(table))
+    table[:400].to_csv("train.csv", index=False)
+    table[400:].to_csv("test.csv", index=False)
+    tested, divided = commands("own-evaluation")
+    assert tested["rows"] == tested["results"][0]["metric"]["curve"][-1]["n"] == 400
+    assert {own["segment"] for own in divided["segments"]["curves"]} == {"north", "south"}
+
+
+@pytest.mark.skipif(os.environ.get("HF_HUB_OFFLINE") == "1", reason="downloads two small models")
+def test_texts_and_pictures_with_real_encoders():
+    pytest.importorskip("sentence_transformers")
+    things = {  # no word comes twice, so only an encoder can know what they mean
+        "animal": "dog cat horse cow sheep goat lion tiger bear wolf fox deer rabbit mouse otter "
+        "zebra camel monkey panda whale shark eagle owl frog snake lizard turtle crow moose hyena",
+        "town": "Paris London Berlin Madrid Rome Vienna Lisbon Oslo Dublin Prague Athens Tokyo "
+        "Cairo Sydney Toronto Boston Chicago Moscow Warsaw Helsinki Seoul Nairobi Lima Bogota "
+        "Munich Milan Porto Zurich Geneva Osaka",
+    }
+    rows = [(f"about {word}", intent) for intent in things for word in things[intent].split()]
+    pd.DataFrame(rows, columns=["question", "intent"]).to_csv("questions.csv", index=False)
+    digits, files = load_digits(), []
+    for label, place in product((0, 1), range(30)):
+        Path(f"photos/{label}").mkdir(parents=True, exist_ok=True)
+        files.append((f"photos/{label}/{place}.png", label))
+        pixels = 15 * digits.images[digits.target == label][place]
+        Image.fromarray(pixels.astype(np.uint8)).save(files[-1][0])
+    pd.DataFrame(files, columns=["file", "label"]).to_csv("photos.csv", index=False)
+
+    def accuracies(found):
+        return {r["model"]: r["metric"]["curve"][-1]["value"] for r in found["results"]}
+
+    texts, folder, table = commands("texts-and-pictures")
+    assert accuracies(texts)["encoder"] > 0.9 > 0.7 > accuracies(texts)["linear"]
+    assert "Use the encoder before you buy more labels" in texts["verdict"]
+    assert min(accuracies(folder)[name] for name in ("linear", "encoder")) > 0.9
+    assert list(accuracies(table)) == ["linear"] and accuracies(table)["linear"] < 0.3  # the loss
