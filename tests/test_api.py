@@ -174,7 +174,7 @@ def test_sparse_matrices_texts_and_frames():
     )
     frame = pd.DataFrame(X, index=np.arange(500)[::-1])
     np.testing.assert_allclose(
-        estimate(GaussianNB(), frame, pd.Series(Y)).curve, estimate(GaussianNB()).curve
+        estimate(GaussianNB(), frame, pd.Series(Y, frame.index)).curve, estimate(GaussianNB()).curve
     )
 
 
@@ -294,7 +294,7 @@ def test_a_comparison_is_paired_and_finds_the_crossing():
 @pytest.mark.parametrize(
     ("model", "options", "words"),
     [
-        (SVC(), {}, "CalibratedClassifierCV"),
+        (SVC(), {"metric": "log_loss"}, "CalibratedClassifierCV"),
         (GaussianNB, {}, "must be a scikit-learn estimator"),
         (GaussianNB(), {"protocol": "halfing"}, "Did you mean 'halving'"),
         (GaussianNB(), {"y": Y[:-1]}, "500 rows but y has 499"),

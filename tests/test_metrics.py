@@ -116,7 +116,7 @@ def test_a_regressions_metrics_and_its_advice_in_the_targets_units():
     for name, score in scores.items():
         assert result.metric(name).curve["value"].iloc[-1] == pytest.approx(score(y, said))
     assert result.advice.startswith(
-        f"With 320 rows, the RMSE is {result.metric().curve['value'].iloc[-1]:,.0f}"
+        f"With your 400 rows, the RMSE should be {result.metric().forecast(400).value:,.0f}"
     )
     with pytest.raises(InputError, match="f1 is for classification"):
         result.metric("f1")

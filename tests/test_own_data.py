@@ -149,9 +149,7 @@ def test_one_replicate_does_not_call_a_good_model_signal_free():
     x, y = make_classification(
         200, 6, n_informative=4, n_redundant=0, n_clusters_per_class=1, random_state=0
     )
-    assert estimate(QuadraticDiscriminantAnalysis(), x, y, replicates=1).advice.startswith(
-        "Cannot tell"
-    )
+    assert "Cannot tell" in estimate(QuadraticDiscriminantAnalysis(), x, y, replicates=1).advice
 
 
 @pytest.mark.parametrize("count", [2000, 30_000])

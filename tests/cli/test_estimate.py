@@ -11,6 +11,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 from learning_capacity.cli import measure
+from learning_capacity.report.folder import PICTURES
 
 OWN_MODELS = """
 import os, pathlib, signal
@@ -51,7 +52,7 @@ def patients(rows=120):
 @pytest.fixture
 def estimate(command, monkeypatch):
     # The plots take longer than these small runs; tests/report covers them.
-    images = {"capacity.png": b"", "scores.png": b""}
+    images = dict.fromkeys(PICTURES, b"")
     monkeypatch.setattr("learning_capacity.report.folder.render_figures", lambda report: images)
     Path("mine.py").write_text(OWN_MODELS)
 
@@ -83,7 +84,7 @@ def fitted_sizes():
     return sizes
 
 
-def test_two_models_are_compared_by_default(estimate):
+def test_three_models_are_compared_by_default(estimate):
     table = patients()
     run = estimate(table, model=None)
     assert run.status == 0, run.err
@@ -93,12 +94,18 @@ def test_two_models_are_compared_by_default(estimate):
         "classification",
         "Comparison",
         f"{commonest:.1%}",
-        "forecast 192",
+        "forecast 240",
     ]:
         assert expected in run.out
     assert "forest: training 14 models." in run.err
     cells = pd.read_csv("capacity-report/cells.csv")
-    assert cells.groupby("model").size().to_dict() == {"linear": 14, "forest": 14}
+    assert cells.groupby("model").size().to_dict() == {"linear": 14, "forest": 14, "boosting": 14}
+
+
+def test_a_model_without_probabilities_makes_accuracy_the_default(estimate):
+    both = parsed(estimate(patients(), "--model", "mine:svm", "--json"))["results"]
+    assert [own["metric"]["name"] for own in both] == ["accuracy"] * 2
+    assert "CalibratedClassifierCV" in estimate(None, "--metric", "brier", model="mine:svm").err
 
 
 def test_json_is_the_only_output_even_if_the_model_prints(estimate):
@@ -117,11 +124,11 @@ def test_json_is_the_only_output_even_if_the_model_prints(estimate):
 
 def test_another_saving_with_renamed_labels_gives_the_same_result(estimate):
     table = patients()
-    clean = parsed(estimate(table, "--json", model="forest"))
+    clean = curve_of(estimate(table, "--json", model="forest"))
     table["Outcome"] = table["Outcome"].map({"ill": 1, "well": -1})
     text = table.iloc[:, ::-1].rename(columns=str.upper).to_csv(index=False, sep=";", decimal=",")
     Path("table.csv").write_text(f"Trial 7\n\n{text};;\n", encoding="cp1252", newline="\r\n")
-    assert parsed(estimate(None, "--json", "--out", "other", model="forest")) == clean
+    assert curve_of(estimate(None, "--json", "--out", "other", model="forest")).equals(clean)
 
 
 def test_regression_shows_the_rmse_of_the_mean(estimate):
@@ -194,7 +201,6 @@ def test_forty_rows_are_too_few_to_tell(estimate):
     [
         ({"target": "Outcom"}, "Did you mean 'Outcome'"),
         ({"model": "forrest"}, "Did you mean 'forest'"),
-        ({"model": "mine:svm"}, "CalibratedClassifierCV"),
     ],
 )
 def test_bad_input_exits_with_status_2(estimate, options, message):
@@ -214,10 +220,10 @@ def test_a_stopped_run_keeps_its_finished_models(estimate, monkeypatch, trigger,
     signal.signal(signal.SIGINT, handler)
     assert stopped.status == status
     assert message in stopped.err
-    assert len(fitted_sizes()) == 12
+    assert fitted_sizes() == [24] * 4 + [48] * 2  # for the first answer
     monkeypatch.delenv(trigger)
     resumed = parsed(estimate(None, "--json", model="mine:logged"))
-    assert fitted_sizes() == [24, 96, 96]  # the first is the check
+    assert fitted_sizes() == [24, 96, *[24] * 4, 48, 48, 96]  # the first is the check
     assert resumed == parsed(estimate(None, "--json", "--out", "fresh", model="mine:logged"))
 
 
@@ -241,7 +247,7 @@ def test_a_users_network(estimate):
 
 
 def test_every_model_is_checked_before_any_is_trained(estimate, monkeypatch):
-    monkeypatch.setattr(measure, "estimate_capacity", pytest.fail)
+    monkeypatch.setattr(measure, "Estimation", pytest.fail)
     assert estimate(patients(), "--model", "mine:missing").status == 2
 
 

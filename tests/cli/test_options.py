@@ -40,10 +40,10 @@ def test_a_goal_is_answered_in_the_metric_and_the_report_opens_with_one_verdict(
     run = command("estimate", "shop.csv", "--target", "good", "--replicates", 3, *options, "--json")
     content = json.loads(run.out)
     linear = content["results"][0]
-    assert linear["advice"].startswith("With 240 rows, the AUC is 0.8")
+    assert linear["advice"].startswith("With your 300 rows, the AUC should be 0.8")
     assert [chance["n"] for chance in linear["metric"]["goal"]["chances"]] == [600, 1200, 3000]
     assert linear["metric"]["goal"]["rows"] is None
-    assert content["verdict"].startswith("With 240 rows, linear is the best")
+    assert content["verdict"].startswith("With your 300 rows, linear is the best")
     page = Path("capacity-report/report.html").read_text(encoding="utf-8")
     assert page.index('id="verdict"') < page.index("held-out AUC") < page.index("held-out loss U")
     assert {"difference", "roc_auc_difference"} < {*pd.read_csv("capacity-report/comparison.csv")}
@@ -103,6 +103,6 @@ def test_fit_takes_several_curves_of_scores(command):
     )
     small, large = (result["metric"]["goal"]["rows"] for result in content["results"])
     assert small is None and large == pytest.approx(6400, rel=0.1)
-    assert "large needs the fewest rows" in content["verdict"]
-    assert [path.name for path in Path("o").glob("*.png")] == ["scores.png"]
+    assert "No other model gets to the goal for less than large" in content["verdict"]
+    assert {path.name for path in Path("o").glob("*.png")} == {"decision.png", "scores.png"}
     assert "large is the best" in command("fit", "c.csv", *columns).out

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from learning_capacity.data.dataset import Dataset
@@ -85,8 +85,9 @@ def test_encoder_learns_from_training_rows_alone():
 
     train = frame([0, 0, 2, 2], list("bbcd"), ["Fine day", "fine", "FINE night", "dull"])
     test = frame([3, np.nan, 1e9], list("abc"), ["fine", "dull", "new"])
-    expected = [[2, 0, 1], [0, 1, 0], [4, 0, 0]]  # x, cut 3 beyond its range; "b"; "fine"
-    np.testing.assert_array_equal(TableEncoder().fit(train).transform(test), expected)
+    expected = [[2, 0, *[12.5**0.5] * 2], [0, 1, 0, 0], [4, 0, 0, 0]]
+    # x, cut 3 beyond its range; "b"; "fine" and its stem
+    np.testing.assert_allclose(TableEncoder().fit(train).transform(test), expected)
 
 
 def test_encoder_ignores_column_order_letter_case_and_category_names(table):
@@ -184,6 +185,8 @@ def test_words_are_chosen_and_counted_as_scikit_learn_does_it(most):
     notes = pd.DataFrame(
         {"note": [" ".join(f"w{w}" for w in row) for row in words]}, dtype="string"
     )
-    plain = CountVectorizer(binary=True, min_df=3, max_features=most).fit(notes["note"][:150])
+    plain = TfidfVectorizer(sublinear_tf=True, min_df=2, max_features=most).fit(notes["note"][:150])
     found = TableEncoder(max_words=most).fit(notes[:150]).transform(notes[150:])
-    np.testing.assert_array_equal(found, plain.transform(notes["note"][150:]).toarray())
+    np.testing.assert_allclose(found, 5 * plain.transform(notes["note"][150:]).toarray())
+    thin = TableEncoder(max_words=most, sparse=True).fit(notes[:150]).transform(notes[150:])
+    np.testing.assert_allclose(thin.toarray(), found)

@@ -15,7 +15,7 @@ from learning_capacity.errors import InputError
 from learning_capacity.learners.scikit.named import build_model
 from learning_capacity.report.content import Report
 from learning_capacity.report.figures import plot_capacity
-from learning_capacity.report.folder import FILES, prepare_folder, write_folder
+from learning_capacity.report.folder import FILES, SEGMENTS, prepare_folder, write_folder
 from learning_capacity.report.readable import interval
 from learning_capacity.report.terminal import Terminal
 from learning_capacity.tables.user_table import load_table
@@ -77,7 +77,7 @@ def test_the_terminal_prints_names_as_they_are(report, capsys):
 
 def test_a_new_report_leaves_nothing_of_the_old_one(folder, tmp_path):
     again = shutil.copytree(folder, tmp_path / "again")
-    assert {path.name for path in again.glob("[!.]*")} == set(FILES)
+    assert {path.name for path in again.glob("[!.]*")} == set(FILES) - set(SEGMENTS)
     (again / "notes.txt").write_text("mine")
     result = fit_curve([100, 200, 400, 800], [0.7, 0.6, 0.55, 0.53], 0.001)
     write_folder(Report("other.csv", ["other.csv"], [], [result]), again)
@@ -98,7 +98,7 @@ def test_a_users_own_file_is_neither_overwritten_nor_deleted(folder, tmp_path, n
     if not has_list:
         (again / ".learning-capacity.json").unlink()
     before, result = contents(again), fit_curve([100, 200, 400, 800], [0.7, 0.6, 0.55, 0.53], 0.001)
-    if name in ("scores.png", "cells.csv", "comparison.csv"):  # a curve's report has none of these
+    if name in ("scores.png", "cells.csv", "comparison.csv", *SEGMENTS):  # a curve's has none
         result.save(again)
         assert (again / name).read_text() == "mine"
     else:

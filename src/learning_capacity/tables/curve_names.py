@@ -31,13 +31,17 @@ METRICS = {
     ),
     "balanced_accuracy": ("balancedaccuracy", "balancedacc", "balacc", "bacc"),
     "f1": ("f1", "f1macro", "macrof1"),
+    **{name: (name,) for name in ("recall", "precision", "mcc", "mape")},
     "roc_auc": ("rocauc", "auc", "auroc", "aucroc"),
     "average_precision": ("averageprecision", "ap", "avgprecision", "prauc", "aucpr", "auprc"),
     "rmse": ("rmse", "rootmeansquarederror"),
     "mae": ("mae", "meanabsoluteerror"),
     "r2": ("r2", "r²", "rsquared"),
 }
-RISING = ("accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision", "r2")
+RISING = (
+    *("accuracy", "balanced_accuracy", "f1", "recall", "precision", "mcc"),
+    *("roc_auc", "average_precision", "r2"),
+)
 ERROR = "(?:stderr|standarderror|stderror|sem|se)"
 SPREAD = "(?:stdev|stddev|std|sd)"
 

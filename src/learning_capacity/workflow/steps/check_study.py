@@ -21,7 +21,7 @@ def check_study(curves: list[CurveSpec], checked: Path) -> None:
             if len(layout.sizes) < 3:
                 raise InputError(f"Its {len(data):,} rows allow fewer than 3 sizes. Add rows.")
             curve.kind.check(data)
-            checked_metric(curve.metric or "log_loss", data.classes > 0)
+            checked_metric(curve.metric or "log_loss", data, 0)
             positive_class(data, curve.pos_label)
         except InputError as error:
             raise InputError(f"{curve.name}: {error}") from error
