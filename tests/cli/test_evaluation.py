@@ -190,3 +190,21 @@ def test_without_the_extra_or_the_hub_the_rest_goes_on(command, lack):
     assert [own["model"] for own in found["results"]] == ["linear"] and lack in found["warnings"][
         -1
     ]
+
+
+def test_neither_a_report_nor_a_split_is_a_class(command):
+    pictures()
+    for _ in range(2):
+        run = command(
+            "estimate", "photos", "--embed", "none", "--out", "photos/r", "--replicates", 2
+        )
+    assert "has 2 classes" in run.out
+    Path("data").mkdir()
+    Path("photos").rename("data/train")
+    assert "are splits, and no classes" in command("estimate", "data").err
+
+
+def test_segments_that_are_all_too_small_cost_no_report(command):
+    table(200).assign(shop=[f"s{row // 4}" for row in range(200)]).to_csv("t.csv", index=False)
+    run = command("estimate", "t.csv", *LINEAR, "--by", "shop", "--drop", "shop")
+    assert run.status == 0 and "Every segment has under 10" in run.err

@@ -79,7 +79,7 @@ def test_copies_of_test_rows_do_not_train(rows):
 
 def test_groups_reach_the_splitter_and_stay_on_one_side_without_its_help():
     (x, y), groups = sample(200), np.arange(200) // 2
-    for cv in (GroupKFold(4), KFold(4, shuffle=True, random_state=0)):
+    for cv in (4, GroupKFold(4), KFold(4, shuffle=True, random_state=0)):
         data = estimate_capacity(Ridge(), x, y, groups=groups, cv=cv, **QUIET).models.data
         assert [set(groups[train]) & set(groups[test]) for train, test in data.folds] == [set()] * 4
 
@@ -93,6 +93,7 @@ def test_groups_reach_the_splitter_and_stay_on_one_side_without_its_help():
         ({"test": (sample(50)[0], np.zeros(49))}, "X_test has 50 rows"),
         ({"test": sample(50)[0]}, r"\(X_test, y_test\)"),
         ({"test": sample(50, 1), "protocol": "paper"}, "takes no test set"),
+        ({"test": sample(0)}, "is empty"),
         ({"cv": LeaveOneOut()}, "1 to 200 splits"),
         ({"cv": [(range(200), range(150, 300))]}, "both trained on and scored"),
         ({"cv": [(range(200), [999])]}, "pairs of indices"),
@@ -103,3 +104,22 @@ def test_groups_reach_the_splitter_and_stay_on_one_side_without_its_help():
 def test_a_split_that_cannot_work_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         estimate_capacity(Ridge(), *sample(300), **QUIET | options)
+
+
+def test_a_few_test_rows_without_a_mistake_prove_little():
+    x, y = sample(320, features=1)[0], np.arange(320) % 2
+    x += 8 * y[:, None]
+    options = QUIET | {"test": (x[300:], y[300:]), "metric": "accuracy", "replicates": 2}
+    result = estimate_capacity(KNeighborsClassifier(), x[:300], y[:300], **options)
+    assert result.metric().measured.low == pytest.approx(0.89, abs=0.02)
+    assert "Only 20 rows are held out" in result.advice and result.metric().chance(0.99, 300) < 0.7
+
+
+def test_test_labels_that_no_training_row_has():
+    x, y = sample(200)[0], np.array(["no", "yes"] * 100, dtype=object)
+    with pytest.raises(InputError, match="no training row has, such as 'Yes'"):
+        estimate_capacity(KNeighborsClassifier(), x, y, test=(-x, ["no", "Yes"] * 100), **QUIET)
+    test = -x, ["maybe", *y[1:]]
+    assert (
+        "'maybe'" in estimate_capacity(KNeighborsClassifier(), x, y, test=test, **QUIET).warnings[0]
+    )

@@ -158,6 +158,7 @@ class Untrainable(GaussianNB):
         (mistakes, "not known whether higher or lower is better"),
         (lambda model, x, y: 1.0, "takes the model and X"),
         (metrics.make_scorer(lambda a, b: np.sum(a == b)), "grows with the number of rows"),
+        (partial(metrics.zero_one_loss, normalize=False), "grows with the number of rows"),
         ("jaccard", "multiclass"),
         ("f1_macr", "Did you mean 'f1_macro'"),
         (3, "a name, a scorer or a function"),
@@ -166,6 +167,16 @@ class Untrainable(GaussianNB):
 def test_what_cannot_be_served_is_refused_with_the_reason(asked, message):
     with pytest.raises(InputError, match=message):
         estimate_capacity(Untrainable(), X, TASKS["four classes"][1], metric=asked, **QUIET)
+
+
+def test_two_functions_of_one_name_are_not_compared():
+    def priced(price):
+        return own_metric(lambda a, b: price * mistakes(a, b), best=0, worst=10)
+
+    a, b, c = (with_test_set(*TASKS["two classes"], metric=priced(price)) for price in (1, 1, 2))
+    assert compare(a, b).is_tie
+    with pytest.raises(InputError, match="different functions"):
+        compare(a, c)
 
 
 def test_a_direction_that_is_stated_wrongly_is_caught():

@@ -80,3 +80,9 @@ def test_the_time_follows_a_power_with_a_fixed_cost(power):
     n = 100 * 2 ** np.arange(5)
     table = pd.DataFrame({"n": n, "seconds": 0.1 + (n / 400) ** power})
     assert seconds_at(table, 12_800) == pytest.approx(0.1 + 32**power)
+
+
+def test_a_series_of_segments_is_paired_by_its_index():
+    index = 1 + RNG.permutation(500)
+    result = estimate_capacity(GaussianNB(), pd.DataFrame(X, index), Y, replicates=2, n_jobs=1)
+    assert result.by(pd.Series(SIDE, index).sort_index()).table.equals(result.by(SIDE).table)

@@ -63,6 +63,7 @@ def test_the_first_purchase_is_that_of_the_cheapest_of_all_schedules(seed):
     [
         (0.5, None, "Buy nothing: with the rows that you have, the chance is over 99%"),
         (0.999, None, "Buying makes no sense"),
+        (0.999, 100, "Try another model"),
         (accuracy_at(8000), 100, "Your limit of 100 allows 1,100 rows in all"),
         (accuracy_at(8000), 0, "Raise the limit"),
     ],

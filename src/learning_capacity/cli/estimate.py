@@ -263,7 +263,9 @@ def estimate(
     terminal.show_input(data.summary + rows.splitting, data.warnings)
     unwritten = [*([] if several else [COMPARISON]), *([] if by else SEGMENTS)]
     prepare_folder(out, [name for name in FILES if name not in unwritten], table, test)
-    about = Report(table.name, data.summary, data.warnings, [], "", sizes, rows.splitting, prices)
+    about = Report(
+        table.absolute().name, data.summary, data.warnings, [], "", sizes, rows.splitting, prices
+    )
     work = Measuring(about, data, rows, question, schedule, jobs, out / "store", terminal)
     try:
         work.run(models, embedding, races and several)

@@ -82,9 +82,12 @@ class Measuring:
             self.terminal.warn(note for own in self.warnings.values() for note in own)
         if self.table.segments is not None:
             with self._listening("segments"):
-                segments = best_of([*self.results.values()]).by(self.table.segments)
+                try:
+                    segments = best_of([*self.results.values()]).by(self.table.segments)
+                    self.about = replace(self.about, segments=segments)
+                except InputError as error:  # the rest of the report stands
+                    warnings.warn(str(error), CapacityWarning, stacklevel=1)
             self.terminal.warn(self.warnings["segments"])
-            self.about = replace(self.about, segments=segments)
 
     def report(self) -> Report:
         results = [*self.results.values()]

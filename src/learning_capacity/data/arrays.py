@@ -60,36 +60,19 @@ def as_dataset(
 
     A test set is given apart as `test`, or as the last `test_rows` rows.
     """
-    y = _in_order_of(x, y, "y")
-    groups, order = _in_order_of(x, groups, "groups"), _in_order_of(x, order, "order")
-    weights, targets = _in_order_of(x, weights, "sample_weight"), as_targets(y)
+    y = in_order_of(x, y, "y")
+    groups, order = in_order_of(x, groups, "groups"), in_order_of(x, order, "order")
+    weights, targets = in_order_of(x, weights, "sample_weight"), as_targets(y)
     x = _matching(x, targets, "X", "y")
     if sum(given is not None for given in (test_rows or test, cv, order)) > 1:
         raise InputError("A test set, cv and an order each decide the split. Give only one.")
     if test is not None:
         if pairwise or not (isinstance(test, tuple | list) and len(test) == 2):
             raise InputError("test must be (X_test, y_test), for a model that takes features.")
-        more = _in_order_of(*test, "y_test")
-        test_rows = len(more_targets := as_targets(more))
-        x = stacked(x, _matching(test[0], more_targets, "X_test", "y_test"))
-        if groups is not None and len(groups) == len(targets):  # each test row is a new group
-            groups = np.r_[
-                codes(_per_row(groups, "groups", len(targets), slice(None))),
-                -1 - np.arange(test_rows),
-            ]
-        if weights is not None and len(weights) == len(targets):
-            weights = np.r_[_as_array(weights), np.full(test_rows, np.mean(weights))]
-        targets, shape = stacked(targets, more_targets), _as_array(y).shape[1:]
-        is_named = isinstance(y, pd.Series)
-        y = (
-            pd.Series(
-                targets, getattr(x, "index", None) if hasattr(x, "iloc") else None, name=y.name
-            )
-            if is_named
-            else targets.reshape(-1, *shape)
-        )
+        x, y, groups, weights, test_rows = _with_test_set(x, y, groups, weights, *test)
+        targets = as_targets(y)
     rows = len(targets)
-    pairs = [] if cv is None else splits_of(cv, x, targets, groups)
+    pairs = [] if cv is None else splits_of(cv, x, targets, groups, classify)
     if test_rows:
         pairs = [(np.arange(rows - test_rows), np.arange(rows - test_rows, rows))]
     if pairwise and getattr(x, "shape", None) != (rows, rows):
@@ -105,6 +88,7 @@ def as_dataset(
             "training set and are never scored, and n counts the labelled rows alone."
         )
     kept, data.kept = np.flatnonzero(known), known
+    data.index = x.index if isinstance(x, pd.Series | pd.DataFrame) else None
     data.test_rows = int(known[rows - test_rows :].sum())
     data.x, targets = data.features(kept) if len(kept) < rows else x, targets[kept]
     if len(pd.unique(targets)) < 2:
@@ -139,6 +123,24 @@ def as_dataset(
     return data
 
 
+def _with_test_set(x: Any, y: Any, groups: Any, weights: Any, x_test: Any, y_test: Any) -> tuple:
+    """The first four with the test rows after their own, and the number of those."""
+    own, more = as_targets(y), as_targets(in_order_of(x_test, y_test, "y_test"))
+    if not len(more):
+        raise InputError("The test set is empty. Give it rows, or leave it out.")
+    x, both = stacked(x, _matching(x_test, more, "X_test", "y_test")), stacked(own, more)
+    if groups is not None and len(groups) == len(own):  # each test row is a new group
+        known = codes(_per_row(groups, "groups", len(own), slice(None)))
+        groups = np.r_[known, -1 - np.arange(len(more))]
+    if weights is not None and len(weights) == len(own):
+        weights = np.r_[_as_array(weights), np.full(len(more), np.mean(weights))]
+    if isinstance(y, pd.Series):
+        y = pd.Series(both, x.index if hasattr(x, "iloc") else None, name=y.name)
+    else:
+        y = both.reshape(-1, *_as_array(y).shape[1:])
+    return x, y, groups, weights, len(more)
+
+
 def _matching(x: Any, targets: np.ndarray, *names: str) -> Any:
     if (rows := _count_rows(x := _as_features(x, len(targets)))) != len(targets):
         raise InputError(
@@ -147,7 +149,7 @@ def _matching(x: Any, targets: np.ndarray, *names: str) -> Any:
     return x
 
 
-def _in_order_of(x: Any, values: Any, name: str) -> Any:
+def in_order_of(x: Any, values: Any, name: str) -> Any:
     """A Series whose index is that of X in another order is read by that index."""
     if not all(isinstance(each, pd.Series | pd.DataFrame) for each in (x, values)):
         return values

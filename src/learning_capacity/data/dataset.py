@@ -47,6 +47,7 @@ class Dataset:
     folds: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)
     test_rows: int = 0
     kept: np.ndarray | None = None
+    index: pd.Index | None = None  # of the rows that were given, if pandas held them
 
     def __len__(self) -> int:
         return len(self.y)

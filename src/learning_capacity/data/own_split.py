@@ -14,6 +14,7 @@ from .dataset import Dataset, is_arrow_frame, is_torch_dataset
 
 MOST_SPLITS = 200
 _FEWEST_TRAINING_ROWS = 32
+_MOST_UNSEEN = 0.1
 Pair = tuple[np.ndarray, np.ndarray]
 
 
@@ -50,12 +51,13 @@ def stacked(x: Any, more: Any) -> Any:
         ) from error
 
 
-def splits_of(cv: Any, x: Any, y: np.ndarray, groups: Any) -> list[Pair]:
-    if isinstance(cv, int):
-        from sklearn.model_selection import KFold
-
-        cv = KFold(cv, shuffle=True, random_state=0)
+def splits_of(cv: Any, x: Any, y: np.ndarray, groups: Any, classify: bool) -> list[Pair]:
     try:
+        if isinstance(cv, int):
+            from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
+
+            kind = GroupKFold if groups is not None else StratifiedKFold if classify else KFold
+            cv = kind(cv, shuffle=True, random_state=0)
         splits = cv.split(x, y, groups) if hasattr(cv, "split") else cv
         every = np.arange(len(y))
         pairs = [(every[train], every[test]) for train, test in islice(splits, MOST_SPLITS + 1)]
@@ -88,10 +90,8 @@ def set_folds(data: Dataset, pairs: list[Pair]) -> None:
                 f"A split has {len(test):,} held-out rows and {len(train):,} to train on{why}. "
                 "Give more rows, or a split that keeps groups and copies on one side."
             )
-        if data.classes and not np.isin(data.y[test], data.y[train]).any():
-            raise InputError(
-                "The held-out rows have none of the training rows' labels. Name them alike."
-            )
+        if data.classes and data.test_rows:
+            _check_labels(data, data.y[test][~np.isin(data.y[test], data.y[: -data.test_rows])])
         data.folds.append((train, test))
     if lost:
         data.splitting.append(
@@ -104,3 +104,16 @@ def set_folds(data: Dataset, pairs: list[Pair]) -> None:
             f"The splits train on {min(sizes):,} to {max(sizes):,} rows, and the curve ends at the "
             "smallest. For rows in time order, `order` makes better use of them."
         )
+
+
+def _check_labels(data: Dataset, unseen: np.ndarray) -> None:
+    """Of the test rows, those that no training row has."""
+    if not len(unseen):
+        return
+    found = (
+        f"{len(unseen):,} test rows have a label that no training row has, such as "
+        f"{str(data.names[np.bincount(unseen).argmax()])!r}."
+    )
+    if len(unseen) > _MOST_UNSEEN * data.test_rows:
+        raise InputError(f"{found} Name the classes alike in both.")
+    data.notes.append(f"{found} They count as mistakes.")

@@ -24,7 +24,7 @@ from .metrics import METRICS
 from .metrics.base import Metric, Scored, joined
 from .metrics.losses import EXACT_LOSS, LARGEST_LOSS, LOG_LOSS, PROBABILITY_FLOOR, row_losses
 from .pooling import Replicate
-from .screening import heavy_tails, too_few_groups, usable_cells
+from .screening import heavy_tails, too_few_groups, usable_cells, with_few_mistakes
 from .unpaired import measure_unpaired
 
 _FLOORED_SHARE_TO_WARN = 0.01
@@ -188,9 +188,22 @@ class Aggregate:
             self.protocol.IN_TIME,
             self.data.test_rows > 0,
         )
+        if metric.family in ("count", "rank"):
+            measurement = with_few_mistakes(measurement, self._cases(metric, part))
         return Measured(measurement, replicates, notes)
 
-    @property
+    def _cases(self, metric: Metric, part: Part) -> int:
+        """The held-out rows in which a mistake could show."""
+        rows = (
+            self.scored_rows if part.rows is None else self.scored_rows[part.rows[self.scored_rows]]
+        )
+        is_about_one = self.data.classes == 2 and (
+            metric.has_positive_class or metric.family == "rank"
+        )
+        about = self.positive if is_about_one and part.only_class is None else part.only_class
+        return len(rows) if about is None else int(np.sum(self.data.y[rows] == about))
+
+    @cached_property
     def scored_rows(self) -> np.ndarray:
         return np.unique(np.concatenate([*self._held_out.values()]))
 

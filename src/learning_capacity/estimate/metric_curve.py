@@ -156,6 +156,13 @@ class MetricCurve:
         return Interval(value, *sorted(ends))
 
 
+def require_one_metric(a: MetricCurve, b: MetricCurve) -> None:
+    if a.metric.code != b.metric.code:
+        raise InputError(f"The two results have different functions as {a.title}. Give both one.")
+    if a.pos_label != b.pos_label and None not in (a.pos_label, b.pos_label):
+        raise InputError("The two results have different positive classes. Give one pos_label.")
+
+
 def checked_goal(metric: Scale, goal: float) -> float:
     low, high = sorted([metric.best, metric.worst])
     if not (isinstance(goal, Real) and math.isfinite(goal) and low <= goal <= high):

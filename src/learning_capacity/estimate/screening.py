@@ -3,15 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from ..errors import InputError
 from ..protocols.base import Cell
 from ..store.outcome import Outcome
+from .measurement import Measurement
 from .pooling import Replicate
 
 FEWEST_GROUPS = 40
+_FEW_MISTAKES = 2
 # Squared normal errors have a kurtosis of 15. It takes both, as any large table has a few outliers.
 _HEAVY_KURTOSIS, _FEWEST_TAIL_ROWS = 60, 30
 
@@ -79,6 +82,21 @@ def _warned(outcomes: Mapping[Cell, Outcome]) -> list[str]:
         f"{len(cells[form])} of {len(outcomes)} models warned: {texts[form]}"
         for form in sorted(texts, key=lambda form: -len(cells[form]))[:20]
     ]
+
+
+def with_few_mistakes(share: Measurement, cases: int) -> Measurement:
+    """Rows that show few mistakes, or none, understate the doubt about their share.
+
+    Its variance is then at least that of 2 more mistakes in 4 more cases (Agresti and Coull).
+    """
+    top, mistakes = len(share.n) - 1, max(share.energy[-1], 0) * cases
+    likely = (mistakes + 2) / (cases + 4)
+    lacking = likely * (1 - likely) / (cases + 4) - share.energy_covariance[top, top]
+    if mistakes >= _FEW_MISTAKES or lacking <= 0:
+        return share
+    rows = share.rows.copy()
+    rows[: top + 1, : top + 1] += lacking
+    return replace(share, rows=rows)
 
 
 def too_few_groups(groups: np.ndarray | None) -> list[str]:

@@ -35,7 +35,7 @@ def plot_decision(report: Report) -> Figure:
     figure, ((axes,),) = panels(1, 1)
     figure.set_figwidth(7.5)
     results = [shown(result, report.pictured) for result in report.results]
-    draw_decision(axes, results, report.plan and report.plan.next_rows)
+    draw_decision(axes, results, report.plan.next_rows if report.plan else None)
     return figure
 
 

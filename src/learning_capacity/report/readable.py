@@ -96,7 +96,7 @@ def segment_table(segments: Segments, most: int | None = None) -> list[list[str]
     table = segments.table.sort_values("value", ascending=own.metric.is_rising)[:most]
     header = ["segment", "rows", f"{own.title} now", f"with {AHEAD * own.present:,.0f} rows in all"]
     return [header] + [
-        [str(segment), f"{rows:,}", interval(*values[:3]), interval(*values[3:])]
+        [str(segment), f"{rows:,}", interval(*values[:3]), interval(*values[3:6])]
         for segment, rows, *values in table.itertuples(index=False)
     ]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..errors import InputError
 from ..estimate.advice.sentences import ranged
 from ..estimate.interval import Interval
-from ..estimate.metric_curve import MetricCurve
+from ..estimate.metric_curve import MetricCurve, require_one_metric
 
 
 class Check(NamedTuple):
@@ -26,8 +26,7 @@ def check(now: MetricCurve, earlier: MetricCurve) -> Check:
             f"The earlier result was measured up to {earlier.top:,.0f} training rows, and this one "
             f"up to {now.top:,.0f}, so no forecast is tested. Check a result that has more rows."
         )
-    if now.pos_label != earlier.pos_label and None not in (now.pos_label, earlier.pos_label):
-        raise InputError("The two results have different positive classes. Give one pos_label.")
+    require_one_metric(now, earlier)
     said, found = earlier.forecast(now.top), now.measured
     miss = found.value - said.value
     lower, upper = (said, found) if miss > 0 else (found, said)

@@ -14,7 +14,7 @@ from ..estimate.advice.sentences import figure
 from ..estimate.forecast.forecaster import share_below
 from ..estimate.interval import Interval, columns
 from ..estimate.measurement import Measurement
-from ..estimate.metric_curve import MetricCurve
+from ..estimate.metric_curve import MetricCurve, require_one_metric
 from ..estimate.pooling import Pooled, Replicate, deviations, pool_windows
 from .plan import Plan, Prices, cheapest
 from .result import Result
@@ -193,6 +193,7 @@ def compare(result_a: Result, result_b: Result, *, metric: Any = None) -> Compar
         (r.noise_std for r in results if r.noise_std and metric == "log_loss"), default=None
     )
     a, b = (result.on_scale(sigma).metric(metric) for result in results)
+    require_one_metric(a, b)
     sizes, *places = np.intersect1d(a.shortfall.n, b.shortfall.n, return_indices=True)
     pairs = _shared_replicates(result_a, result_b, metric)
     if not len(sizes):
@@ -216,8 +217,6 @@ def compare(result_a: Result, result_b: Result, *, metric: Any = None) -> Compar
 def _shared_replicates(a: Result, b: Result, metric: Any) -> list[tuple[Replicate, Replicate]]:
     if not (a.models and b.models):
         return []
-    if a.metric(metric).pos_label != b.metric(metric).pos_label:
-        raise InputError("The two results have different positive classes. Give one pos_label.")
     try:
         first, second = (
             own.measure(own.metric_for(metric)[1]).replicates for own in (a.models, b.models)

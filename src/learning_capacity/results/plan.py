@@ -172,20 +172,25 @@ class Plan:
         if not self._next:
             found = "A longer history does not pay" if self._in_time else "Buying makes no sense"
             why = f"it would hardly raise the present chance of {percent(now.chance)}"
-            cure = f"{'Raise the limit, or try' if limit else 'Try'} another model or new features."
+            would_buy = limit and replace(self, prices=Prices()).next_rows > now.rows
+            cure = "Raise the limit." if would_buy else "Try another model or new features."
             return [limit, f"{found}: {why}.", cure if now.chance < 0.5 else ""]
         each, lead = "", "To be surer, buy" if now.chance >= 0.5 else "Buy"
         if self._groups and (price := self.prices.cost_per_row):
             each = (
                 f"A mean group has {self._unit:,.1f} rows, and costs {money(price * self._unit)}."
             )
-        if last.chance < 0.5:
-            lead = "It is a long shot. If it is worth that, buy"
+        after = "That takes the chance of the goal from {} to {}.".format(
+            *map(percent, (now.chance, then.chance))
+        )
+        if (best := self.steps["chance"].max()) < 0.5:
+            lead = f"It is a long shot, with a chance of {percent(best)} at best. To try it, buy"
+            after = "That should show whether to go on."
         return [
             "A longer history pays, if the older rows are like these." if self._in_time else "",
             limit,
-            f"{lead} {self.purchase(then.rows)}, and measure again at {then.rows:,.0f} rows. That "
-            f"takes the chance of the goal from {percent(now.chance)} to {percent(then.chance)}.",
+            f"{lead} {self.purchase(then.rows)}, and measure again at {then.rows:,.0f} rows.",
+            after,
             each,
         ]
 

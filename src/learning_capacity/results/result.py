@@ -89,6 +89,14 @@ class Result:
             raise InputError(
                 "Only one of the two results is in time order. Estimate both in the same way."
             )
+        if earlier.record.scale and (name := earlier.record.metric) not in self._metrics:
+            try:
+                self.metric(name)
+            except InputError:
+                raise InputError(
+                    f"The earlier forecast is in {name}, which this result has not measured. "
+                    "Call its metric() with that scorer or function first."
+                ) from None
         now = self.on_scale(earlier.noise_std) if earlier.record.metric == "log_loss" else self
         found = check(now.metric(earlier.record.metric), earlier.metric())
         if self.name == earlier.name:

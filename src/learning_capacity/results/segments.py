@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ..data.arrays import in_order_of
 from ..errors import CapacityWarning, InputError
 from ..estimate.energy import Aggregate, Part
 from ..estimate.metrics import METRICS
@@ -32,7 +33,7 @@ class Segments(dict[Any, MetricResult]):
 
     @property
     def table(self) -> pd.DataFrame:
-        """segment, rows, and the value now and with 4 times the rows, each with its interval."""
+        """segment, rows, the value now and with 4 times the rows, their ends, and the metric."""
         return pd.DataFrame(
             {"segment": segment, "rows": self.rows[segment]}
             | own.forecast(own.present)._asdict()
@@ -43,6 +44,7 @@ class Segments(dict[Any, MetricResult]):
                     strict=True,
                 )
             )
+            | {"metric": own.name}
             for segment, own in self.items()
         )
 
@@ -75,14 +77,13 @@ def measure_segments(found: Aggregate, record: CurveRecord, segments: Any, name:
     pairs = pd.DataFrame({"segment": codes[scored], "y": data.y[scored]}).drop_duplicates()
     are_classes = data.classes and pairs["segment"].is_unique and pairs["y"].is_unique
     name, metric = found.metric_for(name)
-    if are_classes and not (
-        metric.has_positive_class or metric.family == "rank" or name == "log_loss"
-    ):
-        name, metric = "recall", METRICS["recall"]  # most others need rows of several classes
+    if are_classes and name in ("accuracy", "balanced_accuracy", "mcc"):
+        name, metric = "recall", METRICS["recall"]
+    is_about_one = not metric.foreign and (metric.has_positive_class or metric.family == "rank")
     result.rows, left_out = {}, []
     for code in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
         part = Part(codes == code)
-        if are_classes and name != "log_loss":
+        if are_classes and is_about_one:
             part = Part(only_class=int(data.y[scored][codes[scored] == code][0]))
         if counts[code] >= FEWEST_ROWS and (own := _measured(found, metric, part)):
             label = None if are_classes else found.label_for(metric)
@@ -108,6 +109,8 @@ def _by_row(found: Aggregate, segments: Any) -> tuple[np.ndarray, np.ndarray]:
     data = found.data
     kept = np.ones(len(data), bool) if data.kept is None else data.kept
     count = np.size(segments)
+    if data.index is not None:
+        segments = in_order_of(pd.DataFrame(index=data.index[-count:]), segments, "segments")
     is_of_test = data.test_rows and kept[len(kept) - count :].sum() == data.test_rows
     codes, names = checked_segments(segments, count if is_of_test else len(kept))
     return np.r_[np.full(len(kept) - len(codes), -1), codes][kept], names

@@ -19,6 +19,7 @@ MOST_PIXELS, MOST_FILES, _MOST_TEXT_BYTES = 50_000_000, 1_000_000, 2**20
 CLASS = "class"
 THUMBNAIL = 8
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")
+_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 _MOST_DAMAGED = 0.1
 
 
@@ -33,6 +34,11 @@ def read_folder(folder: Path) -> Grid:
     texts = [path for path in files if path.suffix.lower() == ".txt"]
     used = max(pictures, texts, key=len)
     classes = [clean(path.parts[0]) for path in used]
+    if {name.lower() for name in classes} <= _SPLITS and any(len(p.parts) > 2 for p in used):
+        raise InputError(
+            f"The subfolders of {folder} are splits, and no classes. Give the one to train on, and "
+            "another as --test."
+        )
     if len(set(classes)) < 2:
         raise InputError(
             f"{folder} is a folder, and needs two or more subfolders, each with the pictures or "
@@ -55,6 +61,8 @@ def read_folder(folder: Path) -> Grid:
 def _files_in(folder: Path) -> Iterator[Path]:
     """Relative to it, in its subfolders. Hidden ones, and what a zip from a Mac adds, are not."""
     for own in sorted(path for path in folder.iterdir() if path.is_dir()):
+        if any(own.glob("store/format-*")) or (own / ".learning-capacity.json").exists():
+            continue  # a report of ours
         for place, _, names in sorted(os.walk(own)):
             for path in (Path(place, name).relative_to(folder) for name in sorted(names)):
                 if not any(part.startswith((".", "__MACOSX")) for part in path.parts):

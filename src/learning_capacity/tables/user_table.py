@@ -171,7 +171,8 @@ def load_table(
         raise InputError(f"No row of {test} has a {target!r}. A test file needs its labels.")
     warnings += [warning for column in columns.values() for warning in column.warnings]
     summary = [
-        f"{Path(path).name}: {counted(len(y) - test_rows, 'row')}, {counted(count, 'feature')}.",
+        f"{Path(path).absolute().name}: {counted(len(y) - test_rows, 'row')}, "
+        f"{counted(count, 'feature')}.",
         *(
             [f"Every model is scored on the {counted(test_rows, 'row')} of {test.name}."]
             if test

@@ -52,6 +52,8 @@ def decide(
     has_signal = not (diagnosis and loss and lacks_signal(loss, diagnosis))
     if diagnosis and diagnosis.untrained > (_MOST_UNTRAINED if has_signal else 0):
         return "did not train"
+    if diagnosis and (diagnosis.own_held_out or _FEWEST_ROWS) < _FEWEST_ROWS:
+        return "too small"
     if loss is not None and loss.has_baseline:
         if loss.n[-1] < _FEWEST_ROWS:
             return "too small"

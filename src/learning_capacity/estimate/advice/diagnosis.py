@@ -38,6 +38,8 @@ class Diagnosis:
     flawless: bool = False
     untrained: float = 0.0
     votes_only: bool = False  # the models give no probabilities
+    own_held_out: int | None = None  # the rows, on a user's own split
+    own_splits: bool = False  # whether that fixes the replicates
 
 
 def diagnose(found: Aggregate) -> Diagnosis:
@@ -47,9 +49,9 @@ def diagnose(found: Aggregate) -> Diagnosis:
     largest = found.cells[found.cells["n"] == found.cells["n"].max()]
     untrained = float(largest["status"].isin(["chance", "diverged"]).mean())
     calibrated = _calibrated_loss(found) if signal and found.has_probabilities else None
-    return Diagnosis(
-        signal, replicates, calibrated, flawless, untrained, not found.has_probabilities
-    )
+    own = len(found.scored_rows) if found.data.folds else None
+    of_setup = not found.has_probabilities, own, bool(own) and not found.data.test_rows
+    return Diagnosis(signal, replicates, calibrated, flawless, untrained, *of_setup)
 
 
 def _follows_target(found: Aggregate) -> bool | None:

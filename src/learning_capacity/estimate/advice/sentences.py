@@ -57,8 +57,9 @@ def expected_move(curve: MetricCurve) -> tuple[str, Interval]:
 
 def doubling(curve: MetricCurve, beside: MetricCurve | None = None) -> str:
     n, (verb, move) = 2 * curve.present, expected_move(curve)
+    what = "the data" if curve.present == curve.rows else "the rows that train it"
     text = (
-        f"Doubling the data to {n:,.0f} rows should {verb} the {curve.title} by "
+        f"Doubling {what} to {n:,.0f} rows should {verb} the {curve.title} by "
         f"{ranged(move, 2, curve.metric.unit)}, to {figure(curve.forecast(n).value)}."
     )
     if beside:

@@ -73,6 +73,9 @@ class Advice:
                 "Scale the features, or change the learning rate or the epochs. A linear model "
                 "shows whether there is anything to learn.",
             ]
+        held_out = self.diagnosis and self.diagnosis.own_held_out
+        if self.finding == "too small" and held_out and held_out < self.curve.top:
+            return [f"Only {held_out:,} rows are held out.", "Score the models on more."]
         if self.finding == "too small":
             return [
                 f"The largest training set has only {self.curve.top:,.0f} rows.",
@@ -128,8 +131,9 @@ class Advice:
         now = self.diagnosis.replicates
         if times or now < _USUAL_REPLICATES:
             count = max((times or 1) * now, _USUAL_REPLICATES)
+            what = "splits in cv" if self.diagnosis.own_splits else "replicates"
             return (
-                f"About {count} replicates {'should' if times else 'may'} settle it, at "
+                f"About {count} {what} {'should' if times else 'may'} settle it, at "
                 f"{count / now:.2g} times this run's training in all."
             )
         between, rows = own.variances(own.weights(own.chord_index[-1]))

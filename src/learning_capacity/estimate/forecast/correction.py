@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 FILE = Path(__file__).with_name("networks.npz")
-COEFFICIENTS = 12
+COEFFICIENTS = 16
 _DECAYS = (2.0, 0.6, 0.15)
-Networks = Sequence[np.ndarray]  # each layer's weights and then its biases, by network
+Networks = Sequence[np.ndarray]  # by network: a linear part, then each layer's weights and biases
 
 
 @cache
@@ -26,23 +26,24 @@ def shipped() -> Networks:
 def coefficients(features: Any, networks: Networks, xp: Any = np) -> Any:
     """By network, curve and coefficient. `xp` is numpy, or torch in training."""
     values = features
-    for layer in range(0, len(networks), 2):
-        values = (values * (1 + xp.tanh(values)) / 2 if layer else values) @ networks[layer]
-        values = values + networks[layer + 1]
-    return values
+    for weights, biases in zip(networks[1:-2:2], networks[2:-2:2], strict=True):
+        values = values @ weights + biases
+        values = values * (1 + xp.tanh(values)) / 2
+    return features @ networks[0] + values @ networks[-2] + networks[-1]
 
 
-def corrected(of: Any, t: Any, band: Any, unit: Any, xp: Any = np) -> tuple[Any, Any, Any]:
+def corrected(of: Any, t: Any, band: Any, units: Any, xp: Any = np) -> tuple[Any, Any, Any]:
     """The change in log U after t, and how far its interval reaches down and up.
 
-    `of` holds the coefficients, `band` the trend's change and its ends, and `unit` its doubt.
+    `of` holds the coefficients, and `band` the trend's change and its ends.
     """
-    change, low, high = band
+    (change, low, high), (doubt, pace, slope, of_clues) = band, units
     bends = sum(of[i] * -xp.expm1(-decay * t) for i, decay in enumerate(_DECAYS))
-    far = xp.tanh(t / 2) * 2 - 1.2
-    down = (change - low) * xp.exp(of[4] + of[5] * far) + xp.abs(of[8]) * unit * xp.tanh(t / 2)
-    up = (high - change) * xp.exp(of[6] + of[7] * far) + xp.abs(of[9]) * unit * xp.tanh(t / 2)
-    # A curve that has not begun to fall gives the trend no doubt to count in.
-    late = xp.tanh(t / 3) ** 2 * 0.3
-    start, doubt = late * of[10] * xp.abs(of[10]), late * of[11] ** 2
-    return change * (1 + of[3]) + unit * bends + start, down + doubt, up
+    going_on = (of[12] * pace + of[13] * slope + of[14] * of_clues) * -xp.expm1(-0.3 * t) / 0.3
+    far, soon = xp.tanh(t / 2) * 2 - 1.2, xp.tanh(t / 2)
+    down = (change - low) * xp.exp(of[4] + of[5] * far) + xp.abs(of[8]) * doubt * soon
+    up = (high - change) * xp.exp(of[6] + of[7] * far) + xp.abs(of[9]) * doubt * soon
+    # A curve that has not begun to fall has no doubt and no pace to count in.
+    late = 0.3 * xp.tanh(t / 3) ** 2
+    change = change * (1 + of[3]) + doubt * bends + going_on + late * of[10] * xp.abs(of[10])
+    return change, down + late * of[11] ** 2 + xp.abs(of[15]) * pace * soon, up

@@ -1,6 +1,6 @@
 """A curve, its trend and its clues as the numbers that the learned correction reads.
 
-They are free of the curve's units. A change here needs `python -m benchmarks.pilots.train`.
+A change here needs `python -m benchmarks.pilots.train`.
 """
 
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from .clues import SIZES, Clues
 from .trend import Trend, is_paired
 
 FAMILIES = ("count", "rank", "root")
+OF_THE_RUN = 17  # the last features, which only our own runs have
 _LAGS = -np.log(2) * np.array([0, 0.25, 0.5, 1, 1.5, 2, 3, 4, 5])
 _FITS = ((0.25, 1), (0.6, 1), (0.5, 2), (1.2, 2))
 _AHEAD = np.log([2.0, 4.0, 16.0])
@@ -29,10 +30,11 @@ NO_HINTS = Hints()
 
 
 class Features(NamedTuple):
-    """The changes among the `values` are in this `unit`: the trend's doubt at 4 times the rows."""
+    """`units` are those of the corrections: the trend's doubt at 4 times the rows, the curve's
+    pace, its slope, and that of the clues."""
 
     values: np.ndarray
-    unit: float
+    units: np.ndarray
 
 
 def features(
@@ -50,34 +52,35 @@ def features(
     step_noise = level_noise if covariance is None else np.sqrt(step @ covariance @ step)
     recent = y[t >= _LAGS[5] - 0.01]
     wobble = np.abs(np.diff(recent)).sum() - abs(recent[0])
-    shape = [
-        *slopes,
-        *change,
-        (high + low - 2 * change)[1],
-        recent.min(),
-        wobble,
-        *_local_fits(t, y),
-    ]
-    is_share = hints.family in FAMILIES[:2]
-    skill = np.log(energy[-1] / hints.baseline) if hints.baseline else np.nan
-    own = [
-        *np.arcsinh(np.array(shape) / unit),
+    shape = [*slopes, *change, (high + low - 2 * change)[1], recent.min(), wobble]
+    of_shape = [
+        *np.arcsinh(np.array([*shape, *_local_fits(t, y)]) / unit),
         *np.arcsinh(10 * np.array([*slopes[[2, 4, 5, 6]], change[1], y.max(), y.min()])) / 2,
         *np.log(np.array([10 * unit, level_noise / unit, step_noise / unit]) + 0.01) / 2,
         np.log((high - low)[2] / unit + 0.01) - 2,
-        np.clip(np.log(n[-1] / 1000), -4, 5) / 2,
         min(-t[0], 5) - 3,
         np.log(np.clip(len(recent), 3, 20) / 3),
         covariance is None,
         is_paired(covariance),
-        *(hints.family == family for family in FAMILIES),
     ]
-    maybe = [np.log(energy[-1] / 0.2) if is_share else np.nan, skill]
-    maybe += [energy[-1] * 2 - 0.5 if is_share else np.nan]
-    maybe += [min(energy.max(), 1) * 4 - 2 if is_share else np.nan, *_of_clues(hints.clues)]
-    known = np.isfinite(maybe)
-    values = [*own, *known[[1, 4, -1]], *np.where(known, maybe, 0)]
-    return Features(np.clip(values, -5, 5), float(unit))
+    # Only a metric that is known has known units, and sizes that are surely rows.
+    level = [np.log(energy[-1] / 0.2), energy[-1] * 2 - 0.5, min(energy.max(), 1) * 4 - 2]
+    of_metric = [
+        *(hints.family == family for family in FAMILIES),
+        *(level if hints.family in FAMILIES[:2] else [0, 0, 0]),
+        np.clip(np.log(n[-1] / 1000), -4, 5) / 2 if hints.family else 0,
+    ]
+    skill = np.log(energy[-1] / hints.baseline) if (hints.baseline or 0) > 0 else np.nan
+    of_run = np.array([skill, *_of_clues(hints.clues)])
+    known = np.isfinite(of_run)
+    values = [*of_shape, *of_metric, *known[[0, 1, -1]], *np.where(known, of_run, 0)]
+
+    slope, of_clues = np.interp(-np.log(4), t, y) / max(t[0], -np.log(4)), 0.0
+    if hints.clues and known[1:3].all():
+        of_clues = np.log(hints.clues.held_out[0] / hints.clues.held_out[2]) / np.log(4)
+        of_clues /= 2 if hints.family == "root" else 1
+    pace = abs(slope) + abs(of_clues) + 0.04 * known[1]
+    return Features(np.clip(values, -5, 5), np.clip([unit, pace, slope, of_clues], -1, 1))
 
 
 def _local_fits(t: np.ndarray, y: np.ndarray) -> Iterator[float]:
@@ -97,6 +100,8 @@ def _of_clues(clues: Clues | None) -> list[float]:
         scatter, fit = scatter / held_out, fit / held_out
         falls = np.arcsinh(10 * np.diff(np.log(held_out)))
         classes = [np.log(max(clues.classes, 2) / 2) / 2, clues.classes == 0]
-        of_scatter = [np.log(scatter[1] + 0.01) + 2, *np.diff(np.log(scatter[1:] + 0.01)) * 2]
-        return [*falls, *classes, *of_scatter, 4 * scatter[1] - 1, *np.diff(fit)[:2] * 5,
-                np.log(1.05 - min(fit[0], 1)), 2 * fit[0] - 1]  # fmt: skip
+        # Where it falls as 1/n, the model has all that it can learn in sight.
+        rates = np.clip(np.diff(np.log(scatter * held_out)[1:]), -0.2, 1)
+        of_scatter = [np.log(scatter[1] + 0.01) + 2, *(4 * rates - 1.2)]
+        of_fit = [*np.diff(fit)[:2] * 5, np.log(1.05 - min(fit[0], 1)), 2 * fit[0] - 1]
+        return [*falls, *classes, *of_scatter, 4 * scatter[1] - 1, *of_fit]

@@ -77,13 +77,13 @@ class Forecaster:
         self.trend = Trend(self._t, self._y, covariance, prior, self._logarithmic)
         self.noise = quantile * np.maximum(self.trend.noise_sd, RESOLUTION)
         self.features = None
-        self._bends, self._doubt = np.zeros(COEFFICIENTS), 0.0
+        self._bends, self._units = np.zeros(COEFFICIENTS), np.zeros(4)
         networks = shipped() if networks is None else networks
         if self._logarithmic:
             self.features = features(n, energy, covariance, self.trend, hints)
         if self.features and len(networks):
             self._bends = coefficients(self.features.values, networks).mean((0, 1))
-            self._doubt = self.features.unit
+            self._units = self.features.units
 
     @classmethod
     def of(cls, measured: Measurement, errors_known: bool = True, **options: Any) -> Self:
@@ -163,7 +163,7 @@ class Forecaster:
     def _change(self, t: np.ndarray, from_measured: bool) -> tuple[np.ndarray, ...]:
         """The change in y after t, and how far its interval reaches down and up."""
         band = self.trend.change(t, from_measured=from_measured)
-        return corrected(self._bends, t, band, self._doubt)
+        return corrected(self._bends, t, band, self._units)
 
     def _behind(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """y below the largest size, and the doubt about it beyond the noise.

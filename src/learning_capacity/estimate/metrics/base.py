@@ -116,7 +116,7 @@ class Scale:
     """What a metric's values mean.
 
     `family` tells the forecast that it is a "count" of right answers, is about the "rank" of rows,
-    or is the "root" of a square.
+    or is the "root" of a square. `code` tells apart two functions that have one name.
     """
 
     title: str
@@ -125,6 +125,7 @@ class Scale:
     worst: float = math.inf
     unit: str = ""
     family: str = ""
+    code: str = ""
 
     @property
     def is_rising(self) -> bool:
@@ -162,7 +163,9 @@ class Metric(Scale):
 
     @property
     def own_scale(self) -> Scale | None:
-        scale = Scale(self.title, best=self.best, worst=self.worst, family=self.family)
+        scale = Scale(
+            self.title, best=self.best, worst=self.worst, family=self.family, code=self.code
+        )
         return scale if self.foreign else None
 
     def refuse_votes(self, has_decisions: bool) -> None:

@@ -22,6 +22,8 @@ from sklearn.utils.metaestimators import available_if
 
 from ...data.dataset import Dataset
 from ...errors import InputError, suggest
+from ...files import digest
+from ...store.fingerprint import describe
 from ...store.outcome import MOST_RIVALS
 from . import METRICS
 from .base import Metric, Scale, Scored
@@ -34,7 +36,7 @@ _FALLS = re.compile("_(error|loss|deviance)$|^brier")
 _FROM_ZERO = re.compile("^(f1|fbeta|precision|recall|jaccard|top_k|roc_auc|accuracy|average_prec)")
 _OF_PROBABILITIES = re.compile("^(d2_)?(log_loss|brier)|^(roc_auc|average_precision|top_k)")
 _NO_CURVE = {
-    **dict.fromkeys(["max_error", "neg_max_error"], "it grows with the test set. Use mae"),
+    "max_error": "it grows with the test set. Use mae",
     "positive_likelihood_ratio": "it has no best value. Use precision",
 }
 _OF_ONE_CLASS = ("jaccard", "neg_negative_likelihood_ratio")
@@ -63,8 +65,8 @@ def as_metric(asked: Any, data: Dataset, positive: int) -> Metric:
     """What is not stated of its range is known: the best value is that of perfect predictions."""
     name, scorer, rises = _recognised(asked)
     key = asked if isinstance(asked, str) else _key_of(asked)
-    if key in _NO_CURVE:
-        raise InputError(f"{name} has no curve to forecast: {_NO_CURVE[key]}.")
+    for part in (part for part in _NO_CURVE if part in name):
+        raise InputError(f"{name} has no curve to forecast: {_NO_CURVE[part]}.")
     if key and not data.classes and not _FOR_REGRESSION.search(key):
         raise InputError(f"{name} is for classification, and this is regression.")
     # A scorer's name cannot say which class is the positive one, so that class is called 1.
@@ -88,6 +90,7 @@ def as_metric(asked: Any, data: Dataset, positive: int) -> Metric:
         needs_rivals=data.classes > 0,
         has_positive_class=asked in _OF_ONE_CLASS,
         foreign=True,
+        code=digest(describe(getattr(scorer, "_score_func", name))),
     )
 
 
@@ -196,20 +199,23 @@ class _Scoring:
         return partial(self._score, model, self._named(y), weights)
 
     def of_perfect_predictions(self, data: Dataset) -> float:
-        y, every = data.y, np.arange(len(data))
-        if data.classes:
-            decisions = np.where(y == self.order[1], 1.0, -1.0) if data.classes == 2 else None
-            model: Any = self._classifier(y, decisions, lambda: 1.0 * (y[:, None] == self.order))
-        else:
-            model = self._regressor(y)
-        score = partial(self._score, model, self._named(y) if data.classes else y, data.weights)
-        if not math.isfinite(best := round(score(every), 12) + 0.0):
+        """It also refuses a sum over the rows, which may show only where there are mistakes."""
+        every = np.arange(len(data))
+        perfect = self._of_saying(data, data.y)
+        if not math.isfinite(best := round(perfect(every), 12) + 0.0):
             raise InputError(f"{self.name} has no best value, from which a forecast could count.")
-        if abs(score(np.tile(every, 2)) - best) > 0.5 * abs(best) + 1e-9:
-            raise InputError(
-                f"{self.name} grows with the number of rows. Divide it by that number."
-            )
+        for score in (perfect, self._of_saying(data, np.random.RandomState(0).permutation(data.y))):
+            once, twice = score(every), score(np.tile(every, 2))
+            if abs(once) > 1e-9 and math.isclose(twice, 2 * once, rel_tol=1e-3):
+                raise InputError(f"{self.name} grows with the number of rows. Divide it by that.")
         return best
+
+    def _of_saying(self, data: Dataset, said: np.ndarray) -> Callable[[np.ndarray], float]:
+        if not data.classes:
+            return partial(self._score, self._regressor(said), data.y, data.weights)
+        decisions = np.where(said == self.order[1], 1.0, -1.0) if data.classes == 2 else None
+        model = self._classifier(said, decisions, lambda: 1.0 * (said[:, None] == self.order))
+        return partial(self._score, model, self._named(data.y), data.weights)
 
     def _named(self, codes: np.ndarray) -> np.ndarray:
         return self.labels[np.argsort(self.order)[codes]]

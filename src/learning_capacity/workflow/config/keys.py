@@ -45,8 +45,8 @@ class Experiment(Settings):
         if self.goal is not None:
             if self.metric is None:
                 raise InputError("a goal needs a metric. Add one.")
-            checked_goal(self.metric, self.goal)
-        checked_threshold(self.metric or "log_loss", self.threshold)
+            checked_goal(METRICS[self.metric], self.goal)
+        checked_threshold(METRICS[self.metric or "log_loss"], self.threshold)
 
     @classmethod
     def from_entry(cls, entry: Json) -> Json:
