@@ -1,13 +1,15 @@
-"""What the correction learns from: the starts of curves of six kinds, and their later values."""
+"""What the correction learns from: the starts of many curves, and their later values."""
 
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.linear_model import LinearRegression
 
 from benchmarks import dense_curves, forecast_simulated, lcdb_curves, trust_runs
 from benchmarks.hard_problems import TUNING
 from benchmarks.pilots.kept import FOLDS, fold_of, read_series
+from learning_capacity import estimate_capacity
 from learning_capacity.estimate.forecast.features import Hints
 from learning_capacity.estimate.forecast.forecaster import Forecaster
 from learning_capacity.estimate.metric_curve import MetricCurve, Pilot
@@ -64,6 +66,29 @@ def from_hard_problems(rng, folder):
                 yield of_run(fold_of(table) if table else NO_FOLD, curve, truth, later_n, rng)
 
 
+def from_peaks(rng, count):
+    """Least squares, measured a little past the size at which it interpolates."""
+    for seed in range(count):
+        features = int(rng.integers(8, 90))
+        x = rng.normal(size=(int(features * rng.uniform(2.5, 14)) + 50, features))
+        y = x.sum(1) * np.exp(rng.uniform(-2.5, 0.5)) + rng.normal(size=len(x))
+        options = {"replicates": 5, "seed": seed, "noise_std": 1, "n_jobs": 1, "progress": False}
+        result = estimate_capacity(LinearRegression(), x, y, **options)
+        for name, of_square in {"rmse": np.sqrt, "log_loss": lambda square: square / 2}.items():
+
+            def truth(n, of_square=of_square, features=features):
+                return of_square((1 + 1 / n) * (1 + features / (n - features - 2)))
+
+            for _ in range(3):
+                yield of_run(
+                    NO_FOLD,
+                    result.metric(name),
+                    truth,
+                    len(x) * np.geomspace(1.5, 16, HORIZONS),
+                    rng,
+                )
+
+
 def from_lcdb(rng, curves, cuts, family=""):
     """Each curve cut at some sizes, on finer and coarser grids, with and without its errors."""
     folds = lcdb_curves.folds(curves, FOLDS)
@@ -82,7 +107,7 @@ def from_lcdb(rng, curves, cuts, family=""):
                 aims = n[last] * np.array([2, 3, 4.3, 8, 16])
                 later = later[np.abs(np.log(n[later] / aims[:, None])).argmin(1)]
                 covariance = np.diag(stderr[seen] ** 2) if rng.random() < 0.8 else None
-                named = family if rng.random() < 0.75 else ""
+                named = family if rng.random() < 0.88 else ""
                 start = n[seen], loss[seen], covariance
                 yield of_curve(folds[data_set], *start, n[later], loss[later], family=named)
 
@@ -120,12 +145,13 @@ def from_dense_curves(rng, count):
 
 def sources(folder):
     """Each kind's share of the training, and its cases."""
-    rngs = np.random.default_rng(0).spawn(6)
+    rngs = np.random.default_rng(0).spawn(7)
     return {
         "pilots": (0.25, from_pilots(rngs[0])),
-        "hard problems": (0.12, from_hard_problems(rngs[1], folder)),
-        "LCDB's errors": (0.43, from_lcdb(rngs[2], lcdb_curves.read_errors(), 9, "count")),
-        "LCDB's losses": (0.1, from_lcdb(rngs[3], lcdb_curves.read_curves(), 12)),
-        "laws": (0.08, from_laws(rngs[4], 2500)),
+        "hard problems": (0.11, from_hard_problems(rngs[1], folder)),
+        "LCDB's errors": (0.38, from_lcdb(rngs[2], lcdb_curves.read_errors(), 9, "count")),
+        "LCDB's losses": (0.14, from_lcdb(rngs[3], lcdb_curves.read_curves(), 12)),
+        "peaks": (0.03, from_peaks(rngs[6], 100)),
+        "laws": (0.07, from_laws(rngs[4], 2500)),
         "dense curves": (0.02, from_dense_curves(rngs[5], 400)),
     }

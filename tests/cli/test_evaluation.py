@@ -63,6 +63,14 @@ def test_a_test_file_is_read_as_the_table_is_and_its_copies_do_not_train(command
     )
 
 
+def test_a_test_file_whose_numbers_are_written_otherwise_is_refused(command):
+    table(100).to_csv("t.csv", index=False)
+    table(100, 1).assign(x1=lambda own: own["x1"].astype(str) + " kg").to_csv(
+        "test.csv", index=False
+    )
+    assert "Write both alike" in command("estimate", "t.csv", *LINEAR, "--test", "test.csv").err
+
+
 def test_segments_are_text_in_every_output(command):
     table(200).assign(shop=["=1+1", "<b>$x"] * 100).to_csv("t.csv", index=False)
     run = command("estimate", "t.csv", *LINEAR, "--by", "shop")

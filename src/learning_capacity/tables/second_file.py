@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .cell_text import find_column
-from .columns import file_style
+from .cell_text import find_column, first_cell
+from .columns import file_style, read_values
 from .grid import Grid
+from .reading import FileStyle
 
 
 def with_test_rows(grid: Grid, test: Grid, dropped: list[str]) -> Grid:
@@ -29,6 +30,17 @@ def with_test_rows(grid: Grid, test: Grid, dropped: list[str]) -> Grid:
     warnings = [*grid.warnings, *(f"In the test file: {own}" for own in test.warnings)]
     cells = pd.concat([grid.cells, more]).fillna("")
     return Grid(cells, grid.separator, grid.notes, warnings, grid.rankings)
+
+
+def require_one_kind(cells: pd.Series, style: FileStyle) -> None:
+    """Numbers beside words, or beside another unit, would be read as categories in both files."""
+    own, theirs = (read_values(cells[rows], style) for rows in (cells.index > 0, cells.index < 0))
+    is_known = own.values.notna().any() and theirs.values.notna().any()
+    if is_known and own.kind != "category" and (own.kind, own.unit) != (theirs.kind, theirs.unit):
+        raise InputError(
+            f"{cells.name!r} holds values such as {first_cell(cells, cells.ne(''))}, but "
+            f"{first_cell(cells, cells.ne('') & (cells.index < 0))}. Write both alike."
+        )
 
 
 def _counts_rows(cells: pd.Series) -> bool:

@@ -11,9 +11,10 @@ from ..errors import InputError
 from .cell_text import clean, counted, find_column, line_at, quoted
 from .columns import Column, file_style, read_feature, read_labels
 from .grid import Grid
+from .ids import named_like_id
 from .leaks import Guards
 from .pictures import CLASS, located, read_folder, thumbnails
-from .second_file import with_test_rows
+from .second_file import require_one_kind, with_test_rows
 from .table_file import read_grid
 from .target_column import read_groups, read_order, read_target, read_weights
 
@@ -141,6 +142,9 @@ def load_table(
         for name in names
         if name not in unused
     }
+    for name in columns if test else ():
+        if columns[name].kind not in ("number", "date") and not named_like_id(name):
+            require_one_kind(cells[name], style)
     about_rows: list[str] = []
     members = times = weights = None
     if groups is not None:

@@ -37,13 +37,20 @@ def corrected(of: Any, t: Any, band: Any, units: Any, xp: Any = np) -> tuple[Any
 
     `of` holds the coefficients, and `band` the trend's change and its ends.
     """
-    (change, low, high), (doubt, pace, slope, of_clues) = band, units
+    (change, low, high), (doubt, pace, slope, of_clues, roughness) = band, units
     bends = sum(of[i] * -xp.expm1(-decay * t) for i, decay in enumerate(_DECAYS))
     going_on = (of[12] * pace + of[13] * slope + of[14] * of_clues) * -xp.expm1(-0.3 * t) / 0.3
     far, soon = xp.tanh(t / 2) * 2 - 1.2, xp.tanh(t / 2)
-    down = (change - low) * xp.exp(of[4] + of[5] * far) + xp.abs(of[8]) * doubt * soon
-    up = (high - change) * xp.exp(of[6] + of[7] * far) + xp.abs(of[9]) * doubt * soon
+    down = (change - low) * xp.exp(roughness * (of[4] + of[5] * far)) + xp.abs(of[8]) * doubt * soon
+    up = (high - change) * xp.exp(roughness * (of[6] + of[7] * far)) + xp.abs(of[9]) * doubt * soon
     # A curve that has not begun to fall has no doubt and no pace to count in.
     late = 0.3 * xp.tanh(t / 3) ** 2
-    change = change * (1 + of[3]) + doubt * bends + going_on + late * of[10] * xp.abs(of[10])
-    return change, down + late * of[11] ** 2 + xp.abs(of[15]) * pace * soon, up
+    shift = roughness * (change * of[3] + doubt * bends + going_on + late * of[10] * xp.abs(of[10]))
+    down = down + late * of[11] ** 2 + xp.abs(of[15]) * pace * soon
+    # The trend may be right after all, unless the curve falls so steeply that it must slow.
+    back = shift / (1 + (4 * shift) ** 2 * (shift > 0))
+    down, up = (
+        xp.maximum(down, (change - low) / 3 + back),
+        xp.maximum(up, (high - change) / 3 - back),
+    )
+    return change + shift, down, up

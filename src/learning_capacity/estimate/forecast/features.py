@@ -13,6 +13,7 @@ from .trend import Trend, is_paired
 
 FAMILIES = ("count", "rank", "root")
 OF_THE_RUN = 17  # the last features, which only our own runs have
+_CLEAN = 0.002  # in log U. A curve with less noise shows its own law, which needs no correction
 _LAGS = -np.log(2) * np.array([0, 0.25, 0.5, 1, 1.5, 2, 3, 4, 5])
 _FITS = ((0.25, 1), (0.6, 1), (0.5, 2), (1.2, 2))
 _AHEAD = np.log([2.0, 4.0, 16.0])
@@ -31,7 +32,7 @@ NO_HINTS = Hints()
 
 class Features(NamedTuple):
     """`units` are those of the corrections: the trend's doubt at 4 times the rows, the curve's
-    pace, its slope, and that of the clues."""
+    pace, its slope, that of the clues, and from 0 to 1 how rough the curve is."""
 
     values: np.ndarray
     units: np.ndarray
@@ -70,7 +71,8 @@ def features(
         *(level if hints.family in FAMILIES[:2] else [0, 0, 0]),
         np.clip(np.log(n[-1] / 1000), -4, 5) / 2 if hints.family else 0,
     ]
-    skill = np.log(energy[-1] / hints.baseline) if (hints.baseline or 0) > 0 else np.nan
+    baseline = (is_paired(covariance) and hints.baseline) or 0
+    skill = np.log(energy[-1] / baseline) if baseline > 0 else np.nan
     of_run = np.array([skill, *_of_clues(hints.clues)])
     known = np.isfinite(of_run)
     values = [*of_shape, *of_metric, *known[[0, 1, -1]], *np.where(known, of_run, 0)]
@@ -80,7 +82,9 @@ def features(
         of_clues = np.log(hints.clues.held_out[0] / hints.clues.held_out[2]) / np.log(4)
         of_clues /= 2 if hints.family == "root" else 1
     pace = abs(slope) + abs(of_clues) + 0.04 * known[1]
-    return Features(np.clip(values, -5, 5), np.clip([unit, pace, slope, of_clues], -1, 1))
+    roughness = 1 - 1 / (1 + (step_noise / _CLEAN) ** 2)
+    units = [unit, pace, slope, of_clues, roughness]
+    return Features(np.clip(values, -5, 5), np.clip(units, -1, 1))
 
 
 def _local_fits(t: np.ndarray, y: np.ndarray) -> Iterator[float]:

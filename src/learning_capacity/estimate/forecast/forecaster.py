@@ -77,7 +77,7 @@ class Forecaster:
         self.trend = Trend(self._t, self._y, covariance, prior, self._logarithmic)
         self.noise = quantile * np.maximum(self.trend.noise_sd, RESOLUTION)
         self.features = None
-        self._bends, self._units = np.zeros(COEFFICIENTS), np.zeros(4)
+        self._bends, self._units = np.zeros(COEFFICIENTS), np.zeros(5)
         networks = shipped() if networks is None else networks
         if self._logarithmic:
             self.features = features(n, energy, covariance, self.trend, hints)
@@ -116,9 +116,15 @@ class Forecaster:
         """The fall in U from the largest size, or a larger `start`, to `factor` times it."""
         if not 1 < factor < math.inf:
             raise InputError(f"Cannot grow the data by a factor of {factor}. Give one above 1.")
-        before, after = self._gains(np.log(max(start / self._largest, 1) * np.array([1, factor]))).T
-        value, low, high = (after - before).tolist()
-        return Interval(value, min(low, value), max(high, value))
+        t = np.log(max(start / self._largest, 1) * np.array([1, factor]))
+        before, after, first = self._gains(np.r_[t, math.log(factor)]).T
+        later = after - before
+        # A later step is known no better than the first one.
+        down, up = (
+            max(sign * (own[end] - own[0]) for own in (later, first))
+            for end, sign in ((1, -1), (2, 1))
+        )
+        return Interval(*(later[0] + np.array([0, -down, up])).tolist())
 
     def rows_for(self, u: float) -> RowsNeeded:
         """The first sizes at which the forecast, its low end and its high end come down to u.

@@ -45,7 +45,7 @@ def _shares(scored: Scored) -> tuple[np.ndarray, ...]:
     y, w, classes = scored.y, scored.weights, scored.data.classes
     said = scored.outcome.predicted % (classes + 1)  # the last stands for no class at all
     pairs = (y, w), (said, w), (y, w * (y == said))
-    return said, *(np.bincount(*pair, classes + 1) / len(y) for pair in pairs)
+    return said, *(np.bincount(codes, own, classes + 1) / len(y) for codes, own in pairs)
 
 
 def _precision(scored: Scored) -> np.ndarray:
