@@ -148,10 +148,10 @@ def sources(folder):
     rngs = np.random.default_rng(0).spawn(7)
     return {
         "pilots": (0.25, from_pilots(rngs[0])),
-        "hard problems": (0.11, from_hard_problems(rngs[1], folder)),
-        "LCDB's errors": (0.38, from_lcdb(rngs[2], lcdb_curves.read_errors(), 9, "count")),
+        "hard problems": (0.1, from_hard_problems(rngs[1], folder)),
+        "LCDB's errors": (0.36, from_lcdb(rngs[2], lcdb_curves.read_errors(), 9, "count")),
         "LCDB's losses": (0.14, from_lcdb(rngs[3], lcdb_curves.read_curves(), 12)),
-        "peaks": (0.03, from_peaks(rngs[6], 100)),
+        "peaks": (0.06, from_peaks(rngs[6], 100)),
         "laws": (0.07, from_laws(rngs[4], 2500)),
         "dense curves": (0.02, from_dense_curves(rngs[5], 400)),
     }

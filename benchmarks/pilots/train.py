@@ -25,7 +25,7 @@ NETWORKS, WIDTH = 4 * FOLDS, 48
 STEPS, BATCH, RATE, DECAY = 1000, 256, 8e-3, 0.1
 # There are many curves, but of few data sets, which noise keeps the networks from recognising.
 NOISE, NOISE_OF_THE_RUN = 0.3, 0.4
-TAIL, TAIL_WEIGHT = 0.018, 1.3  # a little under 2.5%, as new data sets surprise more
+TAIL, TAIL_WEIGHT = 0.015, 1.3  # a little under 2.5%, as new data sets surprise more
 OF_THE_CHANGE = 0.5  # of the loss, where the true change is known; the rest is of the level
 SHRINK = 0.8  # of the bends, which are fitted to the training curves a little too well
 

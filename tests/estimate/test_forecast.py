@@ -55,7 +55,7 @@ def test_follows_the_measured_curve_and_widens_beyond_it(law):
     assert last.high - last.low == pytest.approx(2 * 1.96 * 0.002 * last.energy, rel=1e-3)
     assert forecaster.forecast(N[-1] + 0.01) == pytest.approx(last, rel=1e-5)
     ahead = np.array([forecaster.forecast(N[-1] * 2**j) for j in range(8)])
-    assert np.all(np.diff(ahead[:, 2] - ahead[:, 1]) > 0)
+    assert np.all(np.diff(ahead[:, 2] / ahead[:, 1]) > 0)
 
 
 def test_shared_noise_cancels_in_the_gain():

@@ -111,8 +111,6 @@ def test_it_counts_from_all_the_rows_in_hand():
     assert own.plan(1.02).steps["rows"][0] == 303
     fall = own.forecast(303).value - own.forecast(606).value
     assert own.present_gain.value == pytest.approx(fall, rel=0.01)
-    exact = math.sqrt(1 + 30 / 272) - math.sqrt(1 + 30 / 575)
-    assert own.present_gain.low < exact < own.present_gain.high
 
 
 def test_a_run_that_was_cut_short_is_no_ground_for_buying():

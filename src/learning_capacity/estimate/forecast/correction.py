@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 FILE = Path(__file__).with_name("networks.npz")
-COEFFICIENTS = 16
+COEFFICIENTS = 17
+_DOUBTS = [8, 9, 11, 15]
 _DECAYS = (2.0, 0.6, 0.15)
 Networks = Sequence[np.ndarray]  # by network: a linear part, then each layer's weights and biases
 
@@ -32,25 +33,37 @@ def coefficients(features: Any, networks: Networks, xp: Any = np) -> Any:
     return features @ networks[0] + values @ networks[-2] + networks[-1]
 
 
+def agreed(features: np.ndarray, networks: Networks) -> np.ndarray:
+    """The networks' mean for one curve. In a doubt only the size counts, and signs would cancel."""
+    each = coefficients(features, networks)[:, 0]
+    each[:, _DOUBTS] = np.abs(each[:, _DOUBTS])
+    return each.mean(0)
+
+
 def corrected(of: Any, t: Any, band: Any, units: Any, xp: Any = np) -> tuple[Any, Any, Any]:
     """The change in log U after t, and how far its interval reaches down and up.
 
     `of` holds the coefficients, and `band` the trend's change and its ends.
     """
-    (change, low, high), (doubt, pace, slope, of_clues, roughness) = band, units
-    bends = sum(of[i] * -xp.expm1(-decay * t) for i, decay in enumerate(_DECAYS))
-    going_on = (of[12] * pace + of[13] * slope + of[14] * of_clues) * -xp.expm1(-0.3 * t) / 0.3
-    far, soon = xp.tanh(t / 2) * 2 - 1.2, xp.tanh(t / 2)
-    down = (change - low) * xp.exp(roughness * (of[4] + of[5] * far)) + xp.abs(of[8]) * doubt * soon
-    up = (high - change) * xp.exp(roughness * (of[6] + of[7] * far)) + xp.abs(of[9]) * doubt * soon
-    # A curve that has not begun to fall has no doubt and no pace to count in.
-    late = 0.3 * xp.tanh(t / 3) ** 2
-    shift = roughness * (change * of[3] + doubt * bends + going_on + late * of[10] * xp.abs(of[10]))
-    down = down + late * of[11] ** 2 + xp.abs(of[15]) * pace * soon
+    (change, low, high), (doubt, pace, slope, of_clues, floor, roughness) = band, units
+    *bends, stretch, lower, lower_far, upper, upper_far, below, above = of[:10]
+    start, start_doubt, by_pace, by_slope, by_clues, pace_doubt, to_floor = of[10:]
+    soon, far = xp.tanh(t / 2), xp.tanh(t / 2) * 2 - 1.2
+    late = 0.3 * xp.tanh(t / 3) ** 2  # for a curve that has not begun to fall, and has no pace
+    shift = roughness * (
+        stretch * change
+        + doubt
+        * sum(own * -xp.expm1(-decay * t) for own, decay in zip(bends, _DECAYS, strict=True))
+        + (by_pace * pace + by_slope * slope + by_clues * of_clues) * -xp.expm1(-0.3 * t) / 0.3
+        + to_floor * (floor < 0) * (floor * -xp.expm1(-t) - change)
+        + start * xp.abs(start) * late
+    )
+    down = (change - low) * xp.exp(roughness * (lower + lower_far * far))
+    unforeseen = (xp.abs(below) * doubt + xp.abs(pace_doubt) * pace) * soon + late * start_doubt**2
+    down = down + roughness * unforeseen
+    up = (high - change) * xp.exp(roughness * (upper + upper_far * far))
+    up = up + roughness * xp.abs(above) * doubt * soon
     # The trend may be right after all, unless the curve falls so steeply that it must slow.
     back = shift / (1 + (4 * shift) ** 2 * (shift > 0))
-    down, up = (
-        xp.maximum(down, (change - low) / 3 + back),
-        xp.maximum(up, (high - change) / 3 - back),
-    )
-    return change + shift, down, up
+    down = xp.maximum(down, (change - low) / 3 + back)
+    return change + shift, down, xp.maximum(up, (high - change) / 3 - back)

@@ -32,7 +32,7 @@ NO_HINTS = Hints()
 
 class Features(NamedTuple):
     """`units` are those of the corrections: the trend's doubt at 4 times the rows, the curve's
-    pace, its slope, that of the clues, and from 0 to 1 how rough the curve is."""
+    pace, its slope, that of the clues, their floor, and from 0 to 1 how rough the curve is."""
 
     values: np.ndarray
     units: np.ndarray
@@ -59,6 +59,7 @@ def features(
         *np.arcsinh(10 * np.array([*slopes[[2, 4, 5, 6]], change[1], y.max(), y.min()])) / 2,
         *np.log(np.array([10 * unit, level_noise / unit, step_noise / unit]) + 0.01) / 2,
         np.log((high - low)[2] / unit + 0.01) - 2,
+        np.log1p(y.max()) * (y.argmax() > 0),  # a peak
         min(-t[0], 5) - 3,
         np.log(np.clip(len(recent), 3, 20) / 3),
         covariance is None,
@@ -81,9 +82,13 @@ def features(
     if hints.clues and known[1:3].all():
         of_clues = np.log(hints.clues.held_out[0] / hints.clues.held_out[2]) / np.log(4)
         of_clues /= 2 if hints.family == "root" else 1
+    floor = 0.0  # least squares ends at the geometric mean of its training and held-out misses
+    if hints.clues and known[-1]:
+        floor = np.log(np.clip(hints.clues.training[0] / hints.clues.held_out[0], 0.1, 0.999)) / 2
+        floor /= 2 if hints.family == "root" else 1
     pace = abs(slope) + abs(of_clues) + 0.04 * known[1]
     roughness = 1 - 1 / (1 + (step_noise / _CLEAN) ** 2)
-    units = [unit, pace, slope, of_clues, roughness]
+    units = [unit, pace, slope, of_clues, floor, roughness]
     return Features(np.clip(values, -5, 5), np.clip(units, -1, 1))
 
 

@@ -13,7 +13,7 @@ from ...errors import InputError
 from ..interval import Interval
 from ..measurement import Measurement
 from ..noise import RESOLUTION, magnitude, regularised
-from .correction import COEFFICIENTS, Networks, coefficients, corrected, shipped
+from .correction import COEFFICIENTS, Networks, agreed, corrected, shipped
 from .features import NO_HINTS, Hints, features
 from .priors import PAIRED, UNPAIRED, Prior
 from .trend import FREEDOM, QUANTILE, Trend, is_paired, student_share
@@ -77,12 +77,12 @@ class Forecaster:
         self.trend = Trend(self._t, self._y, covariance, prior, self._logarithmic)
         self.noise = quantile * np.maximum(self.trend.noise_sd, RESOLUTION)
         self.features = None
-        self._bends, self._units = np.zeros(COEFFICIENTS), np.zeros(5)
+        self._bends, self._units = np.zeros(COEFFICIENTS), np.zeros(6)
         networks = shipped() if networks is None else networks
         if self._logarithmic:
             self.features = features(n, energy, covariance, self.trend, hints)
         if self.features and len(networks):
-            self._bends = coefficients(self.features.values, networks).mean((0, 1))
+            self._bends = agreed(self.features.values, networks)
             self._units = self.features.units
 
     @classmethod
