@@ -71,7 +71,8 @@ def games(buyers=BUYERS, folds=range(5)):
         fine = np.geomspace(1, 16, 200)
         true = series.truth(fine * curves[0].rows)
         goals = [*series.truth(NEEDS * curves[0].rows), *(true.min() * np.array(MISSES))]
-        for goal in (goal for goal in goals if goal < (1 - FALLING) * true[0]):
+        loosest = min((1 - FALLING) * true[0], *(curve.hints.baseline for curve in curves))
+        for goal in (goal for goal in goals if goal < loosest):
             need = min(fine[true <= goal], default=math.inf)
             for name, buyer in buyers.items() if need >= 1.5 else ():
                 size, rounds = played(buyer, curves, goal, need)

@@ -101,7 +101,7 @@ def test_a_bad_threshold_is_refused(threshold):
 
 def test_cannot_tell_names_what_settles_it():
     noisy = curve(0.5 + 2 * N**-0.5, 0.015)
-    threshold = advice(noisy).curve.gain.value * 1.01
+    threshold = advice(noisy).curve.gain.value * 0.85
     unsure = advice(noisy, threshold=threshold)
     assert unsure.finding == "cannot tell"
     assert "replicates should settle it, at" in unsure.text
@@ -150,7 +150,7 @@ def test_a_flawless_model_needs_no_data_and_may_have_a_leak(metric):
 
 def test_few_replicates_are_the_first_thing_to_mend():
     noisy = curve(0.5 + N**-0.5 / 2, 0.03)
-    unsure = advice(noisy, threshold=advice(noisy).curve.gain.value * 1.01)
+    unsure = advice(noisy, threshold=advice(noisy).curve.gain.value * 0.85)
     text = replace(unsure, diagnosis=Diagnosis(True, 1)).text
     assert "About 10 replicates may settle it, at 10 times this run's training" in text
 

@@ -37,7 +37,7 @@ def test_the_table_is_the_forecast_with_the_price_of_the_new_rows():
     for rows, cost, *value, chance in plan.steps.itertuples(index=False):
         assert (cost, chance) == (0.5 * (rows - 1000), curve.chance(goal, rows))
         assert tuple(value) == curve.forecast(rows)
-    assert plan.next_rows in (3000, 4000)
+    assert plan.next_rows in (2000, 3000)
     assert f"{plan.next_rows - 1000:,} more rows for {plan.next_rows // 2 - 500:,}" in plan.summary
     assert curve.plan(goal).steps["cost"].isna().all()
 

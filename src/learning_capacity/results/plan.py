@@ -175,7 +175,7 @@ class Plan:
             would_buy = limit and replace(self, prices=Prices()).next_rows > now.rows
             cure = "Raise the limit." if would_buy else "Try another model or new features."
             return [limit, f"{found}: {why}.", cure if now.chance < 0.5 else ""]
-        each, lead = "", "To be surer, buy" if now.chance >= 0.5 else "Buy"
+        each, lead = "", "If you need to be surer, buy" if now.chance >= 0.5 else "Buy"
         if self._groups and (price := self.prices.cost_per_row):
             each = (
                 f"A mean group has {self._unit:,.1f} rows, and costs {money(price * self._unit)}."

@@ -7,11 +7,10 @@ needed. The constants come from `python -m benchmarks.pilots.play`.
 
 import numpy as np
 
-MET = 0.9  # from this chance on, the goal counts as met
-# Buying must be able to raise the chance by the first, and by the second of the present chance.
-LEAST_RISE, LEAST_SHARE = 0.03, 0.15
+MET = 0.95  # from this chance on, the goal counts as met
+LEAST_RISE = 0.02  # buying that cannot raise the chance by this much makes no sense
 ROUND = 0.5  # what one more round of buying and measuring is taken to cost, in present rows
-LONGEST_STEP = 4  # times the present rows; after that, a new measurement knows far more
+LONGEST_STEP = 3  # times the present rows; after that, a new measurement knows far more
 
 
 def next_size(sizes: np.ndarray, chances: np.ndarray) -> int:
@@ -21,7 +20,7 @@ def next_size(sizes: np.ndarray, chances: np.ndarray) -> int:
     only if the one before it missed the goal.
     """
     reached = np.maximum.accumulate(chances)
-    if reached[0] >= MET or reached[-1] < (1 + LEAST_SHARE) * reached[0] + LEAST_RISE:
+    if reached[0] >= MET or reached[-1] - reached[0] < LEAST_RISE:
         return 0
     missed = (reached[-1] - reached) / (reached[-1] - reached[0])  # given that buying gets there
     cost, place = np.zeros(len(sizes)), 0
