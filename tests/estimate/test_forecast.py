@@ -1,6 +1,7 @@
 import math
 import os
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from scipy import stats
 
 from learning_capacity.errors import InputError
+from learning_capacity.estimate.forecast.correction import agreed, shipped
 from learning_capacity.estimate.forecast.forecaster import Forecaster
 from learning_capacity.estimate.forecast.trend import mixture_quantiles
 
@@ -199,3 +201,29 @@ def test_beats_the_simple_laws_on_lcdb():
     assert np.median(errors) < 0.039
     assert np.mean(errors) < 0.149
     assert 0.88 <= np.mean(covered) <= 0.98
+
+
+def test_the_ensemble_is_the_mean_of_its_networks_one_by_one():
+    values, each = np.random.default_rng(0).normal(size=shipped()[0].shape[1]), []
+    for linear, w1, b1, w2, b2, w3, b3 in zip(*shipped(), strict=True):
+        hidden = values
+        for weights, biases in [(w1, b1), (w2, b2)]:
+            hidden = hidden @ weights + biases[0]
+            hidden = hidden / (1 + np.exp(-2 * hidden))
+        each.append(values @ linear + hidden @ w3 + b3[0])
+    np.testing.assert_allclose(agreed(values, shipped())[:8], np.mean(each, axis=0)[:8], atol=1e-12)
+
+
+def test_beats_its_trend_on_real_pilots_of_data_sets_that_it_has_not_seen(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2])
+    from benchmarks.pilots.kept import blind_to, fold_of, read_series
+
+    errors, covered = [], []
+    for series in read_series():
+        curve, networks = series.pilots[0], blind_to(fold_of(series.table))
+        true = series.truth(n := 4 * curve.rows)
+        said = [replace(curve, networks=own).forecaster.forecast(n) for own in (networks, ())]
+        errors.append([abs(math.log(own.energy / true)) for own in said])
+        covered.append(said[0].low <= true <= said[0].high)
+    corrected, alone = np.mean(errors, axis=0)
+    assert corrected < 0.93 * alone and np.mean(covered) > 0.88

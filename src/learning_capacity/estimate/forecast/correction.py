@@ -35,7 +35,7 @@ def coefficients(features: Any, networks: Networks, xp: Any = np) -> Any:
 
 def agreed(features: np.ndarray, networks: Networks) -> np.ndarray:
     """The networks' mean for one curve. In a doubt only the size counts, and signs would cancel."""
-    each = coefficients(features, networks)[:, 0]
+    each = coefficients(features[None], networks)[:, 0]
     each[:, _DOUBTS] = np.abs(each[:, _DOUBTS])
     return each.mean(0)
 
