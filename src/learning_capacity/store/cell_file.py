@@ -78,7 +78,7 @@ def seconds_in(path: Path) -> dict[str, float]:
 def outcomes_in(path: Path, keys: Collection[str], data: Dataset) -> Iterator[tuple[str, Outcome]]:
     with pq.ParquetFile(path) as file:
         version = _version(file, path)
-        names = [name for name in file.schema_arrow.names if name not in _COORDINATES]
+        names = sorted({*file.schema_arrow.names} & {*_SCHEMA.names} - {*_COORDINATES})
         table = file.read(names, use_threads=False)
     arrays = [name for name in names if name in _ARRAYS]
     for index, row in enumerate(table.drop_columns(arrays).to_pylist()):

@@ -49,18 +49,19 @@ def corrected(of: Any, t: Any, band: Any, units: Any, xp: Any = np) -> tuple[Any
     *bends, stretch, lower, lower_far, upper, upper_far, below, above = of[:10]
     start, start_doubt, by_pace, by_slope, by_clues, pace_doubt, to_floor = of[10:]
     soon, far = xp.tanh(t / 2), xp.tanh(t / 2) * 2 - 1.2
-    late = 0.3 * xp.tanh(t / 3) ** 2  # for a curve that has not begun to fall, and has no pace
+    # A curve that has not begun to fall has no pace. It may start to, but not at once.
+    late = 0.5 * xp.tanh((t - 0.8).clip(0) / 1.1) ** 2
     shift = roughness * (
         stretch * change
         + doubt
         * sum(own * -xp.expm1(-decay * t) for own, decay in zip(bends, _DECAYS, strict=True))
         + (by_pace * pace + by_slope * slope + by_clues * of_clues) * -xp.expm1(-0.3 * t) / 0.3
         + to_floor * (floor < 0) * (floor * -xp.expm1(-t) - change)
-        + start * xp.abs(start) * late
+        + xp.tanh(start) * late / 2
     )
     down = (change - low) * xp.exp(roughness * (lower + lower_far * far))
-    unforeseen = (xp.abs(below) * doubt + xp.abs(pace_doubt) * pace) * soon + late * start_doubt**2
-    down = down + roughness * unforeseen
+    down = down + roughness * (xp.abs(below) * doubt + xp.abs(pace_doubt) * pace) * soon
+    down = down + late * 4 * xp.tanh(start_doubt / 2) ** 2
     up = (high - change) * xp.exp(roughness * (upper + upper_far * far))
     up = up + roughness * xp.abs(above) * doubt * soon
     # The trend may be right after all, unless the curve falls so steeply that it must slow.
