@@ -9,6 +9,7 @@ from sklearn.linear_model import LinearRegression
 from learning_capacity import compare, estimate_capacity, fit_curve
 from learning_capacity.errors import InputError
 from learning_capacity.estimate.advice.purchase import LONGEST_STEP, ROUND, next_size
+from learning_capacity.report.verdict import best_of
 
 N = 125 * 2 ** np.arange(4)
 QUIET = {"n_jobs": 1, "progress": False}
@@ -147,3 +148,10 @@ def test_the_picture_shows_the_chances_and_the_next_purchase():
     metric, chance = plan.plot().axes
     assert chance.lines[0].get_ydata().tolist() == (100 * plan.steps["chance"]).tolist()
     assert f"next: {plan.next_rows:,}" in [text.get_text() for text in metric.texts]
+
+
+def test_a_model_that_was_scored_on_fewer_rows_does_not_win_by_their_luck():
+    x, y = least_squares(200, 3)
+    whole = estimate_capacity(LinearRegression(), x, y, replicates=5, **QUIET)
+    lucky = estimate_capacity(LinearRegression(), x, y / 2, replicates=3, **QUIET)
+    assert best_of([lucky, whole]) is whole

@@ -17,7 +17,7 @@ from ..results.comparison import Comparison, compare
 from ..results.plan import Plan, Prices, cheapest
 from ..results.result import Result
 from ..results.segments import Segments
-from .verdict import best_of, verdict
+from .verdict import best_of, contenders, verdict
 
 FORECAST_FACTORS = (2, 4)
 
@@ -85,7 +85,7 @@ class Report:
     def plan(self) -> Plan | None:
         if (goal := self.results[0].goal) is None:
             return None
-        curves = {result.name: result.metric() for result in self.results}
+        curves = {result.name: result.metric() for result in contenders(self.results)}
         return cheapest(curves, self.best.name, goal, self.prices)
 
     @property

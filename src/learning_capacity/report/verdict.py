@@ -6,12 +6,19 @@ from contextlib import suppress
 from ..errors import InputError
 from ..estimate.advice.sentences import at_present, doubling, figure
 from ..estimate.metric_curve import MetricCurve
+from ..protocols.base import FOLDS
 from ..results.comparison import compare
 from ..results.plan import Plan, Prices, money
 from ..results.result import Result
 
 ENCODER = "encoder"
 _AHEAD = 4  # times the present rows: the planned size, where no plan gives one
+
+
+def contenders(results: Sequence[Result]) -> list[Result]:
+    """A model that left a race early was scored on fewer rows, whose luck could put it ahead."""
+    counts = [own.replicates if (own := r.record.diagnosis) else FOLDS for r in results]
+    return [r for r, count in zip(results, counts, strict=True) if count >= min(max(counts), FOLDS)]
 
 
 def best_of(results: Sequence[Result], rows: float | None = None) -> Result:
@@ -23,7 +30,7 @@ def best_of(results: Sequence[Result], rows: float | None = None) -> Result:
         own = result.metric("rmse") if is_scaled else result.metric()
         return float(own.metric.shortfall(own.forecast(n).value))
 
-    return min(results, key=shortfall)
+    return min(contenders(results), key=shortfall)
 
 
 def verdict(results: Sequence[Result], prices: Prices, plan: Plan | None) -> str:
