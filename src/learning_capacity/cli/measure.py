@@ -18,6 +18,7 @@ from ..data.dataset import Dataset
 from ..errors import CapacityWarning, InputError
 from ..learners.base import ModelError
 from ..learners.networks.learner import TorchLearner
+from ..learners.one_by_one import start_workers
 from ..learners.pretrained import NoEncoder
 from ..learners.scikit.named import build_model
 from ..learners.scikit.preprocess import TableEncoder
@@ -62,9 +63,9 @@ class Measuring:
     _work: dict[str, Estimation] = field(default_factory=dict)
 
     def run(self, models: dict[str, Any], embedding: Embedding | None, races: bool) -> None:
-        """A budget is shared evenly. In a race, only the leader gets every replicate in full."""
+        """A budget is shared evenly. In a race, the later replicates have only the top sizes."""
         self.unfinished = [*models, *([ENCODER] if embedding else [])]
-        first = replace(self.schedule, replicates=HEAT) if races else self.schedule
+        first = replace(self.schedule, replicates=HEAT, whole=HEAT) if races else self.schedule
         for name in list(self.unfinished):
             if name in models:
                 self._prepare(name, models[name], self.data)
@@ -119,8 +120,7 @@ class Measuring:
             else:
                 self.unfinished.append(name)
         for name in sorted(self.unfinished, key=lambda name: name != leader.name):
-            whole = self.schedule.whole if name == leader.name else HEAT
-            self._measure(name, replace(self.schedule, whole=whole))
+            self._measure(name, replace(self.schedule, whole=HEAT))
             self.unfinished.remove(name)
 
     def _remark(self, line: str) -> None:
@@ -156,6 +156,8 @@ class Measuring:
                 with warnings.catch_warnings(action="ignore", category=CapacityWarning):
                     self._keep(rough)
                     self.terminal.status(f"First answer, still rough: {self.report().decision[0]}")
+                if schedule.whole:  # a race, whose many short stages would each run alone
+                    start_workers(self.n_jobs)
             with bar(name, lines(name)) if is_timed else self._progress(name, schedule) as progress:
                 result = self._keep(self._work[name].run(schedule, progress))
             for note in result.warnings:

@@ -29,6 +29,7 @@ from ..store.outcome import Outcome
 from .base import Batches, Learner, ModelError, Work, recorded_warnings
 
 WORKER_START_SECONDS = 3  # a smaller saving is lost while the workers import their libraries
+_IDLE_SECONDS = 240  # joblib keeps idle workers a little longer than this
 # The global generators and warning filters belong to one cell at a time, also under threads.
 _ONE_CELL = threading.RLock()
 
@@ -47,6 +48,7 @@ class Task:
 class OneByOne(Learner):
     name: str  # for messages
     engine: str  # for the origin of its cells
+    workers_stay_until = 0.0
 
     @abstractmethod
     def outcome(self, task: Task) -> Outcome:
@@ -72,7 +74,9 @@ class OneByOne(Learner):
             while waiting and not _backend_is_the_users():
                 if len(seconds) >= 3:
                     left = min(seconds[-3:]) * len(waiting)  # at the least, as the rest are larger
-                    if max(left, sum(seconds)) * (1 - 1 / workers) > WORKER_START_SECONDS:
+                    is_warm = time.monotonic() < OneByOne.workers_stay_until
+                    saving = max(left, sum(seconds)) * (1 - 1 / workers)
+                    if saving > WORKER_START_SECONDS / (10 if is_warm else 1):
                         break
                 outcome = self._run(task_of(split := waiting.pop()))
                 seconds.append(outcome.seconds)
@@ -82,6 +86,7 @@ class OneByOne(Learner):
             for index, outcome in (
                 self._in_parallel(map(task_of, waiting), workers) if waiting else ()
             ):
+                OneByOne.workers_stay_until = time.monotonic() + _IDLE_SECONDS
                 yield [(unfinished.pop(index), outcome)]
         except TerminatedWorkerError as error:
             raise ModelError(
@@ -100,10 +105,7 @@ class OneByOne(Learner):
         )
         with ExitStack() as stack:
             if not _backend_is_the_users():
-                watch = {"initializer": end_with_parent, "initargs": (os.getpid(),)}
-                stack.enter_context(
-                    joblib.parallel_config("loky", inner_max_num_threads=1, **watch)
-                )
+                stack.enter_context(_own_workers())
             streams = joblib.parallel.get_active_backend()[0].supports_return_generator
             order = "generator_unordered" if streams else "list"
             for index, result in joblib.Parallel(workers, return_as=order, max_nbytes=None)(calls):
@@ -137,6 +139,29 @@ class OneByOne(Learner):
         outcome.warnings += said
         outcome.seconds, outcome.origin = time.perf_counter() - started, origin_here(self.engine)
         return outcome
+
+
+def start_workers(n_jobs: int | None) -> None:
+    """For a long run of scikit-learn models: they load their libraries while this one trains."""
+    if (workers := joblib.effective_n_jobs(n_jobs or -1)) == 1 or _backend_is_the_users():
+        return
+    load = joblib.delayed(_load)
+    with _own_workers():
+        parallel = joblib.Parallel(workers, return_as="generator_unordered", max_nbytes=None)
+        loaded = parallel(
+            load(f"{__package__}.scikit.{name}") for name in ["named", "learner"] * workers
+        )
+    threading.Thread(target=list, args=(loaded,), daemon=True).start()
+    OneByOne.workers_stay_until = time.monotonic() + _IDLE_SECONDS
+
+
+def _load(module: str) -> None:
+    import_module(module)
+
+
+def _own_workers() -> AbstractContextManager[Any]:
+    watch = {"initializer": end_with_parent, "initargs": (os.getpid(),)}
+    return joblib.parallel_config("loky", inner_max_num_threads=1, **watch)
 
 
 def _task(data: Dataset, split: Split, one_thread: bool, config: dict[str, Any]) -> Task:

@@ -27,7 +27,7 @@ MOST_TEST_ROWS = 10_000
 _SHARE_FOR_TRAINING = 0.9  # of a budget; the rest is for summing up
 _MOST_SIZES = 12  # under a budget, so that a huge table spends none of it on tiny models
 _FIRST_LOOK_SECONDS = 10
-_TOP_SIZES = 3
+_TOP_SIZES, _FEW_BLOCKS = 3, 2
 MAX_REPLICATES = 10_000
 
 
@@ -35,7 +35,7 @@ MAX_REPLICATES = 10_000
 class Schedule:
     """Under any protocol, a replicate is one held-out fold with one seed.
 
-    Beyond the first `whole` replicates, only the top sizes are trained.
+    With `whole`, only so many replicates have every size, and few models of the smallest ones.
     """
 
     protocol: str = "halving"
@@ -48,7 +48,7 @@ class Schedule:
     max_rows: int | None = None
     budget: float | None = None
     started: float = field(default_factory=time.monotonic)
-    whole: int = MAX_REPLICATES
+    whole: int | None = None
 
     def __post_init__(self) -> None:
         counts = [
@@ -80,9 +80,12 @@ class Schedule:
         if self.max_rows or self.budget:
             protocol = protocol.limited(self.max_rows, MOST_TEST_ROWS)
         layout = protocol.on_data(data, self.seed)
-        least = layout.sizes[:_TOP_SIZES][-1]
         cells = [cell for cell in layout.cells if _replicate(cell) < replicates]
-        return layout, [c for c in cells if _replicate(c) < self.whole or c.n >= least]
+        if self.whole is None:
+            return layout, cells
+        levels = {n: level for level, n in enumerate(layout.sizes)}
+        cells = [c for c in cells if _replicate(c) < self.whole or levels[c.n] < _TOP_SIZES]
+        return layout, [c for c in cells if levels[c.n] <= _TOP_SIZES or c.block < _FEW_BLOCKS]
 
 
 class _OutOfTime(Exception):
