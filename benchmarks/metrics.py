@@ -1,8 +1,8 @@
-"""How far the metrics' forecasts and intervals can be trusted.
+"""How far the metrics' intervals can be trusted.
 
-python benchmarks/metrics.py [pilots] [coverage] [crossing] [in_time]
+python benchmarks/metrics.py [coverage] [in_time]
 
-All but `coverage` need tables in $LEARNING_CAPACITY_DATA, and `crossing` needs LightGBM.
+`in_time` needs its table in $LEARNING_CAPACITY_DATA.
 """
 
 import os
@@ -16,57 +16,17 @@ from joblib import Parallel, delayed
 from scipy import special
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold, cross_val_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
-from learning_capacity import compare, estimate_capacity
+from learning_capacity import estimate_capacity
 from learning_capacity.learners.scikit.named import build_model
 
-PILOTS, DATA_SETS, ROWS, FEATURES = 8, 300, 640, 10
+DATA_SETS, ROWS, FEATURES = 300, 640, 10
 QUIET = {"progress": False}
 
 
 def table(name, target="target"):
     frame = pd.read_csv(Path(os.environ["LEARNING_CAPACITY_DATA"], name))
     return frame.drop(columns=target), frame[target]
-
-
-def adult_with_few_positives():
-    x, y = table("tables/adult.csv.gz")
-    rare = y == y.value_counts().idxmin()
-    kept = y[rare].sample(round((~rare).sum() * 0.04 / 0.96), random_state=0).index
-    rows = ~rare | y.index.isin(kept)
-    return x[rows], rare[rows]
-
-
-def pilots():
-    """Each eighth of the rows forecasts what 5-fold cross-validation finds on all of them."""
-    cases = [
-        ("Adult, 4% positives", *adult_with_few_positives(), "roc_auc", "roc_auc"),
-        (
-            "California",
-            *table("tables/california_housing.csv.gz"),
-            "rmse",
-            "neg_root_mean_squared_error",
-        ),
-        ("Higgs", *table("tables/higgs_35298.csv.gz", "class"), "accuracy", "accuracy"),
-    ]
-    print("| Table | Model | At the full size | Inside | Median error | Median half-width |")
-    for title, x, y, metric, scoring in cases:
-        folds = KFold(5, shuffle=True, random_state=0)
-        eighths = np.array_split(np.random.default_rng(0).permutation(len(y)), PILOTS)
-        for name in ("linear", "boosting"):
-            model = build_model(name, x, "regression" if metric == "rmse" else "classification")
-            truth = abs(cross_val_score(model, x, y, cv=folds, scoring=scoring).mean())
-            found = (estimate_capacity(model, x.iloc[i], y.iloc[i], **QUIET) for i in eighths)
-            value, low, high = np.array([r.metric(metric).forecast(0.8 * len(y)) for r in found]).T
-            print(
-                f"| {title} | `{name}` | {metric} {truth:.4g} "
-                f"| {((low <= truth) & (truth <= high)).sum()} of {PILOTS} "
-                f"| {np.median(abs(value - truth)):.2g} | {np.median(high - low) / 2:.2g} |",
-                flush=True,
-            )
 
 
 def draw(rng, rows, classify):
@@ -142,27 +102,6 @@ def coverage():
             print(f"| `{name}` | {shares} |", flush=True)
 
 
-def crossing():
-    """From 1,103 rows of Higgs, which model will be better with more?"""
-    from lightgbm import LGBMClassifier
-
-    x, y = table("tables/higgs_35298.csv.gz", "class")
-    models = {
-        "logistic": make_pipeline(StandardScaler(), LogisticRegression(max_iter=500)),
-        "LightGBM": LGBMClassifier(verbose=-1),
-    }
-    order = np.random.default_rng(0).permutation(len(y))
-    x, y = x.iloc[order], y.iloc[order]
-    pilot = (estimate_capacity(m, x[:1103], y[:1103], name=k, **QUIET) for k, m in models.items())
-    print((found := compare(*pilot)).summary)
-    for n in (1764, 3528, 7056, 28_000):
-        a, b = (
-            metrics.log_loss(y[28_000:], model.fit(x[:n], y[:n]).predict_proba(x[28_000:]))
-            for model in models.values()
-        )
-        print(f"{n} rows: {a - b:.3f}; forecast {np.round(found.forecast(n), 3)}")
-
-
 def in_time():
     """`order` against a forward test that is written out here."""
     x, y = table("user-files/bike_sharing_hourly.csv.gz")
@@ -183,6 +122,6 @@ def in_time():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (pilots, coverage, crossing, in_time)}
+    parts = {part.__name__: part for part in (coverage, in_time)}
     for name in sys.argv[1:] or parts:
         parts[name]()
