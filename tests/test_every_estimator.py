@@ -79,6 +79,8 @@ def scikit_learns_own(model, y, classify):
     model.fit(X.iloc[SPLIT.train], y[SPLIT.train])
     if not classify:
         return y[SPLIT.test] - np.ravel(model.predict(X.iloc[SPLIT.test]))
+    if not hasattr(model, "predict_proba"):  # its choice is one vote
+        return 1.0 * (model.predict(X.iloc[SPLIT.test]) == y[SPLIT.test])
     p = model.predict_proba(X.iloc[SPLIT.test])
     return p[range(len(p)), np.searchsorted(model.classes_, y[SPLIT.test])]
 
@@ -88,7 +90,8 @@ def scikit_learns_own(model, y, classify):
 )
 def test_the_loss_is_scikit_learns_own_or_the_refusal_is_true(model):
     classify = hasattr(model, "predict_proba") or not hasattr(model, "predict")
-    if hasattr(model, "predict") and (is_classifier(model) or is_regressor(model)):
+    predicts = hasattr(model, "predict") or hasattr(model, "final_estimator")
+    if predicts and (is_classifier(model) or is_regressor(model)):
         classify = is_classifier(model)
     y = LABELS if classify else AMOUNTS
 
@@ -99,10 +102,9 @@ def test_the_loss_is_scikit_learns_own_or_the_refusal_is_true(model):
     try:
         expected = scikit_learns_own(model, y, classify)
     except Exception as error:
-        lacks_probabilities = classify and not hasattr(model, "predict_proba")
         with pytest.raises(InputError) as refusal:
             ours()
-        reasons = [str(error)[:25], *["no predict_proba"] * lacks_probabilities]
+        reasons = [str(error)[:25], *["has no predict"] * (not hasattr(model, "predict"))]
         reasons += ["no classes_"] * ("no attribute 'classes_'" in str(error))
         assert any(reason in str(refusal.value) for reason in reasons)
     else:

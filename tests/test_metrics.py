@@ -27,6 +27,7 @@ from learning_capacity.learners.scikit.learner import ScikitLearner
 from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.halving import Halving
 from learning_capacity.report.verdict import verdict
+from learning_capacity.results.plan import Prices
 from learning_capacity.store.outcome import MOST_RIVALS, classified
 
 ROWS = 400
@@ -364,5 +365,5 @@ def test_the_verdict_names_a_curve_that_goes_further_and_does_better():
     short = fit_curve(SIZES[:4], 0.85 - 5 / SIZES[:4], 1e-3, metric="roc_auc", name="a")
     long = fit_curve(SIZES, 0.95 - 4 / SIZES**0.5, 1e-3, metric="roc_auc", name="b")
     assert "a is the best: its AUC is 0.844. With 6,400 rows, b does better: 0.900." in verdict(
-        [short, long]
+        [short, long], Prices(), None
     )

@@ -114,6 +114,8 @@ def learner_of(model: Any, classify: bool, device: str = "auto") -> Learner:
     learner = ScikitLearner(model)
     if classify and declared_task(model) == "regression":
         raise InputError(f"{learner.name} is a regressor. Use a classifier, or set the task.")
-    if not (hasattr(model, "predict") or (classify and hasattr(model, "predict_proba"))):
+    ways = ["predict", "predict_proba"] if classify else ["predict"]
+    # A stack has them only once it is fitted.
+    if not any(hasattr(own, way) for own in (model, type(model)) for way in ways):
         raise InputError(f"{learner.name} has no predict. End it in a classifier or a regressor.")
     return learner

@@ -55,7 +55,10 @@ def imported_sources(source: Source) -> dict[Path, tuple[str, ast.AST]]:
         if (path := waiting.pop()) not in found:
             _, tree = found[path] = _parsed(path.read_bytes())
             if is_followed(path):
-                waiting += filter(is_followed, _imported_files(tree, path, source.root))
+                imported = filter(is_followed, _imported_files(tree, path, source.root))
+                # A result can draw itself, which changes none of its numbers.
+                drawing = PACKAGE / "plots" if path.parent == PACKAGE / "results" else None
+                waiting += [own for own in imported if own.parent != drawing]
     return found
 
 

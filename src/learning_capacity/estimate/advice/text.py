@@ -62,7 +62,8 @@ class Advice:
         if self.is_about_older_data:
             return f"{': '.join(on_older_data(self.curve))} {standing(self.curve, self.beside)}"
         is_bare_loss = self.curve.name == "log_loss" and not self.beside
-        opening = "" if is_bare_loss else standing(self.curve, self.beside)
+        has_failed = self.finding == "did not train"
+        opening = "" if is_bare_loss or has_failed else standing(self.curve, self.beside)
         return " ".join(filter(None, [opening, self.headline, *self._reasons()]))
 
     def _reasons(self) -> list[str]:

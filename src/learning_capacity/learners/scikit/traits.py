@@ -55,11 +55,9 @@ def declared_task(model: Any) -> str | None:
 
 
 def gives_only_votes(model: Any) -> bool:
-    """Whether a classifier lacks probabilities. A stack has them only once it is fitted."""
     while hasattr(model, "steps"):
         model = model.steps[-1][1]
-    is_stack = hasattr(model, "final_estimator") and model.final_estimator is None
-    return hasattr(model, "predict") and not (hasattr(model, "predict_proba") or is_stack)
+    return hasattr(model, "predict") and not hasattr(model, "predict_proba")
 
 
 def is_pairwise(model: Any) -> bool:
