@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from pydantic import ValidationError
 from scipy import stats
 from sklearn.datasets import load_digits
 from support import kind_of
