@@ -1,6 +1,6 @@
 # The package with the pinned versions that made the committed figures.
 #   docker build --tag learning-capacity .
-#   docker run --rm --volume "$PWD:/work" learning-capacity run --scale quick
+#   docker run --rm --volume "$PWD:/study" learning-capacity run --scale quick
 FROM python:3.11-slim
 
 COPY . /opt/learning-capacity
@@ -8,6 +8,6 @@ RUN pip install --no-cache-dir --constraint /opt/learning-capacity/constraints.t
     "/opt/learning-capacity[torch]"
 
 # Any user may run it, so downloads and kernels are kept in the mounted folder.
-ENV XDG_CACHE_HOME=/work/.cache
-WORKDIR /work
+ENV XDG_CACHE_HOME=/study/.cache
+WORKDIR /study
 ENTRYPOINT ["learning-capacity"]
