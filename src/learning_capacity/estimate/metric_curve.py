@@ -21,6 +21,7 @@ from .metrics.base import Metric, Scale
 
 TESTED_FACTOR = 16  # the forecast is tested up to so many times a pilot's rows, ...
 _TESTED_AHEAD = 21  # ... which is just under so many times its largest training set
+AHEAD = 4  # times the present rows: the size that is looked at where no plan gives one
 _NEAR = 2.5  # a run whose largest models saw less of the rows than this was cut short
 
 

@@ -88,7 +88,7 @@ class Report:
         curves = {result.name: result.metric() for result in contenders(self.results)}
         return cheapest(curves, self.best.name, goal, self.prices)
 
-    @property
+    @cached_property
     def best(self) -> Result:
         return best_of(self.results)
 

@@ -3,10 +3,11 @@
 import math
 
 from ..estimate.advice.sentences import percent
+from ..estimate.metric_curve import AHEAD
 from ..estimate.training import seconds_at
 from ..results.plan import Plan, money
 from ..results.result import Result
-from ..results.segments import AHEAD, Segments
+from ..results.segments import Segments
 from .content import Report
 
 

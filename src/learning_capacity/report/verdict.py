@@ -5,14 +5,13 @@ from contextlib import suppress
 
 from ..errors import InputError
 from ..estimate.advice.sentences import at_present, doubling, figure
-from ..estimate.metric_curve import MetricCurve
+from ..estimate.metric_curve import AHEAD, MetricCurve
 from ..protocols.base import FOLDS
 from ..results.comparison import compare
 from ..results.plan import Plan, Prices, money
 from ..results.result import Result
 
 ENCODER = "encoder"
-_AHEAD = 4  # times the present rows: the planned size, where no plan gives one
 
 
 def contenders(results: Sequence[Result]) -> list[Result]:
@@ -71,7 +70,7 @@ def verdict(results: Sequence[Result], prices: Prices, plan: Plan | None) -> str
     if best.goal is None:
         parts += _costs(lead, prices)
     if others and best.record.protocol:
-        planned = plan.next_rows if plan and plan.next_rows > own.rows else _AHEAD * own.present
+        planned = plan.next_rows if plan and plan.next_rows > own.rows else AHEAD * own.present
         later = best_of(results, planned)
         still = "should still be" if later is best else "should be"
         parts.append(f"With {planned:,.0f} rows, {later.name} {still} the best.")

@@ -14,7 +14,7 @@ from ..estimate.advice.sentences import figure
 from ..estimate.forecast.forecaster import share_below
 from ..estimate.interval import Interval, columns
 from ..estimate.measurement import Measurement
-from ..estimate.metric_curve import MetricCurve, require_one_metric
+from ..estimate.metric_curve import AHEAD, MetricCurve, require_one_metric
 from ..estimate.pooling import Pooled, Replicate, deviations, pool_windows
 from .plan import Plan, Prices, cheapest
 from .result import Result
@@ -107,7 +107,7 @@ class Comparison:
     @property
     def first_has_won(self) -> bool:
         """Whether it is clearly ahead now, and very likely with 4 times the rows too."""
-        ahead = self.forecast(4 * self.curves[0].present)
+        ahead = self.forecast(AHEAD * self.curves[0].present)
         behind = (
             share_below(0, ahead) if self.curves[0].metric.is_rising else 1 - share_below(0, ahead)
         )

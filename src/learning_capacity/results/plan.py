@@ -90,7 +90,7 @@ class Plan:
         """The rows to have in hand before measuring again; the present number, to buy none."""
         return int(self.steps["rows"][self._next])
 
-    @property
+    @cached_property
     def effort(self) -> tuple[float, float]:
         """Of two plans, that with the smaller one gets to the goal for less."""
         needed = max(self.curve.rows_for(self.goal).rows, self.curve.rows)

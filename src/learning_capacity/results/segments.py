@@ -10,6 +10,7 @@ import pandas as pd
 from ..data.arrays import in_order_of
 from ..errors import CapacityWarning, InputError
 from ..estimate.energy import Aggregate, Part
+from ..estimate.metric_curve import AHEAD
 from ..estimate.metrics import METRICS
 from ..estimate.metrics.base import Metric
 from .plan import MetricResult
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_SEGMENTS, FEWEST_ROWS = 200, 10
-AHEAD = 4
 MIX = (
     "Sizes count the rows of all segments, and the forecasts are for more rows of the present mix. "
     "They do not show that rows for one segment alone would pay."
