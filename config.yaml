@@ -54,6 +54,7 @@ learners:
   lenet: {kind: lenet, lr: 0.05}                                          # trains badly at 0.5
   allcnn: {kind: allcnn}
   wide-resnet: {kind: wide_resnet}
+  wide-resnet-bfloat16: {kind: wide_resnet, precision: bfloat16}
   fc-1-10: {kind: fc, hidden: [10]}
   fc-1-20: {kind: fc, hidden: [20]}
   fc-1-30: {kind: fc, hidden: [30]}
@@ -189,6 +190,7 @@ scales:
       certified: {paper: {bootstraps: 1}}
       mnist: {}
       cifar10:               # the leak is under 4% at these sizes, so one protocol serves both
+        override: {precision: bfloat16}
         protocols: [halving]
         halving: {replicates: 3, max_rows: 1600, min_rows: 100, max_blocks: 2, max_test_rows: 2000}
       synthetic: {halving: {replicates: 10}}
@@ -200,7 +202,7 @@ scales:
       coin-flips: {override: {trees: 100}, paper: {bootstraps: 1}}
     pac_bayes: {fc: {}, lenet: {}}
     memorisation:
-      wide-resnet: {epochs: 45}
+      wide-resnet: {epochs: 80, learner: wide-resnet-bfloat16}
     sgld:
       lenet: null
       allcnn: null

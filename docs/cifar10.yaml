@@ -7,4 +7,4 @@ experiments:
     paper: {bootstraps: 4, seeds: 1}
     halving: {replicates: 5, max_rows: 40000, min_rows: 64, max_blocks: 8, max_test_rows: null}
 memorisation:
-  wide-resnet: {epochs: 200}
+  wide-resnet: {epochs: 200, learner: wide-resnet}
