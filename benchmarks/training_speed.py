@@ -18,15 +18,14 @@ from torch.utils.data import DataLoader, TensorDataset
 from learning_capacity.data.images import Mnist
 from learning_capacity.data.source import data_folder
 from learning_capacity.learners.networks.architectures import (
-    InBfloat16,
     allcnn,
     fully_connected,
     lenet,
     wide_resnet,
 )
+from learning_capacity.learners.networks.bfloat16 import InBfloat16
 from learning_capacity.learners.networks.devices import (
     device_name,
-    has_bfloat16,
     resolve_device,
     training_context,
 )
@@ -191,9 +190,8 @@ def cifar_networks(device, rounds):
     for name, architecture in FOR_CIFAR.items():
         plain = partial(architecture, SHAPES["CIFAR-10"], 10)
         print(row(name, "float32", times=compare(plain, x, y, device, rounds)), flush=True)
-        if has_bfloat16(device):
-            times = compare(plain, x, y, device, rounds, lambda plain=plain: InBfloat16(*plain()))
-            print(row(name, "bfloat16", times=times), flush=True)
+        times = compare(plain, x, y, device, rounds, lambda plain=plain: InBfloat16(*plain()))
+        print(row(name, "bfloat16", times=times), flush=True)
 
 
 def main():

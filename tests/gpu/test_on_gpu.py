@@ -13,7 +13,7 @@ from support import kind_of
 from torch import nn
 
 from learning_capacity.data.dataset import Dataset
-from learning_capacity.learners.networks import devices, graphs
+from learning_capacity.learners.networks import graphs
 from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.paper import Paper
 from learning_capacity.store.typed_json import typed
@@ -73,8 +73,7 @@ def test_cells_run_from_graphs_equal_the_cpus_and_repeat_exactly(spec, recording
 
 
 @pytest.mark.parametrize("kind", ["allcnn", "wide_resnet"])
-def test_bfloat16_is_near_float32_and_repeats_exactly(kind, monkeypatch):
-    monkeypatch.setattr(devices, "has_bfloat16", lambda device: True)  # or it is imitated
+def test_bfloat16_is_near_float32_and_repeats_exactly(kind):
     spec = {"kind": kind, "precision": "bfloat16"}
     found, exact = (scores(own, SMALL, GPU) for own in (spec, {"kind": kind}))
     assert 1e-5 < np.abs(found - exact).mean() < 0.05

@@ -4,19 +4,13 @@ import re
 import threading
 import warnings
 
-import numpy as np
 import pytest
 import torch
 from faults.runs import run_to_end, write_study
-from support import kind_of
 
-from learning_capacity.data.dataset import Dataset
-from learning_capacity.errors import CapacityWarning, InputError
+from learning_capacity.errors import CapacityWarning
 from learning_capacity.learners import hardware
-from learning_capacity.learners.networks import devices
 from learning_capacity.learners.networks.devices import exact_cuda, is_out_of_memory, resolve_device
-from learning_capacity.measure.cells import Cells
-from learning_capacity.protocols.halving import Halving
 from learning_capacity.workflow.steps.local_gpus import claim, gpus_for_jobs
 
 without_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
@@ -113,18 +107,3 @@ def test_exact_arithmetic_lasts_for_the_training_alone():
         assert not (cudnn.allow_tf32 or torch.backends.cuda.matmul.allow_tf32)
         assert not hasattr(cudnn, "conv") or cudnn.conv.fp32_precision == "ieee"
     assert cudnn.allow_tf32 and not cudnn.deterministic
-
-
-def test_bfloat16_is_in_the_key_and_the_origin_and_is_refused_where_it_is_slow(monkeypatch):
-    data = Dataset(np.random.default_rng(0).normal(size=(60, 1, 4, 4)), np.arange(60) % 2, 2)
-    plain, halved = (
-        Cells(kind_of({"kind": "allcnn", "epochs": 1} | more).learner(data, "cpu"), data)
-        for more in ({"precision": "float32"}, {"precision": "bfloat16"})
-    )
-    split = Halving().on(60).splits()[:1]
-    monkeypatch.setattr(devices, "has_bfloat16", lambda device: False)
-    with pytest.raises(InputError, match="has no bfloat16"):
-        halved.obtain(split)
-    monkeypatch.setattr(devices, "has_bfloat16", lambda device: True)
-    (outcome,) = halved.obtain(split).values()
-    assert outcome.origin.precision == "bfloat16" and plain.study != halved.study

@@ -3,19 +3,7 @@
 import math
 from collections.abc import Sequence
 
-import torch
 from torch import Tensor, nn
-
-
-class InBfloat16(nn.Sequential):
-    """Products are in bfloat16. Weights, BatchNorm's statistics and the loss stay in float32."""
-
-    precision = "bfloat16"
-
-    def forward(self, x: Tensor) -> Tensor:
-        # A CUDA graph must convert the weights anew at each step.
-        with torch.autocast(x.device.type, torch.bfloat16, cache_enabled=False):
-            return super().forward(x).float()
 
 
 def fully_connected(

@@ -2,7 +2,6 @@
 
 import os
 import random
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -54,21 +53,6 @@ def resolve_device(name: str) -> torch.device:
 
 def device_name(device: torch.device) -> str:
     return torch.cuda.get_device_name(device) if device.type == "cuda" else cpu_name()
-
-
-def has_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.get_device_capability(device)[0] >= 8
-    info = Path("/proc/cpuinfo")
-    return info.exists() and bool(re.search(r"\b(avx512_|amx_)?bf16\b", info.read_text()))
-
-
-def require_bfloat16(device: torch.device) -> None:
-    if not has_bfloat16(device):
-        raise InputError(
-            f"{device_name(device)} has no bfloat16, and would take 8 times as long to imitate it. "
-            "Set the learner's precision to float32, or use another machine."
-        )
 
 
 def free_bytes(device: torch.device) -> int:

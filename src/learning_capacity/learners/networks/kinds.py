@@ -148,7 +148,7 @@ class _ForCifar(_Convolutional):
     precision: Literal["float32", "bfloat16"] = "float32"
 
     def module(self, shape: Sequence[int], outputs: int) -> Any:
-        from .architectures import InBfloat16
+        from .bfloat16 import InBfloat16
 
         layers = super().module(shape, outputs)
         return layers if self.precision == "float32" else InBfloat16(*layers)

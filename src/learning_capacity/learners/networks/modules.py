@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from ...data.dataset import Dataset
 from ...errors import InputError
-from .architectures import InBfloat16
+from .bfloat16 import InBfloat16
 from .devices import seed_generators, training_context
 
 

@@ -21,14 +21,8 @@ from ...protocols.base import Split
 from ...store.origin import origin_here
 from ...store.outcome import Outcome, classified, regressed, training_sample
 from ..base import Batches, ModelError, Work, recorded_warnings
-from .architectures import InBfloat16
-from .devices import (
-    device_name,
-    require_bfloat16,
-    resolve_device,
-    seed_generators,
-    training_context,
-)
+from .bfloat16 import InBfloat16
+from .devices import device_name, resolve_device, seed_generators, training_context
 from .engines import Engine, Trainee
 from .kernels.choice import choose_kernel
 from .loop import LoopTrainer
@@ -112,8 +106,6 @@ class NetworkRun:
         if not self.problem.is_plain or rows.x is None:
             return 1
         module, x, y = self.problem.module, rows.x, rows.y
-        if isinstance(module, InBfloat16):
-            require_bfloat16(self.device)
         batch = torch.tensor(train[: self.recipe.batch_size], device=self.device)
         self.engine = choose_engine(module, x[batch], y[batch])
         # By a usual curve and not by these cells, so that a resumed run keeps its engine.
