@@ -120,6 +120,10 @@ CASES = {  # a judge's arguments where its claim holds, and where it does not
     laws.sigmoid_fits: ([with_a_bump(0)], [with_a_bump(0.3)]),
     laws.fits_agree: ([fitted(polynomial=500)], [fitted(polynomial=300)]),
     tables.mostly_unfrozen: ([[GROWING] * 4 + [FLAT]], [[GROWING] + [FLAT] * 3]),
+    tables.limit_holds_capacity_down: (
+        [forest(100, 1e4), forest(800, 1e6)],
+        [forest(700, 1e4), forest(800, 1e6)],
+    ),
     tables.share_of_leaves: ([forest(800, 1e6)], [forest(800, 1e4)]),
     tables.easiest_is_miniboone: (
         [[named("miniboone", curve(100)), named("higgs", curve(800))]],
@@ -153,7 +157,30 @@ def test_a_vague_measurement_earns_no_verdict_either_way():
 
 def test_a_hump_with_no_first_descent_is_no_double_descent():
     found = sweeps.double_descent(sweep([100] * 4, [0.1, 0.3, 0.2, 0.1]))
-    assert in_words(found) == "lacks narrower networks"
+    assert in_words(found) == "lacks a sharper claim"
+
+
+def test_a_better_score_than_the_papers_is_not_held_against_it():
+    found = networks.matches_table(*like_table_1(600, accuracy=0.99))
+    assert in_words(found) == "lacks the authors' settings" and "better than" in found.text
+
+
+def test_a_high_r_squared_does_not_excuse_a_miss_at_the_largest_size():
+    energy = 0.01 + 400 / SIZES
+    own = changed(measured(energy), fits={"sigmoid": law(100, energy=energy + 0.02)})
+    assert in_words(laws.sigmoid_fits([own])) == "lacks a sharper claim"
+
+
+def test_two_fits_are_similar_only_if_they_are_so_at_the_largest_size():
+    (own,) = fitted()
+    own.fits.polynomial.table.loc[len(SIZES) - 1, "capacity_high"] *= 50
+    own.fits.polynomial.table.loc[len(SIZES) - 1, "capacity"] *= 5
+    assert in_words(laws.fits_agree([own])) == "lacks precision"
+
+
+def test_a_number_format_makes_no_other_recipe():
+    hard = named("allcnn", curve(800), precision="float32")
+    assert networks.harder_data_larger_capacity([curve(100)], [hard]).holds is True
 
 
 def test_a_small_change_at_small_sizes_contradicts_no_plateau():

@@ -50,7 +50,7 @@ def test_the_document_is_whole_and_needs_no_other_file(redrawn):
     assert {link for link in links if not link.startswith("data:")} <= anchors
     claims = pd.read_csv(redrawn / "claims.csv")
     assert page.count('class="claim"') == len(claims)
-    assert f">{(claims['verdict'] == 'holds').sum()} reproduce<" in page
+    assert f"What reproduces: {(claims['verdict'] == 'holds').sum()} claims<" in page
 
     def words(text):
         return re.sub(r'src="[^"]*"', "", text)

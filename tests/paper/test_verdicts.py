@@ -9,9 +9,18 @@ from learning_capacity.estimate.advice.diagnosis import Diagnosis
 from learning_capacity.studies.evidence import Claim, Evidence
 from learning_capacity.studies.paper.readings import reading_table
 from learning_capacity.studies.paper.verdicts import READINGS, Verdict, in_words, judged
-from learning_capacity.studies.reproduction.findings import remarks
+from learning_capacity.studies.reproduction.findings import grouped, remarks
 
 STATES = {"+": True, "-": False, "?": None}
+
+
+def said_of(numbers):
+    return {output: " ".join(texts) for output, texts in remarks(numbers).items()}
+
+
+def verdict_of(readings):
+    found = {key: Evidence("", STATES[one]) for key, one in zip(READINGS, readings, strict=True)}
+    return Verdict(Claim("", print, ()), "", found)
 
 
 @pytest.mark.parametrize(
@@ -32,8 +41,23 @@ STATES = {"+": True, "-": False, "?": None}
     ],
 )
 def test_the_papers_estimator_decides_and_a_clash_is_no_contradiction(readings, words):
-    found = {key: Evidence("", STATES[one]) for key, one in zip(READINGS, readings, strict=True)}
-    assert Verdict(Claim("", print, ()), "", found).words == words
+    assert verdict_of(readings).words == words
+
+
+@pytest.mark.parametrize(
+    ("readings", "group", "aside"),
+    [
+        ("++??", "holds", ""),
+        ("--??", "differs", ""),
+        ("++--", "differs", "by the paper's own method, it holds"),
+        ("??--", "differs", "the chords are against it, as printed and without the leak"),
+        ("???+", "precision", "the chords are for it, without the leak"),
+        ("????", "precision", ""),
+    ],
+)
+def test_the_summary_hides_no_reading(readings, group, aside):
+    verdict = verdict_of(readings)
+    assert grouped([verdict])[group] == [verdict] and verdict.aside == aside
 
 
 def calibrated():
@@ -54,6 +78,7 @@ def calibrated():
         (calibrated(), True, "lacks the authors' settings"),
         (named("a", curve(800), lr=0.05), True, "holds"),
         (named("a", curve(800), lr=0.05), False, "lacks the paper's recipe"),
+        (named("a", curve(800), precision="bfloat16"), False, "lacks the paper's recipe"),
         (changed(curve(800), rows=50_000, whole_rows=90_000), False, "lacks the paper's recipe"),
     ],
 )
@@ -84,9 +109,20 @@ def test_the_readings_change_one_thing_at_a_time():
 
 
 @pytest.mark.parametrize(
+    ("unleaked", "chords", "cause"), [(700, 3000, "the estimator"), (200, 900, "the split")]
+)
+def test_the_remark_names_what_moves_the_capacity_more(unleaked, chords, cause):
+    pair = [
+        changed(curve(chords, protocol=protocol), "mnist-printed", {"sigmoid": law(capacity)})
+        for protocol, capacity in [("paper", 800), ("halving", unleaked)]
+    ]
+    assert f": {cause} moves C more" in said_of(numbers_of(*pair))["readings"]
+
+
+@pytest.mark.parametrize(
     ("floored", "calibrated", "said", "unsaid"),
     [
-        (1, 200, "so 75% of it is overconfidence", "up to"),
+        (1, 200, "so about 75% of it is overconfidence", "up to"),
         (1, 900, "lower U by less than 1%, and give C = 800.", "overconfidence"),
         (0.7, 200, "lower U by up to 30%, and give C = 560.", "less than"),
     ],
@@ -97,13 +133,13 @@ def test_the_shares_of_overconfidence_and_of_the_floor(floored, calibrated, said
         floored=curve(800 * floored, floor=0.1 * floored).measurement,
         calibrated=curve(calibrated).measurement,
     )
-    text = remarks(numbers_of(own))["overconfidence"]
+    text = said_of(numbers_of(own))["overconfidence"]
     assert said in text and unsaid not in text
 
 
 def test_the_slope_is_also_given_without_the_narrowest_network():
-    found = remarks(numbers_of(*sweep([5000, 400, 300, 200, 100], [0.1] * 5)))
-    assert "the slope is -0.01 (-0.01 to -0.01) without the leak" in found["figure1"]
+    found = said_of(numbers_of(*sweep([5000, 400, 300, 200, 100], [0.1] * 5)))
+    assert "the weights is -0.01 (-0.01 to -0.01) without the leak" in found["figure1"]
     assert "in 5 of 5 cases without the leak" in found["figure4"]
 
 
@@ -116,4 +152,4 @@ def test_a_peak_is_called_overconfidence_only_if_calibration_removes_it(calibrat
         )
     ]
     text = "(0.110 to 0.320) is overconfidence: the calibrated loss falls from 0.080 to 0.050"
-    assert (text in remarks(numbers_of(*curves))["figure4"]) is said
+    assert (text in said_of(numbers_of(*curves))["figure4"]) is said

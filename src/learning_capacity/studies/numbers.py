@@ -148,9 +148,15 @@ class Curve:
         return round(self.scores["weights"].iloc[-1])
 
     @property
+    def models(self) -> int:
+        """At the largest size."""
+        return int(self.scores["models"].iloc[-1])
+
+    @property
     def recipe(self) -> Json:
-        """The learner's settings, less its architecture."""
-        return {k: v for k, v in self.spec.items() if k not in ("kind", "hidden", "batch_norm")}
+        """The learner's settings, less its architecture and its number format."""
+        apart = ("kind", "hidden", "batch_norm", "precision")
+        return {key: value for key, value in self.spec.items() if key not in apart}
 
     def _plotted(self, table: pd.DataFrame) -> pd.DataFrame:
         table[CAPACITY_COLUMNS] *= self.stretch
@@ -261,7 +267,7 @@ class Numbers:
         add("Training", (c.setup.recipe for c in curves))
         per_size = {c.record.protocol or "": set[int]() for c in curves}
         for curve in curves:
-            per_size[curve.record.protocol or ""].add(int(curve.scores["models"].iloc[-1]))
+            per_size[curve.record.protocol or ""].add(curve.models)
         sentences += [
             f"{PROTOCOLS[p].TITLE.capitalize()}: {PROTOCOLS[p].METHOD}.".format(
                 " or ".join(map(str, sorted(n)))
@@ -278,7 +284,7 @@ class Numbers:
         if (bounded := sum(bool(curve.sigmoid.bound) for curve in fitted)) or misfits:
             sentences.append(
                 f"Of {len(fitted)} sigmoid(s), {misfits} miss U by more than its error, and "
-                f"{bounded} sit on a bound; readings.csv says which."
+                f"{bounded} sit on a limit of their parameters; readings.csv says which."
             )
         if pending := sum(bool(curve.setup.pending) for curve in curves):
             sentences.append(f"{pending} curve(s) are yet to be trained again.")

@@ -1,7 +1,7 @@
 """The evidence on the shape of curves, and on how the curves of a few models or tables compare."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -52,7 +52,7 @@ def freezes(curve: Curve, *, at_large_sizes: bool = True) -> Evidence:
     if curve.by_sigmoid:
         start = curve.top / 3 if at_large_sizes else smallest(curve)
         first, second = (curve.at(size, "capacity") for size in (start, 3 * start))
-        limit = 3**FLAT_SLOPE
+        limit, places = 3**FLAT_SLOPE, [f"at N = {size:,.0f}" for size in (start, 3 * start)]
         moves = [above(divided(a, limit), b) for a, b in [(second, first), (first, second)]]
     else:
         own, start = curve.measurement, curve.top / 9 if at_large_sizes else smallest(curve)
@@ -61,10 +61,14 @@ def freezes(curve: Curve, *, at_large_sizes: bool = True) -> Evidence:
         lower, upper = _chord(curve, ends[:2]), _chord(curve, ends[1:])
         first, second = (own.interval(curve.stretch * chord) for chord in (lower, upper))
         limit = (own.n[ends[2]] / own.n[ends[0]]) ** (FLAT_SLOPE / 2)
+        places = [
+            f"from N = {a:,.0f} to {b:,.0f}" for a, b in pairwise(map(curve.nominal, own.n[ends]))
+        ]
         excesses = (own.interval(a - limit * b) for a, b in [(upper, lower), (lower, upper)])
         moves = [within(excess, 0, np.inf) for excess in excesses]
     holds = False if True in moves else None if None in moves else True
-    found = Evidence(f"{name(curve)}: {ranged(first)}, then {ranged(second)}", holds)
+    text = f"{ranged(first)} {places[0]}, and {ranged(second)} {places[1]}"
+    found = Evidence(f"{name(curve)}: {text}", holds)
     return found if at_large_sizes else _if_visible(found, second.value - first.value, [curve])
 
 
@@ -95,7 +99,8 @@ def loss_falls(curves: Curves) -> Evidence:
 def capacity_grows(curves: Curves) -> Evidence:
     def case(curve: Curve) -> Evidence:
         first, last = curve.at(smallest(curve), "capacity"), at_top(curve)
-        return Evidence(f"{name(curve)}: {ranged(first)}, then {ranged(last)}", above(last, first))
+        text = f"{ranged(first)} at N = {smallest(curve):,.0f}, and {ranged(last)}"
+        return Evidence(f"{name(curve)}: {text} at N = {curve.top:,.0f}", above(last, first))
 
     return every(map(case, curves))
 

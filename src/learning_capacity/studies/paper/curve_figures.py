@@ -15,6 +15,7 @@ from ...protocols import PROTOCOLS
 from ..numbers import PROTOCOL_TITLES, Curve, Numbers
 from .looks import dataset_look, network_look
 from .published import PLOTTED, PLOTTED_SIZES, PUBLISHED, published_key
+from .recipe import nearest_the_paper
 
 Drawn = tuple[Figure, pd.DataFrame, str]
 Styler = Callable[[Curve], Look]
@@ -84,10 +85,9 @@ def curve_grid(
     figure.set_size_inches(max(7 * len(protocols), 9), 3.9 * max(len(shown), 1) + 0.6)
     grid, tables = figure.add_gridspec(max(len(shown), 1), 2 * len(protocols)), []
     for place, row in enumerate(shown):
-        own = [protocol for protocol in protocols if (row, protocol) in found]
-        span = len(protocols) // len(
-            own
-        )  # a protocol that was not run leaves its room to the other
+        run = [protocol for protocol in protocols if (row, protocol) in found]
+        own = [p for p in run if not all(curve.is_borrowed for curve in found[row, p])] or run
+        span = len(protocols) // len(own)  # a protocol with no models leaves its room to the other
         line = [
             figure.add_subplot(grid[place, i * span : (i + 1) * span]) for i in range(2 * len(own))
         ]
@@ -106,9 +106,8 @@ def curve_grid(
                 is_clear = table.get("capacity_low", 0) > 0
                 fit_scale(axes, table.loc[(table["series"] != "chords") | is_clear, column])
                 log_x(axes, size_label(found[row, protocol][0]))
-                axes.set(
-                    ylabel=label, title=plain(f"{row.title}: {symbol} {PROTOCOLS[protocol].TITLE}")
-                )
+                split = PROTOCOLS[protocol].TITLE if own == run else "under both splits"
+                axes.set(ylabel=label, title=plain(f"{row.title}: {symbol} {split}"))
             _share_linear_range(group)
         energies[-1].legend(loc="upper center", bbox_to_anchor=(0.5, -0.17))
         tables += drawn
@@ -133,7 +132,7 @@ def _draw_published(
 ) -> list[pd.DataFrame]:
     """The authors' U at seven sizes and their C at the largest, in each model's colour."""
     tables = []
-    for key, curve in {published_key(curve): curve for curve in curves}.items():
+    for key, curve in {published_key(curve): curve for curve in nearest_the_paper(curves)}.items():
         if key in PLOTTED and key in PUBLISHED:
             table = pd.DataFrame({"N": PLOTTED_SIZES, "energy": PLOTTED[key]})
             table.loc[len(table) - 1, "capacity"] = PUBLISHED[key].capacity[0]
@@ -178,11 +177,9 @@ def _draw_curve(
 
 
 def _by_network(curve: Curve) -> Look:
-    printed: Look = (
-        {"linestyle": "--", "marker": "X"} if curve.experiment == "mnist-printed" else {}
-    )
-    label = f"{curve.learner_label}, {curve.setup.recipe}"
-    return network_look(curve.spec) | printed | {"label": label}
+    is_rival = curve.experiment == "mnist" and curve.spec["kind"] == "fc"  # not at the printed rate
+    look = look_at(5) if is_rival else network_look(curve.spec)
+    return look | {"label": f"{curve.learner_label}, {curve.setup.recipe}"}
 
 
 def _by_dataset(curve: Curve) -> Look:

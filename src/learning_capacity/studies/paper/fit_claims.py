@@ -3,11 +3,13 @@
 import numpy as np
 
 from ...estimate.interval import Interval
-from ..evidence import DATA, Evidence, every
+from ..evidence import DATA, WORDS, Evidence, every
 from ..numbers import Curve
 from .curve_claims import Curves, name, similar, smallest
+from .table1 import ranged
 
 ACCURATE = 0.98  # R²
+VISIBLE_MISS = 0.1  # of U
 FITS_FROM = 1000
 
 
@@ -20,10 +22,13 @@ def sigmoid_fits(curves: Curves) -> Evidence:
         if not len(fitted := curve.sigmoid.predict(n)):
             return Evidence(f"{name(curve)}: no fit", lacks=DATA)
         law = fitted["energy"].to_numpy()
-        nearest = np.clip(law, table["energy_low"], table["energy_high"])
+        nearest = np.clip(law, *table[["energy_low", "energy_high"]].to_numpy().T)
         found, at_best = (1 - np.mean((law - u) ** 2) / energy.var() for u in (energy, nearest))
         holds = True if found >= ACCURATE else False if at_best < ACCURATE else None
-        return Evidence(f"{name(curve)}: R² = {found:.3f}", holds)
+        text = f"R² = {found:.3f}, and at the largest N it gives {law[-1]:.3f} for {energy[-1]:.3f}"
+        if holds and abs(law[-1] / nearest[-1] - 1) > VISIBLE_MISS:
+            return Evidence(f"{name(curve)}: {text}", lacks=WORDS)
+        return Evidence(f"{name(curve)}: {text}", holds)
 
     return every(map(case, curves))
 
@@ -35,10 +40,12 @@ def fits_agree(curves: Curves) -> Evidence:
         if not (sizes and all(map(len, laws))):
             return Evidence(f"{name(curve)}: no fit", lacks=DATA)
         ends = ["capacity", "capacity_low", "capacity_high"]
-        found = [similar(*(Interval(*law.loc[n, ends]) for law in laws)) for n in sizes]
+        pairs = [[Interval(*law.loc[n, ends]) for law in laws] for n in sizes]
+        found = [similar(*pair) for pair in pairs]
         agree, differ = found.count(True), found.count(False)
-        holds = False if differ else True if 2 * agree >= len(sizes) else None
+        holds = False if differ else True if 2 * agree >= len(sizes) and found[-1] else None
         text = f"clearly similar at {agree} of {len(sizes)} sizes, and clearly not at {differ}"
+        text += ". At the largest they give {} and {}".format(*map(ranged, pairs[-1]))
         return Evidence(f"{name(curve)}: {text}", holds)
 
     return every(map(case, curves))

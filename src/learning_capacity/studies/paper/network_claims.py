@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ...estimate.interval import Interval
-from ..evidence import NOT_RUN, Evidence, above, divided, every, within
+from ..evidence import NOT_RUN, SETTINGS, Evidence, above, divided, every, within
 from ..numbers import TRAINING_SHARE, Curve, Numbers
 from .bayes_figures import certificates, chain_averages
 from .curve_claims import SAME_ORDER, Curves, at_top, name, percent
@@ -27,9 +27,10 @@ def matches_table(curves: Curves, columns: Sequence[str]) -> Evidence:
         label, unit = _COLUMNS[column]
         text = f"{name(curve)}: {label} {ranged(divided(ours, 1 / unit))}"
         if within(ours, value - half, value + half) is False:
-            return Evidence(
-                f"{text}, {'above' if ours.value > value else 'under'} the paper's", False
-            )
+            is_above = ours.value > value
+            if column != "capacity" and is_above == (column == "accuracy"):
+                return Evidence(f"{text}, better than the paper's", lacks=SETTINGS)
+            return Evidence(f"{text}, {'above' if is_above else 'under'} the paper's", False)
         # An interval that is wide enough would overlap anything.
         return Evidence(text, ours.high - ours.low < 2 * (value + half) or None)
 
@@ -97,14 +98,15 @@ def sgld_against_sgd(numbers: Numbers, curves: Curves, column: str) -> Evidence:
         if reached.empty:
             continue
         ours = Interval(*table.loc[reached.index[-1], [value, f"{value}_low", f"{value}_high"]])
+        form = "Eq. 17's 1 − p" if printed else "its log-loss, against the training rows"
+        whose = f"{name(curve)} at N = {reached.iloc[-1]:,.0f}, SGLD by {form}"
         if column == "weights":
             share = divided(ours, curve.weights)
-            found = Evidence(f"{name(curve)}: {percent(share)}", within(share, -TINY, TINY))
+            found = Evidence(f"{whose}: {percent(share)}", within(share, -TINY, TINY))
         else:
             sgd = curve.at(reached.iloc[-1], value)
             if value == "capacity" and not printed:  # the corrected form is on the training rows
                 sgd = divided(sgd, curve.stretch)
-            text = f"{name(curve)}: SGLD {ranged(ours)}, SGD {ranged(sgd)}"
-            found = Evidence(text, above(ours, sgd))
+            found = Evidence(f"{whose}: {ranged(ours)}; SGD: {ranged(sgd)}", above(ours, sgd))
         cases.append(found)
     return every(cases)

@@ -38,6 +38,7 @@ def _readings(curves: list[Curve], is_in_table_1: bool) -> pd.DataFrame:
         | {"data": first.data_label, "model": first.learner_label, "recipe": first.setup.recipe}
         | {"split": [PROTOCOL_TITLES[view.protocol] for view in views]}
         | {"estimator": [view.estimator for view in views], "N": round(size)}
+        | {"models": [view.models for view in views]}
         | columns("capacity", [view.at(size, "capacity") for view in views])
         | {"published": theirs.capacity[0] if theirs and is_in_table_1 else np.nan}
         | {"note": ["; ".join(caveats(view)) for view in views]}
@@ -71,8 +72,9 @@ def readings(numbers: Numbers) -> Drawn:
     figure.legend(*row[0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
     note = (
         f"Scale {numbers.scale}. C at the largest N that both splits reach, on the paper's axis. "
-        "Colour is the estimator, and a full mark is the split as printed. Bars are 95% intervals, "
-        "and run off the axis where they reach 0. A mark at the left edge is under 10."
+        "In brackets are the models at that size, as printed and then, if they differ, without the "
+        "leak. Colour is the estimator, and a full mark is the split as printed. Bars are 95% "
+        "intervals, and run off the axis where they reach 0. A mark at the left edge is under 10."
     )
     return figure, table, note
 
@@ -91,6 +93,9 @@ def _draw(axes: Axes, table: pd.DataFrame) -> None:
     axes.plot(first["published"], first.index, "*", ms=10, color="0.2", label="the paper's Table 1")
     models = (first["model"] + ", " + first["recipe"]).str.removesuffix(", ")
     data = first["data"].str.partition(" (")[0] + first["N"].map(", N = {:,}".format)
+    data += table.groupby(place)["models"].agg(
+        lambda own: f" ({', '.join(map(str, own.unique()))})"
+    )
     labels = [plain(f"{model}\n{own}") for model, own in zip(models, data, strict=True)]
     axes.set_yticks(range(len(labels)), labels, fontsize=7.5)
     axes.set_yticks(np.arange(len(labels)) + 0.5, minor=True)

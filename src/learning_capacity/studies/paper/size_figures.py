@@ -16,6 +16,8 @@ from .curve_figures import Drawn, gathered, labelled
 from .looks import dataset_look, network_look
 from .sweep import across, common_top, six_sizes
 
+_LEAST_SHOWN = 5
+
 
 def _per_protocol(
     numbers: Numbers, experiment: str, row: Any
@@ -94,8 +96,8 @@ def figure4(numbers: Numbers) -> Drawn:
         _mark_misfits(axes, shown, "capacity", "energy")
         fit_scale(axes, shown["energy"], log_from=3)
         axes.set_xlabel(CAPACITY_LABEL)
-        if shown["capacity"].min() > 0:
-            axes.set_xlim(shown["capacity"].min() / 1.6, shown["capacity"].max() * 1.6)
+        if (least := shown["capacity"].min()) > 0:
+            axes.set_xlim(max(least, _LEAST_SHOWN) / 1.6, shown["capacity"].max() * 1.6)
             log_x(axes, CAPACITY_LABEL)
         axes.set_ylabel(ENERGY_LABEL)
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16))
@@ -104,7 +106,10 @@ def figure4(numbers: Numbers) -> Drawn:
         "Above, the networks share their held-out rows, so their differences are known better than "
         "the bars suggest. Below, lines are least squares of U on the sigmoid's C."
     )
-    return figure, gathered(tables), f"{_sweep_footnote(numbers)} {note}"
+    table = gathered(tables)
+    if hidden := sum(table.get("capacity", pd.Series()).between(0, _LEAST_SHOWN / 1.6)):
+        note += f" {hidden} point(s) with C near 0 lie off the axis."
+    return figure, table, f"{_sweep_footnote(numbers)} {note}"
 
 
 def _at_one_size(axes: Axes, table: pd.DataFrame, place: int) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..evidence import NOT_RUN, Evidence, every, regress
+from ..evidence import NOT_RUN, WORDS, Evidence, every, regress
 from .curve_claims import Curves
 from .recipe import same_recipe
 from .sweep import across, by_depth, common_top, six_sizes
@@ -58,9 +58,8 @@ def _descends_twice(mean: np.ndarray, margin: float, whose: str) -> Evidence:
     if has_both or fall + margin < SMALLEST_FALL * mean.mean():
         return Evidence(text, has_both)
     if fall > margin:
-        return Evidence(
-            f"{text}, with no first descent among these widths", lacks="narrower networks"
-        )
+        why = "it falls once, which is double descent only if its second fall is meant"
+        return Evidence(f"{text}; {why}", lacks=WORDS)
     return Evidence(text)
 
 

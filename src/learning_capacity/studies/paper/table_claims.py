@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ...estimate.interval import Interval
 from ..evidence import DATA, NOT_RUN, Evidence, above, divided, every, only_if, within
 from ..numbers import Curve
-from .curve_claims import NEAR, Curves, at_top, freezes, name, percent
+from .curve_claims import NEAR, SIMILAR, Curves, at_top, freezes, name, percent
 from .published import PAPER_TREES
 from .recipe import LARGE_SIZE
 from .sweep import common_top
@@ -41,6 +41,19 @@ def mostly_unfrozen(curves: Curves) -> Evidence:
     holds = True if 2 * growing > PAPER_TABLES else False if 2 * frozen >= PAPER_TABLES else None
     lacks = "precision" if 2 * (len(cases) - frozen) > PAPER_TABLES else DATA
     return Evidence(every(cases).text, holds, lacks=lacks) if cases else NOT_RUN
+
+
+def limit_holds_capacity_down(limited: Curves, free: Curves) -> Evidence:
+    def case(own: Curve, other: Curve) -> Evidence:
+        size = common_top([own, other])
+        low, high = (curve.at(size, "capacity") for curve in (own, other))
+        text = f"{name(own)} at N = {size:,.0f}: {ranged(low)} against {ranged(high)}"
+        return Evidence(text, above(divided(high, SIMILAR), low))
+
+    pairs = [(a, b) for a in limited for b in free if a.dataset == b.dataset]
+    large = [pair for pair in pairs if common_top(pair) >= LARGE_SIZE]
+    found = every(case(*pair) for pair in large or pairs)
+    return only_if(bool(large), found, f"no table reaches N = {LARGE_SIZE:,}", DATA)
 
 
 def share_of_leaves(*groups: Curves) -> Evidence:

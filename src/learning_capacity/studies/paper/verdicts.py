@@ -68,14 +68,27 @@ class Verdict(NamedTuple):
             return f"turns on {self.turns_on}"
         return f"lacks {self.lacks}" if self.lacks else VERDICTS[self.holds]
 
+    @property
+    def aside(self) -> str:
+        """What the readings say, where the verdict counts for neither side."""
+        if self.turns_on:
+            return f"by the paper's own method, it {in_words(self.printed)}"
+        direct = {self.readings[protocol, "chords"].holds for protocol in PROTOCOL_TITLES} - {None}
+        if self.holds is not None or not direct:
+            return ""
+        splits = [
+            t for p, t in PROTOCOL_TITLES.items() if self.readings[p, "chords"].holds in direct
+        ]
+        return f"the chords are {'for' if True in direct else 'against'} it, {' and '.join(splits)}"
+
     def shown(self) -> dict[str, Evidence]:
-        """The readings by title. Those that are the same for both estimators stand once."""
-        same = all(
-            self.readings[p, "sigmoid"][:2] == self.readings[p, "chords"][:2]
-            for p in PROTOCOL_TITLES
-        )
+        """The readings by title. What both splits, or both estimators, share stands once."""
+        said = {key: one[:2] for key, one in self.readings.items()}
+        one_split = all(said["paper", e] == said["halving", e] for e in ESTIMATORS)
+        one_estimator = all(said[p, "sigmoid"] == said[p, "chords"] for p in PROTOCOL_TITLES)
         return {
-            PROTOCOL_TITLES[protocol].capitalize() + ("" if same else f", by the {estimator}"): one
+            ("Under both splits" if one_split else PROTOCOL_TITLES[protocol].capitalize())
+            + ("" if one_estimator else f", by the {estimator}"): one
             for (protocol, estimator), one in self.readings.items()
         }
 
@@ -93,7 +106,9 @@ def judged(claim: Claim, numbers: Numbers, protocol: str, estimator: str) -> Evi
     if found.holds is not False:
         return found
     stands = claim.judge(*(list(filter(is_faithful, group)) for group in groups)).holds is False
-    return only_if(stands, found, "against it, but only in runs that depart from the paper's")
+    return only_if(
+        stands, found, "this run departs from the paper's, so it does not count against it"
+    )
 
 
 def verdicts(numbers: Numbers) -> list[Verdict]:

@@ -5,48 +5,63 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from ..evidence import regress
 from ..numbers import PROTOCOL_TITLES, Curve, Numbers
 from ..paper.curve_claims import at_top, name
 from ..paper.findings_figures import LOSSES, each_loss
-from ..paper.published import PAPER_EPOCHS, PLOTTED, PLOTTED_SIZES, PUBLISHED, published_key
-from ..paper.recipe import lacking, nearest_the_paper
-from ..paper.sweep import across, by_depth, common_top, six_sizes
-from ..paper.sweep_claims import PAPER_P_VALUE
+from ..paper.published import (
+    PAPER_EPOCHS,
+    PLOTTED,
+    PLOTTED_SIZES,
+    PUBLISHED,
+    published_key,
+)
+from ..paper.recipe import lacking
+from ..paper.sweep import common_top
 from ..paper.table1 import ranged
 from ..paper.verdicts import Verdict
+from . import sweep_findings as sweep
 
-GROUPS = {
-    "holds": "Reproduce, and no reading is against them",
-    "turns on the estimator": "Turn on the estimator",
-    "turns on the split": "Turn on the split",
-    "turns on the split and the estimator": "Turn on both",
-    "does not hold": "Do not reproduce",
+_EXPERIMENTS = {
+    "mnist-printed": "FC-1-100",
+    "mnist": "LeNet, and FC-1-100 beside it",
+    "widths": "the sweep of widths",
+    "certified": "the networks of the PAC-Bayes bound",
+    "cifar10": "ALLCNN and the Wide-ResNet",
+    "synthetic": "FC-1-100 without BatchNorm",
+    "forests": "forests",
+    "small-forests": "forests with a leaf limit",
+    "large-forest": "one larger forest",
+    "knn": "k-NN",
 }
 
 
 def grouped(verdicts: Sequence[Verdict]) -> dict[str, list[Verdict]]:
-    """Those without a verdict come last, by what they lack."""
-    found: dict[str, list[Verdict]] = {title: [] for title in GROUPS.values()}
+    """Those that hold, those that some reading is against, and the rest by what they lack."""
+    found: dict[str, list[Verdict]] = {"holds": [], "differs": []}
     for verdict in verdicts:
-        title = GROUPS.get(verdict.words, f"No verdict, for lack of {verdict.lacks}")
-        found.setdefault(title, []).append(verdict)
-    return {title: own for title, own in found.items() if own}
+        is_opposed = any(one.holds is False for one in verdict.readings.values())
+        group = "holds" if verdict.holds else "differs" if is_opposed else verdict.lacks
+        found.setdefault(group, []).append(verdict)
+    return found
 
 
-def remarks(numbers: Numbers) -> dict[str, str]:
-    """By the output that shows it, a finding that is none of the paper's claims."""
+def remarks(numbers: Numbers) -> dict[str, list[str]]:
+    """By the output that shows them, findings that are none of the paper's claims."""
     found = {
         "readings": _split_or_estimator(numbers),
-        "figure1": slope_of_the_wider(numbers),
+        "table1": _accuracy_beside_the_authors(numbers),
+        "figure1": [
+            *sweep.narrowest_beside_the_authors(numbers),
+            *sweep.slope_of_the_wider(numbers),
+        ],
         "figure2": _cifar_beside_the_authors(numbers),
         "memorisation": _memorisation(numbers),
-        "figure4": [*overconfident_peaks(numbers), *slopes_within_depths(numbers)],
+        "figure4": [*sweep.overconfident_peaks(numbers), *sweep.slopes_within_depths(numbers)],
         "leak": _coin_flips(numbers),
         "figure7": _trees(numbers),
         "overconfidence": _overconfidence(numbers),
     }
-    return {output: text for output, parts in found.items() if (text := " ".join(parts))}
+    return {output: list(texts) for output, texts in found.items()}
 
 
 def _pairs(numbers: Numbers, experiment: str) -> Iterator[tuple[Curve, ...]]:
@@ -61,20 +76,42 @@ def _split_or_estimator(numbers: Numbers) -> Iterator[str]:
     for printed, unleaked in pairs:
         size = common_top([printed, unleaked])
         own, split, estimator = (
-            ranged(curve.at(size, "capacity"))
-            for curve in (printed, unleaked, printed.read_by("chords"))
+            curve.at(size, "capacity") for curve in (printed, unleaked, printed.read_by("chords"))
         )
+        if min(own.value, split.value, estimator.value) <= 0:
+            continue
+        by_split, by_estimator = (abs(np.log(one.value / own.value)) for one in (split, estimator))
+        causes = ["the split", "the estimator"][:: 1 if by_split > by_estimator else -1]
         theirs = PUBLISHED.get(published_key(printed))
-        beside = (
-            f", where the paper has {theirs.capacity[0]:,} ± {theirs.capacity[1]:,}"
-            if theirs
-            else ""
-        )
+        beside = ", where the paper has {:,} ± {:,}".format(*theirs.capacity) if theirs else ""
         yield (
-            f"For {printed.learner_label} on {printed.data_label}, the paper's method gives C = "
-            f"{own}{beside}. Removing only the leak gives {split}, and changing only the estimator "
-            f"gives {estimator}."
+            f"{printed.data_label}, {printed.learner_label} ({printed.setup.recipe}): "
+            f"{' moves C more than '.join(causes)} does. At N = {size:,.0f}, the paper's method "
+            f"gives C = {ranged(own)}{beside}. Changing only the split gives {ranged(split)}, and "
+            f"changing only the estimator gives {ranged(estimator)}."
         )
+        yield from _flattens_early(printed)
+
+
+def _flattens_early(curve: Curve) -> Iterator[str]:
+    measured = at_top(curve, "energy")
+    if curve.by_sigmoid and (fitted := curve.law("sigmoid")["energy"].iloc[-1]) > measured.high:
+        yield (
+            "The text gives the sigmoid's fit no weights, so we give it none. The large losses at "
+            f"small N then rule it, and it flattens early: it ends at U = {fitted:.3f}, where we "
+            f"measure {measured.value:.3f}."
+        )
+
+
+def _accuracy_beside_the_authors(numbers: Numbers) -> Iterator[str]:
+    for pair in _pairs(numbers, "mnist-printed"):
+        if (theirs := PUBLISHED.get(published_key(pair[0]))) and not lacking(pair[0]):
+            first, second = (at_top(curve, "accuracy").value for curve in pair)
+            yield (
+                f"Our {pair[0].learner_label} is right on {first:.1%} of {theirs.data} as printed, "
+                f"and on {second:.1%} without the leak, where the paper has "
+                f"{theirs.accuracy[0]:.1%}. A detail that the text omits may be the cause."
+            )
 
 
 def _cifar_beside_the_authors(numbers: Numbers) -> Iterator[str]:
@@ -97,7 +134,7 @@ def _memorisation(numbers: Numbers) -> Iterator[str]:
             f"It had trained on {rows['seen'] / rows['all']:.0%} of those rows, and is right on "
             f"{accuracy['seen']:.1%} of them, and on {accuracy['unseen']:.1%} of the others."
         )
-        key = (run.settings["dataset"], run.settings["learner"])
+        key = (run.settings["dataset"], run.setup.learner["kind"].replace("_", "-"))
         if key in PUBLISHED and run.setup.rows == run.setup.whole_rows:
             yield (
                 f"The paper has {PUBLISHED[key].accuracy[0]:.1%} after {PAPER_EPOCHS} epochs. One "
@@ -132,12 +169,12 @@ def _trees(numbers: Numbers) -> Iterator[str]:
 
 
 def _overconfidence(numbers: Numbers) -> Iterator[str]:
-    for curve in nearest_the_paper(numbers.curves("mnist-printed", "mnist", protocol="halving")):
+    for curve in numbers.curves("mnist-printed", "mnist", protocol="halving"):
         if (losses := each_loss(curve)).keys() != LOSSES.keys():
             continue
         exact, floored, calibrated = (losses[loss] for loss in LOSSES)
         whole, capped, left = map(at_top, (exact, floored, calibrated))
-        share = f", so {1 - left.value / whole.value:.0%} of it is overconfidence"
+        share = f", so about {1 - left.value / whole.value:.0%} of it is overconfidence"
         most = np.max(1 - floored.measurement.energy / exact.measurement.energy)
         lowered = "less than 1%" if most < 0.01 else f"up to {most:.0%}"
         yield (
@@ -161,60 +198,23 @@ def beside_the_authors(numbers: Numbers, *experiments: str) -> pd.DataFrame:
                 f"{curve.at(n, 'energy').value:.2f}" if curve.reaches(n) else ""
                 for n in PLOTTED_SIZES
             )
-            rows.append(["", f"{PROTOCOL_TITLES[curve.protocol]}, {curve.setup.recipe}", *values])
+            run = f"{curve.setup.recipe}, {curve.models} models"
+            rows.append(["", f"{PROTOCOL_TITLES[curve.protocol]}, {run}", *values])
     return pd.DataFrame(rows, columns=["U at N =", "", *(f"{n:,}" for n in PLOTTED_SIZES)])
 
 
-def _sweeps(numbers: Numbers) -> Iterator[tuple[str, list[Curve]]]:
-    for protocol, title in PROTOCOL_TITLES.items():
-        if curves := numbers.curves("widths", protocol=protocol):
-            yield title, curves
-
-
-def slope_of_the_wider(numbers: Numbers) -> Iterator[str]:
-    slopes = []
-    for title, curves in _sweeps(numbers):
-        table = across(curves, common_top(curves))
-        wider = table[table.duplicated("hidden_layers")]
-        if line := regress(wider["weights"], wider["capacity"]):
-            slopes.append(f"{ranged(line.slope, '.2g')} {title}")
-    if slopes:
-        yield f"Without the narrowest network of each depth, the slope is {', and '.join(slopes)}."
-
-
-def overconfident_peaks(numbers: Numbers) -> Iterator[str]:
-    """Where U rises with the width although the calibrated loss falls."""
-    for own in by_depth(numbers.curves("widths", protocol="halving")).values():
-        pair = own[0], max(own, key=lambda curve: at_top(curve, "energy").value)
-        losses = [
-            one.calibrated_loss for c in pair if (one := c.record.diagnosis) and one.calibrated_loss
-        ]
-        if len(losses) == 2 and losses[1] < losses[0]:
-            energy, accuracy = (
-                [at_top(c, key).value for c in pair] for key in ("energy", "accuracy")
-            )
-            yield (
-                f"From {pair[0].learner_label} to {pair[1].learner_label}, the rise of U without "
-                f"the leak ({energy[0]:.3f} to {energy[1]:.3f}) is overconfidence: "
-                f"the calibrated loss falls from {losses[0]:.3f} to {losses[1]:.3f}, and the "
-                f"accuracy goes from {accuracy[0]:.1%} to {accuracy[1]:.1%}."
-            )
-
-
-def slopes_within_depths(numbers: Numbers) -> Iterator[str]:
-    counts = []
-    for title, curves in _sweeps(numbers):
-        lines = [
-            line
-            for size in six_sizes(curves)[:-1]
-            for _, part in across(curves, size).groupby("hidden_layers")
-            if (line := regress(part["capacity"], part["energy"]))
-        ]
-        rising = sum(line.slope.value > 0 and line.p_value < PAPER_P_VALUE for line in lines)
-        if lines:
-            counts.append(f"{rising} of {len(lines)} cases {title}")
-    if counts:
-        yield (
-            "The lines of U on C pool the depths. Within one depth, and below the largest size, U "
-            f"rises with C at the paper's p in {', and in '.join(counts)}."
+def what_we_ran(numbers: Numbers) -> pd.DataFrame:
+    rows = []
+    for experiment, title in _EXPERIMENTS.items():
+        if not (curves := [c for c in numbers.curves(experiment) if not c.is_borrowed]):
+            continue
+        models = [{c.models for c in curves if c.protocol == own} for own in PROTOCOL_TITLES]
+        rows.append(
+            [title]
+            + ["; ".join(dict.fromkeys(curve.data_label for curve in curves))]
+            + ["; ".join(dict.fromkeys(curve.setup.recipe for curve in curves))]
+            + [f"{max(curve.top for curve in curves):,.0f}"]
+            + [" or ".join(map(str, sorted(own))) or "none" for own in models]
         )
+    splits = (f"Models at that N, {title}" for title in PROTOCOL_TITLES.values())
+    return pd.DataFrame(rows, columns=["Models", "Data", "Training", "Largest N", *splits])

@@ -1,0 +1,88 @@
+"""What the document says of the sweep of widths, beside the paper's claims about it."""
+
+from collections.abc import Iterator
+
+from ..evidence import regress
+from ..numbers import PROTOCOL_TITLES, Curve, Numbers
+from ..paper.curve_claims import at_top
+from ..paper.published import (
+    NARROWEST_CAPACITY,
+    published_key,
+)
+from ..paper.recipe import lacking
+from ..paper.sweep import across, by_depth, common_top, six_sizes
+from ..paper.sweep_claims import PAPER_P_VALUE
+from ..paper.table1 import ranged
+
+
+def _sweeps(numbers: Numbers) -> Iterator[tuple[str, list[Curve]]]:
+    for protocol, title in PROTOCOL_TITLES.items():
+        if curves := numbers.curves("widths", protocol=protocol):
+            yield title, curves
+
+
+def narrowest_beside_the_authors(numbers: Numbers) -> Iterator[str]:
+    found = [
+        (title, curve)
+        for title, curves in _sweeps(numbers)
+        for curve in curves
+        if published_key(curve) == ("mnist", "fc-1-10") and not lacking(curve)
+    ]
+    if found:
+        ours = ", and ".join(f"{ranged(at_top(curve))} {title}" for title, curve in found)
+        yield (
+            f"The narrowest network, FC-1-10, has {found[0][1].weights:,} weights. Our sigmoid "
+            f"gives it C = {ours}, where the authors' figure has about {NARROWEST_CAPACITY:,}."
+        )
+
+
+def slope_of_the_wider(numbers: Numbers) -> Iterator[str]:
+    slopes = []
+    for title, curves in _sweeps(numbers):
+        table = across(curves, common_top(curves))
+        wider = table[table.duplicated("hidden_layers")]
+        if line := regress(wider["weights"], wider["capacity"]):
+            slopes.append(f"{ranged(line.slope, '.2g')} {title}")
+    if slopes:
+        yield (
+            "Without the narrowest network of each depth, the slope of C against the weights is "
+            f"{', and '.join(slopes)}."
+        )
+
+
+def overconfident_peaks(numbers: Numbers) -> Iterator[str]:
+    """Where U rises with the width although the calibrated loss falls."""
+    for own in by_depth(numbers.curves("widths", protocol="halving")).values():
+        pair = own[0], max(own, key=lambda curve: at_top(curve, "energy").value)
+        losses = [
+            one.calibrated_loss for c in pair if (one := c.record.diagnosis) and one.calibrated_loss
+        ]
+        if len(losses) == 2 and losses[1] < losses[0]:
+            energy, accuracy = (
+                [at_top(c, key).value for c in pair] for key in ("energy", "accuracy")
+            )
+            yield (
+                f"From {pair[0].learner_label} to {pair[1].learner_label}, the rise of U without "
+                f"the leak ({energy[0]:.3f} to {energy[1]:.3f}) is overconfidence: "
+                f"the calibrated loss falls from {losses[0]:.3f} to {losses[1]:.3f}, and the "
+                f"accuracy goes from {accuracy[0]:.1%} to {accuracy[1]:.1%}."
+            )
+
+
+def slopes_within_depths(numbers: Numbers) -> Iterator[str]:
+    counts = []
+    for title, curves in _sweeps(numbers):
+        lines = [
+            line
+            for size in six_sizes(curves)[:-1]
+            for _, part in across(curves, size).groupby("hidden_layers")
+            if (line := regress(part["capacity"], part["energy"]))
+        ]
+        rising = sum(line.slope.value > 0 and line.p_value < PAPER_P_VALUE for line in lines)
+        if lines:
+            counts.append(f"{rising} of {len(lines)} cases {title}")
+    if counts:
+        yield (
+            "The lines of U on C pool the depths. Within one depth, and below the largest size, U "
+            f"rises with C at the paper's p in {', and in '.join(counts)}."
+        )
