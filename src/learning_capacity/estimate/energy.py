@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -16,18 +16,17 @@ from ..errors import InputError
 from ..protocols.base import Cell, Protocol
 from ..store.outcome import VOTES_ONLY, Outcome, Predictions, classified
 from ..store.shelf import Outcomes
+from .by_size import equation_15, floor_warning, score_table
 from .halving import measure_replicates, split_replicates
 from .labels import positive_class
 from .measurement import Measurement
 from .metric_curve import checked_metric
 from .metrics import METRICS
 from .metrics.base import Metric, Scored, joined
-from .metrics.losses import EXACT_LOSS, LARGEST_LOSS, LOG_LOSS, PROBABILITY_FLOOR, row_losses
+from .metrics.losses import EXACT_LOSS, LARGEST_LOSS, LOG_LOSS, row_losses
 from .pooling import Replicate
 from .screening import heavy_tails, too_few_groups, usable_cells, with_few_mistakes
-from .unpaired import measure_unpaired
 
-_FLOORED_SHARE_TO_WARN = 0.01
 _VOTES_ONLY_NOTE = (
     "The model gives no probabilities, so U and C rest on its choices alone: each counts as one "
     "smoothed vote. U is then the error rate on another scale, and no log-loss to compare with."
@@ -92,14 +91,14 @@ class Aggregate:
         floored = self.cells.pop("floored")
         if self.data.classes:
             self.noise_std = None
-            self.warnings += _floor_warning(self.cells, floored) if self.floored else []
+            self.warnings += floor_warning(self.cells, floored) if self.floored else []
         else:
             # A perfect fit has no noise to measure in; rounding error stands in for it.
             own = max(math.sqrt(2 * self.measurement.energy[-1]), 1e-9 * float(self.data.y.std()))
             self.noise_std = self.noise_std or own
             self.measurement = self.measurement.scaled(self.noise_std**-2)
             self.cells["energy"] /= self.noise_std**2
-        self.scores = _score_table(self.cells, self.score)
+        self.scores = score_table(self.cells, self.score)
 
     def __getstate__(self) -> dict[str, object]:
         """No metric needs the features, which may be large, private or impossible to pickle."""
@@ -178,7 +177,7 @@ class Aggregate:
         if not means:
             raise InputError(f"{notes[0]} None is left. Choose another metric, or add rows.")
         if not self.protocol.NESTED:
-            return Measured(_equation_15(means, float(baseline.mean())), {}, notes)
+            return Measured(equation_15(means, float(baseline.mean())), {}, notes)
         if len(replicates) == 1:
             notes.append("Intervals from one replicate are rough. Use 5 or more.")
         measurement = measure_replicates(
@@ -285,18 +284,6 @@ def _grouped(cells: Iterable[Cell], key: Callable[[Cell], Hashable]) -> list[lis
     return list(groups.values())
 
 
-def _floor_warning(cells: pd.DataFrame, floored: pd.Series) -> list[str]:
-    sums = cells.assign(floored=floored)[cells["used"]].groupby("n")[["floored", "energy"]].sum()
-    shares = (sums["floored"] / sums["energy"]).loc[lambda share: share > _FLOORED_SHARE_TO_WARN]
-    if shares.empty:
-        return []
-    return [
-        f"At n = {', '.join(map(str, shares.index))}, rows whose true class got a probability "
-        f"under the floor of {PROBABILITY_FLOOR:g} make up to {min(shares.max(), 1):.0%} "
-        "of U, so U and C there depend on that floor. Regularise or calibrate the model."
-    ]
-
-
 def _ignoring_features(data: Dataset, rows: np.ndarray) -> Outcome:
     """The baseline: it predicts the class frequencies, or the mean."""
     y = data.y[rows]
@@ -310,38 +297,3 @@ def _ignoring_features(data: Dataset, rows: np.ndarray) -> Outcome:
     each = classified(codes, np.tile(log_p, (data.classes, 1)), codes, 0, data.ranks).arrays()
     by_row = {name: array.reshape(len(codes), -1)[y].ravel() for name, array in each.items()}
     return Outcome(**by_row | {"rows": rows})  # type: ignore[arg-type]
-
-
-def _equation_15(means: Mapping[Cell, float], baseline: float) -> Measurement:
-    """The mean over bootstraps, folds and seeds.
-
-    Its standard error is that over folds, or that over bootstraps if larger: seeds share their
-    rows, and the folds of a bootstrap share most of theirs.
-    """
-    table = pd.DataFrame(list(means)).assign(energy=list(means.values()))
-    folds = table.groupby(["n", "bootstrap", "fold"])["energy"].mean()
-    bootstraps = folds.groupby(["n", "bootstrap"]).mean()
-    stderr = np.fmax(folds.groupby("n").sem(), bootstraps.groupby("n").sem()).fillna(0.0)
-    energy = table.groupby("n")["energy"].mean()
-    return measure_unpaired(
-        energy.index.to_numpy(),
-        energy.to_numpy(),
-        stderr.to_numpy() if stderr.any() else None,
-        freedom=max(int(folds.groupby("n").size().min()) - 1, 1),
-        baseline=baseline,
-    )
-
-
-def _score_table(cells: pd.DataFrame, score: str) -> pd.DataFrame:
-    """Per size: the accuracy or RMSE with its standard error over folds, and model counts."""
-    used = cells[cells["used"]]
-    folds = used.groupby(["n", "bootstrap", "fold"])[score].mean().groupby("n")
-    table = used.groupby("n").agg(nominal_n=("nominal_n", "first"), models=("n", "size"))
-    table[score] = (
-        folds.mean() if score == "accuracy" else folds.apply(lambda s: (s**2).mean() ** 0.5)
-    )
-    table[f"{score}_stderr"] = folds.sem().fillna(0.0)
-    table["failed"] = (cells["status"] != "ok").groupby(cells["n"]).sum()
-    for size in {"weights", "leaves"}.intersection(cells):
-        table[size] = used.groupby("n")[size].mean()
-    return table.reset_index()
