@@ -113,6 +113,16 @@ def test_a_finished_analysis_is_kept_until_its_data_or_settings_change(tmp_path,
     assert computed == [(0, 178), (1, 178), (0, 150)]
 
 
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_an_analysis_records_the_precision_of_its_network(precision, tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.setattr(Trajectories, "run", lambda *_, **__: pd.DataFrame({"status": ["ok"]}))
+    network = kind_of({"kind": "allcnn", "precision": precision})
+    table, about, kept = (tmp_path / name for name in ("one.csv.gz", "one.json", "kept"))
+    run_analysis(None, None, Trajectories(), network, 0, "", tmp_path, kept, table, about, "cpu")
+    assert read_json(about)["origins"][0]["precision"] == precision
+
+
 def test_a_model_that_names_classes_gives_what_the_python_interface_gives(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))

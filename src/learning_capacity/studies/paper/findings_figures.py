@@ -87,7 +87,8 @@ def memorisation(numbers: Numbers) -> tuple[pd.DataFrame, pd.DataFrame, str]:
     ]
     notes = [
         f"One {run.setup.learner_label} on {run.setup.data}, as printed at N = "
-        f"{run.settings['size']:,}, and shortened to {run.settings['epochs']} epochs."
+        f"{run.settings['size']:,}, in {run.setup.learner.get('precision', 'float32')}, "
+        f"and shortened to {run.settings['epochs']} epochs."
         for run in runs
         if run.settings["epochs"] < PAPER_EPOCHS
     ]

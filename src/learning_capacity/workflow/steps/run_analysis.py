@@ -66,7 +66,8 @@ def run_analysis(
             chosen = resolve_device(device_for(device))
             rows = load_prepared(manifest) if manifest else None
             result = summary_bytes(settings.run(data=rows, device=str(chosen), **means))
-        where = [origin_here("torch", "float32", device_name(chosen))]
+        precision = setup.learner.get("precision", "float32")
+        where = [origin_here("torch", precision, device_name(chosen))]
         kept.save(f"{key}-table", 0, result)
         kept.save(f"{key}-origins", 0, as_json(where).encode())
     write_bytes(table, result)
