@@ -165,6 +165,12 @@ def test_a_better_score_than_the_papers_is_not_held_against_it():
     assert in_words(found) == "lacks the authors' settings" and "better than" in found.text
 
 
+def test_a_short_curve_is_not_compared_with_the_papers_largest_size():
+    short = changed(named("mnist", curve(60, sizes=SIZES[:4]), lr=0.5), learner="fc-1-100")
+    found = networks.matches_table([short], ["energy", "capacity"])
+    assert found.holds is None and "the paper's" not in found.text
+
+
 def test_a_high_r_squared_does_not_excuse_a_miss_at_the_largest_size():
     energy = 0.01 + 400 / SIZES
     own = changed(measured(energy), fits={"sigmoid": law(100, energy=energy + 0.02)})

@@ -80,6 +80,11 @@ def test_the_record_is_current():
     assert {name: why for name, why in due.items() if not why.startswith("pending")} == {}
 
 
+def test_models_that_serve_both_splits_have_one_row_in_table_1():
+    table = pd.read_csv(FIGURES / "table1.csv")
+    assert not table.duplicated(["model", "data", "recipe", "N", "energy"]).any()
+
+
 def test_the_gallery_shows_every_picture_and_the_folder_is_small():
     gallery = (FIGURES / "README.md").read_text(encoding="utf-8")
     assert [path.name for path in FIGURES.glob("*.png") if f"({path.name})" not in gallery] == []

@@ -8,7 +8,7 @@ from ..evidence import NOT_RUN, SETTINGS, Evidence, above, divided, every, withi
 from ..numbers import TRAINING_SHARE, Curve, Numbers
 from .bayes_figures import certificates, chain_averages
 from .curve_claims import SAME_ORDER, Curves, at_top, name, percent
-from .published import PUBLISHED, published_key
+from .published import PAPER_SIZE, PUBLISHED, published_key
 from .recipe import same_recipe
 from .sweep import common_top
 from .table1 import ranged
@@ -26,6 +26,8 @@ def matches_table(curves: Curves, columns: Sequence[str]) -> Evidence:
         half = max(half, 0.005) if column == "energy" else half  # U is printed to two decimals
         label, unit = _COLUMNS[column]
         text = f"{name(curve)}: {label} {ranged(divided(ours, 1 / unit))}"
+        if not curve.reaches(PAPER_SIZE):
+            return Evidence(text)  # the table is of a larger N
         if within(ours, value - half, value + half) is False:
             is_above = ours.value > value
             if column != "capacity" and is_above == (column == "accuracy"):

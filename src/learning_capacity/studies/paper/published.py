@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 from ..numbers import Curve
 
 PAPER_SIZE, PAPER_EPOCHS, PAPER_RATE, PAPER_TREES = 50_000, 200, 0.5, 1000
-# U, model-read to about 0.03 (0.1 on CIFAR-10) from the main figure of the paper's second version.
+CIFAR_READING_ERROR = 0.1
+# U, model-read from the main figure of the paper's second version: to about 0.03 on the other data.
 PLOTTED_SIZES = (200, 500, 1000, 2000, 4000, 10_000, 50_000)
 PLOTTED = {
     ("mnist", "fc-1-10"): (1.08, 0.76, 0.75, 0.52, 0.35, 0.25, 0.13),

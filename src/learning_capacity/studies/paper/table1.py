@@ -28,7 +28,10 @@ def table1(numbers: Numbers) -> tuple[pd.DataFrame, pd.DataFrame, str]:
         records += [_published(PUBLISHED[key])] if key in PUBLISHED else []
         for experiment in dict.fromkeys(curve.experiment for curve in curves):
             own = {curve.protocol: curve for curve in curves if curve.experiment == experiment}
-            records += [_ours(own, protocol) for protocol in PROTOCOL_TITLES]
+            if any(curve.is_borrowed for curve in own.values()):
+                records.append(_ours(own, "halving") | {"source": "either split"})
+            else:
+                records += [_ours(own, protocol) for protocol in PROTOCOL_TITLES]
     records += [_published(row) for key, row in PUBLISHED.items() if key not in groups]
     table = pd.DataFrame(records)
     note = (

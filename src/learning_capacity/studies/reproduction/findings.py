@@ -9,6 +9,7 @@ from ..numbers import PROTOCOL_TITLES, Curve, Numbers
 from ..paper.curve_claims import at_top, name
 from ..paper.findings_figures import LOSSES, each_loss
 from ..paper.published import (
+    CIFAR_READING_ERROR,
     PAPER_EPOCHS,
     PLOTTED,
     PLOTTED_SIZES,
@@ -117,11 +118,17 @@ def _accuracy_beside_the_authors(numbers: Numbers) -> Iterator[str]:
 def _cifar_beside_the_authors(numbers: Numbers) -> Iterator[str]:
     for curve in numbers.curves("cifar10", protocol="halving"):
         theirs = zip(PLOTTED_SIZES, PLOTTED.get(published_key(curve), ()), strict=False)
-        gaps = [curve.at(n, "energy").value / u - 1 for n, u in theirs if curve.reaches(n)]
-        if gaps and not lacking(curve, any_size=True):
+        pairs = [(curve.at(n, "energy"), u) for n, u in theirs if curve.reaches(n)]
+        if pairs and not lacking(curve, any_size=True):
+            gaps = [ours.value / u - 1 for ours, u in pairs]
+            agreeing = sum(
+                ours.low - CIFAR_READING_ERROR <= u <= ours.high + CIFAR_READING_ERROR
+                for ours, u in pairs
+            )
             yield (
-                f"On CIFAR-10 up to N = {curve.top:,.0f}, our U for {curve.learner_label} differs "
-                f"from the authors' plotted one by {min(gaps):+.0%} to {max(gaps):+.0%}."
+                f"On CIFAR-10 up to N = {curve.top:,.0f}, our U for {curve.learner_label} is "
+                f"{min(gaps):+.0%} to {max(gaps):+.0%} from the authors' plotted one. That is within "
+                f"the errors at {agreeing} of {len(pairs)} sizes."
             )
 
 
@@ -132,7 +139,8 @@ def _memorisation(numbers: Numbers) -> Iterator[str]:
             f"One {run.setup.learner_label} on {run.setup.data}, trained as printed for "
             f"{run.settings['epochs']} epochs, is right on {accuracy['all']:.1%} of its test fold. "
             f"It had trained on {rows['seen'] / rows['all']:.0%} of those rows, and is right on "
-            f"{accuracy['seen']:.1%} of them, and on {accuracy['unseen']:.1%} of the others."
+            f"{accuracy['seen']:.1%} of them, and on {accuracy['unseen']:.1%} of the others. "
+            f"So the leak adds {100 * (accuracy['all'] - accuracy['unseen']):.1f} points."
         )
         key = (run.settings["dataset"], run.setup.learner["kind"].replace("_", "-"))
         if key in PUBLISHED and run.setup.rows == run.setup.whole_rows:
