@@ -2,16 +2,24 @@
 
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 from paper.made_up import SIZES, changed, curve, law, named, numbers_of, sweep
 
 from learning_capacity.estimate.advice.diagnosis import Diagnosis
 from learning_capacity.studies.evidence import Claim, Evidence
+from learning_capacity.studies.numbers import Run
 from learning_capacity.studies.paper.readings import reading_table
 from learning_capacity.studies.paper.verdicts import READINGS, Verdict, in_words, judged
 from learning_capacity.studies.reproduction.findings import grouped, remarks
+from learning_capacity.studies.setups import AnalysisSetup
 
-STATES = {"+": True, "-": False, "?": None}
+STATES = {
+    "+": Evidence("", True),
+    "-": Evidence("", False),
+    "?": Evidence(""),
+    "x": Evidence("", is_excused=True),
+}
 
 
 def said_of(numbers):
@@ -19,7 +27,7 @@ def said_of(numbers):
 
 
 def verdict_of(readings):
-    found = {key: Evidence("", STATES[one]) for key, one in zip(READINGS, readings, strict=True)}
+    found = {key: STATES[one] for key, one in zip(READINGS, readings, strict=True)}
     return Verdict(Claim("", print, ()), "", found)
 
 
@@ -35,6 +43,8 @@ def verdict_of(readings):
         ("??--", "lacks precision"),
         ("++--", "turns on the estimator"),
         ("--+?", "turns on the estimator"),
+        ("++xx", "turns on the estimator"),
+        ("xxxx", "lacks precision"),
         ("+-+-", "turns on the split"),
         ("+??-", "turns on the split and the estimator"),
         ("+--+", "turns on the split and the estimator"),
@@ -50,6 +60,7 @@ def test_the_papers_estimator_decides_and_a_clash_is_no_contradiction(readings, 
         ("++??", "holds", ""),
         ("--??", "differs", ""),
         ("++--", "differs", "by the paper's own method, it holds"),
+        ("++xx", "differs", "by the paper's own method, it holds"),
         ("??--", "differs", "the chords are against it, as printed and without the leak"),
         ("???+", "precision", "the chords are for it, without the leak"),
         ("????", "precision", ""),
@@ -89,6 +100,7 @@ def test_only_the_papers_recipe_earns_a_verdict(own, holds, words):
     claim = Claim("", judge, ((own.experiment,),))
     found = judged(claim, numbers_of(own), "halving", "sigmoid")
     assert in_words(found) == words and found.text.startswith("seen")
+    assert found.is_excused == (holds is False and found.holds is None)
 
 
 def test_the_readings_change_one_thing_at_a_time():
@@ -139,7 +151,7 @@ def test_the_shares_of_overconfidence_and_of_the_floor(floored, calibrated, said
 
 def test_the_slope_is_also_given_without_the_narrowest_network():
     found = said_of(numbers_of(*sweep([5000, 400, 300, 200, 100], [0.1] * 5)))
-    assert "the weights is -0.01 (-0.01 to -0.01) without the leak" in found["figure1"]
+    assert "Without them it is -0.01 (-0.01 to -0.01) without the leak" in found["figure1"]
     assert "in 5 of 5 cases without the leak" in found["figure4"]
 
 
@@ -153,3 +165,23 @@ def test_a_peak_is_called_overconfidence_only_if_calibration_removes_it(calibrat
     ]
     text = "(0.110 to 0.320) is overconfidence: the calibrated loss falls from 0.080 to 0.050"
     assert (text in said_of(numbers_of(*curves))["figure4"]) is said
+
+
+@pytest.mark.parametrize(("unleaked", "speaks_against"), [(0.99, True), (0.96, False)])
+def test_the_leak_in_our_model_is_not_laid_on_the_authors(unleaked, speaks_against):
+    setup = AnalysisSetup(
+        settings={"dataset": "cifar10", "epochs": 80}, status="ok", learner={"kind": "wide_resnet"}
+    )
+    parts = {"part": ["all", "seen", "unseen"], "rows": [10, 5, 5], "accuracy": [0.9, 1, 0.8]}
+    pair = [
+        changed(
+            named("mnist", curve(800, protocol=protocol), scores={"accuracy": unleaked}),
+            "mnist-printed",
+            learner="fc-1-100",
+        )
+        for protocol in ("paper", "halving")
+    ]
+    run = Run("memorisation/one", setup, pd.DataFrame(parts | {"status": "ok"}))
+    text = said_of(numbers_of(*pair, analyses=[run]))["memorisation"]
+    assert "in our model the leak adds 10.0 points" in text and "does not show" in text
+    assert ("speaks against" in text) is speaks_against

@@ -14,13 +14,15 @@ class Evidence(NamedTuple):
     """What we measured, in words, and whether the claim holds there; None is "cannot tell".
 
     `value` is the number that decides, where one does. It is NaN if nothing could be tested.
-    `lacks` is what a verdict would take, where there is none.
+    `lacks` is what a verdict would take, where there is none. `is_excused` marks a measurement
+    against the claim, from a run that is too unlike the paper's to refute it.
     """
 
     text: str
     holds: bool | None = None
     value: float = np.nan
     lacks: str = "precision"
+    is_excused: bool = False
 
 
 class Claim(NamedTuple):

@@ -75,7 +75,7 @@ def judged(run: Run) -> list[Finding]:
         if run.table.empty:
             found.append(Finding(claim.text, part, missing(run), "missing"))
         for setting, table in _settings(run):
-            text, holds, value, _ = claim.judge(table)
+            text, holds, value, *_ = claim.judge(table)
             verdict = "untested" if np.isnan(value) else VERDICTS[holds]
             found.append(Finding(claim.text, setting, text, verdict, value))
     return found

@@ -14,7 +14,7 @@ from . import fit_claims as fits
 from . import network_claims as networks
 from . import sweep_claims as sweep
 from . import table_claims as tables
-from .published import PAPER_TREES, PUBLISHED, published_key
+from .published import PAPER_SLOPE, PAPER_TREES, PUBLISHED, published_key
 from .recipe import LARGE_SIZE
 
 MNIST = ("mnist-printed", "mnist")
@@ -102,30 +102,30 @@ def paper_claims(numbers: Numbers) -> list[tuple[str, Claim]]:
     )
     large, plotted = tables.on_large_tables, tables.on_plotted_tables
     return [
-        claim("table1", "Abstract, §3.1", "C/p is near 1% on MNIST", "0.8%; 0.5%", _NEAR_1, near_1, MNIST),
+        claim("table1", "Abstract, §3.1", "C/p is near 1% for Table 1's networks on MNIST", "0.8%; 0.5%", _NEAR_1, near_1, MNIST),
         claim("table1", "Abstract, §3.1", "C/p is near 1% on CIFAR-10", "1.7%; 1.9%", _NEAR_1, near_1, "cifar10"),
         claim("table1", "Table 1", "C/p is tiny on the synthetic data", "1.4% to 0.1%", f"At the largest N, C is under {networks.TINY:.0%} of the network's true number of weights.", tiny, "synthetic"),
         *rows,
         claim("table1", "Table 1", "Table 1's C on the synthetic data", "1,117; 870; 112; 70", _ROW, partial(networks.matches_table, columns=["capacity"]), "synthetic"),
         claim("table1", "Table 1", "C is larger on CIFAR-10 than on MNIST", "4,571 and 5,805 against 609", "At the largest common N, each C on CIFAR-10 is clearly above that of FC-1-100.", networks.harder_data_larger_capacity, "mnist-printed", "cifar10"),
-        claim("figure1", "Fig. 1", "C falls with the number of weights", "slope -0.006 ± 0.002", "It holds if the slope is clearly under 0, and else fails if its interval excludes the paper's.", sweep.falls_with_weights, "widths"),
+        claim("figure1", "Fig. 1", "C falls with the number of weights", f"slope {PAPER_SLOPE}", "It holds if the slope is clearly under 0, and else fails if its interval excludes the paper's.", sweep.falls_with_weights, "widths"),
         claim("figure2", "§3.1, Fig. 2", "U falls with N on MNIST", "in general", _FALLS, shape.loss_falls, MNIST),
         claim("figure2", "§3.1, Fig. 2", "U falls with N on CIFAR-10, at the sizes that we ran", "in general", _FALLS, shape.loss_falls, "cifar10", any_size=True),
         claim("figure2", "Fig. 2", "ALLCNN has a smaller loss than the Wide-ResNet, at the sizes that we ran", "at most sizes", "It is clearly smaller at more than half of the sizes, from the paper's smallest up.", shape.allcnn_has_the_smaller_loss, "cifar10", any_size=True),
         claim("figure2", "Abstract, §3.1, Fig. 2", "C grows with N for FC-1-100 on MNIST", "it grows", _GROWS, shape.capacity_grows, MNIST, of=lambda c: c.spec["kind"] == "fc"),
         claim("figure2", "§3.1, Fig. 2", "C grows with N for LeNet on MNIST", "it grows", _GROWS, shape.capacity_grows, MNIST, of=lambda c: c.spec["kind"] == "lenet"),
-        claim("figure2", "§3.1, Fig. 2", "C grows with N on CIFAR-10", "it grows", _GROWS, shape.capacity_grows, "cifar10"),
+        claim("figure2", "§3.1, Fig. 2", "C grows with N on CIFAR-10, at the sizes that we ran", "it grows", _GROWS, shape.capacity_grows, "cifar10", any_size=True),
         claim("figure2", "Abstract, §3.1", "C freezes at large N on MNIST", "a plateau", _FROZEN_LARGE, shape.all_freeze, MNIST),
         claim("figure2", "§3.1", "C freezes at large N on CIFAR-10", "for Wide-ResNet", _FROZEN_LARGE, shape.all_freeze, "cifar10", of=lambda c: c.spec["kind"] == "wide_resnet"),
         claim("figure2", "Abstract, §3.1", "C freezes at small N on MNIST", "a plateau", _FROZEN_SMALL, partial(shape.all_freeze, at_large_sizes=False), MNIST),
         claim("figure2", "§3.1", "Architectures have the same C at small N", "the same", _ALIKE, alike, "mnist"),
         claim("figure2", "§3.1, Fig. 2", "A smaller C goes with a smaller loss on MNIST", "LeNet 0.04, 231; FC 0.09, 609", _ORDERED, ordered, "mnist"),
-        claim("figure2", "§3.1, Fig. 2", "A smaller C goes with a smaller loss on CIFAR-10", "ALLCNN, at most sizes", _ORDERED, ordered, "cifar10"),
+        claim("figure2", "§3.1, Fig. 2", "A smaller C goes with a smaller loss on CIFAR-10, at the largest size that we ran", "ALLCNN, at most sizes", _ORDERED, ordered, "cifar10", any_size=True),
         claim("figure3", "Fig. 3", "All κ give the same C at small N", "the same", _ALIKE, alike, "synthetic"),
         claim("figure3", "Abstract, §3.1", "C freezes at large N on the synthetic data", "a plateau", _FROZEN_LARGE, shape.all_freeze, "synthetic"),
         claim("figure3", "§3.1, Fig. 3", "C falls with κ", "1,117; 870; 112; 70", "At the largest N, C is clearly larger at the least κ than at the greatest, and no step clearly rises.", networks.falls_with_kappa, "synthetic"),
         claim("figure4", "§3.2, Fig. 4", "U against weights shows double descent", "at N = 50,000", f"It holds if at one depth U clearly falls, rises and falls again with the width, by a margin that allows for all pairs of widths (Tukey's). It fails only if no fall of {sweep.SMALLEST_FALL:.0%} of U is possible at either.", sweep.double_descent, "widths"),
-        claim("figure4", "§3.2, Fig. 4", "U rises with C, up to N = 10,000", "slopes above 0, p < 0.005", f"At each of five sizes the slope is above 0 with p < {sweep.PAPER_P_VALUE}. It fails where the slope is as clearly negative, or the correlation is clearly too weak for that p even after allowing for the error in C.", partial(slopes, at_largest=False), "widths"),
+        claim("figure4", "Abstract, §3.2, Fig. 4", "U rises with C, with no double descent, up to N = 10,000", "slopes above 0, p < 0.005", f"At each of five sizes the slope is above 0 with p < {sweep.PAPER_P_VALUE}. It fails where the slope is as clearly negative, or the correlation is clearly too weak for that p even after allowing for the error in C.", partial(slopes, at_largest=False), "widths"),
         claim("figure4", "§3.2, Fig. 4", "U no longer depends on C at the largest N", "not significant", f"It fails at p < {sweep.PAPER_P_VALUE}. It holds at p > 0.05, if at least {sweep.LEAST_RELIABILITY:.0%} of the variance of C between networks is not error.", partial(slopes, at_largest=True), "widths"),
         claim("figure5", "Abstract, §3.3", "C is of the order of the PAC-Bayes dimension of a briefly trained network", "the same order", f"At each size the two lie within a factor of {shape.SAME_ORDER}, with the C of briefly trained networks and with that of fully trained ones. The dimension is always that of the briefly trained networks, which the bound certifies.", partial(networks.like_pac_bayes, numbers), "certified", "mnist"),
         claim("figure6", "§3.4", "Tables with a larger C have a larger loss: forest", "in the same order", _ORDERED + _PLOTTED, plotted(ordered), "forests"),
@@ -137,7 +137,7 @@ def paper_claims(numbers: Numbers) -> list[tuple[str, Claim]]:
         claim("figure6", "Fig. 6", "MiniBooNE gives a forest the least U and C", "the least", _LEAST + _PLOTTED, plotted(tables.easiest_is_miniboone), "forests"),
         claim("figure6", "Fig. 6", "MiniBooNE gives k-NN the least U and C", "the least", _LEAST + _PLOTTED, plotted(tables.easiest_is_miniboone), "knn"),
         claim("figure6", "Fig. 6", "On Numerai a forest's C rises sharply, past k-NN's", "a sharp rise", "The forest's C ends clearly above ten times its start, and clearly above k-NN's.", tables.numerai_rises, "forests", "knn"),
-        claim("figure7", "Fig. 7", f"C is near 0.1% of a forest's leaves, where we grew all {PAPER_TREES:,} trees", "about 0.1%", f"In forests of {PAPER_TREES:,} trees, the share at the largest N lies within a factor of {shape.NEAR} of 0.1%.", tables.share_of_leaves, ("forests", "large-forest")),
+        claim("figure7", "Fig. 7", f"C is near 0.1% of a forest's leaves, on the tables where we grew all {PAPER_TREES:,} trees", "about 0.1%, on its three tables of two classes", f"In forests of {PAPER_TREES:,} trees, the share at the largest N lies within a factor of {shape.NEAR} of 0.1%.", tables.share_of_leaves, ("forests", "large-forest")),
         claim("figure7", "Fig. 7", "A forest's C grows with its leaves", "it grows", _GROWS + _LARGE, large(shape.capacity_grows), "forests"),
         claim("figure8", "App. B", "The sigmoid fits U accurately", "accurate fits", f"The unweighted fit from N = {shape.SMALLEST_SIZE} up has R² ≥ {fits.ACCURATE}, and comes within {fits.VISIBLE_MISS:.0%} of U's interval at the largest N. With the first alone, it is accurate on a linear axis but not in proportion, and the claim is left open. It fails if R² stays too low with every U moved to the nearest end of its interval.", fits.sigmoid_fits, IMAGES),
         claim("figure8", "App. B", "The polynomial and the sigmoid give a similar C", "similar", f"From N = {fits.FITS_FROM:,} up, they are clearly within a factor of {shape.SIMILAR} at half of the sizes, the largest among them, and clearly beyond it at none.", fits.fits_agree, IMAGES),

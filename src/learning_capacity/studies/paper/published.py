@@ -20,7 +20,8 @@ PLOTTED = {
     ("cifar10", "allcnn"): (2.9, 2.25, 1.8, 1.45, 1.3, 0.9, 0.53),
     ("cifar10", "wide-resnet"): (5.1, 4.15, 3.65, 2.5, 1.55, 1.0, 0.43),
 }
-NARROWEST_CAPACITY = 1030  # of FC-1-10 at the largest N, from the same figure
+PAPER_SLOPE = "-0.006 ± 0.002"  # of C against the weights, in Figure 1
+NARROWEST_CAPACITY = 1030  # of FC-1-10 at the largest N, from the same figure as PLOTTED
 
 
 class Published(NamedTuple):

@@ -58,7 +58,9 @@ def _descends_twice(mean: np.ndarray, margin: float, whose: str) -> Evidence:
     if has_both or fall + margin < SMALLEST_FALL * mean.mean():
         return Evidence(text, has_both)
     if fall > margin:
-        why = "it falls once, which is double descent only if its second fall is meant"
+        why = (
+            "it clearly falls only once, so the paper may mean just the second of the two descents"
+        )
         return Evidence(f"{text}; {why}", lacks=WORDS)
     return Evidence(text)
 

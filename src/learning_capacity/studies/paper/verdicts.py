@@ -20,9 +20,10 @@ RULES = (
     "hold if the sigmoid shows that under both splits, or under one and the chords under both, and "
     "no reading is for it. Where two readings disagree, it turns on the split or the estimator, "
     f"which is no contradiction. A verdict needs {PAPER_EPOCHS} epochs up to N = {PAPER_SIZE:,} "
-    f"for a network, and {FEWEST_TREES} trees for a forest. Only runs with every printed setting, "
-    "on all of the data, can count against a claim. 'Clearly' means beyond the 95% intervals. A "
-    "claim about several cases holds if it does in all. N is the paper's nominal size."
+    "for a network, unless the claim names smaller sizes or brief training, and "
+    f"{FEWEST_TREES} trees for a forest. Only runs with every printed setting, on all of the data, "
+    "can make a claim fail. 'Clearly' means beyond the 95% intervals. A claim about several cases "
+    "holds if it does in all. N is the paper's nominal size."
 )
 
 
@@ -40,7 +41,12 @@ class Verdict(NamedTuple):
 
     @property
     def turns_on(self) -> str:
-        found = {key: one.holds for key, one in self.readings.items() if one.holds is not None}
+        # A run that counts for a claim where it agrees must not drop out where it does not.
+        found = {
+            key: bool(one.holds)
+            for key, one in self.readings.items()
+            if one.holds is not None or one.is_excused
+        }
         clashes = [(a, b) for a, b in product(found, found) if found[a] != found[b]]
         split, estimator = (any(a[same] == b[same] for a, b in clashes) for same in (1, 0))
         if split != estimator:
@@ -105,10 +111,10 @@ def judged(claim: Claim, numbers: Numbers, protocol: str, estimator: str) -> Evi
     found = by_recipe([curve for group in groups for curve in group], found, claim.any_size)
     if found.holds is not False:
         return found
-    stands = claim.judge(*(list(filter(is_faithful, group)) for group in groups)).holds is False
-    return only_if(
-        stands, found, "this run departs from the paper's, so it does not count against it"
-    )
+    if claim.judge(*(list(filter(is_faithful, group)) for group in groups)).holds is False:
+        return found
+    why = "this run departs from the paper's, so it cannot refute it"
+    return only_if(False, found, why)._replace(is_excused=True)
 
 
 def verdicts(numbers: Numbers) -> list[Verdict]:

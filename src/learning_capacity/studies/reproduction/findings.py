@@ -40,7 +40,7 @@ def grouped(verdicts: Sequence[Verdict]) -> dict[str, list[Verdict]]:
     """Those that hold, those that some reading is against, and the rest by what they lack."""
     found: dict[str, list[Verdict]] = {"holds": [], "differs": []}
     for verdict in verdicts:
-        is_opposed = any(one.holds is False for one in verdict.readings.values())
+        is_opposed = verdict.turns_on or any(o.holds is False for o in verdict.readings.values())
         group = "holds" if verdict.holds else "differs" if is_opposed else verdict.lacks
         found.setdefault(group, []).append(verdict)
     return found
@@ -98,9 +98,9 @@ def _flattens_early(curve: Curve) -> Iterator[str]:
     measured = at_top(curve, "energy")
     if curve.by_sigmoid and (fitted := curve.law("sigmoid")["energy"].iloc[-1]) > measured.high:
         yield (
-            "The text gives the sigmoid's fit no weights, so we give it none. The large losses at "
-            f"small N then rule it, and it flattens early: it ends at U = {fitted:.3f}, where we "
-            f"measure {measured.value:.3f}."
+            "The text does not say that the sigmoid's fit favours any sizes, so ours treats all "
+            "alike. The large losses at small N then rule it, and it flattens early: it ends at "
+            f"U = {fitted:.3f}, where we measure {measured.value:.3f}."
         )
 
 
@@ -116,6 +116,7 @@ def _accuracy_beside_the_authors(numbers: Numbers) -> Iterator[str]:
 
 
 def _cifar_beside_the_authors(numbers: Numbers) -> Iterator[str]:
+    found = []
     for curve in numbers.curves("cifar10", protocol="halving"):
         theirs = zip(PLOTTED_SIZES, PLOTTED.get(published_key(curve), ()), strict=False)
         pairs = [(curve.at(n, "energy"), u) for n, u in theirs if curve.reaches(n)]
@@ -125,29 +126,47 @@ def _cifar_beside_the_authors(numbers: Numbers) -> Iterator[str]:
                 ours.low - CIFAR_READING_ERROR <= u <= ours.high + CIFAR_READING_ERROR
                 for ours, u in pairs
             )
-            yield (
-                f"On CIFAR-10 up to N = {curve.top:,.0f}, our U for {curve.learner_label} is "
-                f"{min(gaps):+.0%} to {max(gaps):+.0%} from the authors' plotted one. That is within "
-                f"the errors at {agreeing} of {len(pairs)} sizes."
+            found.append(
+                f"{curve.learner_label} agrees at {agreeing} of {len(pairs)} sizes up to N = "
+                f"{curve.top:,.0f} (our U is {min(gaps):+.0%} to {max(gaps):+.0%} from theirs)"
             )
+    if found:
+        yield (
+            "On CIFAR-10 we set U beside a figure in the paper's second version, allowing for our "
+            f"intervals and for reading it off. {', and '.join(found)}. We have few models, and "
+            "rebuilt the networks from a short description, so a gap may be ours."
+        )
 
 
 def _memorisation(numbers: Numbers) -> Iterator[str]:
     for run in (run for run in numbers.analyses("memorisation") if run.ok):
         accuracy, rows = (run.table.set_index("part")[key] for key in ("accuracy", "rows"))
         yield (
-            f"One {run.setup.learner_label} on {run.setup.data}, trained as printed for "
-            f"{run.settings['epochs']} epochs, is right on {accuracy['all']:.1%} of its test fold. "
-            f"It had trained on {rows['seen'] / rows['all']:.0%} of those rows, and is right on "
-            f"{accuracy['seen']:.1%} of them, and on {accuracy['unseen']:.1%} of the others. "
-            f"So the leak adds {100 * (accuracy['all'] - accuracy['unseen']):.1f} points."
+            f"We trained one {run.setup.learner_label} on {run.setup.data} as printed, for "
+            f"{run.settings['epochs']} epochs. It is right on {accuracy['all']:.1%} of its test "
+            f"fold: on {accuracy['seen']:.1%} of the rows that it had trained on, which are "
+            f"{rows['seen'] / rows['all']:.0%} of the fold, and on {accuracy['unseen']:.1%} of the "
+            f"others. So in our model the leak adds "
+            f"{100 * (accuracy['all'] - accuracy['unseen']):.1f} points."
         )
         key = (run.settings["dataset"], run.setup.learner["kind"].replace("_", "-"))
         if key in PUBLISHED and run.setup.rows == run.setup.whole_rows:
+            yield " ".join(
+                [
+                    f"That does not show whether the paper's {PUBLISHED[key].accuracy[0]:.1%}, "
+                    f"after {PAPER_EPOCHS} epochs, has any leak in it.",
+                    *_sign_of_no_leak(numbers),
+                ]
+            )
+
+
+def _sign_of_no_leak(numbers: Numbers) -> Iterator[str]:
+    for _, unleaked in _pairs(numbers, "mnist-printed"):
+        theirs = PUBLISHED.get(published_key(unleaked))
+        if theirs and theirs.accuracy[0] < at_top(unleaked, "accuracy").low:
             yield (
-                f"The paper has {PUBLISHED[key].accuracy[0]:.1%} after {PAPER_EPOCHS} epochs. One "
-                "model shows what the printed split does to this figure. It does not show how the "
-                "authors' code split the rows."
+                f"On {theirs.data} the authors' accuracy is under even ours without the leak, "
+                "which speaks against one."
             )
 
 
@@ -217,12 +236,14 @@ def what_we_ran(numbers: Numbers) -> pd.DataFrame:
         if not (curves := [c for c in numbers.curves(experiment) if not c.is_borrowed]):
             continue
         models = [{c.models for c in curves if c.protocol == own} for own in PROTOCOL_TITLES]
+        is_shared = any(curve.is_borrowed for curve in numbers.curves(experiment))
+        absent = "the same models, as the leak would be slight" if is_shared else "none"
         rows.append(
             [title]
             + ["; ".join(dict.fromkeys(curve.data_label for curve in curves))]
             + ["; ".join(dict.fromkeys(curve.setup.recipe for curve in curves))]
             + [f"{max(curve.top for curve in curves):,.0f}"]
-            + [" or ".join(map(str, sorted(own))) or "none" for own in models]
+            + [" or ".join(map(str, sorted(own))) or absent for own in models]
         )
     splits = (f"Models at that N, {title}" for title in PROTOCOL_TITLES.values())
     return pd.DataFrame(rows, columns=["Models", "Data", "Training", "Largest N", *splits])

@@ -7,6 +7,7 @@ from ..numbers import PROTOCOL_TITLES, Curve, Numbers
 from ..paper.curve_claims import at_top
 from ..paper.published import (
     NARROWEST_CAPACITY,
+    PAPER_SLOPE,
     published_key,
 )
 from ..paper.recipe import lacking
@@ -45,8 +46,8 @@ def slope_of_the_wider(numbers: Numbers) -> Iterator[str]:
             slopes.append(f"{ranged(line.slope, '.2g')} {title}")
     if slopes:
         yield (
-            "Without the narrowest network of each depth, the slope of C against the weights is "
-            f"{', and '.join(slopes)}."
+            "The narrowest network of each depth weighs on our slope of C against the weights. "
+            f"Without them it is {', and '.join(slopes)}, beside the paper's {PAPER_SLOPE}."
         )
 
 
