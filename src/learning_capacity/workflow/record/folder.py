@@ -36,7 +36,7 @@ class Record:
 
     def cells_of(self, experiment: str, setup: CurveSetup) -> pd.DataFrame:
         table = self.cells(experiment)
-        return table[(table[NAMES] == setup.names).all(axis=1)]
+        return table[(table[NAMES] == list(setup.names)).all(axis=1)]
 
     def analysis(self, name: str) -> AnalysisSetup | None:
         about, table = (self.numbers / f"{name}{suffix}" for suffix in (".json", ".csv.gz"))
