@@ -151,13 +151,11 @@ def _memorisation(numbers: Numbers) -> Iterator[str]:
         )
         key = (run.settings["dataset"], run.setup.learner["kind"].replace("_", "-"))
         if key in PUBLISHED and run.setup.rows == run.setup.whole_rows:
-            yield " ".join(
-                [
-                    f"That does not show whether the paper's {PUBLISHED[key].accuracy[0]:.1%}, "
-                    f"after {PAPER_EPOCHS} epochs, has any leak in it.",
-                    *_sign_of_no_leak(numbers),
-                ]
+            yield (
+                f"That does not show whether the paper's {PUBLISHED[key].accuracy[0]:.1%}, "
+                f"after {PAPER_EPOCHS} epochs, has any leak in it."
             )
+            yield from _sign_of_no_leak(numbers)
 
 
 def _sign_of_no_leak(numbers: Numbers) -> Iterator[str]:
