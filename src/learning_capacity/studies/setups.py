@@ -13,6 +13,11 @@ NAMES = ["dataset", "learner", "protocol"]  # of a curve, within its experiment
 Status = Literal["ok", "unavailable", "failed"]
 
 
+def precision_of(learner: Json) -> str:
+    """A learner's entry leaves it out at the default."""
+    return str(learner.get("precision", "float32"))
+
+
 class Scoring(Settings):
     """The keys of an experiment that say how its models are scored."""
 

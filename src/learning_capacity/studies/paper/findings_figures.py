@@ -8,6 +8,7 @@ import pandas as pd
 from ...plots.curves import CAPACITY_LABEL, ENERGY_LABEL, draw_band, fit_scale, log_x
 from ...plots.style import look_at, mark_missing, panels, plain
 from ..numbers import Curve, Numbers
+from ..setups import precision_of
 from .curve_figures import NOMINAL, Drawn, Row, curve_grid, gathered, labelled
 from .looks import dataset_look
 from .published import PAPER_EPOCHS
@@ -87,7 +88,7 @@ def memorisation(numbers: Numbers) -> tuple[pd.DataFrame, pd.DataFrame, str]:
     ]
     notes = [
         f"One {run.setup.learner_label} on {run.setup.data}, as printed at N = "
-        f"{run.settings['size']:,}, in {run.setup.learner.get('precision', 'float32')}, "
+        f"{run.settings['size']:,}, in {precision_of(run.setup.learner)}, "
         f"and shortened to {run.settings['epochs']} epochs."
         for run in runs
         if run.settings["epochs"] < PAPER_EPOCHS

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 from ..numbers import Curve
 
 PAPER_SIZE, PAPER_EPOCHS, PAPER_RATE, PAPER_TREES = 50_000, 200, 0.5, 1000
+# U, model-read from the main figure of the paper's second version. On all but CIFAR-10, the reading
+# is good to about 0.03.
 CIFAR_READING_ERROR = 0.1
-# U, model-read from the main figure of the paper's second version: to about 0.03 on the other data.
 PLOTTED_SIZES = (200, 500, 1000, 2000, 4000, 10_000, 50_000)
 PLOTTED = {
     ("mnist", "fc-1-10"): (1.08, 0.76, 0.75, 0.52, 0.35, 0.25, 0.13),
@@ -20,7 +21,8 @@ PLOTTED = {
     ("cifar10", "allcnn"): (2.9, 2.25, 1.8, 1.45, 1.3, 0.9, 0.53),
     ("cifar10", "wide-resnet"): (5.1, 4.15, 3.65, 2.5, 1.55, 1.0, 0.43),
 }
-PAPER_SLOPE = "-0.006 ± 0.002"  # of C against the weights, in Figure 1
+SLOPE, SLOPE_ERROR = -0.006, 0.002  # of C against the weights, in Figure 1
+PAPER_SLOPE = f"{SLOPE} ± {SLOPE_ERROR}"
 NARROWEST_CAPACITY = 1030  # of FC-1-10 at the largest N, from the same figure as PLOTTED
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ..evidence import DATA, GPU, RECIPE, SETTINGS, Evidence, only_if
 from ..numbers import Curve
+from ..setups import precision_of
 from .published import PAPER_EPOCHS, PAPER_RATE, PAPER_SIZE, PAPER_TREES
 
 FEWEST_TREES = 100
@@ -35,7 +36,7 @@ def by_recipe(curves: Sequence[Curve], evidence: Evidence, any_size: bool = Fals
 def is_faithful(curve: Curve) -> bool:
     """Whether it has every printed setting and all of the data, and so may contradict the paper."""
     printed = {"lr": PAPER_RATE, "epochs": PAPER_EPOCHS, "trees": PAPER_TREES}
-    is_unrounded = curve.spec.get("precision", "float32") == "float32"
+    is_unrounded = precision_of(curve.spec) == "float32"
     is_same = all(curve.spec.get(key, value) == value for key, value in printed.items())
     return is_same and is_unrounded and curve.setup.rows == curve.setup.whole_rows
 

@@ -9,11 +9,12 @@ from scipy import stats
 
 from ..evidence import NOT_RUN, WORDS, Evidence, every, regress
 from .curve_claims import Curves
+from .published import SLOPE, SLOPE_ERROR
 from .recipe import same_recipe
 from .sweep import across, by_depth, common_top, six_sizes
 from .table1 import ranged
 
-PAPER_P_VALUE, PAPER_SHALLOWEST_SLOPE = 0.005, -0.004
+PAPER_P_VALUE = 0.005
 SMALLEST_FALL = 0.1  # of U
 LEAST_RELIABILITY = 0.2
 
@@ -24,7 +25,7 @@ def falls_with_weights(curves: Curves) -> Evidence:
         return NOT_RUN
     # An interval that excludes the paper's contradicts it, even if it also includes 0.
     slope = line.slope
-    holds = True if slope.high < 0 else False if slope.low > PAPER_SHALLOWEST_SLOPE else None
+    holds = True if slope.high < 0 else False if slope.low > SLOPE + SLOPE_ERROR else None
     return same_recipe(curves, Evidence(f"slope {ranged(slope, '.2g')}", holds))
 
 

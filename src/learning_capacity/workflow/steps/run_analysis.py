@@ -17,7 +17,7 @@ from ...store.folder import Store
 from ...store.origin import Origin, origin_here
 from ...store.typed_json import as_json, as_plain, typed
 from ...studies.analyses import Analysis
-from ...studies.setups import AnalysisSetup
+from ...studies.setups import AnalysisSetup, precision_of
 from .local_gpus import device_for, own_gpu
 from .prepare_data import data_label
 from .step import say
@@ -66,8 +66,7 @@ def run_analysis(
             chosen = resolve_device(device_for(device))
             rows = load_prepared(manifest) if manifest else None
             result = summary_bytes(settings.run(data=rows, device=str(chosen), **means))
-        precision = setup.learner.get("precision", "float32")
-        where = [origin_here("torch", precision, device_name(chosen))]
+        where = [origin_here("torch", precision_of(setup.learner), device_name(chosen))]
         kept.save(f"{key}-table", 0, result)
         kept.save(f"{key}-origins", 0, as_json(where).encode())
     write_bytes(table, result)
