@@ -76,8 +76,7 @@ def test_no_label_is_cut_off_by_the_edge_of_a_picture(redrawn):
 
 def test_the_record_is_current():
     study = Study(load_config(scale="cpu", record=str(FIGURES)))
-    due = {one.name: study.why_due(one) for part in study.due(["all"]) for one in part}
-    assert {name: why for name, why in due.items() if not why.startswith("pending")} == {}
+    assert {one.name: study.why_due(one) for part in study.due(["all"]) for one in part} == {}
 
 
 def test_models_that_serve_both_splits_have_one_row_in_table_1():
