@@ -163,7 +163,10 @@ def test_a_peak_is_called_overconfidence_only_if_calibration_removes_it(calibrat
             sweep([500, 1000, 500], [0.1, 0.3, 0.1]), [0.08, calibrated, 0.04], strict=True
         )
     ]
-    text = "(0.110 to 0.320) is overconfidence: the calibrated loss falls from 0.080 to 0.050"
+    text = (
+        "(0.110 to 0.320) is overconfidence: "
+        "with the probabilities rescaled, the loss falls from 0.080 to 0.050"
+    )
     assert (text in said_of(numbers_of(*curves))["figure4"]) is said
 
 

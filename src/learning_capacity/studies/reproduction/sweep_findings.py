@@ -65,8 +65,8 @@ def overconfident_peaks(numbers: Numbers) -> Iterator[str]:
             yield (
                 f"From {pair[0].learner_label} to {pair[1].learner_label}, the rise of U without "
                 f"the leak ({energy[0]:.3f} to {energy[1]:.3f}) is overconfidence: "
-                f"the calibrated loss falls from {losses[0]:.3f} to {losses[1]:.3f}, and the "
-                f"accuracy goes from {accuracy[0]:.1%} to {accuracy[1]:.1%}."
+                f"with the probabilities rescaled, the loss falls from {losses[0]:.3f} to "
+                f"{losses[1]:.3f}. The accuracy goes from {accuracy[0]:.1%} to {accuracy[1]:.1%}."
             )
 
 
