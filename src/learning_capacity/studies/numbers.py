@@ -286,8 +286,6 @@ class Numbers:
                 f"Of {len(fitted)} sigmoid(s), {misfits} miss U by more than its error, and "
                 f"{bounded} sit on a limit of their parameters; readings.csv says which."
             )
-        if pending := sum(bool(curve.setup.pending) for curve in curves):
-            sentences.append(f"{pending} curve(s) are yet to be trained again.")
         if failed := sum(int(c.scores["failed"].sum()) for c in curves):
             sentences.append(f"{failed} model(s) diverged (left out) or ended at chance (kept).")
         return " ".join([*sentences, "Intervals are 95%."])

@@ -51,7 +51,6 @@ class Setup:
     """`rows` of the data set's `whole_rows` were at hand, and `checksum` is theirs.
 
     `revision` is that of the training code; for a learner that has none, its name in the store.
-    `pending` says why a result in a record must be trained again, though nothing else shows it.
     """
 
     status: Status
@@ -60,7 +59,6 @@ class Setup:
     whole_rows: int | None = None
     checksum: str | None = None
     origins: list[Origin] = field(default_factory=list)
-    pending: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -54,7 +54,6 @@ class Currency:
     def _given_the_data(
         self, name: str, held: Setup, dataset: str | None, why: str, is_same_recipe: bool
     ) -> str:
-        why = f"pending: {held.pending}" if held.pending else why
         if dataset is None:
             return why
         source = self.config.datasets[dataset]
@@ -78,7 +77,7 @@ class Currency:
         keys = ("dataset", "learner", "scoring")
         is_same = all(held.settings.get(key) == wanted[key] for key in keys)
         is_same &= held.settings["protocol"]["seed"] == self.config.seed
-        if held.pending or held.status != "ok" or not is_same or self._has_changed(curve, held):
+        if held.status != "ok" or not is_same or self._has_changed(curve, held):
             return False
         layout = curve.protocol.on(held.rows or 0, whole_rows=held.whole_rows or 0)
         return bool(self.record.cells_of(curve.experiment, held)["n"].max() > 1.5 * layout.sizes[0])

@@ -132,9 +132,7 @@ class Verification:
         shuffled = cells.iloc[self.rng.permutation(len(cells))]
         curve = Checked(experiment, setup, own, scatter_by_size(cells), shuffled, follows)
         learner = setup.settings["learner"]
-        if setup.pending:
-            curve.skipped = f"it is pending: {setup.pending}"
-        elif (learner.get("command") or learner.get("arguments")) and not self.trust:
+        if (learner.get("command") or learner.get("arguments")) and not self.trust:
             curve.skipped = "it would run a command or a call that the record names; pass --trust"
         return curve
 
