@@ -63,6 +63,12 @@ def test_the_papers_estimator_decides_and_a_clash_is_no_contradiction(readings, 
         ("++xx", "differs", "by the paper's own method, it holds"),
         ("??--", "differs", "the chords are against it, as printed and without the leak"),
         ("???+", "precision", "the chords are for it, without the leak"),
+        ("?-??", "differs", "the sigmoid is against it, without the leak"),
+        (
+            "-??-",
+            "differs",
+            "the sigmoid is against it, as printed; the chords are against it, without the leak",
+        ),
         ("????", "precision", ""),
     ],
 )
@@ -151,8 +157,24 @@ def test_the_shares_of_overconfidence_and_of_the_floor(floored, calibrated, said
 
 def test_the_slope_is_also_given_without_the_narrowest_network():
     found = said_of(numbers_of(*sweep([5000, 400, 300, 200, 100], [0.1] * 5)))
-    assert "Without them it is -0.01 (-0.01 to -0.01) without the leak" in found["figure1"]
+    assert "against the weights is -0.1 (" in found["figure1"]
+    assert "of each depth, it is -0.01 (-0.01 to -0.01) without the leak" in found["figure1"]
     assert "in 5 of 5 cases without the leak" in found["figure4"]
+
+
+@pytest.mark.parametrize(
+    ("floors", "said"),
+    [
+        ([0.1] * 5, "at 5 of 5 sizes without the leak. At none does it clearly fall. Those"),
+        # U = floor + C/N, so these make it fall with C from N = 2,000 up.
+        (
+            [0.5, 0.4, 0.3, 0.2, 0.1],
+            "at 2 of 5 sizes without the leak (not at N = 2,000 or 4,000 or 10,000). Those",
+        ),
+    ],
+)
+def test_the_sizes_at_which_the_loss_rises_with_c_are_counted(floors, said):
+    assert said in said_of(numbers_of(*sweep([150, 300, 450, 600, 750], floors)))["figure4"]
 
 
 @pytest.mark.parametrize(("calibrated", "said"), [(0.05, True), (0.2, False), (None, False)])

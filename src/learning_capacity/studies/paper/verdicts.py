@@ -79,13 +79,18 @@ class Verdict(NamedTuple):
         """What the readings say, where the verdict counts for neither side."""
         if self.turns_on:
             return f"by the paper's own method, it {in_words(self.printed)}"
-        direct = {self.readings[protocol, "chords"].holds for protocol in PROTOCOL_TITLES} - {None}
-        if self.holds is not None or not direct:
+        if self.holds is not None:
             return ""
-        splits = [
-            t for p, t in PROTOCOL_TITLES.items() if self.readings[p, "chords"].holds in direct
-        ]
-        return f"the chords are {'for' if True in direct else 'against'} it, {' and '.join(splits)}"
+        said = []
+        for estimator, holds in product(ESTIMATORS, (True, False)):
+            if splits := [
+                title
+                for protocol, title in PROTOCOL_TITLES.items()
+                if self.readings[protocol, estimator].holds == holds
+            ]:
+                subject = "the chords are" if estimator == "chords" else "the sigmoid is"
+                said.append(f"{subject} {'for' if holds else 'against'} it, {' and '.join(splits)}")
+        return "; ".join(said)
 
     def shown(self) -> dict[str, Evidence]:
         """The readings by title. What both splits, or both estimators, share stands once."""

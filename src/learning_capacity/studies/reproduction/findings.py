@@ -53,11 +53,15 @@ def remarks(numbers: Numbers) -> dict[str, list[str]]:
         "table1": _accuracy_beside_the_authors(numbers),
         "figure1": [
             *sweep.narrowest_beside_the_authors(numbers),
-            *sweep.slope_of_the_wider(numbers),
+            *sweep.slope_beside_the_authors(numbers),
         ],
         "figure2": _cifar_beside_the_authors(numbers),
         "memorisation": _memorisation(numbers),
-        "figure4": [*sweep.overconfident_peaks(numbers), *sweep.slopes_within_depths(numbers)],
+        "figure4": [
+            *sweep.slopes_by_size(numbers),
+            *sweep.slopes_within_depths(numbers),
+            *sweep.overconfident_peaks(numbers),
+        ],
         "leak": _coin_flips(numbers),
         "figure7": _trees(numbers),
         "overconfidence": _overconfidence(numbers),

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..evidence import regress
+import pandas as pd
+
+from ..evidence import Line, regress
 from ..numbers import PROTOCOL_TITLES, Curve, Numbers
 from ..paper.curve_claims import at_top
 from ..paper.published import (
@@ -37,17 +39,19 @@ def narrowest_beside_the_authors(numbers: Numbers) -> Iterator[str]:
         )
 
 
-def slope_of_the_wider(numbers: Numbers) -> Iterator[str]:
-    slopes = []
+def slope_beside_the_authors(numbers: Numbers) -> Iterator[str]:
+    whole: list[str] = []
+    without: list[str] = []
     for title, curves in _sweeps(numbers):
         table = across(curves, common_top(curves))
-        wider = table[table.duplicated("hidden_layers")]
-        if line := regress(wider["weights"], wider["capacity"]):
-            slopes.append(f"{ranged(line.slope, '.2g')} {title}")
-    if slopes:
+        for slopes, part in [(whole, table), (without, table[table.duplicated("hidden_layers")])]:
+            if line := regress(part["weights"], part["capacity"]):
+                slopes.append(f"{ranged(line.slope, '.2g')} {title}")
+    if without:
         yield (
-            "The narrowest network of each depth weighs on our slope of C against the weights. "
-            f"Without them it is {', and '.join(slopes)}, beside the paper's {PAPER_SLOPE}."
+            f"Our slope of C against the weights is {', and '.join(whole)}, where the paper has "
+            f"{PAPER_SLOPE}. Leaving out the narrowest network of each depth, it is "
+            f"{', and '.join(without)}."
         )
 
 
@@ -70,6 +74,24 @@ def overconfident_peaks(numbers: Numbers) -> Iterator[str]:
             )
 
 
+def slopes_by_size(numbers: Numbers) -> Iterator[str]:
+    """A verdict on five sizes at once hides how many of them agree with the paper."""
+    counts, falls = [], False
+    for title, curves in _sweeps(numbers):
+        tables = {size: across(curves, size) for size in six_sizes(curves)[:-1]}
+        if lines := {size: line for size, table in tables.items() if (line := _u_on_c(table))}:
+            missed = [f"{size:,.0f}" for size, line in lines.items() if not _rises(line)]
+            where = f" (not at N = {' or '.join(missed)})" if missed else ""
+            counts.append(f"{len(lines) - len(missed)} of {len(lines)} sizes {title}{where}")
+            falls |= any(line.slope.high < 0 for line in lines.values())
+    if counts:
+        yield (
+            "Below the largest size, U rises with the sigmoid's C at the paper's "
+            f"p < {PAPER_P_VALUE} at {', and at '.join(counts)}."
+            + ("" if falls else " At none does it clearly fall.")
+        )
+
+
 def slopes_within_depths(numbers: Numbers) -> Iterator[str]:
     counts = []
     for title, curves in _sweeps(numbers):
@@ -77,13 +99,20 @@ def slopes_within_depths(numbers: Numbers) -> Iterator[str]:
             line
             for size in six_sizes(curves)[:-1]
             for _, part in across(curves, size).groupby("hidden_layers")
-            if (line := regress(part["capacity"], part["energy"]))
+            if (line := _u_on_c(part))
         ]
-        rising = sum(line.slope.value > 0 and line.p_value < PAPER_P_VALUE for line in lines)
         if lines:
-            counts.append(f"{rising} of {len(lines)} cases {title}")
+            counts.append(f"{sum(map(_rises, lines))} of {len(lines)} cases {title}")
     if counts:
         yield (
-            "The lines of U on C pool the depths. Within one depth, and below the largest size, U "
-            f"rises with C at the paper's p in {', and in '.join(counts)}."
+            "Those lines pool the depths. Within one depth, with fewer networks to a line, it "
+            f"rises at that p in {', and in '.join(counts)}."
         )
+
+
+def _u_on_c(table: pd.DataFrame) -> Line | None:
+    return regress(table["capacity"], table["energy"])
+
+
+def _rises(line: Line) -> bool:
+    return bool(line.slope.value > 0 and line.p_value < PAPER_P_VALUE)
