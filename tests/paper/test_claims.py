@@ -77,8 +77,8 @@ def beside_sgld(capacity, floor, column):
     return numbers_of(analyses=[run]), [named("net", curve(800))], column
 
 
-def forest(capacity, leaves):
-    return [named("higgs", curve(capacity), scores={"leaves": leaves}, trees=1000)]
+def forest(capacity, leaves, on=("higgs",)):
+    return [named(table, curve(capacity), scores={"leaves": leaves}, trees=1000) for table in on]
 
 
 def by_kappa(*capacities):
@@ -124,7 +124,10 @@ CASES = {  # a judge's arguments where its claim holds, and where it does not
         [forest(100, 1e4), forest(800, 1e6)],
         [forest(700, 1e4), forest(800, 1e6)],
     ),
-    tables.share_of_leaves: ([forest(800, 1e6)], [forest(800, 1e4)]),
+    tables.share_of_leaves: (
+        [forest(800, 1e6, tables.PLOTTED_TABLES), forest(800, 1e4, ["connect-4"])],
+        [forest(800, 1e4, tables.PLOTTED_TABLES)],
+    ),
     tables.easiest_is_miniboone: (
         [[named("miniboone", curve(100)), named("higgs", curve(800))]],
         [[named("miniboone", curve(900)), named("higgs", curve(800))]],
@@ -158,6 +161,12 @@ def test_a_vague_measurement_earns_no_verdict_either_way():
 def test_a_hump_with_no_first_descent_is_no_double_descent():
     found = sweeps.double_descent(sweep([100] * 4, [0.1, 0.3, 0.2, 0.1]))
     assert in_words(found) == "lacks a sharper claim"
+
+
+@pytest.mark.parametrize("leaves", [1e6, 1e4])
+def test_the_share_of_leaves_is_not_judged_on_a_table_that_the_paper_leaves_out(leaves):
+    found = tables.share_of_leaves(forest(800, leaves, ["connect-4"]))
+    assert in_words(found) == "lacks data" and "on 0 of the paper's 3 tables" in found.text
 
 
 def test_a_better_score_than_the_papers_is_not_held_against_it():

@@ -58,9 +58,10 @@ def test_the_papers_estimator_decides_and_a_clash_is_no_contradiction(readings, 
     ("readings", "group", "aside"),
     [
         ("++??", "holds", ""),
+        ("?+++", "holds", "as printed, the sigmoid cannot tell"),
         ("--??", "differs", ""),
-        ("++--", "differs", "by the paper's own method, it holds"),
-        ("++xx", "differs", "by the paper's own method, it holds"),
+        ("++--", "differs", "by the paper's split and estimator, it holds"),
+        ("++xx", "differs", "by the paper's split and estimator, it holds"),
         ("??--", "differs", "the chords are against it, as printed and without the leak"),
         ("???+", "precision", "the chords are for it, without the leak"),
         ("?-??", "differs", "the sigmoid is against it, without the leak"),
@@ -165,7 +166,7 @@ def test_the_slope_is_also_given_without_the_narrowest_network():
 @pytest.mark.parametrize(
     ("floors", "said"),
     [
-        ([0.1] * 5, "at 5 of 5 sizes without the leak. At none does it clearly fall. Those"),
+        ([0.1] * 5, "at 5 of 5 sizes without the leak. None is clearly under 0"),
         # U = floor + C/N, so these make it fall with C from N = 2,000 up.
         (
             [0.5, 0.4, 0.3, 0.2, 0.1],

@@ -91,7 +91,7 @@ PAPER = {
     ),
     "figure9": Output(
         "paper.bayes_figures:figure9",
-        "U(N) and C(N) from SGLD, by Eq. 17 as printed and corrected.",
+        "U(N) and C(N) from SGLD, by Eq. 17 as printed and by the log-loss.",
         (),
         ("sgld",),
     ),

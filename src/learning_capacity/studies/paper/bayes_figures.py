@@ -97,7 +97,10 @@ def figure9(numbers: Numbers) -> Drawn:
     data = list(dict.fromkeys(run.setup.data for run in runs if run.ok))
     figure, grid = panels(max(len(data), 1), 4)
     figure.set_size_inches(14, 3.9 * len(grid) + 0.6)
-    forms = [("_printed", "Eq. 17 as printed", "mean(1 - p)"), ("", "corrected", "-log mean(p)")]
+    forms = [
+        ("_printed", "Eq. 17 as printed", "mean(1 - p)"),
+        ("", "by the log-loss", "-log mean(p)"),
+    ]
     tables = []
     for label, line in zip(data, grid, strict=False):
         own = [run for run in runs if run.ok and run.setup.data == label]

@@ -71,13 +71,14 @@ def like_pac_bayes(numbers: Numbers, certified: Curves, trained: Curves) -> Evid
     for run in (run for run in numbers.analyses("pac_bayes") if run.ok):
         own = [c for c in certified if c.spec == run.setup.learner]
         for curve in own + [c for c in trained if c.spec["kind"] == run.setup.learner["kind"]]:
-            ratios = [
-                divided(curve.at(n / TRAINING_SHARE, "capacity"), dimension)
+            ratios = {
+                n / TRAINING_SHARE: divided(curve.at(n / TRAINING_SHARE, "capacity"), dimension)
                 for n, dimension in certificates(run)[["n", "dimension"]].to_numpy()
                 if curve.reaches(n / TRAINING_SHARE) and dimension > 0
-            ]
-            holds = every(Evidence("", within(r, 1 / SAME_ORDER, SAME_ORDER)) for r in ratios).holds
-            listed = ", ".join(ranged(ratio, ".2g") for ratio in ratios)
+            }
+            near = (within(ratio, 1 / SAME_ORDER, SAME_ORDER) for ratio in ratios.values())
+            holds = every(Evidence("", one) for one in near).holds
+            listed = ", ".join(f"{ranged(one, '.2g')} at N = {n:,.0f}" for n, one in ratios.items())
             whose = f"{name(curve)}, {curve.spec['epochs']} epochs"
             cases.append(Evidence(f"{whose}: C / dimension = {listed}", holds))
     return every(cases)
@@ -107,7 +108,7 @@ def sgld_against_sgd(numbers: Numbers, curves: Curves, column: str) -> Evidence:
             found = Evidence(f"{whose}: {percent(share)}", within(share, -TINY, TINY))
         else:
             sgd = curve.at(reached.iloc[-1], value)
-            if value == "capacity" and not printed:  # the corrected form is on the training rows
+            if value == "capacity" and not printed:  # the log-loss is on the training rows
                 sgd = divided(sgd, curve.stretch)
             found = Evidence(f"{whose}: {ranged(ours)}; SGD: {ranged(sgd)}", above(ours, sgd))
         cases.append(found)

@@ -59,9 +59,7 @@ def _descends_twice(mean: np.ndarray, margin: float, whose: str) -> Evidence:
     if has_both or fall + margin < SMALLEST_FALL * mean.mean():
         return Evidence(text, has_both)
     if fall > margin:
-        why = (
-            "it clearly falls only once, so the paper may mean just the second of the two descents"
-        )
+        why = "it clearly falls once, which meets the words of §3.2, but is not the whole shape"
         return Evidence(f"{text}; {why}", lacks=WORDS)
     return Evidence(text)
 

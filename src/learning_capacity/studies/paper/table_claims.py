@@ -29,10 +29,15 @@ def on_plotted_tables(judge: Callable[[Curves], Evidence]) -> Callable[[Curves],
 
     def judged(curves: Curves) -> Evidence:
         own = [curve for curve in curves if curve.dataset in PLOTTED_TABLES]
-        why = f"on {len(own)} of the paper's {len(PLOTTED_TABLES)} tables"
-        return only_if(len(own) == len(PLOTTED_TABLES), judge(own), why, DATA)
+        return _if_all_plotted(own, judge(own))
 
     return judged
+
+
+def _if_all_plotted(curves: Curves, found: Evidence) -> Evidence:
+    count = sum(curve.dataset in PLOTTED_TABLES for curve in curves)
+    why = f"on {count} of the paper's {len(PLOTTED_TABLES)} tables"
+    return only_if(count == len(PLOTTED_TABLES), found, why, DATA)
 
 
 def mostly_unfrozen(curves: Curves) -> Evidence:
@@ -63,8 +68,11 @@ def share_of_leaves(*groups: Curves) -> Evidence:
 
     curves = [curve for group in groups for curve in group]
     whole = {curve.dataset: curve for curve in curves if curve.spec["trees"] == PAPER_TREES}
-    found = every(map(case, whole.values() if whole else curves))
-    return only_if(bool(whole), found, f"the leaves of fewer than {PAPER_TREES:,} trees")
+    if not whole:
+        why = f"the leaves of fewer than {PAPER_TREES:,} trees"
+        return only_if(False, every(map(case, curves)), why)
+    shown = [whole[table] for table in PLOTTED_TABLES if table in whole] or list(whole.values())
+    return _if_all_plotted(shown, every(map(case, shown)))
 
 
 def easiest_is_miniboone(curves: Curves) -> Evidence:

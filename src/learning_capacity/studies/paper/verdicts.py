@@ -15,15 +15,19 @@ VERDICTS = {True: "holds", False: "does not hold", None: "not decidable at this 
 READINGS = [(protocol, estimator) for estimator, protocol in product(ESTIMATORS, PROTOCOL_TITLES)]
 RULES = (
     "Each claim is read four ways: on the split as printed and without the leak, and with C from "
-    "the paper's sigmoid and from the chords. The paper's own estimator gives the verdict. A claim "
-    "holds if the sigmoid shows that under one split, and no reading is against it. It does not "
-    "hold if the sigmoid shows that under both splits, or under one and the chords under both, and "
-    "no reading is for it. Where two readings disagree, it turns on the split or the estimator, "
-    f"which is no contradiction. A verdict needs {PAPER_EPOCHS} epochs up to N = {PAPER_SIZE:,} "
-    "for a network, unless the claim names smaller sizes or brief training, and "
-    f"{FEWEST_TREES} trees for a forest. Only runs with every printed setting, on all of the data, "
-    "can make a claim fail. 'Clearly' means beyond the 95% intervals. A claim about several cases "
-    "holds if it does in all. N is the paper's nominal size."
+    "the paper's sigmoid and from the chords. The paper's own estimator gives the verdict.",
+    "A claim holds if the sigmoid is for it under either split, and no reading is against it.",
+    "It fails if no reading is for it, and the sigmoid is against it under both splits. One split "
+    "is enough if the chords are against it under both.",
+    "Where two readings disagree, it turns on the split or the estimator, which is no "
+    "contradiction.",
+    f"A verdict needs {PAPER_EPOCHS} epochs up to N = {PAPER_SIZE:,} for a network, unless the "
+    f"claim names smaller sizes or brief training, and {FEWEST_TREES} trees for a forest.",
+    "Only runs with every printed setting, on all of the data, can make a claim fail. A run that "
+    "departs from them can support a claim, or make it turn. One that rests on settings of our "
+    "own, where the text has none, counts for neither side.",
+    "'Clearly' means beyond the 95% intervals. A claim about several cases holds if it does in "
+    "all. N is the paper's nominal size.",
 )
 
 
@@ -76,21 +80,23 @@ class Verdict(NamedTuple):
 
     @property
     def aside(self) -> str:
-        """What the readings say, where the verdict counts for neither side."""
+        """What the readings say that the verdict alone would hide."""
         if self.turns_on:
-            return f"by the paper's own method, it {in_words(self.printed)}"
+            return f"by the paper's split and estimator, it {in_words(self.printed)}"
         if self.holds is not None:
-            return ""
-        said = []
-        for estimator, holds in product(ESTIMATORS, (True, False)):
-            if splits := [
-                title
-                for protocol, title in PROTOCOL_TITLES.items()
-                if self.readings[protocol, estimator].holds == holds
-            ]:
-                subject = "the chords are" if estimator == "chords" else "the sigmoid is"
-                said.append(f"{subject} {'for' if holds else 'against'} it, {' and '.join(splits)}")
-        return "; ".join(said)
+            return "".join(
+                f"{one}, the sigmoid cannot tell" for one in self._splits("sigmoid", None)
+            )
+        subjects = {"sigmoid": "the sigmoid is", "chords": "the chords are"}
+        return "; ".join(
+            f"{subjects[estimator]} {'for' if holds else 'against'} it, {' and '.join(splits)}"
+            for estimator, holds in product(ESTIMATORS, (True, False))
+            if (splits := self._splits(estimator, holds))
+        )
+
+    def _splits(self, estimator: str, holds: bool | None) -> list[str]:
+        titles = PROTOCOL_TITLES.items()
+        return [title for own, title in titles if self.readings[own, estimator].holds == holds]
 
     def shown(self) -> dict[str, Evidence]:
         """The readings by title. What both splits, or both estimators, share stands once."""
@@ -153,4 +159,5 @@ def claims(numbers: Numbers) -> tuple[pd.DataFrame, pd.DataFrame, str]:
             | {"Rule": claim.rule, "Measured": " ".join(each)}
         )
     experiments = dict.fromkeys(curve.experiment for curve in numbers.all_curves)
-    return pd.DataFrame(shown), pd.DataFrame(rows), f"{RULES} {numbers.footnote(*experiments)}"
+    footnote = " ".join([*RULES, numbers.footnote(*experiments)])
+    return pd.DataFrame(shown), pd.DataFrame(rows), footnote

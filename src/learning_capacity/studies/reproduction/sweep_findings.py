@@ -85,10 +85,10 @@ def slopes_by_size(numbers: Numbers) -> Iterator[str]:
             counts.append(f"{len(lines) - len(missed)} of {len(lines)} sizes {title}{where}")
             falls |= any(line.slope.high < 0 for line in lines.values())
     if counts:
+        never = " None is clearly under 0, so they give no sign of double descent against C."
         yield (
-            "Below the largest size, U rises with the sigmoid's C at the paper's "
-            f"p < {PAPER_P_VALUE} at {', and at '.join(counts)}."
-            + ("" if falls else " At none does it clearly fall.")
+            "Below the largest size, the slopes of U on the sigmoid's C are above 0 with the "
+            f"paper's p < {PAPER_P_VALUE} at {', and at '.join(counts)}.{'' if falls else never}"
         )
 
 
@@ -105,7 +105,7 @@ def slopes_within_depths(numbers: Numbers) -> Iterator[str]:
             counts.append(f"{sum(map(_rises, lines))} of {len(lines)} cases {title}")
     if counts:
         yield (
-            "Those lines pool the depths. Within one depth, with fewer networks to a line, it "
+            "Those slopes pool the depths. Within one depth, with fewer networks to a line, U "
             f"rises at that p in {', and in '.join(counts)}."
         )
 
