@@ -160,7 +160,19 @@ def test_a_vague_measurement_earns_no_verdict_either_way():
 
 def test_a_hump_with_no_first_descent_is_no_double_descent():
     found = sweeps.double_descent(sweep([100] * 4, [0.1, 0.3, 0.2, 0.1]))
-    assert in_words(found) == "lacks a sharper claim"
+    assert in_words(found) == "lacks a sharper claim" and "we see the fall" in found.gist
+
+
+@pytest.mark.parametrize(("step", "is_steeper"), [(60, False), (200, True)])
+def test_a_slope_that_is_steeper_than_the_papers_says_so(step, is_steeper):
+    found = sweeps.falls_with_weights(sweep([1000 - step * i for i in range(5)], EVEN))
+    assert found.holds and ("more steeply" in found.gist) is is_steeper
+
+
+@pytest.mark.parametrize(("energy", "holds"), [(0.104, True), (0.11, False)])
+def test_the_papers_rounding_is_not_held_against_it(energy, holds):
+    own = named("mnist", curve(600, floor=energy - 600 / 40_000, noise=1e-6), lr=0.5)
+    assert networks.matches_table([changed(own, learner="fc-1-100")], ["energy"]).holds is holds
 
 
 @pytest.mark.parametrize("leaves", [1e6, 1e4])

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from learning_capacity.estimate.laws import sigmoid
 from learning_capacity.files import read_json
 from learning_capacity.studies.numbers import Numbers
 from learning_capacity.studies.outputs import PAPER, TARGETS
@@ -95,3 +96,17 @@ def test_one_network_and_recipe_has_no_two_intervals_that_exclude_each_other():
     readings = pd.read_csv(FIGURES / "readings.csv").groupby(same)
     assert readings.size().max() > 1
     assert (readings["capacity_low"].max() <= readings["capacity_high"].min()).all()
+
+
+def test_wider_limits_on_the_sigmoid_hardly_move_c(monkeypatch):
+    monkeypatch.setattr(sigmoid, "STEEPNESS", (0.005, 80))
+    monkeypatch.setattr(sigmoid, "LOGIT", (-250, 600))
+    drawn = read_json(FIGURES / "table1.provenance.json")
+    curves = Numbers(FIGURES / "numbers", "cpu", drawn["experiments"], []).all_curves
+    bounded = [curve for curve in curves if curve.as_printed and curve.sigmoid.bound]
+    assert bounded
+    for curve in (curve for curve in bounded if not curve.is_borrowed):
+        n, energy = curve.measurement.n.astype(float), curve.measurement.energy
+        *shape, _ = sigmoid.fit_sigmoid(n, energy, weighted=False).parameters.values()
+        wider = curve.stretch * sigmoid.sigmoid_capacity(n[-1], *shape)
+        assert wider == pytest.approx(curve.at(curve.top, "capacity").value, rel=0.02)

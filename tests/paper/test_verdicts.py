@@ -58,7 +58,7 @@ def test_the_papers_estimator_decides_and_a_clash_is_no_contradiction(readings, 
     ("readings", "group", "aside"),
     [
         ("++??", "holds", ""),
-        ("?+++", "holds", "as printed, the sigmoid cannot tell"),
+        ("?+++", "holds", "as printed, it lacks precision"),
         ("--??", "differs", ""),
         ("++--", "differs", "by the paper's split and estimator, it holds"),
         ("++xx", "differs", "by the paper's split and estimator, it holds"),
@@ -76,6 +76,16 @@ def test_the_papers_estimator_decides_and_a_clash_is_no_contradiction(readings, 
 def test_the_summary_hides_no_reading(readings, group, aside):
     verdict = verdict_of(readings)
     assert grouped([verdict])[group] == [verdict] and verdict.aside == aside
+
+
+@pytest.mark.parametrize(
+    ("splits", "aside"),
+    [(["halving"], "without the leak, barely"), (["paper", "halving"], "barely")],
+)
+def test_the_summary_gives_a_gist_with_the_split_that_it_is_true_of(splits, aside):
+    verdict = verdict_of("++++")
+    verdict.readings.update({(own, "sigmoid"): Evidence("", True, gist="barely") for own in splits})
+    assert verdict.aside == aside
 
 
 def calibrated():

@@ -15,7 +15,8 @@ class Evidence(NamedTuple):
 
     `value` is the number that decides, where one does. It is NaN if nothing could be tested.
     `lacks` is what a verdict would take, where there is none. `is_excused` marks a measurement
-    against the claim, from a run that is too unlike the paper's to refute it.
+    against the claim, from a run that is too unlike the paper's to refute it. `gist` is what a
+    summary must add in a few words, lest the verdict mislead.
     """
 
     text: str
@@ -23,6 +24,7 @@ class Evidence(NamedTuple):
     value: float = np.nan
     lacks: str = "precision"
     is_excused: bool = False
+    gist: str = ""
 
 
 class Claim(NamedTuple):
@@ -51,7 +53,8 @@ def every(cases: Iterable[Evidence]) -> Evidence:
     found = {case.holds for case in cases}
     holds = False if False in found else None if None in found else True
     lacks = next((case.lacks for case in cases if case.holds is None), cases[0].lacks)
-    return Evidence("; ".join(case.text for case in cases), holds, lacks=lacks)
+    gist = next((case.gist for case in cases if case.gist), "")
+    return Evidence("; ".join(case.text for case in cases), holds, lacks=lacks, gist=gist)
 
 
 def above(a: Interval, b: Interval) -> bool | None:

@@ -30,7 +30,7 @@ _GROWS = "C at the largest N is clearly above C at the smallest."
 _FALLS = "U is clearly lower at the largest N than at the paper's smallest, and clearly rises in under a third of the steps between."
 _ALIKE = f"At the smallest N, each C is clearly above 1/{shape.SIMILAR} of every other.{_FLAT_AXIS}"
 _ORDERED = "At the largest common N, every pair whose U clearly differ has its C clearly in the same order."
-_ROW = "Our interval overlaps the paper's, and is narrower than twice the upper end of that. A better accuracy or loss than the paper's is not held against it."
+_ROW = "Our interval overlaps the paper's, allowing for its rounding, and is narrower than twice the upper end of that. A better accuracy or loss than the paper's is not held against it."
 _MOST = f"{_FROZEN_LARGE} It holds if more than half of the paper's {tables.PAPER_TABLES} tables are not frozen, and fails if half are.{_LARGE}"
 _LEAST = "At the largest common N, its U and C are clearly under those of the other tables."
 _OWN_CHAINS = "our own step and prior, and an ensemble of samples against single models"
@@ -138,7 +138,7 @@ def paper_claims(numbers: Numbers) -> list[tuple[str, Claim]]:
         claim("figure6", "Fig. 6", "MiniBooNE gives k-NN the least U and C", "the least", _LEAST + _PLOTTED, plotted(tables.easiest_is_miniboone), "knn"),
         claim("figure6", "Fig. 6", "On Numerai a forest's C rises sharply, past k-NN's", "a sharp rise", "The forest's C ends clearly above ten times its start, and clearly above k-NN's.", tables.numerai_rises, "forests", "knn"),
         claim("figure7", "Fig. 7", "C is near 0.1% of a forest's leaves", "about 0.1%, on its three tables of two classes", f"In forests of {PAPER_TREES:,} trees, the share at the largest N lies within a factor of {shape.NEAR} of 0.1%. It needs those three tables.", tables.share_of_leaves, ("forests", "large-forest")),
-        claim("figure7", "Fig. 7", "A forest's C grows with its leaves", "it grows", _GROWS + _LARGE, large(shape.capacity_grows), "forests"),
+        claim("figure7", "Fig. 7", "As N grows, a forest's C grows with its leaves", "it grows", _GROWS + _LARGE, large(shape.capacity_grows), "forests"),
         claim("figure8", "App. B", "The sigmoid fits U accurately", "accurate fits", f"The unweighted fit from N = {shape.SMALLEST_SIZE} up has R² ≥ {fits.ACCURATE}, and comes within {fits.VISIBLE_MISS:.0%} of U's interval at the largest N. With the first alone, it is accurate on a linear axis but not in proportion, and the claim is left open. It fails if R² stays too low with every U moved to the nearest end of its interval.", fits.sigmoid_fits, IMAGES),
         claim("figure8", "App. B", "The polynomial and the sigmoid give a similar C", "similar", f"From N = {fits.FITS_FROM:,} up, they are clearly within a factor of {shape.SIMILAR} at half of the sizes, the largest among them, and clearly beyond it at none.", fits.fits_agree, IMAGES),
         sgld("SGLD gives a larger U than SGD", "larger", "At the largest common N, it is clearly larger.", "energy"),

@@ -14,6 +14,7 @@ from .sweep import common_top
 from .table1 import ranged
 
 TINY = 0.05
+_ROUNDING = {"accuracy": 0.0005, "energy": 0.005, "capacity": 0.5}  # half of the last digit printed
 _COLUMNS = {"accuracy": ("accuracy", 100), "energy": ("U", 1), "capacity": ("C", 1)}
 
 
@@ -23,7 +24,7 @@ def matches_table(curves: Curves, columns: Sequence[str]) -> Evidence:
             getattr(PUBLISHED[published_key(curve)], column),
             at_top(curve, column),
         )
-        half = max(half, 0.005) if column == "energy" else half  # U is printed to two decimals
+        half += _ROUNDING[column]
         label, unit = _COLUMNS[column]
         text = f"{name(curve)}: {label} {ranged(divided(ours, 1 / unit))}"
         if not curve.reaches(PAPER_SIZE):
@@ -31,7 +32,8 @@ def matches_table(curves: Curves, columns: Sequence[str]) -> Evidence:
         if within(ours, value - half, value + half) is False:
             is_above = ours.value > value
             if column != "capacity" and is_above == (column == "accuracy"):
-                return Evidence(f"{text}, better than the paper's", lacks=SETTINGS)
+                gist = "ours is better, and we do not know why"
+                return Evidence(f"{text}, better than the paper's", lacks=SETTINGS, gist=gist)
             return Evidence(f"{text}, {'above' if is_above else 'under'} the paper's", False)
         # An interval that is wide enough would overlap anything.
         return Evidence(text, ours.high - ours.low < 2 * (value + half) or None)

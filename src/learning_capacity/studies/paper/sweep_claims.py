@@ -26,7 +26,8 @@ def falls_with_weights(curves: Curves) -> Evidence:
     # An interval that excludes the paper's contradicts it, even if it also includes 0.
     slope = line.slope
     holds = True if slope.high < 0 else False if slope.low > SLOPE + SLOPE_ERROR else None
-    return same_recipe(curves, Evidence(f"slope {ranged(slope, '.2g')}", holds))
+    gist = "more steeply than in the paper" if slope.high < SLOPE - SLOPE_ERROR else ""
+    return same_recipe(curves, Evidence(f"slope {ranged(slope, '.2g')}", holds, gist=gist))
 
 
 def double_descent(curves: Curves) -> Evidence:
@@ -60,7 +61,8 @@ def _descends_twice(mean: np.ndarray, margin: float, whose: str) -> Evidence:
         return Evidence(text, has_both)
     if fall > margin:
         why = "it clearly falls once, which meets the words of §3.2, but is not the whole shape"
-        return Evidence(f"{text}; {why}", lacks=WORDS)
+        gist = "we see the fall that §3.2 describes, but not the fuller shape that we test for"
+        return Evidence(f"{text}; {why}", lacks=WORDS, gist=gist)
     return Evidence(text)
 
 

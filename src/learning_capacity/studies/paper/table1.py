@@ -90,7 +90,8 @@ def _shown(record: dict[str, Any]) -> dict[str, str]:
             return f"{value:{digits}} ± {(high - low) / 2:{digits}}"
         return ranged(Interval(value, low, high))
 
-    row |= {"N": f"{record['N']:,}", "U": cell("energy", ".3f"), "C": cell("capacity", ",.0f")}
+    digits = ".2f" if record["source"] == "the paper" else ".3f"
+    row |= {"N": f"{record['N']:,}", "U": cell("energy", digits), "C": cell("capacity", ",.0f")}
     row |= {"Accuracy (%)": cell("accuracy", ".1f", 100)} if "accuracy" in record else {}
     if record["weights"]:
         row |= {

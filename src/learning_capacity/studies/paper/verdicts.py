@@ -1,5 +1,6 @@
 """From a claim's four readings to one verdict, and the table of all verdicts."""
 
+from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
@@ -26,8 +27,8 @@ RULES = (
     "Only runs with every printed setting, on all of the data, can make a claim fail. A run that "
     "departs from them can support a claim, or make it turn. One that rests on settings of our "
     "own, where the text has none, counts for neither side.",
-    "'Clearly' means beyond the 95% intervals. A claim about several cases holds if it does in "
-    "all. N is the paper's nominal size.",
+    "'Clearly' means beyond the 95% interval; for two values, that of their difference. A claim "
+    "about several cases holds if it does in all. N is the paper's nominal size.",
 )
 
 
@@ -81,22 +82,27 @@ class Verdict(NamedTuple):
     @property
     def aside(self) -> str:
         """What the readings say that the verdict alone would hide."""
+        fitted = {title: self.readings[own, "sigmoid"] for own, title in PROTOCOL_TITLES.items()}
+        gists = {title: one.gist for title, one in fitted.items()}
+        if len(set(gists.values())) == 1:
+            said = [self.printed.gist]
+        else:
+            said = [f"{title}, {gist}" for title, gist in gists.items() if gist]
         if self.turns_on:
-            return f"by the paper's split and estimator, it {in_words(self.printed)}"
-        if self.holds is not None:
-            return "".join(
-                f"{one}, the sigmoid cannot tell" for one in self._splits("sigmoid", None)
-            )
-        subjects = {"sigmoid": "the sigmoid is", "chords": "the chords are"}
-        return "; ".join(
-            f"{subjects[estimator]} {'for' if holds else 'against'} it, {' and '.join(splits)}"
-            for estimator, holds in product(ESTIMATORS, (True, False))
-            if (splits := self._splits(estimator, holds))
-        )
+            said.append(f"by the paper's split and estimator, it {in_words(self.printed)}")
+        elif self.holds is not None:
+            said += [f"{t}, it {in_words(one)}" for t, one in fitted.items() if one.holds is None]
+        else:
+            said += self._leanings()
+        return "; ".join(filter(None, said))
 
-    def _splits(self, estimator: str, holds: bool | None) -> list[str]:
-        titles = PROTOCOL_TITLES.items()
-        return [title for own, title in titles if self.readings[own, estimator].holds == holds]
+    def _leanings(self) -> Iterator[str]:
+        subjects = {"sigmoid": "the sigmoid is", "chords": "the chords are"}
+        for estimator, holds in product(ESTIMATORS, (True, False)):
+            titles = PROTOCOL_TITLES.items()
+            if splits := [t for own, t in titles if self.readings[own, estimator].holds == holds]:
+                side = "for" if holds else "against"
+                yield f"{subjects[estimator]} {side} it, {' and '.join(splits)}"
 
     def shown(self) -> dict[str, Evidence]:
         """The readings by title. What both splits, or both estimators, share stands once."""

@@ -103,8 +103,8 @@ def _flattens_early(curve: Curve) -> Iterator[str]:
     if curve.by_sigmoid and (fitted := curve.law("sigmoid")["energy"].iloc[-1]) > measured.high:
         yield (
             "The text does not say that the sigmoid's fit favours any sizes, so ours treats all "
-            "alike. The large losses at small N then rule it, and it flattens early: it ends at "
-            f"U = {fitted:.3f}, where we measure {measured.value:.3f}."
+            "alike. The large losses at small N then rule it, and the fitted U flattens early: it "
+            f"ends at {fitted:.3f}, where we measure {measured.value:.3f}."
         )
 
 
