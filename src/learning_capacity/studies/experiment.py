@@ -14,12 +14,20 @@ from .paper.curve_figures import Drawn, Row, curve_grid, gathered, labelled
 from .paper.table1 import ranged
 
 
+def _title(curve: Curve, numbers: Numbers) -> str:
+    """With its names in the config, where a label alone would fit another learner or data set."""
+    learners = {c.learner for c in numbers.all_curves if c.learner_label == curve.learner_label}
+    datasets = {c.dataset for c in numbers.all_curves if c.data_label == curve.data_label}
+    learner = curve.learner_label + (f" ({curve.learner})" if len(learners) > 1 else "")
+    return f"{learner} on {curve.data_label}" + (f" ({curve.dataset})" if len(datasets) > 1 else "")
+
+
 def experiment_figure(numbers: Numbers, name: str) -> Drawn:
     pairs = list(dict.fromkeys((c.dataset, c.learner) for c in numbers.all_curves))
 
     def style(curve: Curve) -> Look:
         place = pairs.index((curve.dataset, curve.learner))
-        label = f"{curve.learner_label} on {curve.data_label}"
+        label = _title(curve, numbers)
         return look_at(place) | {"label": label, "linestyle": ("-", "--", ":")[place // 8 % 3]}
 
     protocols = [p for p in PROTOCOLS if any(c.protocol == p for c in numbers.all_curves)]
@@ -52,9 +60,7 @@ def _row_above(figure: Figure, protocols: list[str]) -> dict[str, Axes]:
 def experiment_summary(numbers: Numbers, name: str) -> str:
     parts = [f"# {markdown_text(name)}", markdown_text(numbers.footnote(name))]
     for curve in numbers.all_curves:
-        parts.append(
-            f"## {markdown_text(f'{curve.learner_label} on {curve.data_label}')}, {curve.protocol}"
-        )
+        parts.append(f"## {markdown_text(_title(curve, numbers))}, {curve.protocol}")
         if curve.ok:
             parts.append(markdown(_table(curve)).rstrip())
             if not curve.as_printed:
