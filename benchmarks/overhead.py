@@ -159,6 +159,9 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     measures = (workflow, learning_curve, dry_run, scaling, forest_memory, many_classes, second_run)
     parts = {measure.__name__: measure for measure in measures}
-    for name in sys.argv[1:] or parts:
+    if len(sys.argv) == 2:
         with tempfile.TemporaryDirectory() as scratch:
-            parts[name](Path(scratch))
+            parts[sys.argv[1]](Path(scratch))
+    else:  # each in a new process, as a child's peak memory starts from its parent's
+        for name in sys.argv[1:] or parts:
+            subprocess.run([sys.executable, __file__, name], check=True)
