@@ -7,7 +7,7 @@ import pytest
 from paper.made_up import SIZES, changed, curve, law, named, numbers_of, sweep
 
 from learning_capacity.estimate.advice.diagnosis import Diagnosis
-from learning_capacity.studies.evidence import Claim, Evidence
+from learning_capacity.studies.evidence import WORDS, Claim, Evidence
 from learning_capacity.studies.numbers import Run
 from learning_capacity.studies.paper.readings import reading_table
 from learning_capacity.studies.paper.verdicts import READINGS, Verdict, in_words, judged
@@ -118,6 +118,13 @@ def test_only_the_papers_recipe_earns_a_verdict(own, holds, words):
     found = judged(claim, numbers_of(own), "halving", "sigmoid")
     assert in_words(found) == words and found.text.startswith("seen")
     assert found.is_excused == (holds is False and found.holds is None)
+
+
+@pytest.mark.parametrize(("rate", "lacks"), [(0.5, WORDS), (0.05, "the paper's recipe")])
+def test_only_the_papers_recipe_can_find_fault_with_its_words(rate, lacks):
+    claim = Claim("", lambda curves: Evidence("", lacks=WORDS if curves else ""), (("mnist",),))
+    found = judged(claim, numbers_of(named("a", curve(800), lr=rate)), "halving", "sigmoid")
+    assert found.lacks == lacks and not found.is_excused
 
 
 def test_the_readings_change_one_thing_at_a_time():

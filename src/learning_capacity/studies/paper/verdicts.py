@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from ..evidence import GPU, NOT_RUN, Claim, Evidence, only_if
+from ..evidence import GPU, NOT_RUN, WORDS, Claim, Evidence, only_if
 from ..numbers import ESTIMATORS, PROTOCOL_TITLES, Numbers
 from .claims import paper_claims
 from .published import PAPER_EPOCHS, PAPER_SIZE
@@ -16,7 +16,7 @@ VERDICTS = {True: "holds", False: "does not hold", None: "not decidable at this 
 READINGS = [(protocol, estimator) for estimator, protocol in product(ESTIMATORS, PROTOCOL_TITLES)]
 RULES = (
     "Each claim is read four ways: on the split as printed and without the leak, and with C from "
-    "the paper's sigmoid and from the chords. The paper's own estimator gives the verdict.",
+    "the paper's sigmoid and from the chords. The chords alone never give a verdict.",
     "A claim holds if the sigmoid is for it under either split, and no reading is against it.",
     "It fails if no reading is for it, and the sigmoid is against it under both splits. One split "
     "is enough if the chords are against it under both.",
@@ -126,12 +126,14 @@ def judged(claim: Claim, numbers: Numbers, protocol: str, estimator: str) -> Evi
     if found is NOT_RUN and ("cifar10",) in claim.sources:
         return found._replace(lacks=GPU)
     found = by_recipe([curve for group in groups for curve in group], found, claim.any_size)
-    if found.holds is not False:
+    faults_the_words = found.holds is None and found.lacks == WORDS
+    if found.holds is not False and not faults_the_words:
         return found
-    if claim.judge(*(list(filter(is_faithful, group)) for group in groups)).holds is False:
+    faithful = claim.judge(*(list(filter(is_faithful, group)) for group in groups))
+    if in_words(faithful) == in_words(found):
         return found
     why = "this run departs from the paper's, so it cannot refute it"
-    return only_if(False, found, why)._replace(is_excused=True)
+    return only_if(False, found, why)._replace(is_excused=not faults_the_words)
 
 
 def verdicts(numbers: Numbers) -> list[Verdict]:

@@ -244,7 +244,11 @@ def what_we_ran(numbers: Numbers) -> pd.DataFrame:
             [title]
             + ["; ".join(dict.fromkeys(curve.data_label for curve in curves))]
             + ["; ".join(dict.fromkeys(curve.setup.recipe for curve in curves))]
-            + [f"{max(curve.top for curve in curves):,.0f}"]
+            + [
+                " to ".join(
+                    dict.fromkeys(f"{end(c.top for c in curves):,.0f}" for end in (min, max))
+                )
+            ]
             + [" or ".join(map(str, sorted(own))) or absent for own in models]
         )
     splits = (f"Models at that N, {title}" for title in PROTOCOL_TITLES.values())

@@ -33,9 +33,13 @@ def narrowest_beside_the_authors(numbers: Numbers) -> Iterator[str]:
     ]
     if found:
         ours = ", and ".join(f"{ranged(at_top(curve))} {title}" for title, curve in found)
+        weights = found[0][1].weights
+        shares = " and ".join(f"{at_top(curve).value / weights:.0%}" for _, curve in found)
         yield (
-            f"The narrowest network, FC-1-10, has {found[0][1].weights:,} weights. Our sigmoid "
-            f"gives it C = {ours}, where the authors' figure has about {NARROWEST_CAPACITY:,}."
+            f"The narrowest network, FC-1-10, has {weights:,} weights. Our sigmoid gives it "
+            f"C = {ours}. That is {shares} of them, where the authors' figure has about "
+            f"{NARROWEST_CAPACITY:,}, or {NARROWEST_CAPACITY / weights:.0%}. The caption of "
+            "Figure 1 calls C a small fraction but gives no bound, so we pass no verdict on that."
         )
 
 
