@@ -181,6 +181,11 @@ def test_the_share_of_leaves_is_not_judged_on_a_table_that_the_paper_leaves_out(
     assert in_words(found) == "lacks data" and "on 0 of the paper's 3 tables" in found.text
 
 
+def test_sgld_and_sgd_are_both_given_on_the_papers_axis():
+    text = networks.sgld_against_sgd(*beside_sgld(320, 0.1, "capacity")).text
+    assert "SGLD by its log-loss: 400 (" in text and "SGD: 800 (" in text
+
+
 def test_a_better_score_than_the_papers_is_not_held_against_it():
     found = networks.matches_table(*like_table_1(600, accuracy=0.99))
     assert in_words(found) == "lacks the authors' settings" and "better than" in found.text

@@ -11,7 +11,7 @@ from learning_capacity.studies.evidence import WORDS, Claim, Evidence
 from learning_capacity.studies.numbers import Run
 from learning_capacity.studies.paper.readings import reading_table
 from learning_capacity.studies.paper.verdicts import READINGS, Verdict, in_words, judged
-from learning_capacity.studies.reproduction.findings import grouped, remarks
+from learning_capacity.studies.reproduction.findings import beside_the_authors, grouped, remarks
 from learning_capacity.studies.setups import AnalysisSetup
 
 STATES = {
@@ -125,6 +125,14 @@ def test_only_the_papers_recipe_can_find_fault_with_its_words(rate, lacks):
     claim = Claim("", lambda curves: Evidence("", lacks=WORDS if curves else ""), (("mnist",),))
     found = judged(claim, numbers_of(named("a", curve(800), lr=rate)), "halving", "sigmoid")
     assert found.lacks == lacks and not found.is_excused
+
+
+def test_the_authors_row_does_not_carry_our_learning_rate():
+    own = changed(named("mnist", curve(800), lr=0.05), learner="lenet", learner_label="LeNet")
+    assert beside_the_authors(numbers_of(own), "mnist").iloc[0, :2].tolist() == [
+        "LeNet",
+        "the authors",
+    ]
 
 
 def test_the_readings_change_one_thing_at_a_time():

@@ -96,22 +96,20 @@ def sgld_against_sgd(numbers: Numbers, curves: Curves, column: str) -> Evidence:
             continue
         printed, value = curve.as_printed, "energy" if column == "energy" else "capacity"
         table = chain_averages(run, "_printed" if printed else "").dropna(subset=[f"{value}_low"])
-        sizes = table["N" if column == "energy" else "capacity_n"] / (
-            1 if printed else TRAINING_SHARE
-        )
+        share = 1 if printed else TRAINING_SHARE  # the log-loss is tabulated by the training rows
+        sizes = table["N" if column == "energy" else "capacity_n"] / share
         reached = sizes[sizes.map(curve.reaches).astype(bool)]
         if reached.empty:
             continue
         ours = Interval(*table.loc[reached.index[-1], [value, f"{value}_low", f"{value}_high"]])
-        form = "Eq. 17's 1 − p" if printed else "its log-loss, against the training rows"
+        ours = ours if column == "energy" else divided(ours, share)
+        form = "Eq. 17's 1 − p" if printed else "its log-loss"
         whose = f"{name(curve)} at N = {reached.iloc[-1]:,.0f}, SGLD by {form}"
         if column == "weights":
-            share = divided(ours, curve.weights)
-            found = Evidence(f"{whose}: {percent(share)}", within(share, -TINY, TINY))
+            used = divided(ours, curve.weights)
+            found = Evidence(f"{whose}: {percent(used)}", within(used, -TINY, TINY))
         else:
             sgd = curve.at(reached.iloc[-1], value)
-            if value == "capacity" and not printed:  # the log-loss is on the training rows
-                sgd = divided(sgd, curve.stretch)
             found = Evidence(f"{whose}: {ranged(ours)}; SGD: {ranged(sgd)}", above(ours, sgd))
         cases.append(found)
     return every(cases)

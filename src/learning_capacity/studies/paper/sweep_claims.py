@@ -83,7 +83,8 @@ def loss_rises_with_capacity(curves: Curves, at_largest: bool) -> Evidence:
         else:
             holds = False if known and _too_weak(table, reliability) else None
         text = f"N = {size:,.0f}: slope {line.slope.value:.1e}, p = {line.p_value:.1g}"
-        cases.append(Evidence(text, holds))
+        gist = f"p = {line.p_value:.1g}" if at_largest and holds is None else ""
+        cases.append(Evidence(text, holds, gist=gist))
     return same_recipe(curves, every(cases))
 
 

@@ -91,7 +91,8 @@ class Verdict(NamedTuple):
         if self.turns_on:
             said.append(f"by the paper's split and estimator, it {in_words(self.printed)}")
         elif self.holds is not None:
-            said += [f"{t}, it {in_words(one)}" for t, one in fitted.items() if one.holds is None]
+            unsaid = {t: one for t, one in fitted.items() if one.holds is None and not one.gist}
+            said += [f"{title}, it {in_words(one)}" for title, one in unsaid.items()]
         else:
             said += self._leanings()
         return "; ".join(filter(None, said))

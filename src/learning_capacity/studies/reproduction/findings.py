@@ -221,7 +221,9 @@ def beside_the_authors(numbers: Numbers, *experiments: str) -> pd.DataFrame:
     for key, theirs in PLOTTED.items():
         own = [curves[key, p] for p in PROTOCOL_TITLES if (key, p) in curves]
         for curve in own[:1]:
-            rows.append([name(curve), "the authors", *(f"{u:.2f}" for u in theirs)])
+            # Our name for it may hold our own learning rate.
+            model = curve.learner_label if curve.experiment == "mnist" else name(curve)
+            rows.append([model, "the authors", *(f"{u:.2f}" for u in theirs)])
         for curve in (curve for curve in own if not curve.is_borrowed):
             values = (
                 f"{curve.at(n, 'energy').value:.2f}" if curve.reaches(n) else ""
