@@ -10,11 +10,10 @@ from matplotlib.axes import Axes
 
 from ...plots.curves import CAPACITY_LABEL, ENERGY_LABEL, draw_points, fit_scale, log_x
 from ...plots.style import MARKERS, mark_missing, panels, plain
-from ..evidence import regress
 from ..numbers import ESTIMATORS, PROTOCOL_TITLES, Curve, Numbers
 from .curve_figures import Drawn, gathered, labelled
 from .looks import dataset_look, network_look
-from .sweep import across, common_top, six_sizes
+from .sweep import across, c_on_weights, common_top, six_sizes, u_on_c
 
 _LEAST_SHOWN = 5
 
@@ -68,7 +67,7 @@ def figure1(numbers: Numbers) -> Drawn:
         table = across([curve.read_by(estimator) for curve in curves], common_top(curves))
         _against_weights(axes, table, "capacity")
         _mark_misfits(axes, table, "weights", "capacity")
-        if line := regress(table["weights"], table["capacity"]):
+        if line := c_on_weights(table):
             slope, low, high = line.slope
             label = f"slope {slope:.2g} ({low:.2g} to {high:.2g})"
             fitted = line.intercept + slope * table["weights"]
@@ -114,7 +113,7 @@ def figure4(numbers: Numbers) -> Drawn:
 
 def _at_one_size(axes: Axes, table: pd.DataFrame, place: int) -> pd.DataFrame:
     colour, label = mpl.colormaps["viridis"](place / 5.6), f"N = {table['nominal_n'].iloc[0]:,.0f}"
-    if line := regress(table["capacity"], table["energy"]):
+    if line := u_on_c(table):
         x = np.linspace(table["capacity"].min(), table["capacity"].max(), 20)
         axes.plot(x, line.intercept + line.slope.value * x, color=colour)
         label += f": slope {line.slope.value:.2g}, p = {line.p_value:.2g}"

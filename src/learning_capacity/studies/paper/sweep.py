@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from ...estimate.interval import columns
+from ..evidence import Line, regress
 from ..numbers import Curve
 
 FIGURE4_SIZES = (200, 1000, 2000, 4000, 10_000, 50_000)
@@ -24,6 +25,16 @@ def across(curves: Sequence[Curve], nominal: float) -> pd.DataFrame:
     for name in ("energy", "capacity"):
         table |= columns(name, [curve.at(nominal, name) for curve in curves])
     return pd.DataFrame(table).assign(nominal_n=nominal)
+
+
+def c_on_weights(table: pd.DataFrame) -> Line | None:
+    """Figure 1's line through a table from `across`."""
+    return regress(table["weights"], table["capacity"])
+
+
+def u_on_c(table: pd.DataFrame) -> Line | None:
+    """Figure 4's line through a table from `across`."""
+    return regress(table["capacity"], table["energy"])
 
 
 def by_depth(curves: Sequence[Curve]) -> dict[int, list[Curve]]:

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..evidence import NOT_RUN, WORDS, Evidence, every, regress
+from ..evidence import NOT_RUN, WORDS, Evidence, every
 from .curve_claims import Curves
 from .published import SLOPE, SLOPE_ERROR
 from .recipe import same_recipe
-from .sweep import across, by_depth, common_top, six_sizes
+from .sweep import across, by_depth, c_on_weights, common_top, six_sizes, u_on_c
 from .table1 import ranged
 
 PAPER_P_VALUE = 0.005
@@ -21,7 +21,7 @@ LEAST_RELIABILITY = 0.2
 
 def falls_with_weights(curves: Curves) -> Evidence:
     table = across(curves, common_top(curves)) if curves else None
-    if table is None or not (line := regress(table["weights"], table["capacity"])):
+    if table is None or not (line := c_on_weights(table)):
         return NOT_RUN
     # An interval that excludes the paper's contradicts it, even if it also includes 0.
     slope = line.slope
@@ -72,7 +72,7 @@ def loss_rises_with_capacity(curves: Curves, at_largest: bool) -> Evidence:
     cases = []
     for size in six_sizes(curves)[-1:] if at_largest else six_sizes(curves)[:-1]:
         table = across(curves, size)
-        if not (line := regress(table["capacity"], table["energy"])):
+        if not (line := u_on_c(table)):
             continue
         significant, reliability = line.p_value < PAPER_P_VALUE, _reliability(table)
         known = reliability > LEAST_RELIABILITY

@@ -242,15 +242,13 @@ def what_we_ran(numbers: Numbers) -> pd.DataFrame:
         models = [{c.models for c in curves if c.protocol == own} for own in PROTOCOL_TITLES]
         is_shared = any(curve.is_borrowed for curve in numbers.curves(experiment))
         absent = "the same models, as the leak would be slight" if is_shared else "none"
+        tops = [curve.top for curve in curves]
+        least, most = f"{min(tops):,.0f}", f"{max(tops):,.0f}"
         rows.append(
             [title]
             + ["; ".join(dict.fromkeys(curve.data_label for curve in curves))]
             + ["; ".join(dict.fromkeys(curve.setup.recipe for curve in curves))]
-            + [
-                " to ".join(
-                    dict.fromkeys(f"{end(c.top for c in curves):,.0f}" for end in (min, max))
-                )
-            ]
+            + [f"{least} to {most}" if least != most else most]
             + [" or ".join(map(str, sorted(own))) or absent for own in models]
         )
     splits = (f"Models at that N, {title}" for title in PROTOCOL_TITLES.values())

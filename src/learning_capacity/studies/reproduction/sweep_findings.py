@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-import pandas as pd
-
-from ..evidence import Line, regress
+from ..evidence import Line
 from ..numbers import PROTOCOL_TITLES, Curve, Numbers
 from ..paper.curve_claims import at_top
 from ..paper.published import (
@@ -13,7 +11,7 @@ from ..paper.published import (
     published_key,
 )
 from ..paper.recipe import lacking
-from ..paper.sweep import across, by_depth, common_top, six_sizes
+from ..paper.sweep import across, by_depth, c_on_weights, common_top, six_sizes, u_on_c
 from ..paper.sweep_claims import PAPER_P_VALUE
 from ..paper.table1 import ranged
 
@@ -49,7 +47,7 @@ def slope_beside_the_authors(numbers: Numbers) -> Iterator[str]:
     for title, curves in _sweeps(numbers):
         table = across(curves, common_top(curves))
         for slopes, part in [(whole, table), (without, table[table.duplicated("hidden_layers")])]:
-            if line := regress(part["weights"], part["capacity"]):
+            if line := c_on_weights(part):
                 slopes.append(f"{ranged(line.slope, '.2g')} {title}")
     if without:
         yield (
@@ -83,7 +81,7 @@ def slopes_by_size(numbers: Numbers) -> Iterator[str]:
     counts, falls = [], False
     for title, curves in _sweeps(numbers):
         tables = {size: across(curves, size) for size in six_sizes(curves)[:-1]}
-        if lines := {size: line for size, table in tables.items() if (line := _u_on_c(table))}:
+        if lines := {size: line for size, table in tables.items() if (line := u_on_c(table))}:
             missed = [f"{size:,.0f}" for size, line in lines.items() if not _rises(line)]
             where = f" (not at N = {' or '.join(missed)})" if missed else ""
             counts.append(f"{len(lines) - len(missed)} of {len(lines)} sizes {title}{where}")
@@ -103,7 +101,7 @@ def slopes_within_depths(numbers: Numbers) -> Iterator[str]:
             line
             for size in six_sizes(curves)[:-1]
             for _, part in across(curves, size).groupby("hidden_layers")
-            if (line := _u_on_c(part))
+            if (line := u_on_c(part))
         ]
         if lines:
             counts.append(f"{sum(map(_rises, lines))} of {len(lines)} cases {title}")
@@ -112,10 +110,6 @@ def slopes_within_depths(numbers: Numbers) -> Iterator[str]:
             "Those slopes pool the depths. Within one depth, with fewer networks to a line, U "
             f"rises at that p in {', and in '.join(counts)}."
         )
-
-
-def _u_on_c(table: pd.DataFrame) -> Line | None:
-    return regress(table["capacity"], table["energy"])
 
 
 def _rises(line: Line) -> bool:
