@@ -13,7 +13,7 @@ from benchmarks.hard_problems import ROWS, TRUE_SIZES
 from learning_capacity import estimate_capacity
 from learning_capacity.estimate.advice.diagnosis import Diagnosis
 from learning_capacity.estimate.forecast.clues import Clues
-from learning_capacity.estimate.measurement import Measurement
+from learning_capacity.stats.measurement import Measurement
 
 DRAWS_PER_DATA_SET = 2
 

@@ -22,7 +22,7 @@ from sklearn.tree import DecisionTreeClassifier
 import learning_capacity
 from learning_capacity import compare, fit_curve
 from learning_capacity.errors import InputError
-from learning_capacity.store import shelf
+from learning_capacity.store import spill
 
 pytestmark = pytest.mark.filterwarnings("ignore::learning_capacity.errors.CapacityWarning")
 X, Y = make_classification(500, 6, n_redundant=0, flip_y=0.1, random_state=0)
@@ -410,7 +410,7 @@ def test_a_loss_and_its_interval_are_never_negative():
 
 def test_outcomes_that_leave_the_memory_give_the_same_result(monkeypatch):
     whole = estimate(GaussianNB(), metric="f1")
-    monkeypatch.setattr(shelf, "_BYTES_IN_MEMORY", 10_000)
+    monkeypatch.setattr(spill, "_BYTES_IN_MEMORY", 10_000)
     packed = estimate(GaussianNB(), metric="f1")
     assert sum(len(outcome.rows) > 0 for outcome in packed.models.outcomes.facts.values()) < 5
     assert packed.curve.equals(whole.curve) and packed.advice == whole.advice

@@ -25,10 +25,10 @@ from learning_capacity.estimate.metrics.base import Scored
 from learning_capacity.files import file_digest, read_json
 from learning_capacity.learners.scikit.learner import ScikitLearner
 from learning_capacity.measure.cells import Cells
+from learning_capacity.outcome import MOST_RIVALS, classified
 from learning_capacity.protocols.halving import Halving
 from learning_capacity.report.verdict import verdict
 from learning_capacity.results.plan import Prices
-from learning_capacity.store.outcome import MOST_RIVALS, classified
 
 ROWS = 400
 TOP = [s for s in Halving(replicates=5).on(ROWS).splits() if s.cell.n == 320]

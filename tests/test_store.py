@@ -19,10 +19,10 @@ from learning_capacity.data.dataset import Dataset
 from learning_capacity.errors import CapacityWarning, InputError
 from learning_capacity.learners.own_code import FunctionLearner
 from learning_capacity.measure.cells import Cells
+from learning_capacity.origin import Origin
+from learning_capacity.outcome import Outcome, Predictions
 from learning_capacity.protocols.base import Cell, Split
 from learning_capacity.store.folder import Store, read_located
-from learning_capacity.store.origin import Origin
-from learning_capacity.store.outcome import Outcome, Predictions
 
 FIXTURE = Path(__file__).parent / "fixtures" / "store-format-1"
 # What the fixture holds: one cell of every sort. It is never written again.

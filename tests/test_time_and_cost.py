@@ -11,9 +11,9 @@ from sklearn.linear_model import LinearRegression
 from learning_capacity import compare, estimate_capacity
 from learning_capacity.data.own_files import Npz
 from learning_capacity.errors import InputError
-from learning_capacity.estimate.pooling import Replicate, pool_windows
 from learning_capacity.measure import rounds
 from learning_capacity.protocols.forward import Forward
+from learning_capacity.stats.pooling import Replicate, pool_windows
 
 pytestmark = pytest.mark.filterwarnings("ignore::learning_capacity.errors.CapacityWarning")
 

@@ -14,9 +14,9 @@ from benchmarks.pilots.tables import TABLES
 from learning_capacity.estimate.forecast.clues import Clues
 from learning_capacity.estimate.forecast.correction import Networks, shipped
 from learning_capacity.estimate.forecast.forecaster import Forecaster
-from learning_capacity.estimate.measurement import Measurement
 from learning_capacity.estimate.metric_curve import Pilot
 from learning_capacity.results.plan import MetricResult
+from learning_capacity.stats.measurement import Measurement
 from learning_capacity.store.typed_json import typed
 
 CURVES = Path(__file__).with_name("curves.json.gz")

@@ -16,7 +16,7 @@ __all__ = ["TorchLearner", "compare", "estimate_capacity", "fit_curve", "load", 
 _HOMES = dict.fromkeys(__all__, ".api") | {
     "TorchLearner": ".learners.networks.learner",
     "own_metric": ".estimate.metrics.scorers",
-    "__version__": ".store.origin",
+    "__version__": ".origin",
 }
 
 

@@ -14,10 +14,10 @@ from learning_capacity.errors import InputError
 from learning_capacity.estimate.advice.decision import weigh
 from learning_capacity.estimate.advice.diagnosis import Diagnosis
 from learning_capacity.estimate.advice.text import Advice
-from learning_capacity.estimate.interval import Interval
 from learning_capacity.estimate.metric_curve import MetricCurve
 from learning_capacity.estimate.regime import find_regime
 from learning_capacity.estimate.unpaired import measure_unpaired
+from learning_capacity.stats.interval import Interval
 
 pytestmark = pytest.mark.filterwarnings("ignore::learning_capacity.errors.CapacityWarning")
 N = 64 * 2 ** np.arange(7)

@@ -5,13 +5,13 @@ from scipy import stats
 from learning_capacity.data.dataset import Dataset
 from learning_capacity.errors import InputError
 from learning_capacity.estimate.energy import Aggregate
-from learning_capacity.estimate.halving import measure_halving
-from learning_capacity.estimate.measurement import Measurement
 from learning_capacity.estimate.metrics.losses import row_losses
+from learning_capacity.outcome import Outcome
+from learning_capacity.protocols.chords import measure_halving
 from learning_capacity.protocols.halving import Halving
 from learning_capacity.protocols.paper import Paper
-from learning_capacity.store.outcome import Outcome
-from learning_capacity.store.shelf import Outcomes
+from learning_capacity.stats.measurement import Measurement
+from learning_capacity.store.spill import Outcomes
 from learning_capacity.store.typed_json import as_plain, typed
 
 ROWS = 640

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from learning_capacity.estimate.pooling import Replicate
 from learning_capacity.estimate.screening import heavy_tails, too_few_groups
+from learning_capacity.stats.pooling import Replicate
 
 
 @pytest.mark.parametrize(

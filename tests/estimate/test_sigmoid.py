@@ -6,13 +6,13 @@ import pytest
 from scipy import integrate, special
 
 from learning_capacity.errors import InputError
-from learning_capacity.estimate.interval import COLUMNS
 from learning_capacity.estimate.laws.sigmoid import (
     SigmoidLaw,
     fit_sigmoid,
     sigmoid_capacity,
     sigmoid_energy,
 )
+from learning_capacity.stats.interval import COLUMNS
 
 N = 64.0 * 2 ** np.arange(10)
 TRUTH = {"a": 50.0, "b": 7.0, "c": 1.5, "floor": 0.05}

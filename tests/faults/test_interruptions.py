@@ -111,7 +111,7 @@ TERMINATED_STEP = """
 import os, signal, time
 from learning_capacity.learners.base import Learner
 from learning_capacity.measure.cells import Cells
-from learning_capacity.store.outcome import Outcome
+from learning_capacity.outcome import Outcome
 from learning_capacity.protocols.halving import Halving
 from learning_capacity.store.folder import Store
 from learning_capacity.workflow.steps.step import run_step

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from paper.made_up import SIZES, changed, curve, law, measured, named, numbers_of, sweep
 
-from learning_capacity.estimate.interval import Interval
+from learning_capacity.stats.interval import Interval
 from learning_capacity.studies.evidence import NOT_RUN, Evidence, above, every, within
 from learning_capacity.studies.numbers import Run
 from learning_capacity.studies.paper import bayes_figures

@@ -150,5 +150,5 @@ def test_an_analysis_depends_on_all_the_code_that_it_imports_and_on_no_plot():
             Source((PACKAGE / "studies/dynamics/link.py",), PACKAGE.parent)
         )
     }
-    assert {"estimate/halving.py", "protocols/halving.py", "studies/dynamics/network.py"} <= used
+    assert {"protocols/chords.py", "protocols/halving.py", "studies/dynamics/network.py"} <= used
     assert [name for name in used if name.startswith("plots/") or "figures" in name] == []

@@ -254,10 +254,10 @@ def estimate(
     )
     question = Question(metric, goal, threshold).settled(rows, schedule, [*models.values()])
     is_wanted = embed.lower() != "none" if embed else are_default
-    if embed and is_wanted and not (data.texts or data.pictures):
+    if embed and is_wanted and not (data.texts or data.images):
         raise InputError("--embed is for free text and for pictures, and the table has neither.")
     embedding = None
-    if is_wanted and (data.texts or data.pictures):
+    if is_wanted and (data.texts or data.images):
         embedding = Embedding(data, embed, out / "vectors", terminal)
     several = len(models) > 1 or embedding is not None
     terminal.show_input(data.summary + rows.splitting, data.warnings)

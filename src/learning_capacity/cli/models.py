@@ -15,7 +15,7 @@ from ..learners.scikit.named import build_model
 from ..progress import bar, lines
 from ..report.terminal import Terminal
 from ..store.vectors import vectors_of
-from ..tables.pictures import as_vectors
+from ..tables.images import as_vectors
 from ..tables.user_table import UserTable
 
 _MOST_BOOSTED_CLASSES = 20  # it grows a tree for each class in each round
@@ -54,7 +54,7 @@ class Embedding:
         table = self.table
         columns: dict[Content, dict[str, list[str]]] = {
             "texts": {name: table.features[name].fillna("").tolist() for name in table.texts},
-            "pictures": table.pictures,
+            "pictures": table.images,
         }
         own = Encoder.fetched(self.chosen, self.terminal.status) if self.chosen else None
         if own and not columns[own.content]:

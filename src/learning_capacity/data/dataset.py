@@ -14,6 +14,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from ..files import atomic_path, read_json
+from ..tasks import Task, task_of_labels
 
 _OPTIONAL = ("groups", "weights", "order")
 
@@ -70,6 +71,10 @@ class Dataset:
     def names(self) -> np.ndarray:
         """Each class's label."""
         return np.arange(self.classes) if self.labels is None else self.labels
+
+    @cached_property
+    def task(self) -> Task:
+        return task_of_labels(self.names)
 
     @cached_property
     def ranks(self) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..protocols.base import Cell
-from .measurement import Measurement
+from ..stats.measurement import Measurement
 from .metrics.losses import PROBABILITY_FLOOR
 from .unpaired import measure_unpaired
 

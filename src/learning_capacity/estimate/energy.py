@@ -13,18 +13,18 @@ import pandas as pd
 
 from ..data.dataset import Dataset
 from ..errors import InputError
+from ..outcome import VOTES_ONLY, Outcome, Predictions, classified
 from ..protocols.base import Cell, Protocol
-from ..store.outcome import VOTES_ONLY, Outcome, Predictions, classified
-from ..store.shelf import Outcomes
+from ..protocols.chords import measure_replicates, split_replicates
+from ..stats.measurement import Measurement
+from ..stats.pooling import Replicate
+from ..store.spill import Outcomes
 from .by_size import equation_15, floor_warning, score_table
-from .halving import measure_replicates, split_replicates
 from .labels import positive_class
-from .measurement import Measurement
 from .metric_curve import checked_metric
 from .metrics import METRICS
 from .metrics.base import Metric, Scored, joined
 from .metrics.losses import EXACT_LOSS, LARGEST_LOSS, LOG_LOSS, row_losses
-from .pooling import Replicate
 from .screening import heavy_tails, too_few_groups, usable_cells, with_few_mistakes
 
 _VOTES_ONLY_NOTE = (

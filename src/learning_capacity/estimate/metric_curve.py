@@ -11,11 +11,11 @@ import pandas as pd
 
 from ..data.dataset import Dataset
 from ..errors import InputError
+from ..stats.interval import Interval
+from ..stats.measurement import Measurement
 from .forecast.clues import Clues
 from .forecast.features import Hints
 from .forecast.forecaster import Forecaster, RowsNeeded
-from .interval import Interval
-from .measurement import Measurement
 from .metrics import METRICS
 from .metrics.base import Metric, Scale
 

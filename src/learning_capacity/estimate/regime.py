@@ -4,8 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-from .interval import Interval
-from .measurement import Measurement
+from ..stats.interval import Interval
+from ..stats.measurement import Measurement
 
 Regime = Literal["growing", "flat", "falling", "undetermined"]
 FLAT_SLOPE = 0.25

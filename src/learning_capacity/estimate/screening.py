@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import InputError
+from ..outcome import Outcome
 from ..protocols.base import Cell
-from ..store.outcome import Outcome
-from .measurement import Measurement
-from .pooling import Replicate
+from ..stats.measurement import Measurement
+from ..stats.pooling import Replicate
 
 FEWEST_GROUPS = 40
 _FEW_MISTAKES = 2

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..store.outcome import FIT_SECONDS, Predictions
+from ..outcome import FIT_SECONDS, Predictions
 from .energy import Aggregate
 from .forecast.clues import SIZES, Clues
 from .metrics.base import Metric

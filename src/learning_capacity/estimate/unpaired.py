@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from ..errors import InputError
-from .measurement import Measurement
+from ..stats.measurement import Measurement
 
 _SHORTEST_SPAN = 1.7  # closer sizes give chords that are mostly noise
 MOST_SIZES = 2000

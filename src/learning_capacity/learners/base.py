@@ -9,9 +9,9 @@ from typing import Any
 
 from ..data.dataset import Dataset
 from ..errors import CapacityWarning, InputError
+from ..outcome import Outcome
 from ..protocols.base import Cell, Split
 from ..store.checkpoints import Checkpoints
-from ..store.outcome import Outcome
 
 SCORES_ONLY = (
     "To weight the scores alone, pass --weight-scores-only (in Python, weight_scores_only=True)."

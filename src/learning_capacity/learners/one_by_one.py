@@ -22,10 +22,10 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 from threadpoolctl import threadpool_limits
 
 from ..data.dataset import Dataset, take
+from ..origin import origin_here
+from ..outcome import Outcome
 from ..processes import end_with_parent
 from ..protocols.base import Split
-from ..store.origin import origin_here
-from ..store.outcome import Outcome
 from .base import Batches, Learner, ModelError, Work, recorded_warnings
 
 WORKER_START_SECONDS = 3  # a smaller saving is lost while the workers import their libraries

@@ -19,11 +19,11 @@ import pyarrow as pa
 from ..data.dataset import Dataset, codes_by_label, is_arrow_frame
 from ..errors import InputError
 from ..files import checksum, file_digest
+from ..outcome import Outcome, classified, regressed
 from ..processes import end_descendants
 from ..protocols.base import Split
 from ..settings import Positive
 from ..store.fingerprint import describe
-from ..store.outcome import Outcome, classified, regressed
 from ..store.source_files import Source, source_digest
 from .base import SCORES_ONLY, Batches, Learner, Work
 from .kind import LearnerKind

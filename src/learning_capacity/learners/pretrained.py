@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..files import digest, read_json
-from ..tables.pictures import read_picture
+from ..tables.images import read_picture
 
 Content = Literal["texts", "pictures"]
 DEFAULTS: dict[Content, str] = {

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ..data.dataset import Dataset
 from ..files import digest
 from ..learners.base import Learner, Work
+from ..outcome import Outcome
 from ..processes import unwinding_on_signals
 from ..progress import Progress
 from ..protocols.base import Split
@@ -19,8 +20,7 @@ from ..store import older_formats
 from ..store.cell_file import seconds_in
 from ..store.checkpoints import Checkpoints
 from ..store.folder import Store, read_located
-from ..store.outcome import Outcome
-from ..store.shelf import Outcomes, Shelf
+from ..store.spill import DiskSpill, Outcomes
 from . import recheck
 
 # Cheap cells share a file; a killed process loses at most this much finished work.
@@ -45,7 +45,7 @@ class Cells:
         self.learner, self.data, self.store = learner, data, store
         self.notes: list[str] = []
         self._passed: dict[Path, bool] = {}  # the folders that were checked
-        self._shelf = Shelf()
+        self._shelf = DiskSpill()
 
     @cached_property
     def study(self) -> str:

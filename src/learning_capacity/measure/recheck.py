@@ -12,8 +12,8 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..learners.base import Learner, Work
+from ..outcome import Outcome
 from ..protocols.base import FOLDS, Split
-from ..store.outcome import Outcome
 
 VARIABLE = "LEARNING_CAPACITY_RECHECK"
 _SHARE_OF_THE_COST = 0.09  # of training the stored cells, in rows and in seconds

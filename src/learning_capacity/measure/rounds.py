@@ -13,13 +13,13 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..estimate.energy import Aggregate
-from ..estimate.measurement import Measurement
 from ..progress import Progress, duration
 from ..protocols import PROTOCOLS
 from ..protocols.base import FOLDS, Cell, Layout, Split
 from ..protocols.forward import FEWEST_WINDOWS
 from ..settings import MAX_ROWS
-from ..store.shelf import Outcomes
+from ..stats.measurement import Measurement
+from ..store.spill import Outcomes
 from .cells import Cells
 
 # Under a limit, scoring a fifth of a huge table would cost more than the training does.

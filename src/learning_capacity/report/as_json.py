@@ -3,9 +3,9 @@
 import json
 
 from ..estimate.advice.sentences import GOAL_FACTORS
-from ..estimate.interval import COLUMNS
 from ..results.result import Result
 from ..settings import Json
+from ..stats.interval import COLUMNS
 from .content import Report
 
 

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..estimate.interval import COLUMNS
 from ..results.check import Check
 from ..results.comparison import Comparison, compare
 from ..results.plan import Plan, Prices, cheapest
 from ..results.result import Result
 from ..results.segments import Segments
+from ..stats.interval import COLUMNS
 from .verdict import best_of, contenders, verdict
 
 FORECAST_FACTORS = (2, 4)

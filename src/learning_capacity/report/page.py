@@ -3,9 +3,9 @@
 import base64
 from typing import Any
 
+from ..origin import __version__
 from ..plots.pages import render
 from ..results.segments import MIX
-from ..store.origin import __version__
 from .content import Report
 from .readable import plan_table, result_table, segment_table, table_note
 

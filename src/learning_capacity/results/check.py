@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ..estimate.advice.sentences import ranged
-from ..estimate.interval import Interval
 from ..estimate.metric_curve import MetricCurve, require_one_metric
+from ..stats.interval import Interval
 
 
 class Check(NamedTuple):

@@ -12,10 +12,10 @@ from ..errors import InputError
 from ..estimate.advice.decision import SURE
 from ..estimate.advice.sentences import figure
 from ..estimate.forecast.forecaster import share_below
-from ..estimate.interval import Interval, columns
-from ..estimate.measurement import Measurement
 from ..estimate.metric_curve import AHEAD, MetricCurve, require_one_metric
-from ..estimate.pooling import Pooled, Replicate, deviations, pool_windows
+from ..stats.interval import Interval, columns
+from ..stats.measurement import Measurement
+from ..stats.pooling import Pooled, Replicate, deviations, pool_windows
 from .plan import Plan, Prices, cheapest
 from .result import Result
 

@@ -18,10 +18,10 @@ from ..learners.scikit import traits
 from ..learners.user_model import learner_of
 from ..measure.cells import Cells
 from ..measure.rounds import Schedule, first_look, measure_in_rounds
+from ..outcome import regressed
 from ..progress import Progress
 from ..protocols import PROTOCOLS
 from ..store.folder import Store
-from ..store.outcome import regressed
 from .record import CurveRecord, RunFacts
 from .result import Result
 

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from ..estimate.interval import Interval
 from ..estimate.laws.fit_result import CurveFit, TabulatedFit
 from ..estimate.laws.sigmoid import FEWEST_SIZES, fit_sigmoid
 from ..estimate.regime import Regime, capacity_slope
+from ..stats.interval import Interval
 from .result import Result
 
 _GRID_POINTS = 40

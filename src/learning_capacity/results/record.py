@@ -11,13 +11,13 @@ from ..errors import InputError
 from ..estimate.advice.diagnosis import Diagnosis, diagnose
 from ..estimate.energy import Aggregate
 from ..estimate.forecast.clues import Clues
-from ..estimate.measurement import Measurement
 from ..estimate.metric_curve import Pilot
 from ..estimate.metrics import METRICS
 from ..estimate.metrics.base import Scale
 from ..estimate.training import clues_of
 from ..estimate.unpaired import measure_unpaired
 from ..protocols import PROTOCOLS
+from ..stats.measurement import Measurement
 from .plan import MetricResult
 
 _RARE_SHARE = 0.2  # under this, accuracy says little of the rarer class

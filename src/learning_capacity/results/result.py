@@ -14,12 +14,12 @@ from ..estimate.advice.sentences import advise_on_goal
 from ..estimate.advice.text import Advice
 from ..estimate.energy import Aggregate
 from ..estimate.forecast.forecaster import Forecast, RowsNeeded, checked_size
-from ..estimate.interval import Interval
 from ..estimate.laws.fit_result import CurveFit
 from ..estimate.regime import Regime, find_regime
 from ..estimate.training import seconds_at, training_table
 from ..estimate.unpaired import thinned
 from ..protocols.base import Cell
+from ..stats.interval import Interval
 from .check import Check, check
 from .plan import MetricResult
 from .record import CurveRecord, MetricRecord, RunFacts

@@ -10,9 +10,9 @@ import pyarrow.parquet as pq
 
 from ..data.dataset import Dataset
 from ..errors import InputError
+from ..origin import Origin
+from ..outcome import Outcome, Predictions
 from . import older_formats
-from .origin import Origin
-from .outcome import Outcome, Predictions
 
 FORMAT_VERSION = 3
 _VERSION_KEY = b"learning_capacity_format"

@@ -22,9 +22,9 @@ import pyarrow as pa
 from ..data.dataset import Dataset
 from ..errors import CapacityWarning
 from ..files import checksum, file_digest, write_bytes
+from ..outcome import Outcome
 from .cell_file import FORMAT_VERSION, file_content, keys_in, outcomes_in, refuse_newer
 from .older_formats import inherited_by
-from .outcome import Outcome
 
 _ABANDONED_SECONDS = 24 * 3600
 

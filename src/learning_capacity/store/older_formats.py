@@ -15,7 +15,7 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..files import write_bytes
-from .outcome import Outcome
+from ..outcome import Outcome
 
 _STUDY = "[0-9a-f]" * 32
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ..estimate.interval import Interval
+from ..stats.interval import Interval
 
 
 class Evidence(NamedTuple):

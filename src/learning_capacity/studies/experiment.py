@@ -4,11 +4,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..estimate.interval import Interval
 from ..plots.curves import draw_band, log_x
 from ..plots.style import Look, look_at, plain
 from ..plots.tables import markdown, markdown_text
 from ..protocols import PROTOCOLS
+from ..stats.interval import Interval
 from .numbers import Curve, Numbers
 from .paper.curve_figures import Drawn, Row, curve_grid, gathered, labelled
 from .paper.table1 import ranged

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..estimate.interval import CAPACITY_COLUMNS, COLUMNS, Interval
 from ..estimate.laws.fit_result import TabulatedFit
-from ..estimate.measurement import Measurement
 from ..files import read_json
 from ..protocols import PROTOCOLS
 from ..protocols.base import FOLDS
 from ..results.fits import Fits
 from ..results.record import CurveRecord
 from ..settings import Json
+from ..stats.interval import CAPACITY_COLUMNS, COLUMNS, Interval
+from ..stats.measurement import Measurement
 from ..store.typed_json import typed
 from .setups import AnalysisSetup, CurveSetup
 

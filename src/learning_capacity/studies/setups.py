@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from ..data.source import Source
 from ..learners.kind import LearnerKind
+from ..origin import Origin
 from ..protocols.base import Protocol
 from ..settings import Json, Settings
-from ..store.origin import Origin
 
 NAMES = ["dataset", "learner", "protocol"]  # of a curve, within its experiment
 Status = Literal["ok", "unavailable", "failed"]

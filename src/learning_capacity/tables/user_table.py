@@ -12,8 +12,8 @@ from .cell_text import clean, counted, find_column, line_at, quoted
 from .columns import Column, file_style, read_feature, read_labels
 from .grid import Grid
 from .ids import named_like_id
+from .images import CLASS, located, read_folder, thumbnails
 from .leaks import Guards
-from .pictures import CLASS, located, read_folder, thumbnails
 from .second_file import require_one_kind, with_test_rows
 from .table_file import read_grid
 from .target_column import read_groups, read_order, read_target, read_weights
@@ -37,7 +37,7 @@ class UserTable:
     """Numbers and dates are float64, categories are `category`, and free text is `string`.
 
     A column of pictures stands in the features as the float32 pixels of its thumbnails, and in
-    `pictures` as paths. The last `test_rows` rows are those of a test file.
+    `images` as paths. The last `test_rows` rows are those of a test file.
     """
 
     features: pd.DataFrame
@@ -52,7 +52,7 @@ class UserTable:
     guards: list[str] = field(default_factory=list)  # what they found, for the summary
     groups_were_found: bool = False
     drifts_with: str | None = None  # the column that a guard took the order from
-    pictures: dict[str, list[str]] = field(default_factory=dict)
+    images: dict[str, list[str]] = field(default_factory=dict)
     test_rows: int = 0
     segments: np.ndarray | None = None
 
@@ -66,7 +66,7 @@ class UserTable:
     def is_mostly_content(self) -> bool:
         """Whether texts and pictures are half of its columns or more."""
         plain = sum(kind != np.float32 for kind in self.features.dtypes) - len(self.texts)
-        return len(self.texts) + len(self.pictures) >= plain
+        return len(self.texts) + len(self.images) >= plain
 
     @property
     def y(self) -> pd.Series:
@@ -203,7 +203,7 @@ def load_table(
         guards.notes,
         groups_were_found=members is None and guards.groups is not None,
         drifts_with=guards.ordered_by,
-        pictures={name: cells[name].tolist() for name in pictured},
+        images={name: cells[name].tolist() for name in pictured},
         test_rows=test_rows,
         segments=None
         if by is None

@@ -6,9 +6,9 @@ from numbers import Real
 from typing import Literal
 
 from ...errors import InputError
+from ...stats.interval import Interval
+from ...stats.measurement import Measurement
 from ..forecast.forecaster import share_below
-from ..interval import Interval
-from ..measurement import Measurement
 from ..metric_curve import MetricCurve
 from ..metrics.base import Scale
 from .diagnosis import Diagnosis

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...store.outcome import Outcome
+from ...outcome import Outcome
+from ...stats.interval import Interval
+from ...stats.measurement import Measurement
+from ...stats.pooling import Replicate, deviations
 from ..energy import Aggregate
-from ..interval import Interval
-from ..measurement import Measurement
 from ..metrics import METRICS
 from ..metrics.losses import CALIBRATED_LOSS, MOST_CALIBRATED_CLASSES
-from ..pooling import Replicate, deviations
 
 _MOST_MODELS, _ENOUGH_ROWS = 5, 20_000
 # Folds are trained on each other's rows, so on pure noise they agree more than their errors allow.

@@ -2,7 +2,7 @@
 
 import math
 
-from ..interval import Interval
+from ...stats.interval import Interval
 from ..metric_curve import MetricCurve
 
 GOAL_FACTORS = (2, 4, 10)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..interval import Interval
-from ..measurement import Measurement
+from ...stats.interval import Interval
+from ...stats.measurement import Measurement
 from ..metric_curve import MetricCurve
 from ..regime import find_regime
 from .decision import WORTHWHILE_SHARE, Finding, decide, lacks_signal, repeats_that_settle

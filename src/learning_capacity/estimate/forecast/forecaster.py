@@ -10,8 +10,8 @@ import numpy as np
 from scipy import interpolate, special
 
 from ...errors import InputError
-from ..interval import Interval
-from ..measurement import Measurement
+from ...stats.interval import Interval
+from ...stats.measurement import Measurement
 from ..noise import RESOLUTION, magnitude, regularised
 from .correction import COEFFICIENTS, Networks, agreed, corrected, shipped
 from .features import NO_HINTS, Hints, features

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ...errors import InputError
-from ..interval import COLUMNS, Interval
+from ...stats.interval import COLUMNS, Interval
 
 Status = Literal["ok", "lack of fit", "too few sizes", "failed"]
 

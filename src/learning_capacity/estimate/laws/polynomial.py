@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial import legendre
 from scipy import linalg, optimize, special
 
-from ..interval import Interval
+from ...stats.interval import Interval
 from ..noise import Noise
 from .fit_result import Band, CurveFit, too_few_sizes, verdict
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import optimize, special
 from scipy.special import expit
 
-from ..interval import Interval
+from ...stats.interval import Interval
 from ..noise import Noise
 from .fit_result import Band, CurveFit, too_few_sizes, verdict
 

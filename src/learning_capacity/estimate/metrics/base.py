@@ -10,7 +10,7 @@ import numpy as np
 
 from ...data.dataset import Dataset
 from ...errors import InputError
-from ...store.outcome import Predictions
+from ...outcome import Predictions
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from ...errors import InputError
-from ...store.outcome import Predictions
+from ...outcome import Predictions
 from .base import Metric, Scored
 
 # The same for every dtype: a row costs at most 34.5 nats.

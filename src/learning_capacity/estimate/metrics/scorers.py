@@ -23,8 +23,8 @@ from sklearn.utils.metaestimators import available_if
 from ...data.dataset import Dataset
 from ...errors import InputError, suggest
 from ...files import digest
+from ...outcome import MOST_RIVALS
 from ...store.fingerprint import describe
-from ...store.outcome import MOST_RIVALS
 from . import METRICS
 from .base import Metric, Scale, Scored
 

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from ...errors import CapacityWarning, InputError
-from ...store.origin import cpu_name
+from ...origin import cpu_name
 from ..hardware import nvidia_cards
 
 _OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "_status_alloc_failed")

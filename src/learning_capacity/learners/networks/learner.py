@@ -6,9 +6,9 @@ from typing import Any
 
 from ...data.dataset import Dataset
 from ...errors import InputError, require_torch
+from ...outcome import Outcome
 from ...protocols.base import Split
 from ...store.fingerprint import describe, layout
-from ...store.outcome import Outcome
 from ..base import Batches, Learner, Work
 from .recipe import Design, Recipe
 

@@ -17,9 +17,9 @@ from scipy import special
 from ...data.dataset import Dataset
 from ...errors import InputError
 from ...files import checksum
+from ...origin import origin_here
+from ...outcome import Outcome, classified, regressed, training_sample
 from ...protocols.base import Split
-from ...store.origin import origin_here
-from ...store.outcome import Outcome, classified, regressed, training_sample
 from ..base import Batches, ModelError, Work, recorded_warnings
 from .bfloat16 import InBfloat16
 from .devices import device_name, resolve_device, seed_generators, training_context

@@ -17,9 +17,9 @@ from sklearn.exceptions import ConvergenceWarning
 from ...data.dataset import Dataset, codes_by_label, take
 from ...errors import InputError
 from ...files import checksum
+from ...outcome import Outcome, classified, regressed, training_sample
 from ...protocols.base import Split
 from ...store.fingerprint import describe, is_fitted
-from ...store.outcome import Outcome, classified, regressed, training_sample
 from ..base import Batches, Work
 from ..one_by_one import OneByOne, Task
 from . import traits

@@ -20,7 +20,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.tree import BaseDecisionTree
 
 from ...errors import InputError
-from ...store.outcome import FIT_SECONDS, VOTES_ONLY
+from ...outcome import FIT_SECONDS, VOTES_ONLY
 from ..kind import TREES_PER_PART
 from . import lean_forest
 from .weights import fit_with_weights

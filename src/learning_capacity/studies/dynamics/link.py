@@ -10,13 +10,13 @@ import pandas as pd
 import torch
 
 from ...data.dataset import Dataset
-from ...estimate.halving import measure_halving
 from ...estimate.regime import find_regime
 from ...learners.base import Batches, Learner, Work
 from ...measure.cells import Cells
+from ...outcome import Outcome
 from ...protocols.base import Cell, Split
+from ...protocols.chords import measure_halving
 from ...store.folder import Store
-from ...store.outcome import Outcome
 from ..analyses import Link
 from .images import image_inputs, measure_binary, parity_signs, status_of, train_networks
 from .network import layer_sizes

@@ -5,8 +5,8 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from ...estimate.interval import Interval
 from ...estimate.regime import FLAT_SLOPE
+from ...stats.interval import Interval
 from ..evidence import DATA, NOT_RUN, WORDS, Evidence, above, divided, every, only_if, within
 from ..numbers import Curve
 from .recipe import same_recipe

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...estimate.interval import Interval
+from ...stats.interval import Interval
 from ..evidence import DATA, WORDS, Evidence, every
 from ..numbers import Curve
 from .curve_claims import Curves, name, similar, smallest

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from ...estimate.interval import Interval
+from ...stats.interval import Interval
 from ..evidence import NOT_RUN, SETTINGS, Evidence, above, divided, every, within
 from ..numbers import TRAINING_SHARE, Curve, Numbers
 from .bayes_figures import certificates, chain_averages

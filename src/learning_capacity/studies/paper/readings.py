@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ...estimate.interval import columns
 from ...plots.curves import CAPACITY_LABEL, log_x
 from ...plots.style import look_at, mark_missing, panels, plain
+from ...stats.interval import columns
 from ..numbers import ESTIMATORS, PROTOCOL_TITLES, Curve, Numbers
 from .claims import IMAGES
 from .curve_figures import Drawn, gathered

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ...estimate.interval import columns
+from ...stats.interval import columns
 from ..evidence import Line, regress
 from ..numbers import Curve
 

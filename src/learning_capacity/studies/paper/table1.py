@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from ...estimate.interval import Interval
+from ...stats.interval import Interval
 from ..numbers import PROTOCOL_TITLES, Curve, Numbers
 from ..outputs import IMAGE_EXPERIMENTS
 from .published import PAPER_SIZE, PUBLISHED, Published, published_key

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ...estimate.interval import Interval
+from ...stats.interval import Interval
 from ..evidence import DATA, NOT_RUN, Evidence, above, divided, every, only_if, within
 from ..numbers import Curve
 from .curve_claims import NEAR, SIMILAR, Curves, at_top, freezes, name, percent

@@ -15,9 +15,9 @@ import yaml
 
 from ...errors import InputError, plain_warnings, require_torch, suggest
 from ...files import atomic_path, digest
+from ...origin import origin_here
 from ...settings import Json
 from ...store.folder import Store
-from ...store.origin import origin_here
 from ..config.load import read_yaml, resolve, workflow_folder
 from ..config.resources import LOCAL_GPUS
 from ..config.study import Study

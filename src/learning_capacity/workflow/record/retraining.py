@@ -10,8 +10,8 @@ from ...estimate.metrics.base import Scored
 from ...estimate.metrics.losses import EXACT_LOSS, LOG_LOSS
 from ...learners.kind import LearnerKind
 from ...measure.cells import Cells
+from ...origin import Origin
 from ...protocols.base import Cell, Protocol
-from ...store.origin import Origin
 from ...store.typed_json import typed
 from ...studies.setups import CurveSetup
 

@@ -16,9 +16,9 @@ import pandas as pd
 from ...data.dataset import Dataset
 from ...data.source import Source, Unavailable
 from ...errors import InputError
+from ...origin import Origin
 from ...progress import Progress
 from ...results.record import CurveRecord
-from ...store.origin import Origin
 from ...store.typed_json import as_json, typed
 from ...studies.setups import CurveSetup
 from .agreement import Differences, means_follow, scatter_by_size

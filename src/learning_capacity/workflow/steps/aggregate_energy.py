@@ -15,12 +15,12 @@ from ...errors import InputError
 from ...estimate.energy import Aggregate
 from ...estimate.metrics.losses import CALIBRATED_LOSS, LOG_LOSS
 from ...files import read_json, summary_bytes, write_bytes, write_json
+from ...origin import Origin
 from ...protocols.base import Cell
 from ...results.record import CurveRecord
 from ...settings import Json
 from ...store.folder import Store, read_located
-from ...store.origin import Origin
-from ...store.shelf import Outcomes, Shelf
+from ...store.spill import DiskSpill, Outcomes
 from ...store.typed_json import as_json, as_plain, typed
 from ...studies.setups import NAMES, CurveSetup, Summing
 from .prepare_data import data_label
@@ -106,6 +106,6 @@ def _read(store: Store, receipts: list[Json], data: Dataset) -> Outcomes:
     sound = {name for name in {file for *_, file in listed} if store.check(store.root / name)}
     if lost := sum(file not in sound for *_, file in listed):
         raise InputError(f"{lost} cell(s) are missing from the store. Run again to train them.")
-    shelf, files = Shelf(), {key: store.root / file for *_, key, file in listed}
+    shelf, files = DiskSpill(), {key: store.root / file for *_, key, file in listed}
     stored = {key: shelf.put(outcome) for key, outcome in read_located(files, data)}
     return Outcomes((Cell(*cell), stored[key]) for *cell, key, _ in listed)

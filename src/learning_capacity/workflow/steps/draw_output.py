@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...files import digest, file_digest, read_json, write_json
+from ...origin import origin_here
 from ...plots.style import house_style, save_figure
 from ...plots.tables import save_table
 from ...settings import Json
-from ...store.origin import origin_here
 from ...store.source_files import own_code
 from ...store.typed_json import as_plain
 from ...studies.experiment import experiment_figure, experiment_summary

@@ -11,10 +11,10 @@ from ...data.source import Source
 from ...errors import require_torch
 from ...files import digest, read_json, summary_bytes, write_bytes, write_json
 from ...learners.kind import LearnerKind
+from ...origin import Origin, origin_here
 from ...settings import Json
 from ...store.checkpoints import Checkpoints
 from ...store.folder import Store
-from ...store.origin import Origin, origin_here
 from ...store.typed_json import as_json, as_plain, typed
 from ...studies.analyses import Analysis
 from ...studies.setups import AnalysisSetup, precision_of

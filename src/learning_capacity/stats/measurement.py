@@ -13,7 +13,6 @@ import pandas as pd
 from scipy import special
 
 from .interval import CAPACITY_COLUMNS, Interval, columns
-from .laws.fit_result import CurveFit
 
 CLEAR_STANDARD_ERRORS = 3
 KNOWN = 1e9  # degrees of freedom
@@ -134,7 +133,7 @@ class Measurement:
             half = math.hypot(half, _BEND_DOUBT * min(slope**2, 4), (curved - straight) / 2)
         return Interval(*(math.exp(centre + sign * half) for sign in (0, -1, 1)))
 
-    def curve(self, law: CurveFit | None = None) -> pd.DataFrame:
+    def curve(self, law: Any = None) -> pd.DataFrame:
         """U and C at the measured sizes. C is from the chords, or from a law that has a fit."""
         energy = [self.interval(self.weights(index)) for index in range(len(self.n))]
         if (self.energy >= 0).all():  # only a density's log-loss can be negative

@@ -12,9 +12,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..protocols.base import Cell
-from .measurement import Measurement
-from .pooling import Deviations, Replicate, deviations, pool_windows
+from ..stats.measurement import Measurement
+from ..stats.pooling import Deviations, Replicate, deviations, pool_windows
+from .base import Cell
 
 
 def measure_halving(

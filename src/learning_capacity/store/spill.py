@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple, TypeVar
 import pyarrow as pa
 
 from ..errors import InputError
-from .outcome import Outcome
+from ..outcome import Outcome
 
 _BYTES_IN_MEMORY = 2**27
 Cell = TypeVar("Cell")
@@ -18,13 +18,13 @@ Cell = TypeVar("Cell")
 
 class _Packed(NamedTuple):
     facts: Outcome
-    shelf: "Shelf"
+    shelf: "DiskSpill"
     start: int
     length: int
     size: int
 
 
-class Shelf:
+class DiskSpill:
     """Keeps the first outcomes in memory, and the rest in a file that vanishes with the process."""
 
     def __init__(self) -> None:

@@ -62,7 +62,7 @@ def _version(distribution: str) -> str:
 @cache
 def _commit() -> str:
     """The checkout's commit, or the one that pip installed from. A plain wheel has none."""
-    checkout = Path(__file__).resolve().parents[3]
+    checkout = Path(__file__).resolve().parents[2]
     if (checkout / ".git").exists() and (checkout / "Snakefile").exists():
         command = ["git", "--no-optional-locks", "-C", str(checkout)]
         with suppress(OSError, subprocess.CalledProcessError):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
+from .errors import InputError
 from .origin import Origin
 
 MOST_RIVALS = 20  # beside the true class, so many classes of a row are stored

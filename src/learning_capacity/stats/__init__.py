@@ -1,0 +1,1 @@
+"""Measured curves and their uncertainty, with no knowledge of models or data."""
