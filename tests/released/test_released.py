@@ -19,7 +19,7 @@ from learning_capacity.report.folder import FILES, prepare_folder
 from learning_capacity.store.folder import read_located
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-RESULTS = {n: json.loads((FIXTURES / f"released-{n}/results.json").read_text()) for n in (1, 2)}
+RESULTS = {n: json.loads((FIXTURES / f"released-{n}/results.json").read_text()) for n in (1, 2, 3)}
 JUDGED = re.compile(
     r"_low|_high|\.metric.*(low|high)|\.gain|\.forecast.*value|\.forecast.*(energy|low|high)|\.advice|\.verdict"
 )
@@ -63,7 +63,7 @@ def test_a_model_finds_its_cells_and_has_its_curve(folder, release, name):
     recorded, before = copy.deepcopy(RESULTS[release][name]), stored(folder)
     if (release, name) == (1, "own function"):  # its C was on a log scale, by too small an error
         del recorded["curve"]["capacity"]
-    if name == "weights":  # each fold's weights counted as if they had the same sum
+    if (release, name) == (2, "weights"):  # each fold's weights counted as if they had the same sum
         recorded = {"curve": {"n": recorded["curve"]["n"]}}
     for _ in range(2):  # the second time, it has inherited them
         assert_holds(pinned.run_in_python(name, folder / "store"), recorded)
@@ -84,10 +84,8 @@ def test_every_stored_cell_is_read_as_it_was_written(folder):
         assert list(read) == list(written.index)
         for key, outcome in read.items():
             np.testing.assert_array_equal(outcome.score, written["score"][key])
-            assert (outcome.origin.hardware, outcome.origin.commit) == (
-                written["hardware"][key],
-                "",
-            )
+            assert outcome.origin.hardware == written["hardware"][key]
+            assert outcome.origin.commit == written.get("commit", {}).get(key, "")
 
 
 @pytest.mark.parametrize(
