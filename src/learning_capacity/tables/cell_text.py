@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..errors import InputError, suggest
@@ -51,8 +51,16 @@ def name_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", clean(name).casefold()) or clean(name)
 
 
-def find_column(name: str, names: Sequence[str], role: str) -> str:
+def column_name(label: Any) -> str:
+    """Return a column's label as text. The parts of a MultiIndex label are joined by spaces."""
+    if isinstance(label, tuple):
+        return " ".join(str(part) for part in label).strip()
+    return str(label)
+
+
+def find_column(label: Any, names: Sequence[str], role: str) -> str:
     """The column that the user means: the exact name, or else the only one spelt like it."""
+    name = column_name(label)
     if clean(name) in names:
         return clean(name)
     alike = [other for other in names if other.casefold() == clean(name).casefold()]
@@ -69,16 +77,6 @@ def quoted(texts: Sequence[str], most: int = 6) -> str:
     shown = [repr(text if len(text) <= 40 else text[:39] + "…") for text in map(str, texts[:most])]
     more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(shown) + more
-
-
-def first_cell(cells: pd.Series, chosen: np.ndarray | pd.Series) -> str:
-    """The first chosen cell and its line, for a message."""
-    return f"{quoted([cells[chosen].iloc[0]])} on {line_at(cells.index[chosen][0])}"
-
-
-def line_at(index: int) -> str:
-    """The rows of a test file have minus their lines as their index."""
-    return f"line {index}" if index >= 0 else f"line {-index} of the test file"
 
 
 def counted(count: int, noun: str) -> str:

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .cell_text import BLANK, TEXT, counted, first_cell, quoted
+from .cell_text import BLANK, TEXT, counted, quoted
 from .date_text import parse_dates, parse_number_like_dates, puts_day_first
 from .grid import Grid
 from .ids import named_like_id
 from .number_text import decimal_mark, parse_numbers, without_bounds
 from .reading import FileStyle, Reading
+from .row_numbers import first_cell
 
 Kind = Literal["number", "date", "category", "text", "picture", "id", "leak", "constant", "empty"]
 
@@ -36,7 +37,9 @@ class Column:
 
 def file_style(grid: Grid) -> FileStyle:
     corner = grid.cells.iloc[:2000, :200]
-    return FileStyle(decimal_mark(corner), grid.separator, puts_day_first(corner))
+    return FileStyle(
+        decimal_mark(corner), grid.separator, puts_day_first(corner), grid.float_columns
+    )
 
 
 def read_feature(

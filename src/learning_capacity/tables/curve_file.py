@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .cell_text import find_column, first_cell, name_key
+from .cell_text import find_column, name_key
 from .columns import file_style, numeric_column
 from .curve_columns import check_metric, error_column, interval_columns, size_column, value_column
 from .curve_names import HELD_OUT, RISING, SIZES, column_key, parse_name, rises
@@ -21,6 +21,7 @@ from .curve_runs import (
 )
 from .number_text import parse_numbers
 from .reading import FileStyle
+from .row_numbers import first_cell
 from .table_file import read_grid
 
 MAX_ROWS = 100_000

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .cell_text import counted, first_cell, name_key, quoted
+from .cell_text import counted, name_key, quoted
 from .columns import read_labels
 from .curve_names import HELD_OUT, TRAINING, column_key, is_measurement, is_repeat, is_setting
 from .number_text import parse_numbers
 from .reading import FileStyle
+from .row_numbers import first_cell, first_row
 
 _CHECKPOINT = re.compile(
     r"(train|trainer|training|eval)?(global|current)?"
@@ -136,8 +137,8 @@ def curve_labels(
     if by is not None:
         column = read_labels(cells[by])
         if (blank := column.values.isna()).any():
-            line = cells.index[blank][0]
-            raise InputError(f"{by!r} is blank on line {line}. Name the curve in every row.")
+            row = first_row(cells.index[blank])
+            raise InputError(f"{by!r} is blank on {row}. Name the curve in every row.")
         curves = column.values.astype(object).rename(by)
     candidates = [name for name in others if name != by and not is_repeat(name)]
     splitting = [name for name in candidates if _makes_curves(cells[name], curves, sizes)]

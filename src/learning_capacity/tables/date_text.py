@@ -6,10 +6,11 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from .cell_text import BLANK_AMONG_NUMBERS, TEXT, first_cell
+from .cell_text import BLANK_AMONG_NUMBERS, TEXT
 from .date_layout import Candidate, as_dates, close_rivals, weigh_layouts
 from .date_shapes import DAY_FIRST, MONTH_AND_DAY, MONTH_FIRST, is_clear_date, layouts_of
 from .reading import FileStyle, Reading
+from .row_numbers import first_cell
 
 _CLOCK = (
     r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?(?: ?[AaPp][Mm])?"

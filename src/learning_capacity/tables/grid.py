@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..errors import InputError
 from .cell_text import BLANK_AMONG_NUMBERS, TEXT, clean, clean_column, counted, name_key, quoted
+from .row_numbers import first_row, numbering_of
 
 Row = tuple[int, list[str]]  # the line on which a row starts, and its cells
 
@@ -30,6 +31,7 @@ class Grid:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     rankings: dict[str, list[str]] = field(default_factory=dict)  # of ordered Categoricals
+    float_columns: set[str] = field(default_factory=set)  # stored as numbers, not as text
 
 
 def check_size(rows: int, columns: int, max_rows: int | None = None) -> None:
@@ -76,8 +78,8 @@ def build_grid(
         shown = quoted([unit for unit in units if unit])
         grid.notes.append(f"Line {line} ({shown}) was skipped: it looks like a row of units.")
     grid.cells = _collect(chain(body, rows), len(header), max_rows, grid.warnings)
-    _drop_repeated_headers(grid, header)
-    _drop_totals(grid)
+    drop_repeated_headers(grid, header)
+    drop_totals(grid)
     name_columns(grid, header)
     return grid
 
@@ -165,15 +167,16 @@ def _collect(
     return pd.DataFrame({column: clean_column(cells[column]) for column in cells})
 
 
-def _drop_repeated_headers(grid: Grid, header: list[str]) -> None:
-    repeats = grid.cells[grid.cells[0] == header[0]]
+def drop_repeated_headers(grid: Grid, header: list[str]) -> None:
+    repeats = grid.cells[grid.cells.iloc[:, 0] == header[0]]
     lines = repeats.index[(repeats.to_numpy(object) == header).all(axis=1)]
     if len(lines):
         grid.cells = grid.cells.drop(index=lines)
-        grid.notes.append(f"The header recurs on {counted(len(lines), 'line')}, now skipped.")
+        count = counted(len(lines), numbering_of(lines).unit)
+        grid.notes.append(f"The header recurs on {count}, now skipped.")
 
 
-def _drop_totals(grid: Grid) -> None:
+def drop_totals(grid: Grid) -> None:
     while len(grid.cells) > 1:
         last = grid.cells.iloc[-1]
         words = [c for c in last.index if last[c] and not _NUMERIC.fullmatch(last[c])]
@@ -181,7 +184,8 @@ def _drop_totals(grid: Grid) -> None:
             return
         if (grid.cells[words[0]] == last[words[0]]).sum() > 1:
             return
-        grid.notes.append(f"Line {last.name} ({last[words[0]]!r}) was skipped as a summary row.")
+        row = first_row(grid.cells.index[-1:]).capitalize()
+        grid.notes.append(f"{row} ({last[words[0]]!r}) was skipped as a summary row.")
         grid.cells = grid.cells.iloc[:-1]
 
 

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .cell_text import BLANK_AMONG_NUMBERS, DASHES, TEXT, first_cell
+from .cell_text import BLANK_AMONG_NUMBERS, DASHES, TEXT
 from .reading import FileStyle, Reading
+from .row_numbers import first_cell
 
 # Alternatives are in brackets, because pandas 2 anchors only the first and the last of bare ones.
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
@@ -64,6 +65,8 @@ def parse_numbers(cells: pd.Series, style: FileStyle, mark: str | None = None) -
     filled = ~cells.str.lower().isin(BLANK_AMONG_NUMBERS).to_numpy(bool)
     values = np.full(len(cells), np.nan)
     reading = Reading(values, filled)
+    if cells.name in style.float_columns:
+        mark = "."
     plain = _plain_floats(cells[filled])
     if plain is None:
         values[filled] = _written_floats(cells[filled], style, mark, reading)

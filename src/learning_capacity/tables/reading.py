@@ -1,5 +1,6 @@
 """What the readers of numbers and of dates are told about a file, and what they find."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +13,7 @@ class FileStyle:
     decimal: str | None
     separator: str | None  # None where the format stores numbers as numbers
     day_first: bool | None = None
+    float_columns: Collection[str] = ()  # stored as numbers, so their point is a decimal mark
 
 
 @dataclass

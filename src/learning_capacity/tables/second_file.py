@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .cell_text import find_column, first_cell
+from .cell_text import find_column
 from .columns import file_style, read_values
 from .grid import Grid
 from .reading import FileStyle
+from .row_numbers import RowNumbering, first_cell, numbering_of
 
 
 def with_test_rows(grid: Grid, test: Grid, dropped: list[str]) -> Grid:
@@ -29,7 +30,11 @@ def with_test_rows(grid: Grid, test: Grid, dropped: list[str]) -> Grid:
             more[name] = (more[name].astype(int) + len(grid.cells) + 1).astype(more[name].dtype)
     warnings = [*grid.warnings, *(f"In the test file: {own}" for own in test.warnings)]
     cells = pd.concat([grid.cells, more]).fillna("")
-    return Grid(cells, grid.separator, grid.notes, warnings, grid.rankings)
+    cells.index.name = RowNumbering(
+        numbering_of(grid.cells.index).unit, numbering_of(test.cells.index).unit
+    )
+    float_columns = grid.float_columns & {found.get(name) for name in test.float_columns}
+    return Grid(cells, grid.separator, grid.notes, warnings, grid.rankings, float_columns)
 
 
 def require_one_kind(cells: pd.Series, style: FileStyle) -> None:

@@ -15,14 +15,14 @@ from typing import Any
 
 import chardet
 import clevercsv
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..errors import InputError, suggest
-from .cell_text import clean, clean_column, name_key, quoted
-from .grid import HEADER_SEARCH_ROWS, Grid, Row, build_grid, check_size, filled_rows, name_columns
+from .cell_text import name_key, quoted
+from .frames import grid_from_arrow
+from .grid import HEADER_SEARCH_ROWS, Grid, Row, build_grid, check_size, filled_rows
 
 MAX_BYTES = 2**30
 
@@ -165,26 +165,15 @@ def _read_parquet(data: bytes, max_rows: int | None) -> Grid:
         _check_bytes(sum(_text_bytes(chunk) for column in table.columns for chunk in column.chunks))
     except (pa.ArrowException, OSError, UnicodeError):
         raise InputError("The Parquet file is damaged or cut short. Copy it again.") from None
-    if not table.num_rows:
-        raise InputError("It has no rows of data. Export the table again.")
-    grid = Grid(pd.DataFrame(), notes=["Parquet."])
-    header: list[str] = []
-    columns = {}
-    for name, column in zip(names, table.columns, strict=True):
-        # Arrow prints numbers exactly, so going through text costs nothing and leaves one reader.
-        try:
-            text = column.cast(pa.large_string())
-        except pa.ArrowException:
-            grid.notes.append(f"{name!r} was left out: it holds {column.type}, not plain values.")
-            continue
-        columns[len(header)] = clean_column(pd.Series(pd.arrays.ArrowStringArray(text)))
-        header.append(clean(name))
-        if name in ordered and pa.types.is_dictionary(column.type):
-            labels = column.unify_dictionaries().chunk(0).dictionary.to_pylist()
-            grid.rankings[clean(name)] = [clean(str(label)) for label in labels]
-    grid.cells = pd.DataFrame(columns)
-    grid.cells.index += 1
-    name_columns(grid, header)
+    # Reading made every text column a dictionary, and forgot which ones were ordered.
+    columns = [
+        column.cast(pa.dictionary(column.type.index_type, column.type.value_type, name in ordered))
+        if pa.types.is_dictionary(column.type)
+        else column
+        for name, column in zip(names, table.columns, strict=True)
+    ]
+    grid = grid_from_arrow(pa.Table.from_arrays(columns, names))
+    grid.notes.insert(0, "Parquet.")
     return grid
 
 

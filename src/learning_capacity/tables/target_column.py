@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, suggest
-from .cell_text import BLANK, BLANK_AMONG_NUMBERS, DASHES, counted, first_cell, line_at, quoted
+from .cell_text import BLANK, BLANK_AMONG_NUMBERS, DASHES, counted, quoted
 from .columns import Column, numeric_column, read_ids, read_labels, read_values
 from .date_text import parse_dates, parse_number_like_dates
 from .number_text import parse_numbers, without_bounds
 from .reading import FileStyle
+from .row_numbers import first_cell, first_row
 
 TASKS = ("classification", "regression")
 MAX_CLASSES = 1_000
@@ -68,7 +69,7 @@ def _check_blank_words(cells: pd.Series, words: pd.Series) -> None:
         word = cells[words].mode().iloc[0]
         raise InputError(
             f"The target {cells.name!r} is {quoted(cells[words].unique())} in "
-            f"{counted(words.sum(), 'row')} (the first is on {line_at(cells.index[words][0])}), "
+            f"{counted(words.sum(), 'row')} (the first is on {first_row(cells.index[words])}), "
             f"which could be a class or a blank. Pass --keep {shlex.quote(str(cells.name))} to "
             f"make it a class, or --blank {shlex.quote(word)} to leave those rows out."
         )
@@ -140,7 +141,7 @@ def read_groups(cells: pd.Series) -> Column:
     if (blank := column.values.isna()).any():
         raise InputError(
             f"The groups column {cells.name!r} is blank in {counted(blank.sum(), 'row')} (the "
-            f"first is on {line_at(cells.index[blank][0])}). Give every row a group, or remove "
+            f"first is on {first_row(cells.index[blank])}). Give every row a group, or remove "
             "those."
         )
     return column

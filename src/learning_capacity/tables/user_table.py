@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .cell_text import clean, counted, find_column, line_at, quoted
+from .cell_text import clean, column_name, counted, find_column, quoted
 from .columns import Column, file_style, read_feature, read_labels
+from .frames import read_frame
 from .grid import Grid
 from .ids import named_like_id
 from .images import CLASS, located, read_folder, thumbnails
 from .leaks import Guards
+from .row_numbers import first_row
 from .second_file import require_one_kind, with_test_rows
 from .table_file import read_grid
 from .target_column import read_groups, read_order, read_target, read_weights
@@ -55,6 +59,7 @@ class UserTable:
     images: dict[str, list[str]] = field(default_factory=dict)
     test_rows: int = 0
     segments: np.ndarray | None = None
+    source_name: str = "the table"  # or the name of its file
 
     @property
     def texts(self) -> list[str]:
@@ -77,7 +82,7 @@ class UserTable:
 
 
 def load_table(
-    path: Path,
+    path: Any,
     target: str | None,
     *,
     groups: str | None = None,
@@ -89,7 +94,7 @@ def load_table(
     blank: Sequence[str] = (),
     encoding: str | None = None,
     independent: bool = False,
-    test: Path | None = None,
+    test: Any = None,
     by: str | None = None,
 ) -> UserTable:
     """Unless the rows are `independent`, repeated ids and a drift in time choose the split.
@@ -97,10 +102,14 @@ def load_table(
     No guard touches a column that `keep` names. In the target, it makes words such as NA classes.
     `blank` texts mean no value.
     """
-    if target is None and not Path(path).is_dir():
+    path, test = _as_path(path), _as_path(test)
+    is_folder = isinstance(path, Path) and path.is_dir()
+    source_name = path.absolute().name if isinstance(path, Path) else "the table"
+    test_name = test.name if isinstance(test, Path) else "the test table"
+    if target is None and not is_folder:
         raise InputError("Name the column to predict with --target.")
-    is_folder, target = Path(path).is_dir(), target or CLASS
-    grid = _read(Path(path), target, encoding)
+    target = CLASS if target is None else column_name(target)
+    grid = _read(path, source_name, target, encoding)
     names = list(grid.cells.columns)
     target = find_column(target, names, "target")
     by = None if by is None else find_column(by, names, "column of segments")
@@ -117,9 +126,9 @@ def load_table(
 
     unused = {target, groups, order, weight, *dropped}
     may_be_pictures = [name for name in names if name not in (*unused, *kept)]
-    pictured = located(grid, _folder_of(Path(path)), may_be_pictures)
+    pictured = located(grid, _folder_of(path), may_be_pictures)
     if test is not None:
-        more = _read(test, target, encoding)
+        more = _read(test, test_name, target, encoding)
         located(more, _folder_of(test), [name for name in pictured if name in more.cells])
         grid = with_test_rows(grid, more, [name for name in dropped if name != by])
     pixels = _without_damaged_pictures(grid, pictured)
@@ -142,7 +151,7 @@ def load_table(
         for name in names
         if name not in unused
     }
-    for name in columns if test else ():
+    for name in columns if test is not None else ():
         if columns[name].kind not in ("number", "date") and not named_like_id(name):
             require_one_kind(cells[name], style)
     about_rows: list[str] = []
@@ -172,14 +181,14 @@ def load_table(
         sum(c.is_feature for c in columns.values()) + len(pictured),
     )
     if test is not None and not test_rows:
-        raise InputError(f"No row of {test} has a {target!r}. A test file needs its labels.")
+        raise InputError(f"No row of {test_name} has a {target!r}. A test file needs its labels.")
     warnings += [warning for column in columns.values() for warning in column.warnings]
+    title = source_name if isinstance(path, Path) else "The table"
     summary = [
-        f"{Path(path).absolute().name}: {counted(len(y) - test_rows, 'row')}, "
-        f"{counted(count, 'feature')}.",
+        f"{title}: {counted(len(y) - test_rows, 'row')}, {counted(count, 'feature')}.",
         *(
-            [f"Every model is scored on the {counted(test_rows, 'row')} of {test.name}."]
-            if test
+            [f"Every model is scored on the {counted(test_rows, 'row')} of {test_name}."]
+            if test is not None
             else []
         ),
         *grid.notes,
@@ -205,6 +214,7 @@ def load_table(
         drifts_with=guards.ordered_by,
         images={name: cells[name].tolist() for name in pictured},
         test_rows=test_rows,
+        source_name=source_name,
         segments=None
         if by is None
         else y
@@ -213,11 +223,24 @@ def load_table(
     )
 
 
-def _read(path: Path, target: str, encoding: str | None) -> Grid:
-    return read_folder(path) if path.is_dir() else read_grid(path, [target], encoding=encoding)
+def _as_path(source: Any) -> Any:
+    return Path(source).expanduser() if isinstance(source, str | PathLike) else source
 
 
-def _folder_of(path: Path) -> Path:
+def _read(source: Any, name: str, target: str, encoding: str | None) -> Grid:
+    if not isinstance(source, Path):
+        try:
+            return read_frame(source)
+        except InputError as error:
+            raise InputError(f"Cannot read {name}. {error}") from None
+    if source.is_dir():
+        return read_folder(source)
+    return read_grid(source, [target], encoding=encoding)
+
+
+def _folder_of(path: Any) -> Path:
+    if not isinstance(path, Path):
+        return Path()
     return path if path.is_dir() else path.parent
 
 
@@ -258,7 +281,7 @@ def _blank_targets(cells: pd.Series) -> list[str]:
     spelt = f" or {quoted(spellings)}" if spellings else ""
     return [
         f"Left out {counted(len(cells), 'row')} whose target {cells.name!r} is blank{spelt} "
-        f"(the first is on {line_at(cells.index[0])})."
+        f"(the first is on {first_row(cells.index)})."
     ]
 
 
