@@ -22,7 +22,7 @@ test: $(INSTALLED)
 test-lowest:
 	$(PYTHON) -m venv .venv-lowest
 	$(PYTHON) scripts/maintenance/lowest_versions.py > .venv-lowest/requirements.txt
-	.venv-lowest/bin/pip install --quiet --requirement .venv-lowest/requirements.txt hypothesis pytest pytest-xdist
+	.venv-lowest/bin/pip install --quiet --requirement .venv-lowest/requirements.txt hypothesis openpyxl pytest pytest-xdist
 	.venv-lowest/bin/pip install --quiet --no-deps --constraint constraints.txt snakemake-executor-plugin-slurm snakemake-executor-plugin-slurm-jobstep
 	PYTHONPATH=$(CURDIR)/src OMP_NUM_THREADS=1 .venv-lowest/bin/pytest -n auto --maxprocesses 4 --dist loadfile \
 		--disable-warnings $(addprefix tests/,$(CORE_TESTS))

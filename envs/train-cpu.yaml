@@ -7,7 +7,6 @@ dependencies:
   - joblib ==1.6.0
   - numba ==0.68.0
   - numpy ==2.4.6
-  - openpyxl ==3.1.5
   - pandas ==3.0.6
   - psutil ==7.2.2
   - pyarrow ==25.0.0
@@ -19,5 +18,5 @@ dependencies:
   - pip
   - pip:
       - chardet ==7.8.0 # older on conda-forge
-      - clevercsv ==0.8.5 # not on conda-forge
       - curvlinops-for-pytorch ==3.0.1 # not on conda-forge
+      - python-calamine ==0.12.0 # older on conda-forge

@@ -18,6 +18,7 @@ MODULE_TO_PYPI = {
     "curvlinops": "curvlinops-for-pytorch",
     "llvmlite": "numba",  # which pins it
     "PIL": "pillow",
+    "python_calamine": "python-calamine",
     "sklearn": "scikit-learn",
     "yaml": "pyyaml",
 }

@@ -209,7 +209,7 @@ def test_neither_a_report_nor_a_split_is_a_class(command):
     assert "has 2 classes" in run.out
     Path("data").mkdir()
     Path("photos").rename("data/train")
-    assert "are splits, and no classes" in command("estimate", "data").err
+    assert "are splits, not classes" in command("estimate", "data").err
 
 
 def test_segments_that_are_all_too_small_cost_no_report(command):

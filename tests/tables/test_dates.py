@@ -8,7 +8,7 @@ from learning_capacity.errors import InputError
 from learning_capacity.tables.cell_text import clean_column
 from learning_capacity.tables.columns import read_values
 from learning_capacity.tables.reading import FileStyle
-from learning_capacity.tables.target_column import read_order
+from learning_capacity.tables.role_columns import read_order
 from learning_capacity.tables.user_table import load_table
 
 NO_HINT = FileStyle(None, ",")

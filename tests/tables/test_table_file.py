@@ -3,6 +3,7 @@
 import gzip
 import io
 import re
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -10,7 +11,7 @@ import pandas as pd
 import pytest
 
 from learning_capacity.errors import InputError
-from learning_capacity.tables import grid, table_file
+from learning_capacity.tables import grid, limits
 from learning_capacity.tables.user_table import load_table
 
 rng = np.random.default_rng(0)
@@ -138,6 +139,27 @@ def test_workbook_with_a_cover_sheet_and_an_offset_table(tmp_path):
     assert "'Data' was read, though 'Sample'" in " ".join(table.summary)
 
 
+def test_a_workbook_names_the_row_of_a_cell_and_writes_whole_numbers_without_a_point(tmp_path):
+    table = pd.DataFrame({"size": [*np.linspace(0, 1, ROWS - 1), "big"], "y": [0, 1] * 30})
+    table.to_excel(tmp_path / "table.xlsx", index=False, startrow=3, startcol=2)
+    table = load_table(tmp_path / "table.xlsx", "y")
+    assert list(table.target) == ["0", "1"] * 30
+    assert "'big' on line 64" in table.warnings[0]
+
+
+def test_an_old_xls_workbook():
+    """orders.xls holds ORDERS, written by xlwt."""
+    assert_is_orders(load_table(Path(__file__).parents[1] / "fixtures/orders.xls", "Churn"))
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+def test_prose_and_lists_do_not_decide_the_separator(load, separator):
+    reviews = [f"Late, again; item {k} | {'so it goes, ' * k}".strip() for k in range(ROWS)]
+    table = pd.DataFrame({"review": reviews, "y": ["p", "q"] * 30})
+    content = "Reviews, 2024\n" + table.to_csv(index=False, sep=separator)
+    assert list(load(content, "y").features["review"]) == reviews
+
+
 def test_empty_workbook(tmp_path):
     openpyxl.Workbook().save(tmp_path / "empty.xlsx")
     with pytest.raises(InputError, match="It is empty"):
@@ -202,11 +224,11 @@ REFUSED = {
     "a repeated name": ("a,a,Churn\n1,2,no\n", "Several columns are named 'a'"),
     "JSON": (ORDERS.drop(columns="day").to_json(orient="records"), "It holds JSON"),
     "binary": (bytes(range(128)) * 9, "not a table"),
-    "a picture": (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "is not utf-8 text"),
+    "an image": (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "is not utf-8 text"),
     "cut gzip": (gzip.compress(CLEAN.encode())[:200], "gzip file is damaged"),
     "cut Parquet": (ORDERS.to_parquet()[:900], "Parquet file is damaged"),
-    "cut workbook": (b"PK\x03\x04 and no more", "not a sound xlsx"),
-    "xls": (b"\xd0\xcf\x11\xe0\xa1\xb1", "Save it as xlsx"),
+    "cut workbook": (b"PK\x03\x04 and no more", "not a workbook that can be read"),
+    "cut xls": (b"\xd0\xcf\x11\xe0\xa1\xb1", "not a workbook that can be read"),
 }
 
 
@@ -224,18 +246,18 @@ def test_a_misspelt_path_gets_the_nearest_file(load, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("module", "limit", "value", "content"),
+    ("limit", "value", "content"),
     [
-        (table_file, "MAX_BYTES", 1500, CLEAN),
-        (table_file, "MAX_BYTES", 1500, SAVED["gzip"]),
-        (grid, "MAX_COLUMNS", 4, CLEAN),
-        (grid, "MAX_CELLS", 200, CLEAN),
-        (grid, "MAX_CELLS", 200, ORDERS.to_parquet()),
+        ("MAX_BYTES", 1500, CLEAN),
+        ("MAX_BYTES", 1500, SAVED["gzip"]),
+        ("MAX_COLUMNS", 4, CLEAN),
+        ("MAX_CELLS", 200, CLEAN),
+        ("MAX_CELLS", 200, ORDERS.to_parquet()),
     ],
     ids=["bytes", "unpacked bytes", "columns", "cells", "Parquet cells"],
 )
-def test_limits(load, monkeypatch, module, limit, value, content):
-    monkeypatch.setattr(module, limit, value)
+def test_limits(load, monkeypatch, limit, value, content):
+    monkeypatch.setattr(limits, limit, value)
     with pytest.raises(InputError, match="the limit"):
         load(content)
 
@@ -247,21 +269,21 @@ def workbook(frame):
 
 @pytest.mark.parametrize("content", [SAVED["gzip"], workbook(ORDERS)], ids=["gzip", "xlsx"])
 def test_too_many_cells_are_refused_before_any_is_stored(load, monkeypatch, content):
-    monkeypatch.setattr(grid, "MAX_CELLS", ORDERS.size)
+    monkeypatch.setattr(limits, "MAX_CELLS", ORDERS.size)
     assert_is_orders(load(content))
-    monkeypatch.setattr(grid, "MAX_CELLS", ORDERS.size - 1)
-    monkeypatch.delattr(grid, "_collect")
+    monkeypatch.setattr(limits, "MAX_CELLS", ORDERS.size - 1)
+    monkeypatch.delattr(grid, "_store_rows")
     with pytest.raises(InputError, match="cells, the limit"):
         load(content)
 
 
 @pytest.mark.parametrize(
-    ("module", "limit", "cell"),
-    [(table_file, "MAX_BYTES", "long" * 1000), (grid, "MAX_CELLS", [0] * 4000)],
+    ("limit", "cell"),
+    [("MAX_BYTES", "long" * 1000), ("MAX_CELLS", [0] * 4000)],
     ids=["repeated text", "lists"],
 )
-def test_parquet_is_measured_as_unpacked(load, monkeypatch, module, limit, cell):
-    monkeypatch.setattr(module, limit, 100_000)
+def test_parquet_is_measured_as_unpacked(load, monkeypatch, limit, cell):
+    monkeypatch.setattr(limits, limit, 100_000)
     with pytest.raises(InputError, match="the limit"):
         load(ORDERS.assign(note=[cell] * ROWS).to_parquet())
 

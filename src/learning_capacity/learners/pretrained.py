@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..files import digest, read_json
-from ..tables.images import read_picture
+from ..tables.images import read_image
 
 Content = Literal["texts", "pictures"]
 DEFAULTS: dict[Content, str] = {
@@ -96,7 +96,7 @@ class Encoder:
 
         @torch.inference_mode()
         def see(paths: Sequence[str]) -> Any:
-            pixels = prepare([read_picture(path, _SIDE) for path in paths], return_tensors="pt")
+            pixels = prepare([read_image(path, _SIDE) for path in paths], return_tensors="pt")
             found = network(pixels["pixel_values"].to(device))
             # A vision transformer's pooler may be untrained, so its first token stands for it.
             is_tokens = found.last_hidden_state.ndim == 3

@@ -1,16 +1,18 @@
-"""What every reader agrees on about the text of a cell: cleaning, blanks and names."""
+"""Text helpers that all readers share: cleaning cells, recognising blanks, matching names."""
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..errors import InputError, suggest
 
 TEXT = pd.StringDtype("pyarrow")
 
+# The texts that mean "no value", in lower case.
 BLANK = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "\\n", "?", "#n/a", "#nv"}
     | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
@@ -19,36 +21,46 @@ DASHES = frozenset({"-", "--", "–", "—"})
 # These can be real labels (no garage: "none"; a test result: "-"), but never numbers or dates.
 BLANK_AMONG_NUMBERS = BLANK | DASHES | {"none", "nil", "missing", "unknown", ".", ".."}
 
-_PLAIN_FORMS = {
+_PLAIN_CHARACTERS = {
     **{code + 0xFEE0: code for code in range(0x21, 0x7F)},  # full-width letters and digits
-    **dict.fromkeys(map(ord, "\u200b\ufeff\x00")),
+    **dict.fromkeys(map(ord, "\u200b\ufeff\x00")),  # invisible characters are deleted
     **dict.fromkeys(map(ord, "‘’"), ord("'")),
     **dict.fromkeys(map(ord, "“”"), ord('"')),
     ord("−"): ord("-"),
 }
-_CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f]")
+_CONTROL_CODES = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f]")
+_NON_ASCII_OR_EXTRA_SPACE = r"[^ -~]|^ | $|  "
+_LONGEST_QUOTE = 40
 
 
 def clean(text: str) -> str:
-    """One spelling for text that looks the same: accents, widths, quotes and spaces."""
-    text = unicodedata.normalize("NFC", text).translate(_PLAIN_FORMS)
-    return " ".join(_CONTROL.sub("", text).split())
+    """Normalise accents, character widths, quotes and spaces, so that look-alikes are equal."""
+    text = unicodedata.normalize("NFC", text).translate(_PLAIN_CHARACTERS)
+    text = _CONTROL_CODES.sub("", text)
+    return " ".join(text.split())
 
 
 def clean_column(cells: pd.Series) -> pd.Series:
-    """`clean` on each cell, skipping in bulk those that it would not change."""
+    """Apply `clean` to each cell. Missing cells become empty."""
     cells = cells.astype(TEXT).fillna("")
-    unusual = cells.str.contains(r"[^ -~]|^ | $|  ").to_numpy(bool)
-    if unusual.any():
-        texts = cells.to_numpy(object, copy=True)
-        texts[unusual] = [clean(text) for text in texts[unusual]]
-        cells = pd.Series(texts, cells.index, TEXT, cells.name)
-    return cells
+    # Most cells need nothing, and finding the others in bulk is far quicker than cleaning all.
+    needs_cleaning = cells.str.contains(_NON_ASCII_OR_EXTRA_SPACE).to_numpy(bool)
+    if not needs_cleaning.any():
+        return cells
+    texts = cells.to_numpy(object, copy=True)
+    texts[needs_cleaning] = [clean(text) for text in texts[needs_cleaning]]
+    return pd.Series(texts, index=cells.index, dtype=TEXT, name=cells.name)
+
+
+def is_among(cells: pd.Series, words: Collection[str]) -> np.ndarray:
+    """Return a mask of the cells that equal one of these lower-case words, in any letter case."""
+    return cells.str.lower().isin(words).to_numpy(bool)
 
 
 def name_key(name: str) -> str:
-    """A column name without its letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", clean(name).casefold()) or clean(name)
+    """Return a column name without its letter case, spaces and punctuation."""
+    name = clean(name)
+    return re.sub(r"[\W_]+", "", name.casefold()) or name
 
 
 def column_name(label: Any) -> str:
@@ -59,25 +71,39 @@ def column_name(label: Any) -> str:
 
 
 def find_column(label: Any, names: Sequence[str], role: str) -> str:
-    """The column that the user means: the exact name, or else the only one spelt like it."""
+    """Return the column that the user means: the exact name, or else the only similar one.
+
+    `role` says in an error message what the column is for, such as "target".
+    """
     name = column_name(label)
-    if clean(name) in names:
-        return clean(name)
-    alike = [other for other in names if other.casefold() == clean(name).casefold()]
-    alike = alike or [other for other in names if name_key(other) == name_key(name)]
-    if len(alike) > 1:
-        raise InputError(f"The {role} {name!r} could be {quoted(alike)}. Type it exactly.")
-    if not alike:
+    cleaned = clean(name)
+    if cleaned in names:
+        return cleaned
+    matches = [other for other in names if other.casefold() == cleaned.casefold()]
+    if not matches:
+        matches = [other for other in names if name_key(other) == name_key(name)]
+    if len(matches) > 1:
+        raise InputError(f"The {role} {name!r} could be {quoted(matches)}. Type it exactly.")
+    if not matches:
         raise InputError(f"The {role} {name!r} is not a column. {suggest(name, names)}")
-    return alike[0]
+    return matches[0]
 
 
-def quoted(texts: Sequence[str], most: int = 6) -> str:
-    """A short list of the user's texts for a message."""
-    shown = [repr(text if len(text) <= 40 else text[:39] + "…") for text in map(str, texts[:most])]
-    more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
-    return ", ".join(shown) + more
+def quoted(texts: Sequence[str], limit: int = 6) -> str:
+    """List the first `limit` texts for a message, as in "'a', 'b' and 3 more"."""
+    listed = ", ".join(repr(_shortened(str(text))) for text in texts[:limit])
+    if len(texts) > limit:
+        return f"{listed} and {len(texts) - limit:,} more"
+    return listed
+
+
+def _shortened(text: str) -> str:
+    if len(text) <= _LONGEST_QUOTE:
+        return text
+    return text[: _LONGEST_QUOTE - 1] + "…"
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """Return "1 row" or "1,200 rows"."""
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"

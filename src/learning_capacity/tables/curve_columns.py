@@ -1,4 +1,4 @@
-"""Which columns of a curve file hold the sizes, the held-out values and their errors."""
+"""Chooses the columns of a curve file that hold the training sizes and the held-out values."""
 
 import re
 import shlex
@@ -8,233 +8,226 @@ import pandas as pd
 from ..errors import InputError, suggest
 from .cell_text import find_column, quoted
 from .curve_names import (
-    ERROR,
-    HELD_OUT,
-    SIZES,
-    SPREAD,
-    TRAINING,
-    ValueName,
+    BARE_ERROR_KEYS,
+    HELD_OUT_SPLITS,
+    SIZE_KEYS,
+    TRAINING_SPLITS,
+    MetricName,
     column_key,
+    higher_is_better,
     is_setting,
     is_spread,
     parse_name,
-    rises,
     split_of,
-    stem,
 )
 
-_LIKE_A_RISING_SCORE = "--metric accuracy if higher is better and the best is 1 or 100%"
-_LIKE_A_FALLING_SCORE = "--metric mae if lower is better (log_loss for a cross-entropy in nats)"
-_COSTS = re.compile("time|sec|duration|^lr$|learningrate|epoch")
+_OPTION_IF_HIGHER_IS_BETTER = "--metric accuracy if higher is better and the best is 1 or 100%"
+_OPTION_IF_LOWER_IS_BETTER = (
+    "--metric mae if lower is better (log_loss for a cross-entropy in nats)"
+)
+_TIME_OR_SCHEDULE = re.compile("time|sec|duration|^lr$|learningrate|epoch")
+_DECIMAL_FRACTION = r"-?[0-9]*[.,][0-9]*[1-9]0?%?"
 
 
-def size_column(names: list[str], given: str | None, notes: list[str]) -> str:
-    if given is not None:
-        return find_column(given, names, "--n column")
-    found = [name for key in SIZES for name in names if column_key(name) == key]
-    if not found:
-        raise _missing("n", "training sizes", "--n", names)
-    if column_key(found[0]) != "n" and found[1:]:
-        notes.append(f"{found[0]!r} was read as n, not {quoted(found[1:])}. --n chooses.")
-    return found[0]
+def size_column(names: list[str], chosen: str | None, notes: list[str]) -> str:
+    """Return the column of training sizes: the user's choice, or else the likeliest name."""
+    if chosen is not None:
+        return find_column(chosen, names, "--n column")
+    candidates = [name for key in SIZE_KEYS for name in names if column_key(name) == key]
+    if not candidates:
+        raise _missing_column("n", names, content="training sizes", option="--n")
+    best, *others = candidates
+    if others and column_key(best) != "n":
+        notes.append(f"{best!r} was read as n, not {quoted(others)}. --n chooses.")
+    return best
 
 
 def value_column(
-    cells: pd.DataFrame, given: str | None, metric: str | None, notes: list[str]
+    cells: pd.DataFrame, chosen: str | None, metric: str | None, notes: list[str]
 ) -> tuple[str, str]:
-    """The column of held-out values, and their metric."""
+    """Return the column of held-out values and their metric. The user may have chosen either."""
     names = list(cells.columns)
-    if given is None:
-        value = _likeliest_value(cells, metric, notes)
+    if chosen is None:
+        value = _likeliest_value_column(cells, metric, notes)
     else:
-        value = find_column(given, names, "--value column")
-        _check_held_out(value, names)
-    parsed = parse_name(value)
+        value = find_column(chosen, names, "--value column")
+        _refuse_training_values(value, names)
     if metric is not None:
         return value, metric
+    parsed = parse_name(value)
     if parsed is None or parsed.metric is None:
         raise _unknown_metric(value)
     return value, parsed.metric
 
 
 def check_metric(name: str, metric: str, is_rising: bool) -> None:
-    """Refuse a metric that the name contradicts."""
-    parsed, higher_is_better = parse_name(name), rises(name)
-    if higher_is_better is not None and higher_is_better != is_rising:
-        better, other = ("higher", "lower") if higher_is_better else ("lower", "higher")
-        cause = f"{better} is better for {name!r}, and {other} for {metric}"
+    """Refuse a metric that the column's name contradicts. `is_rising` is the metric's direction."""
+    parsed = parse_name(name)
+    name_rises = higher_is_better(name)
+    if name_rises is True and not is_rising:
+        cause = f"higher is better for {name!r}, and lower for {metric}"
+    elif name_rises is False and is_rising:
+        cause = f"lower is better for {name!r}, and higher for {metric}"
     elif parsed and parsed.metric and not parsed.is_vague and not metric.endswith(parsed.metric):
         cause = f"{name!r} names {parsed.metric}, not {metric}"
     else:
         return
-    advice = f"--metric {parsed.metric}" if parsed and parsed.metric else _stand_ins(name)
-    raise InputError(f"The metric does not fit: {cause}. Pass {advice}, or change that name.")
+    remedy = f"--metric {parsed.metric}" if parsed and parsed.metric else _similar_metrics(name)
+    raise InputError(f"The metric does not fit: {cause}. Pass {remedy}, or change that name.")
 
 
-def _stand_ins(name: str) -> str:
-    """The known metrics that have the direction of this column."""
-    by_direction = {True: _LIKE_A_RISING_SCORE, False: _LIKE_A_FALLING_SCORE}
-    higher_is_better = rises(name)
-    if higher_is_better is None:
-        return ", or ".join(by_direction.values())
-    return by_direction[higher_is_better]
-
-
-def _unknown_metric(name: str) -> InputError:
-    return InputError(
-        f"The name {name!r} gives no known metric. Pass --value {shlex.quote(name)} and its "
-        f"--metric, or one with the same direction: {_stand_ins(name)}."
-    )
-
-
-def _check_held_out(value: str, names: list[str]) -> None:
-    has_training_column = any(split_of(name) in TRAINING for name in names)
-    has_twin = any(split + column_key(value) in map(column_key, names) for split in HELD_OUT)
-    is_unmarked_twin = not split_of(value) and has_twin and not has_training_column
-    if split_of(value) in TRAINING or is_unmarked_twin:
+def _refuse_training_values(value: str, names: list[str]) -> None:
+    """Refuse "train_loss", and a plain "loss" beside "val_loss" unless there is a "train_" too."""
+    keys = {column_key(name) for name in names}
+    has_held_out_twin = any(split + column_key(value) in keys for split in HELD_OUT_SPLITS)
+    marks_training = any(split_of(name) in TRAINING_SPLITS for name in names)
+    is_unmarked_training = not split_of(value) and has_held_out_twin and not marks_training
+    if split_of(value) in TRAINING_SPLITS or is_unmarked_training:
         raise InputError(
             f"{value!r} seems to be measured on training rows, which says nothing about more data. "
             "Name a held-out column with --value. If this is one, put 'test' in its name."
         )
 
 
-def _likeliest_value(cells: pd.DataFrame, metric: str | None, notes: list[str]) -> str:
+def _likeliest_value_column(cells: pd.DataFrame, metric: str | None, notes: list[str]) -> str:
+    """Return the held-out column of this metric. Without one, a loss is preferred."""
     names = list(cells.columns)
-    known = {name: parsed for name in names if (parsed := parse_name(name))}
-    found = [name for name in known if known[name].split not in TRAINING]
-    found = [name for name in found if _could_hold(known[name], metric)]
-    found.sort(key=lambda name: known[name].rank)
+    parsed = {name: metric_name for name in names if (metric_name := parse_name(name))}
+    candidates = [
+        name
+        for name in parsed
+        if parsed[name].split not in TRAINING_SPLITS and _could_hold(parsed[name], metric)
+    ]
+    candidates.sort(key=lambda name: parsed[name].preference)
     if metric is None:
-        found = _without_error_bars(found, known, cells)
-    found = [name for name in found if known[name].metric] or found
-    if not found:
-        raise _no_values(names, metric)
+        candidates = _without_error_bars(candidates, cells)
+    # A bare "score" gives way to a name that says which metric it is, and below so does "error".
+    candidates = [name for name in candidates if parsed[name].metric] or candidates
+    if not candidates:
+        raise _no_value_column(names, metric)
+    usable = _surely_held_out(candidates, parsed, names)
+    usable = [name for name in usable if parsed[name].word not in BARE_ERROR_KEYS] or usable
 
-    usable = _held_out(found, known, names)
-    # A mere "error" gives way to a name that says which metric it is.
-    usable = [name for name in usable if known[name].word not in ("error", "err")] or usable
-    metrics = {known[name].metric for name in usable}
-    if metric is None and "log_loss" in metrics:
-        usable = [name for name in usable if known[name].metric == "log_loss"]
-    elif metric is None and len(metrics) > 1 and metrics != {"accuracy", "error_rate"}:
-        raise InputError(f"The curve has several metrics: {quoted(usable)}. Choose with --metric.")
-    value = usable[0]
-    if len(twins := [name for name in usable if column_key(name) == column_key(value)]) > 1:
+    if metric is None:
+        metrics = {parsed[name].metric for name in usable}
+        if "log_loss" in metrics:
+            usable = [name for name in usable if parsed[name].metric == "log_loss"]
+        elif len(metrics) > 1 and metrics != {"accuracy", "error_rate"}:
+            raise InputError(
+                f"The curve has several metrics: {quoted(usable)}. Choose with --metric."
+            )
+
+    best = usable[0]
+    same_but_for_prefix = [name for name in usable if column_key(name) == column_key(best)]
+    if len(same_but_for_prefix) > 1:
         raise InputError(
-            f"The file has a column for each run: {quoted(twins)}. Choose one with --value, or "
-            "export a table with a row for each run and a column for its training size."
+            f"The file has a column for each run: {quoted(same_but_for_prefix)}. Choose one with "
+            "--value, or export a table with a row for each run and a column for its training size."
         )
-    alike = (known[value].metric, "log_loss")
-    if passed := [name for name in found if name != value and known[name].metric in alike]:
-        notes.append(f"{value!r} was read, not {quoted(passed)}. --value chooses.")
-    return value
+    passed_over = [
+        name
+        for name in candidates
+        if name != best and parsed[name].metric in (parsed[best].metric, "log_loss")
+    ]
+    if passed_over:
+        notes.append(f"{best!r} was read, not {quoted(passed_over)}. --value chooses.")
+    return best
 
 
-def _could_hold(name: ValueName, metric: str | None) -> bool:
+def _could_hold(name: MetricName, metric: str | None) -> bool:
+    """Whether a column of this name could hold the metric."""
     if metric is None or name.metric in (metric, None):
         return True
-    return name.word in ("error", "err") and metric in ("rmse", "mae")
+    return name.word in BARE_ERROR_KEYS and metric in ("rmse", "mae")
 
 
-def _without_error_bars(
-    found: list[str], known: dict[str, ValueName], cells: pd.DataFrame
-) -> list[str]:
-    """A bare "error" beside other values may be their error bar."""
-    bare = [name for name in found if column_key(name) in ("error", "err")]
-    if not bare or len(bare) < len(found):
-        return [name for name in found if name not in bare]
+def _without_error_bars(candidates: list[str], cells: pd.DataFrame) -> list[str]:
+    """Drop a bare "error" if there are other candidates, as it may be their error bar.
+
+    If it is the only candidate, and a column of an unknown metric stands beside it, refuse.
+    """
+    others = [name for name in candidates if column_key(name) not in BARE_ERROR_KEYS]
+    if others or not candidates:
+        return others
     for name, column in cells.items():
-        name = str(name)
-        is_known = name in known or is_spread(name) or is_setting(name)
-        if is_known or split_of(name) in TRAINING or _COSTS.search(column_key(name)):
-            continue
-        if column.nunique() > 1 and column.str.fullmatch(r"-?[0-9]*[.,][0-9]*[1-9]0?%?").any():
+        if _may_be_unknown_metric(str(name), column):
             raise InputError(
-                f"{bare[0]!r} is ambiguous: it could be an error rate, or the error bar of "
+                f"{candidates[0]!r} is ambiguous: it could be an error rate, or the error bar of "
                 f"{name!r}. Name the values with --value, and their metric with --metric."
             )
-    return found
+    return candidates
 
 
-def _held_out(found: list[str], known: dict[str, ValueName], names: list[str]) -> list[str]:
-    """Keras and others mark what is held out, and leave the training columns unmarked."""
-    marked = [name for name in names if split_of(name) in HELD_OUT]
+def _may_be_unknown_metric(name: str, cells: pd.Series) -> bool:
+    """Whether the column holds fractions that vary, under a name that we cannot explain."""
+    if parse_name(name) or is_spread(name) or is_setting(name):
+        return False
+    if split_of(name) in TRAINING_SPLITS or _TIME_OR_SCHEDULE.search(column_key(name)):
+        return False
+    return bool(cells.nunique() > 1 and cells.str.fullmatch(_DECIMAL_FRACTION).any())
+
+
+def _surely_held_out(
+    candidates: list[str], parsed: dict[str, MetricName], names: list[str]
+) -> list[str]:
+    """Drop the candidates that may be measured on training rows, and refuse if none is left.
+
+    Keras and others mark what is held out, as in "val_loss", and leave training columns unmarked.
+    """
+    marked = [name for name in names if split_of(name) in HELD_OUT_SPLITS]
     if not marked:
-        return found
-    trained = {parsed.metric for parsed in known.values() if parsed.split in TRAINING}
-    if sure := [name for name in found if name in marked or known[name].metric in trained]:
-        return sure
-    raise InputError(
-        f"{found[0]!r} may be measured on training rows, since {marked[0]!r} is marked as held "
-        "out. Name the held-out column with --value."
-    )
-
-
-def _no_values(names: list[str], metric: str | None) -> InputError:
-    usable = [name for name in names if split_of(name) not in TRAINING and not is_setting(name)]
-    scores = [name for name in usable if rises(name) is not None and not parse_name(name)]
-    if scores:
-        return _unknown_metric(min(scores, key=lambda name: not split_of(name)))
-    if metric in (None, "log_loss"):
-        return _missing(
-            "loss", "held-out losses (for another metric, pass --metric)", "--value", names
+        return candidates
+    # Beside "train_loss", a plain "loss" is not the training loss.
+    marked_as_training = {name.metric for name in parsed.values() if name.split in TRAINING_SPLITS}
+    held_out = [
+        name for name in candidates if name in marked or parsed[name].metric in marked_as_training
+    ]
+    if not held_out:
+        raise InputError(
+            f"{candidates[0]!r} may be measured on training rows, since {marked[0]!r} is marked as "
+            "held out. Name the held-out column with --value."
         )
-    return _missing(str(metric), "held-out values", "--value", names)
+    return held_out
 
 
-def _missing(role: str, meaning: str, option: str, names: list[str]) -> InputError:
-    nearest = suggest(role, [name for name in names if split_of(name) not in TRAINING])
+def _similar_metrics(name: str) -> str:
+    """Return advice on which known metric has the direction of this column."""
+    rises = higher_is_better(name)
+    if rises is None:
+        return f"{_OPTION_IF_HIGHER_IS_BETTER}, or {_OPTION_IF_LOWER_IS_BETTER}"
+    return _OPTION_IF_HIGHER_IS_BETTER if rises else _OPTION_IF_LOWER_IS_BETTER
+
+
+def _unknown_metric(name: str) -> InputError:
     return InputError(
-        f"The curve has no column {role!r}; it has {quoted(names, 12)}. "
-        f"{nearest + ' ' if nearest.startswith('Did') else ''}"
-        f"Use {option} to name the column of {meaning}, or add one."
+        f"The name {name!r} gives no known metric. Pass --value {shlex.quote(name)} and its "
+        f"--metric, or one with the same direction: {_similar_metrics(name)}."
     )
 
 
-def interval_columns(names: list[str], value: str) -> list[str]:
-    """The two ends of the value's 95% interval, if the file has both."""
-    own = re.escape(column_key(value))
-    is_alone = sum(parse_name(name) is not None for name in names if name != value) == 0
+def _no_value_column(names: list[str], metric: str | None) -> InputError:
+    """Return the error for a file in which no column is known to hold the metric."""
+    unknown_scores = [
+        name
+        for name in names
+        if split_of(name) not in TRAINING_SPLITS
+        and not is_setting(name)
+        and higher_is_better(name) is not None
+        and not parse_name(name)
+    ]
+    if unknown_scores:
+        marked_as_held_out = [name for name in unknown_scores if split_of(name)]
+        return _unknown_metric((marked_as_held_out or unknown_scores)[0])
+    if metric is None or metric == "log_loss":
+        content = "held-out losses (for another metric, pass --metric)"
+        return _missing_column("loss", names, content=content, option="--value")
+    return _missing_column(metric, names, content="held-out values", option="--value")
 
-    def end(side: str) -> str | None:
-        affix = f"(?:ci)?(?:95)?(?:ci)?(?:{side})(?:ci)?(?:95)?(?:bound)?"
-        pattern = f"{own}{affix}|{affix}{own}" + (f"|{affix}" if is_alone else "")
-        return next((name for name in names if re.fullmatch(pattern, column_key(name))), None)
 
-    low, high = end("low|lower|lo"), end("high|upper|hi")
-    return [low, high] if low and high else []
-
-
-def error_column(names: list[str], value: str, metric: str, notes: list[str]) -> str | None:
-    """The standard error of `value`, and never that of another column."""
-    rivals = [parsed for name in names if name != value and (parsed := parse_name(name))]
-
-    def belongs(of_what: str | None) -> bool:
-        if of_what == "":  # among several metrics, a bare `stderr` goes with the loss
-            held_out = {rival.metric for rival in rivals if rival.split not in TRAINING}
-            return metric == "log_loss" or held_out <= {metric}
-        own, of = parse_name(value), parse_name(of_what or "")
-        if not own or not of or own.metric != of.metric or of.split in TRAINING:
-            return False
-        return own.split == of.split or (of not in rivals and not (own.split and of.split))
-
-    def matching(affix: str) -> list[str]:
-        key = re.escape(column_key(value))
-        exact = [c for c in names if re.fullmatch(f"{key}{affix}|{affix}{key}", column_key(c))]
-        alike = [name for name in names if name != value and belongs(stem(name, affix))]
-        return exact + sorted(alike, key=lambda name: not stem(name, affix))
-
-    if errors := matching(ERROR):
-        return errors[0]
-    unsure = [name for name in names if stem(name, ERROR) == "" or column_key(name) == "error"]
-    if spreads := matching(SPREAD):
-        notes.append(
-            f"{spreads[0]!r} was not used: a standard deviation is not a standard error. Divide it "
-            "by the square root of the number of runs, and name it 'stderr'."
-        )
-    elif unsure and unsure[0] != value:
-        notes.append(
-            f"{unsure[0]!r} was not used. If it is the standard error of {value!r}, name it "
-            f"{value + '_stderr'!r}."
-        )
-    return None
+def _missing_column(usual_name: str, names: list[str], content: str, option: str) -> InputError:
+    sentences = [f"The curve has no column {usual_name!r}; it has {quoted(names, 12)}."]
+    hint = suggest(usual_name, [name for name in names if split_of(name) not in TRAINING_SPLITS])
+    if hint.startswith("Did you mean"):
+        sentences.append(hint)
+    sentences.append(f"Use {option} to name the column of {content}, or add one.")
+    return InputError(" ".join(sentences))

@@ -11,21 +11,22 @@ import pyarrow as pa
 
 from ..errors import InputError
 from .cell_text import clean, clean_column, column_name
-from .grid import Grid, check_size, drop_repeated_headers, drop_totals, name_columns
+from .grid import Grid, drop_repeated_headers, drop_totals, name_columns
+from .limits import check_shape
 from .row_numbers import numbered_rows
 
 
 def read_frame(frame: Any) -> Grid:
     """Read a pandas or polars data frame, or an Arrow table, without changing it."""
     if isinstance(frame, pd.DataFrame):
-        check_size(*frame.shape)
+        check_shape(*frame.shape)
         index_columns = _index_columns(frame)
         grid = grid_from_arrow(_to_arrow(frame, index_columns))
         for name in index_columns:
             grid.notes.append(f"The index {name!r} was read as a column.")
     elif hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "columns"):
         table = pa.table(frame)
-        check_size(*table.shape)
+        check_shape(*table.shape)
         grid = grid_from_arrow(table)
     else:
         raise InputError(

@@ -1,9 +1,8 @@
-"""Columns that name picture files, and folders that have a subfolder for each class."""
+"""Finds the columns that name image files, and reads those files."""
 
-import os
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,159 +10,135 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .cell_text import TEXT, clean, counted, quoted
+from .cell_text import TEXT, counted, quoted
 from .grid import Grid
 
-SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff")
-MOST_PIXELS, MOST_FILES, _MOST_TEXT_BYTES = 50_000_000, 1_000_000, 2**20
-CLASS = "class"
-THUMBNAIL = 8
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff")
+MAX_PIXELS = 50_000_000
+
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF")
-_SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
-_MOST_DAMAGED = 0.1
+_THUMBNAIL_SIDE = 8
+_SIDE_BEFORE_THUMBNAIL = 64
+_SAMPLE_ROWS = 200
+_MOST_DAMAGED_SHARE = 0.1
+_DAMAGED_LISTED = 10
 
 
-def read_folder(folder: Path) -> Grid:
-    """A row for each picture, or else for each .txt file, with its subfolder as the class."""
-    files: list[Path] = []
-    for path in _files_in(folder):
-        files.append(path)
-        if len(files) > MOST_FILES:
-            raise InputError(f"{folder} holds over {MOST_FILES:,} files, the limit. Use a sample.")
-    pictures = [path for path in files if path.suffix.lower() in SUFFIXES]
-    texts = [path for path in files if path.suffix.lower() == ".txt"]
-    used = max(pictures, texts, key=len)
-    classes = [clean(path.parts[0]) for path in used]
-    if {name.lower() for name in classes} <= _SPLITS and any(len(p.parts) > 2 for p in used):
-        raise InputError(
-            f"The subfolders of {folder} are splits, and no classes. Give the one to train on, and "
-            "another as --test."
-        )
-    if len(set(classes)) < 2:
-        raise InputError(
-            f"{folder} is a folder, and needs two or more subfolders, each with the pictures or "
-            ".txt files of one class. For a table, give the path of its file."
-        )
-    column = (
-        {"picture": [*map(str, used)]}
-        if used is pictures
-        else {"text": [_text(folder / path) for path in used]}
-    )
-    grid = Grid(pd.DataFrame(column | {CLASS: classes}, range(1, len(used) + 1), dtype=TEXT))
-    grid.notes.append("A folder, whose subfolders are the classes.")
-    if skipped := sorted(map(str, set(files) - set(used))):
-        grid.warnings.append(
-            f"Left out {counted(len(skipped), 'file')} of another kind: {quoted(skipped, 3)}."
-        )
-    return grid
+def locate_images(grid: Grid, folder: Path, names: list[str]) -> list[str]:
+    """Return which of these columns name existing image files, and complete their paths in `grid`.
 
-
-def _files_in(folder: Path) -> Iterator[Path]:
-    """Relative to it, in its subfolders. Hidden ones, and what a zip from a Mac adds, are not."""
-    for own in sorted(path for path in folder.iterdir() if path.is_dir()):
-        if any(own.glob("store/format-*")) or (own / ".learning-capacity.json").exists():
-            continue  # a report of ours
-        for place, _, names in sorted(os.walk(own)):
-            for path in (Path(place, name).relative_to(folder) for name in sorted(names)):
-                if not any(part.startswith((".", "__MACOSX")) for part in path.parts):
-                    yield path
-
-
-def _text(path: Path) -> str:
-    try:
-        if path.stat().st_size > _MOST_TEXT_BYTES:
-            raise InputError(f"{path} is over 1 MiB, the limit for a text. Shorten or remove it.")
-        return clean(path.read_text(encoding="utf-8-sig"))
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"Cannot read {path} as UTF-8 text: {error}. Save it as that.") from None
-
-
-def located(grid: Grid, folder: Path, names: list[str]) -> list[str]:
-    """Those columns that name pictures on this disk. Their cells become whole paths.
-
-    A path may start at `folder`, where the table lies, or at the current one.
+    The paths may start from `folder`, where the table lies, or from the current folder.
     """
-    found = []
+    image_columns = []
     for name in names:
         cells = grid.cells[name]
-        if cells.iloc[:200].str.lower().str.endswith(SUFFIXES).mean() < 0.5:
+        if cells.iloc[:_SAMPLE_ROWS].str.lower().str.endswith(IMAGE_SUFFIXES).mean() < 0.5:
             continue
         cells = cells.str.replace("\\", "/")
-        sample = cells[cells != ""].iloc[:200]
-        present = {base: sum(_is_file(base / own) for own in sample) for base in (folder, Path())}
-        if not present[base := max(present, key=present.__getitem__)]:
+        sample = cells[cells != ""].iloc[:_SAMPLE_ROWS]
+        base = _folder_with_most(sample, [folder, Path()])
+        if base is None:
             grid.warnings.append(
-                f"{name!r} names pictures such as {quoted([sample.iloc[0]])}, but no such file is "
+                f"{name!r} names images such as {quoted([sample.iloc[0]])}, but no such file is "
                 "beside the table or in the current folder. Addresses are not downloaded."
             )
             continue
-        grid.cells[name] = cells.map(lambda own, base=base: own and str(base / own)).astype(TEXT)
-        found.append(name)
-    return found
+        paths = [str(base / path) if path else "" for path in cells]
+        grid.cells[name] = pd.Series(paths, index=cells.index, dtype=TEXT)
+        image_columns.append(name)
+    return image_columns
+
+
+def _folder_with_most(paths: pd.Series, folders: list[Path]) -> Path | None:
+    """Return the folder from which most of the paths lead to a file, or None if none does."""
+    counts = [sum(_is_file(folder / path) for path in paths) for folder in folders]
+    if max(counts) == 0:
+        return None
+    return folders[counts.index(max(counts))]
 
 
 def _is_file(path: Path) -> bool:
-    with suppress(OSError):  # its name is too long
+    try:
         return path.is_file()
-    return False
+    except OSError:  # its name is too long
+        return False
 
 
 def thumbnails(paths: pd.Series) -> tuple[pd.DataFrame, list[str]]:
-    """A row of pixels for each picture that can be read, and a warning that names the others."""
-    for path in paths:  # from the headers alone, so that a refusal comes quickly
-        with _ignoring_damage(), opened(path):
+    """Return a row of pixels for each image that can be read, and a warning about the others."""
+    for path in paths:  # opening reads only the header, so an oversized image is refused early
+        with _ignoring_damage(), _opened(path):
             pass
-    pixels = {}
-    for line, path in paths.items():
+
+    pixels_by_row = {}
+    for row, path in paths.items():
         with _ignoring_damage():
-            pixels[line] = np.asarray(read_picture(path, 64).resize((THUMBNAIL,) * 2)).ravel()
-    damaged = [path or "a blank" for line, path in paths.items() if line not in pixels]
-    named = f"{counted(len(damaged), 'picture')}: {', '.join(map(repr, damaged[:10]))}"
-    if len(damaged) > _MOST_DAMAGED * len(paths):
-        raise InputError(f"In {paths.name!r}, cannot read {named}. Restore or remove those.")
-    table = as_vectors(str(paths.name), np.array([*pixels.values()]) / 255, [*pixels])
-    return table, [f"Left out as damaged or missing, {named}."] if damaged else []
+            image = read_image(path, _SIDE_BEFORE_THUMBNAIL)
+            thumbnail = image.resize((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
+            pixels_by_row[row] = np.asarray(thumbnail).ravel()
+
+    damaged = [path or "a blank" for row, path in paths.items() if row not in pixels_by_row]
+    listed = ", ".join(repr(path) for path in damaged[:_DAMAGED_LISTED])
+    description = f"{counted(len(damaged), 'image')}: {listed}"
+    if len(damaged) > _MOST_DAMAGED_SHARE * len(paths):
+        raise InputError(f"In {paths.name!r}, cannot read {description}. Restore or remove those.")
+
+    pixels = np.array(list(pixels_by_row.values())) / 255
+    index = pd.Index(list(pixels_by_row), name=paths.index.name)
+    table = as_vectors(str(paths.name), pixels, index)
+    if damaged:
+        return table, [f"Left out as damaged or missing, {description}."]
+    return table, []
 
 
-def as_vectors(name: str, values: np.ndarray, index: Any = None) -> pd.DataFrame:
-    """As float32, by which a table's encoder knows the parts of a vector."""
-    return pd.DataFrame(values, index, dtype=np.float32).add_prefix(f"{name} ")
+def as_vectors(name: str, vectors: np.ndarray, index: Any = None) -> pd.DataFrame:
+    """Return a vector per row as columns "name 0", "name 1" and so on.
+
+    They are float32, by which `TableEncoder` knows to scale them together.
+    """
+    return pd.DataFrame(vectors, index, dtype=np.float32).add_prefix(f"{name} ")
+
+
+def read_image(path: str, side: int) -> Any:
+    """Return the image in RGB, upright and on white. A large one shrinks, but not below `side`."""
+    from PIL import Image, ImageOps
+
+    with _opened(path) as image:
+        image.draft("RGB", (side, side))  # lets a JPEG decode at a lower resolution
+        image = ImageOps.exif_transpose(image)
+        if image.mode.startswith("I"):  # 16 bits, which Pillow would clip
+            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        shrink_factor = max(min(image.size) // side, 1)
+        image = image.convert("RGBA").reduce(shrink_factor)
+        background = Image.new("RGBA", image.size, "white")
+        return Image.alpha_composite(background, image).convert("RGB")
 
 
 @contextmanager
-def _ignoring_damage() -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (OSError, ValueError, SyntaxError, EOFError):  # what Pillow's decoders raise
-        pass
-
-
-@contextmanager
-def opened(path: str) -> Iterator[Any]:
+def _opened(path: str) -> Iterator[Any]:
+    """Open an image with Pillow, and refuse one that has too many pixels."""
     from PIL import Image
 
-    refusal = InputError(f"{path} has over {MOST_PIXELS:,} pixels, the limit. Shrink or remove it.")
+    too_large = InputError(
+        f"{path} has over {MAX_PIXELS:,} pixels, the limit. Shrink or remove it."
+    )
     if not _is_file(Path(path)):
         raise FileNotFoundError(path)
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_FORMATS) as image:
-            if image.width * image.height > MOST_PIXELS:
-                raise refusal
+            if image.width * image.height > MAX_PIXELS:
+                raise too_large
             yield image
     except Image.DecompressionBombError:
-        raise refusal from None
+        raise too_large from None
 
 
-def read_picture(path: str, side: int) -> Any:
-    """In colour, upright and on white. A large one is reduced, but stays over `side` pixels."""
-    from PIL import Image, ImageOps
-
-    with opened(path) as image:
-        image.draft("RGB", (side, side))
-        image = ImageOps.exif_transpose(image)
-        if image.mode.startswith("I"):  # 16 bits, which Pillow would clip
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        image = image.convert("RGBA").reduce(max(min(image.size) // side, 1))
-        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
+@contextmanager
+def _ignoring_damage() -> Iterator[None]:
+    """Suppress the errors of Pillow's decoders, but not our own refusals."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, SyntaxError, EOFError):
+        pass

@@ -1,4 +1,7 @@
-"""A test file's rows below those of the table, so that both are read in one way."""
+"""Puts the rows of a test table below those of the training table, so that both are read alike.
+
+The test rows are told apart by their index, which holds their negated line or row numbers.
+"""
 
 import numpy as np
 import pandas as pd
@@ -11,43 +14,66 @@ from .reading import FileStyle
 from .row_numbers import RowNumbering, first_cell, numbering_of
 
 
-def with_test_rows(grid: Grid, test: Grid, dropped: list[str]) -> Grid:
-    """They get minus their lines as their index."""
-    theirs = list(test.cells.columns)
+def with_test_rows(train: Grid, test: Grid, dropped: list[str]) -> Grid:
+    """Return one grid with the rows of both. The test table may lack the `dropped` columns."""
+    train_name_of = _match_columns(train, test, dropped)
+    if {file_style(train).decimal, file_style(test).decimal} == {".", ","}:
+        raise InputError("Only one of the two files has decimal commas. Save both in the same way.")
+
+    test_cells = test.cells[list(train_name_of)].rename(columns=train_name_of)
+    test_cells = test_cells.set_axis(-test.cells.index)
+    for name, column in test_cells.items():
+        # Row numbers that start again in the test table would look like a repeated id.
+        if _numbers_the_rows(train.cells[name]) and _numbers_the_rows(column):
+            continued = column.astype(int) + len(train.cells) + 1
+            test_cells[name] = continued.astype(column.dtype)
+
+    cells = pd.concat([train.cells, test_cells]).fillna("")
+    cells.index.name = RowNumbering(
+        unit=numbering_of(train.cells.index).unit, test_unit=numbering_of(test.cells.index).unit
+    )
+    return Grid(
+        cells,
+        separator=train.separator,
+        notes=train.notes,
+        warnings=train.warnings + [f"In the test file: {warning}" for warning in test.warnings],
+        rankings=train.rankings,
+        float_columns=train.float_columns
+        & {train_name_of.get(name) for name in test.float_columns},
+    )
+
+
+def _match_columns(train: Grid, test: Grid, dropped: list[str]) -> dict[str, str]:
+    """Map the test table's names to those of the training table. Refuse if a column is missing."""
+    test_names = list(test.cells.columns)
+    needed = [name for name in train.cells if name not in dropped]
     try:
-        found = {
-            find_column(name, theirs, "column"): name for name in grid.cells if name not in dropped
-        }
+        return {find_column(name, test_names, "column"): name for name in needed}
     except InputError as error:
         raise InputError(
             f"In the test file: {error} Add it there, or leave it out with --drop."
         ) from None
-    if len({file_style(own).decimal for own in (grid, test)} - {None}) > 1:
-        raise InputError("Only one of the two files has decimal commas. Save both in the same way.")
-    more = test.cells[list(found)].rename(columns=found).set_axis(-test.cells.index)
-    for name in more:
-        if _counts_rows(grid.cells[name]) and _counts_rows(more[name]):  # else it repeats as an id
-            more[name] = (more[name].astype(int) + len(grid.cells) + 1).astype(more[name].dtype)
-    warnings = [*grid.warnings, *(f"In the test file: {own}" for own in test.warnings)]
-    cells = pd.concat([grid.cells, more]).fillna("")
-    cells.index.name = RowNumbering(
-        numbering_of(grid.cells.index).unit, numbering_of(test.cells.index).unit
-    )
-    float_columns = grid.float_columns & {found.get(name) for name in test.float_columns}
-    return Grid(cells, grid.separator, grid.notes, warnings, grid.rankings, float_columns)
+
+
+def _numbers_the_rows(cells: pd.Series) -> bool:
+    """Whether the cells count up from 0 or 1."""
+    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
+    return bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
 
 
 def require_one_kind(cells: pd.Series, style: FileStyle) -> None:
-    """Numbers beside words, or beside another unit, would be read as categories in both files."""
-    own, theirs = (read_values(cells[rows], style) for rows in (cells.index > 0, cells.index < 0))
-    is_known = own.values.notna().any() and theirs.values.notna().any()
-    if is_known and own.kind != "category" and (own.kind, own.unit) != (theirs.kind, theirs.unit):
+    """Refuse a column with numbers in the training rows, and words or another unit in the test.
+
+    Together they would be read as categories, none of which the model has seen.
+    """
+    is_test = cells.index < 0
+    train = read_values(cells[~is_test], style)
+    test = read_values(cells[is_test], style)
+    if train.kind == "category" or train.values.isna().all() or test.values.isna().all():
+        return
+    if train.kind != test.kind or train.unit != test.unit:
+        is_filled = cells.ne("")
         raise InputError(
-            f"{cells.name!r} holds values such as {first_cell(cells, cells.ne(''))}, but "
-            f"{first_cell(cells, cells.ne('') & (cells.index < 0))}. Write both alike."
+            f"{cells.name!r} holds values such as {first_cell(cells, is_filled)}, but "
+            f"{first_cell(cells, is_filled & is_test)}. Write both alike."
         )
-
-
-def _counts_rows(cells: pd.Series) -> bool:
-    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
-    return bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())

@@ -1,190 +1,213 @@
-"""The columns that are not features: the target with its task, the groups, order and weights."""
+"""Reads the column to predict, and infers its task unless the user has named one."""
 
 import shlex
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError, suggest
-from .cell_text import BLANK, BLANK_AMONG_NUMBERS, DASHES, counted, quoted
-from .columns import Column, numeric_column, read_ids, read_labels, read_values
-from .date_text import parse_dates, parse_number_like_dates
-from .number_text import parse_numbers, without_bounds
+from .cell_text import BLANK, BLANK_AMONG_NUMBERS, DASHES, counted, is_among, quoted
+from .columns import Column, read_labels, read_values
+from .number_text import without_bounds
 from .reading import FileStyle
 from .row_numbers import first_cell, first_row
 
-TASKS = ("classification", "regression")
 MAX_CLASSES = 1_000
-_SHARE_OF_A_CLASS = 0.05  # a rarer word is a slip or a blank
+
+_FEW_CLASSES = 10
+_MOST_CLASS_CODES = 100
+_LEAST_CLASS_SHARE = 0.05  # a rarer word is a typo or a blank
+# Empty cells, spreadsheet errors, <NA> and \N.
 _NEVER_A_CLASS = frozenset(text for text in BLANK if not text or text[0] in "#<\\")
-_MAYBE_ZERO = DASHES | {"none", "nil"}
+# Among amounts, a dash or "none" may mean 0, so its rows are not left out in silence.
+_BLANK_AMONG_AMOUNTS = BLANK_AMONG_NUMBERS - DASHES - {"none", "nil"}
+
+
+@dataclass(frozen=True)
+class Target:
+    """The targets of the `rows` that have one: labels as text, or amounts as floats."""
+
+    values: np.ndarray
+    rows: pd.Index
+    task: str
+    notes: list[str]
+    warnings: list[str]
 
 
 def read_target(
     cells: pd.Series, style: FileStyle, task: str | None, keep_words: bool = False
-) -> tuple[Column, str]:
-    """The target, with NaN where it is blank, and the task (inferred unless it is given).
+) -> Target:
+    """Parse the target for the named task. With `keep_words`, words such as NA are classes."""
+    if task is None:
+        reader: _TargetReader = _UnknownTask()
+    elif task in _READERS:
+        reader = _READERS[task]
+    else:
+        raise InputError(f"There is no task {task!r}. {suggest(task, _READERS)}")
 
-    With `keep_words`, words such as NA are classes.
-    """
-    if task is not None and task not in TASKS:
-        raise InputError(f"There is no task {task!r}. {suggest(task, TASKS)}")
     column = read_values(cells, style)
-    words = column.values.isna() & ~cells.str.lower().isin(_NEVER_A_CLASS)
-    if keep_words and words.any():
+    is_blank_word = column.values.isna() & ~is_among(cells, _NEVER_A_CLASS)
+    if keep_words and is_blank_word.any():
         column = read_labels(cells, _NEVER_A_CLASS)
     elif column.kind == "category":
-        _check_blank_words(cells, words)
-    elif _needs_labels(cells, column.values, task):
+        _refuse_frequent_blank_words(cells, is_blank_word)
+    elif reader.needs_labels(cells, column.values):
         column = read_labels(cells)
+
     known = column.values.dropna()
     if known.nunique() < 2:
-        found = f"always {quoted([cells[known.index[0]]])}" if len(known) else "empty"
-        raise InputError(f"The target {cells.name!r} is {found}. Choose a column that varies.")
-    if column.kind == "category" and task == "regression":
-        word = next((label for label in known if not label[-1].isdigit()), known.iloc[0])
-        raise InputError(
-            f"Regression needs numbers, but {cells.name!r} holds text such as {quoted([word])}. "
-            "Correct those cells, or pass --task classification."
-        )
-    if task is None:
-        is_labels = column.kind == "category" or _are_class_codes(known)
-        task = "classification" if is_labels else "regression"
-        if column.kind == "number" and known.nunique() > 2 and _could_be_either(known):
-            other = "regression" if is_labels else "classification"
+        content = f"always {quoted([cells[known.index[0]]])}" if len(known) else "empty"
+        raise InputError(f"The target {cells.name!r} is {content}. Choose a column that varies.")
+    return reader.target(cells, column)
+
+
+class _TargetReader(ABC):
+    """The steps of reading a target that depend on the task."""
+
+    @abstractmethod
+    def needs_labels(self, cells: pd.Series, numbers: pd.Series) -> bool:
+        """Whether cells that were parsed as these numbers must be read as text instead."""
+
+    @abstractmethod
+    def target(self, cells: pd.Series, column: Column) -> Target:
+        """Return the target in the parsed column, or refuse it if it does not suit the task."""
+
+
+class _Classes(_TargetReader):
+    task = "classification"
+
+    def needs_labels(self, cells: pd.Series, numbers: pd.Series) -> bool:
+        if _lost_as_numbers(cells, numbers, BLANK).any():
+            return True
+        spellings = _decimal_spellings(cells, numbers)
+        return bool(spellings.duplicated("number").any())
+
+    def target(self, cells: pd.Series, column: Column) -> Target:
+        labels = column.values.dropna()
+        class_count = labels.nunique()
+        if class_count > MAX_CLASSES or class_count > max(_FEW_CLASSES, len(labels) / 2):
+            raise InputError(
+                f"The target {cells.name!r} has {class_count:,} different values in "
+                f"{counted(len(labels), 'row')}: too many for classes (the limit is "
+                f"{MAX_CLASSES:,}, and half the rows). Choose another column, merge rare classes "
+                "or, if they are amounts, pass --task regression."
+            )
+        if column.kind != "category":  # 1 and 1.0 share the label that was written first
+            labels = cells.loc[labels.index].groupby(labels).transform("first")
+        values = labels.to_numpy(object)
+        return Target(values, labels.index, self.task, column.notes, column.warnings)
+
+
+class _Amounts(_TargetReader):
+    task = "regression"
+
+    def needs_labels(self, cells: pd.Series, numbers: pd.Series) -> bool:
+        is_lost = _lost_as_numbers(cells, numbers, _BLANK_AMONG_AMOUNTS)
+        if is_lost.any():
+            raise InputError(
+                f"The target {cells.name!r} holds amounts, but in {counted(is_lost.sum(), 'row')} "
+                f"it is text such as {first_cell(cells, is_lost)}. Write a number there, pass "
+                f"--blank={shlex.quote(cells[is_lost].iloc[0])} to leave those rows out, or pass "
+                "--task classification to make each value a class."
+            )
+        return False
+
+    def target(self, cells: pd.Series, column: Column) -> Target:
+        known = column.values.dropna()
+        if column.kind == "category":
+            words = (label for label in known if not label[-1].isdigit())
+            example = quoted([next(words, known.iloc[0])])
+            raise InputError(
+                f"Regression needs numbers, but {cells.name!r} holds text such as {example}. "
+                "Correct those cells, or pass --task classification."
+            )
+        return Target(known.to_numpy(float), known.index, self.task, column.notes, column.warnings)
+
+
+class _UnknownTask(_TargetReader):
+    """Infers the task from the values."""
+
+    def needs_labels(self, cells: pd.Series, numbers: pd.Series) -> bool:
+        if _are_class_codes(numbers.dropna()):
+            has_text_class = bool(_lost_as_numbers(cells, numbers, BLANK).any())
+        else:
+            has_text_class = _Amounts().needs_labels(cells, numbers)
+        return has_text_class or _are_section_numbers(cells, numbers)
+
+    def target(self, cells: pd.Series, column: Column) -> Target:
+        known = column.values.dropna()
+        if column.kind == "category" or _are_class_codes(known):
+            reader: _TargetReader = _Classes()
+            other_task = _Amounts.task
+        else:
+            reader = _Amounts()
+            other_task = _Classes.task
+        if column.kind == "number" and known.nunique() > 2 and _could_be_class_codes(known):
             column.notes.append(
                 f"Its {known.nunique()} different whole numbers could be classes or amounts; "
-                f"--task {other} takes the other view."
+                f"--task {other_task} takes the other view."
             )
-    if task == "classification":
-        _check_classes(str(cells.name), known)
-        if column.kind != "category":
-            column.values = _as_written(cells, column.values)
-    return column, task
+        return reader.target(cells, column)
 
 
-def _check_blank_words(cells: pd.Series, words: pd.Series) -> None:
-    """Among labels, a frequent NA is as likely one of them as a blank."""
-    if words.mean() >= _SHARE_OF_A_CLASS:
-        word = cells[words].mode().iloc[0]
-        raise InputError(
-            f"The target {cells.name!r} is {quoted(cells[words].unique())} in "
-            f"{counted(words.sum(), 'row')} (the first is on {first_row(cells.index[words])}), "
-            f"which could be a class or a blank. Pass --keep {shlex.quote(str(cells.name))} to "
-            f"make it a class, or --blank {shlex.quote(word)} to leave those rows out."
-        )
+_READERS: dict[str, _TargetReader] = {_Classes.task: _Classes(), _Amounts.task: _Amounts()}
 
 
-def _needs_labels(cells: pd.Series, values: pd.Series, task: str | None) -> bool:
-    """Whether reading the target as numbers would lose a class. Amounts that would are refused."""
-    lowered = cells.str.lower()
-    are_classes = task == "classification" or (task is None and _are_class_codes(values.dropna()))
-    blanks = BLANK if are_classes else BLANK_AMONG_NUMBERS - _MAYBE_ZERO
-    words = values.isna() & ~lowered.isin(blanks)
-    # Even one bound counts: leaving out the largest values would flatter every model.
-    lost = without_bounds(cells) != cells
-    if words.mean() >= _SHARE_OF_A_CLASS:
-        lost |= words
-    if not lost.any():
-        return task != "regression" and _merges_labels(cells, values, task)
-    if are_classes:
-        return True
-    text = cells[lost].iloc[0]
+def _refuse_frequent_blank_words(cells: pd.Series, is_blank_word: pd.Series) -> None:
+    """Refuse labels among which a word such as NA is frequent: it may be a class or a blank."""
+    if is_blank_word.mean() < _LEAST_CLASS_SHARE:
+        return
+    words = cells[is_blank_word]
     raise InputError(
-        f"The target {cells.name!r} holds amounts, but in {counted(lost.sum(), 'row')} it is text "
-        f"such as {first_cell(cells, lost)}. Write a number there, pass "
-        f"--blank={shlex.quote(text)} to leave those rows out, or pass --task classification to "
-        "make each value a class."
+        f"The target {cells.name!r} is {quoted(words.unique())} in {counted(len(words), 'row')} "
+        f"(the first is on {first_row(words.index)}), which could be a class or a blank. Pass "
+        f"--keep {shlex.quote(str(cells.name))} to make it a class, or --blank "
+        f"{shlex.quote(words.mode().iloc[0])} to leave those rows out."
     )
 
 
-def _merges_labels(cells: pd.Series, values: pd.Series, task: str | None) -> bool:
-    """Whether equal numbers stand for different labels, as the sections 1.1 and 1.10 do."""
-    spellings = pd.DataFrame({"value": values, "text": cells})[values % 1 > 0].drop_duplicates()
-    alike = spellings["text"][spellings.duplicated("value", keep=False)]
-    if alike.empty or task == "classification":
-        return not alike.empty
-    # A change of format would have turned 1.2 into 1.20 as well.
-    only_tenths = alike.str.contains(r"\.10?$").all()
-    return bool(only_tenths and spellings["text"].str.contains(r"\.[2-9]$").any())
+def _lost_as_numbers(cells: pd.Series, numbers: pd.Series, blanks: frozenset[str]) -> pd.Series:
+    """Return a mask of the cells that reading as numbers would lose: bounds and frequent words."""
+    # Even one bound, such as 20+, counts: leaving out the largest values would flatter every model.
+    is_lost = without_bounds(cells) != cells
+    is_word = numbers.isna() & ~is_among(cells, blanks)
+    if is_word.mean() >= _LEAST_CLASS_SHARE:
+        is_lost |= is_word
+    return is_lost
 
 
-def _could_be_either(values: pd.Series) -> bool:
-    return bool((values % 1 == 0).all() and values.nunique() <= min(100, len(values) / 4))
+def _decimal_spellings(cells: pd.Series, numbers: pd.Series) -> pd.DataFrame:
+    """Return the distinct pairs of a `number` that is not whole and its `text`."""
+    pairs = pd.DataFrame({"number": numbers, "text": cells})
+    return pairs[numbers % 1 > 0].drop_duplicates()
 
 
-def _are_class_codes(values: pd.Series) -> bool:
-    counts = values.value_counts()
-    if len(counts) == 2 or not _could_be_either(values):
-        return len(counts) == 2
-    numbered = values.min() in (0, 1) and np.ptp(values) == len(counts) - 1
-    return len(counts) <= 10 or (numbered and counts.min() >= 0.3 * counts.mean())
+def _are_section_numbers(cells: pd.Series, numbers: pd.Series) -> bool:
+    """Whether 1.1 and 1.10 are different labels, as the sections of a book are."""
+    spellings = _decimal_spellings(cells, numbers)
+    clashing = spellings["text"][spellings.duplicated("number", keep=False)]
+    if clashing.empty:
+        return False
+    # A mere change of format would have turned 1.2 into 1.20 as well.
+    only_tenths_clash = clashing.str.contains(r"\.10?$").all()
+    return bool(only_tenths_clash and spellings["text"].str.contains(r"\.[2-9]$").any())
 
 
-def _check_classes(name: str, values: pd.Series) -> None:
-    classes = values.nunique()
-    if classes > MAX_CLASSES or classes > max(10, len(values) / 2):
-        raise InputError(
-            f"The target {name!r} has {classes:,} different values in {counted(len(values), 'row')}"
-            f": too many for classes (the limit is {MAX_CLASSES:,}, and half the rows). Choose "
-            "another column, merge rare classes or, if they are amounts, pass --task regression."
-        )
+def _could_be_class_codes(numbers: pd.Series) -> bool:
+    """Whether the numbers are whole, and few enough to have four rows each."""
+    are_whole = (numbers % 1 == 0).all()
+    return bool(are_whole and numbers.nunique() <= min(_MOST_CLASS_CODES, len(numbers) / 4))
 
 
-def _as_written(cells: pd.Series, values: pd.Series) -> pd.Series:
-    """Equal numbers (1 and 1.0) share the label that was written first."""
-    return cells.groupby(values).transform("first").reindex(cells.index)
-
-
-def read_groups(cells: pd.Series) -> Column:
-    column = read_ids(cells)
-    if (blank := column.values.isna()).any():
-        raise InputError(
-            f"The groups column {cells.name!r} is blank in {counted(blank.sum(), 'row')} (the "
-            f"first is on {first_row(cells.index[blank])}). Give every row a group, or remove "
-            "those."
-        )
-    return column
-
-
-def read_order(cells: pd.Series, style: FileStyle, ranking: list[str] | None = None) -> Column:
-    """Numbers, dates as days, or the places in `ranking` of ordered categories."""
-    if ranking:
-        places = cells.map({label: place for place, label in enumerate(ranking)})
-        column = Column("number", places.astype(float))
-    else:
-        dates = parse_number_like_dates(cells, style) or parse_dates(cells, style, share=0.5)
-        column = numeric_column("number", cells, dates or parse_numbers(cells, style))
-    if (unknown := column.values.isna()).any():
-        raise InputError(
-            f"The order column {cells.name!r} is blank or unreadable in "
-            f"{counted(unknown.sum(), 'row')}, such as {first_cell(cells, unknown)}. Give every "
-            "row a number or a date with its year, such as 2024-01-31, or remove those rows."
-        )
-    if np.ptp(column.values) == 0:
-        raise InputError(f"The order column {cells.name!r} never changes. Choose one that does.")
-    _check_short_months(cells, column.values)
-    return column
-
-
-def _check_short_months(cells: pd.Series, values: pd.Series) -> None:
-    """01.05 may be January 2005 or the first of May, and as a number it is in neither order."""
-    if values.is_monotonic_increasing or not cells.str.fullmatch(r"[0-3][0-9]\.[0-9]{2}").all():
-        return
-    if (padded := cells.str.startswith("0")).any():
-        raise InputError(
-            f"The order column {cells.name!r} is ambiguous: {first_cell(cells, padded)} could be "
-            "a number, a month or a day. Save the dates as 2024-01-31."
-        )
-
-
-def read_weights(cells: pd.Series, style: FileStyle) -> Column:
-    column = numeric_column("number", cells, parse_numbers(cells, style))
-    if (wrong := ~(column.values >= 0)).any():
-        raise InputError(
-            f"The weight column {cells.name!r} holds {first_cell(cells, wrong)}. Give every row a "
-            "finite number that is 0 or more."
-        )
-    if not column.values.any():
-        raise InputError(f"The weight column {cells.name!r} is 0 in every row. Choose another.")
-    return column
+def _are_class_codes(numbers: pd.Series) -> bool:
+    """Whether the numbers are likelier to stand for classes than for amounts."""
+    counts = numbers.value_counts()
+    if len(counts) == 2:
+        return True
+    if not _could_be_class_codes(numbers):
+        return False
+    are_consecutive = numbers.min() in (0, 1) and np.ptp(numbers) == len(counts) - 1
+    are_balanced = counts.min() >= 0.3 * counts.mean()
+    return len(counts) <= _FEW_CLASSES or (are_consecutive and are_balanced)

@@ -1,84 +1,73 @@
-"""A user's table as features, a target and groups, with an account of how it was read."""
+"""Reads a user's table as features and a target, with an account of how it was read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .cell_text import clean, column_name, counted, find_column, quoted
+from .cell_text import clean, column_name, counted
 from .columns import Column, file_style, read_feature, read_labels
-from .frames import read_frame
+from .folders import CLASS_COLUMN
 from .grid import Grid
 from .ids import named_like_id
-from .images import CLASS, located, read_folder, thumbnails
+from .images import locate_images, thumbnails
 from .leaks import Guards
-from .row_numbers import first_row
+from .reading import FileStyle
+from .role_columns import Roles, read_row_facts
 from .second_file import require_one_kind, with_test_rows
-from .table_file import read_grid
-from .target_column import read_groups, read_order, read_target, read_weights
-
-_USED = {
-    "number": "Numbers",
-    "date": "Dates",
-    "category": "Categories",
-    "text": "Free text",
-    "picture": "Pictures",
-}
-_UNUSED = {
-    "id": "Left out as ids, unless --keep names them",
-    "constant": "Left out as constant",
-    "empty": "Left out as empty",
-}
+from .summary import describe_blank_targets, describe_columns, describe_target
+from .table_source import TableSource
+from .target_column import Target, read_target
 
 
 @dataclass(frozen=True)
 class UserTable:
-    """Numbers and dates are float64, categories are `category`, and free text is `string`.
+    """A table that is ready for training.
 
-    A column of pictures stands in the features as the float32 pixels of its thumbnails, and in
-    `images` as paths. The last `test_rows` rows are those of a test file.
+    Among the `features`, numbers and dates are float64, categories are `category`, and free text
+    is `string`. A column of images stands there as the float32 pixels of its thumbnails.
     """
 
     features: pd.DataFrame
-    target: np.ndarray
+    target: np.ndarray  # labels as text, or amounts as floats
     groups: np.ndarray | None
     task: str
-    summary: list[str]
+    summary: list[str]  # how the table was read
     warnings: list[str]
     order: np.ndarray | None = None  # numbers, or dates as days
     weights: np.ndarray | None = None
     target_name: str | None = None
-    guards: list[str] = field(default_factory=list)  # what they found, for the summary
-    groups_were_found: bool = False
+    guards: list[str] = field(default_factory=list)  # what the guards against leaks did
+    groups_were_found: bool = False  # by a guard, where the user named none
     drifts_with: str | None = None  # the column that a guard took the order from
-    images: dict[str, list[str]] = field(default_factory=dict)
-    test_rows: int = 0
-    segments: np.ndarray | None = None
+    images: dict[str, list[str]] = field(default_factory=dict)  # the paths in each such column
+    test_rows: int = 0  # so many rows at the end are the test set
+    segments: np.ndarray | None = None  # each row's value in the column `by`
     source_name: str = "the table"  # or the name of its file
 
     @property
     def texts(self) -> list[str]:
-        return [
-            str(n) for n, kind in self.features.dtypes.items() if isinstance(kind, pd.StringDtype)
-        ]
+        """The names of the columns of free text."""
+        dtypes = self.features.dtypes
+        return [str(name) for name, dtype in dtypes.items() if isinstance(dtype, pd.StringDtype)]
 
     @property
     def is_mostly_content(self) -> bool:
-        """Whether texts and pictures are half of its columns or more."""
-        plain = sum(kind != np.float32 for kind in self.features.dtypes) - len(self.texts)
-        return len(self.texts) + len(self.images) >= plain
+        """Whether texts and images are half of its columns or more."""
+        non_pixel_count = sum(dtype != np.float32 for dtype in self.features.dtypes)
+        plain_count = non_pixel_count - len(self.texts)
+        return len(self.texts) + len(self.images) >= plain_count
 
     @property
     def y(self) -> pd.Series:
-        """The target as a model's parameters would name it: labels such as "1" are numbers."""
+        """The target with labels such as "1" as numbers, as a model's `class_weight` names them."""
         numbers = pd.to_numeric(pd.Series(self.target), errors="coerce")
-        same = numbers.notna().all() and numbers.nunique() == len(pd.unique(self.target))
-        return pd.Series(numbers.to_numpy() if same else self.target, name=self.target_name)
+        if numbers.notna().all() and numbers.nunique() == len(pd.unique(self.target)):
+            return pd.Series(numbers.to_numpy(), name=self.target_name)
+        return pd.Series(self.target, name=self.target_name)
 
 
 def load_table(
@@ -97,215 +86,196 @@ def load_table(
     test: Any = None,
     by: str | None = None,
 ) -> UserTable:
-    """Unless the rows are `independent`, repeated ids and a drift in time choose the split.
+    """Read a table, parse its columns and run the guards against leaks.
 
-    No guard touches a column that `keep` names. In the target, it makes words such as NA classes.
-    `blank` texts mean no value.
+    Parameters
+    ----------
+    path
+        A file, a folder with a subfolder for each class, or a pandas, polars or Arrow table.
+    target
+        The column to predict. A folder needs none.
+    groups, order, weight
+        The columns that give each row's group, time and weight. They are not features.
+    drop
+        Columns to leave out.
+    task
+        "classification" or "regression". By default it is inferred from the target.
+    keep
+        Columns that no guard may touch. For the target, it makes words such as NA classes.
+    blank
+        Further texts that mean "no value".
+    encoding
+        The text encoding of a file. By default it is detected.
+    independent
+        Split single rows, even if an id repeats or the target drifts in time.
+    test
+        A test set with the same columns, in any form that `path` takes.
+    by
+        The column whose values are the segments.
     """
-    path, test = _as_path(path), _as_path(test)
-    is_folder = isinstance(path, Path) and path.is_dir()
-    source_name = path.absolute().name if isinstance(path, Path) else "the table"
-    test_name = test.name if isinstance(test, Path) else "the test table"
-    if target is None and not is_folder:
+    source = TableSource(path, frame_name="the table")
+    if target is None and not source.is_folder:
         raise InputError("Name the column to predict with --target.")
-    target = CLASS if target is None else column_name(target)
-    grid = _read(path, source_name, target, encoding)
+    if source.is_folder:
+        task = task or "classification"
+    target_name = CLASS_COLUMN if target is None else column_name(target)
+    grid = source.read(target_name, encoding)
+
     names = list(grid.cells.columns)
-    target = find_column(target, names, "target")
-    by = None if by is None else find_column(by, names, "column of segments")
-    groups = None if groups is None else find_column(groups, names, "groups column")
-    order = None if order is None else find_column(order, names, "order column")
-    weight = None if weight is None else find_column(weight, names, "weight column")
-    dropped = [find_column(name, names, "column to drop") for name in drop]
-    kept = [find_column(name, names, "column to keep") for name in keep]
-    if target in (groups, order, weight, *dropped):
-        raise InputError(
-            f"{target!r} is the target, so it cannot be dropped, or give the groups, the order or "
-            "the weights."
-        )
+    roles = Roles(
+        target_name, groups=groups, order=order, weight=weight, segments=by, dropped=drop, kept=keep
+    ).spelt_as_in(names)
+    feature_names = roles.features_among(names)
+    unkept_names = [name for name in feature_names if name not in roles.kept]
+    image_names = locate_images(grid, source.folder, unkept_names)
 
-    unused = {target, groups, order, weight, *dropped}
-    may_be_pictures = [name for name in names if name not in (*unused, *kept)]
-    pictured = located(grid, _folder_of(path), may_be_pictures)
+    test_source = None
     if test is not None:
-        more = _read(test, test_name, target, encoding)
-        located(more, _folder_of(test), [name for name in pictured if name in more.cells])
-        grid = with_test_rows(grid, more, [name for name in dropped if name != by])
-    pixels = _without_damaged_pictures(grid, pictured)
-    _make_blank(grid, blank)
+        test_source = TableSource(test, frame_name="the test table")
+        grid = _add_test_rows(grid, test_source, roles, image_names, encoding)
+    pixels = _read_thumbnails(grid, image_names)
+    _empty_cells(grid, blank)
+
     style = file_style(grid)
-    keep_words, task = (
-        is_folder or target in kept,
-        task or ("classification" if is_folder else None),
-    )
-    outcome, found_task = read_target(grid.cells[target], style, task, keep_words=keep_words)
-    known = outcome.values.notna()
-    cells = grid.cells[known]
-    y = outcome.values[known].to_numpy(float if found_task == "regression" else object)
-    warnings = [*grid.warnings, *outcome.warnings, *_blank_targets(grid.cells[target][~known])]
+    keep_words = source.is_folder or roles.target in roles.kept
+    parsed_target = read_target(grid.cells[roles.target], style, task, keep_words)
+    _keep_labelled_rows(grid, roles.target, parsed_target)
 
-    columns = {
-        name: Column("picture", cells[name])
-        if name in pictured
-        else read_feature(cells[name], style, grid.rankings.get(name), name in kept)
-        for name in names
-        if name not in unused
-    }
-    for name in columns if test is not None else ():
-        if columns[name].kind not in ("number", "date") and not named_like_id(name):
-            require_one_kind(cells[name], style)
-    about_rows: list[str] = []
-    members = times = weights = None
-    if groups is not None:
-        column = read_groups(cells[groups])
-        members = column.values.cat.codes.to_numpy(np.int64)
-        about_rows.append(
-            f"{groups!r} makes {counted(column.values.nunique(), 'group')}, kept whole."
+    columns = _read_columns(grid, style, roles, feature_names, image_names)
+    if test_source is not None:
+        _check_test_columns(grid, style, columns)
+    facts = read_row_facts(grid, roles, style)
+    guards = Guards(
+        columns,
+        parsed_target.values,
+        classify=parsed_target.task == "classification",
+        kept=roles.kept,
+        groups=facts.groups,
+        order=facts.order,
+    )
+    guards.run(independent, is_split=test_source is not None)
+    features = _feature_frame(columns, [part.loc[grid.cells.index] for part in pixels], guards)
+
+    test_rows = int((grid.cells.index < 0).sum())  # the test rows have negative numbers
+    row_count = counted(len(features) - test_rows, "row")
+    feature_count = sum(column.is_feature for column in columns.values()) + len(image_names)
+    summary = [f"{source.title}: {row_count}, {counted(feature_count, 'feature')}."]
+    if test_source is not None:
+        if not test_rows:
+            raise InputError(
+                f"No row of {test_source.name} has a {roles.target!r}. A test set needs its labels."
+            )
+        summary.append(
+            f"Every model is scored on the {counted(test_rows, 'row')} of {test_source.name}."
         )
-        about_rows += column.notes
-    if order is not None:
-        column = read_order(cells[order], style, grid.rankings.get(order))
-        times = column.values.to_numpy(float)
-        about_rows.append(f"{order!r} gives the order: models are scored only on later rows.")
-        about_rows += column.notes
-    if weight is not None:
-        column = read_weights(cells[weight], style)
-        weights = column.values.to_numpy(float)
-        about_rows.append(f"{weight!r} gives the weights: {weights.min():g} to {weights.max():g}.")
-        about_rows += column.notes
-    guards = Guards(columns, y, found_task == "classification", kept, members, times)
-    guards.run(independent, is_split=test is not None)
-    features = _feature_frame(columns, [own.loc[cells.index] for own in pixels], guards.notes)
-    test_rows, count = (
-        int((cells.index < 0).sum()),
-        sum(c.is_feature for c in columns.values()) + len(pictured),
-    )
-    if test is not None and not test_rows:
-        raise InputError(f"No row of {test_name} has a {target!r}. A test file needs its labels.")
-    warnings += [warning for column in columns.values() for warning in column.warnings]
-    title = source_name if isinstance(path, Path) else "The table"
-    summary = [
-        f"{title}: {counted(len(y) - test_rows, 'row')}, {counted(count, 'feature')}.",
-        *(
-            [f"Every model is scored on the {counted(test_rows, 'row')} of {test_name}."]
-            if test is not None
-            else []
-        ),
-        *grid.notes,
-        *(["Numbers have decimal commas."] if style.decimal == "," else []),
-        _describe_target(target, y, found_task, inferred=task is None),
-        *outcome.notes,
-        *_describe_columns(columns),
-        *([f"Dropped: {quoted(dropped, 12)}."] if dropped else []),
-        *about_rows,
-    ]
+    summary += grid.notes
+    if style.decimal == ",":
+        summary.append("Numbers have decimal commas.")
+    summary += describe_target(roles.target, parsed_target, is_inferred=task is None)
+    summary += describe_columns(columns, list(roles.dropped))
+    summary += facts.notes
+
+    column_warnings = [warning for column in columns.values() for warning in column.warnings]
     return UserTable(
-        features,
-        y,
-        guards.groups,
-        found_task,
-        summary,
-        warnings + guards.warnings,
-        guards.order,
-        weights,
-        target,
-        guards.notes,
-        groups_were_found=members is None and guards.groups is not None,
+        features=features,
+        target=parsed_target.values,
+        groups=guards.groups,
+        task=parsed_target.task,
+        summary=summary,
+        warnings=grid.warnings + column_warnings + guards.warnings,
+        order=guards.order,
+        weights=facts.weights,
+        target_name=roles.target,
+        guards=guards.notes,
+        groups_were_found=facts.groups is None and guards.groups is not None,
         drifts_with=guards.ordered_by,
-        images={name: cells[name].tolist() for name in pictured},
+        images={name: grid.cells[name].tolist() for name in image_names},
         test_rows=test_rows,
-        source_name=source_name,
-        segments=None
-        if by is None
-        else y
-        if by == target
-        else read_labels(cells[by]).values.to_numpy(object),
+        segments=_read_segments(grid, roles, parsed_target),
+        source_name=source.name,
     )
 
 
-def _as_path(source: Any) -> Any:
-    return Path(source).expanduser() if isinstance(source, str | PathLike) else source
+def _add_test_rows(
+    grid: Grid, source: TableSource, roles: Roles, image_names: list[str], encoding: str | None
+) -> Grid:
+    """Read the test table, and return a grid with its rows at the end."""
+    test_grid = source.read(roles.target, encoding)
+    shared_images = [name for name in image_names if name in test_grid.cells]
+    locate_images(test_grid, source.folder, shared_images)
+    unneeded = [name for name in roles.dropped if name != roles.segments]
+    return with_test_rows(grid, test_grid, unneeded)
 
 
-def _read(source: Any, name: str, target: str, encoding: str | None) -> Grid:
-    if not isinstance(source, Path):
-        try:
-            return read_frame(source)
-        except InputError as error:
-            raise InputError(f"Cannot read {name}. {error}") from None
-    if source.is_dir():
-        return read_folder(source)
-    return read_grid(source, [target], encoding=encoding)
-
-
-def _folder_of(path: Any) -> Path:
-    if not isinstance(path, Path):
-        return Path()
-    return path if path.is_dir() else path.parent
-
-
-def _without_damaged_pictures(grid: Grid, names: list[str]) -> list[pd.DataFrame]:
-    """Their rows leave the grid. Gives each column's thumbnails."""
-    found = []
-    for name in names:
+def _read_thumbnails(grid: Grid, image_names: list[str]) -> list[pd.DataFrame]:
+    """Return the pixels of each column of images, and drop from `grid` the rows of damaged ones."""
+    all_pixels = []
+    for name in image_names:
         pixels, warnings = thumbnails(grid.cells[name])
-        grid.cells, grid.warnings = grid.cells.loc[pixels.index], grid.warnings + warnings
-        found.append(pixels)
-    return found
+        grid.cells = grid.cells.loc[pixels.index]
+        grid.warnings += warnings
+        all_pixels.append(pixels)
+    return all_pixels
 
 
-def _make_blank(grid: Grid, texts: Sequence[str]) -> None:
-    for text in texts:
-        spellings = {clean(text).lower() + ending for ending in ("", ".0")}  # -999 and -999.0
-        found = grid.cells.apply(lambda cells: cells.str.lower()).isin(spellings)
-        grid.cells = grid.cells.mask(found, "")
-        grid.notes.append(f"{text!r} is a blank, in {counted(found.sum().sum(), 'cell')}.")
+def _empty_cells(grid: Grid, blank_texts: Sequence[str]) -> None:
+    """Empty every cell that holds one of these texts, in any letter case."""
+    for text in blank_texts:
+        spelling = clean(str(text)).lower()
+        lowered = grid.cells.apply(lambda cells: cells.str.lower())
+        is_blank = lowered.isin([spelling, f"{spelling}.0"])  # -999 is also written as -999.0
+        grid.cells = grid.cells.mask(is_blank, "")
+        grid.notes.append(f"{text!r} is a blank, in {counted(is_blank.sum().sum(), 'cell')}.")
+
+
+def _keep_labelled_rows(grid: Grid, target_name: str, target: Target) -> None:
+    """Drop from `grid` the rows that have no target, and add the warnings about the target."""
+    grid.warnings += target.warnings
+    is_labelled = grid.cells.index.isin(target.rows)
+    if not is_labelled.all():
+        grid.warnings.append(describe_blank_targets(grid.cells[target_name][~is_labelled]))
+        grid.cells = grid.cells[is_labelled]
+
+
+def _read_columns(
+    grid: Grid, style: FileStyle, roles: Roles, names: list[str], image_names: list[str]
+) -> dict[str, Column]:
+    """Parse each of the named columns. Those of images keep their paths."""
+    columns = {}
+    for name in names:
+        cells = grid.cells[name]
+        if name in image_names:
+            columns[name] = Column("image", cells)
+        else:
+            ranking = grid.rankings.get(name)
+            columns[name] = read_feature(cells, style, ranking, is_kept=name in roles.kept)
+    return columns
+
+
+def _check_test_columns(grid: Grid, style: FileStyle, columns: dict[str, Column]) -> None:
+    """Refuse a column that became text only because the test rows write it in another way."""
+    for name, column in columns.items():
+        if column.kind not in ("number", "date") and not named_like_id(name):
+            require_one_kind(grid.cells[name], style)
 
 
 def _feature_frame(
-    columns: dict[str, Column], pixels: list[pd.DataFrame], guards: list[str]
+    columns: dict[str, Column], pixels: list[pd.DataFrame], guards: Guards
 ) -> pd.DataFrame:
-    used = {name: column.values for name, column in columns.items() if column.is_feature}
-    if not (used or pixels):
-        reasons = "".join(f"{line} " for line in [*_describe_columns(columns), *guards])
-        raise InputError(f"No column is left to predict from. {reasons}Add or keep a feature.")
-    return pd.concat([pd.DataFrame(used), *pixels] if used else pixels, axis=1).reset_index(
-        drop=True
-    )
+    """Join the features and the pixels. If there are none, refuse the table and say why."""
+    features = {name: column.values for name, column in columns.items() if column.is_feature}
+    parts = [pd.DataFrame(features), *pixels] if features else pixels
+    if not parts:
+        reasons = describe_columns(columns, dropped=[]) + guards.notes
+        sentences = ["No column is left to predict from.", *reasons, "Add or keep a feature."]
+        raise InputError(" ".join(sentences))
+    return pd.concat(parts, axis=1).reset_index(drop=True)
 
 
-def _blank_targets(cells: pd.Series) -> list[str]:
-    if cells.empty:
-        return []
-    spellings = [text for text in cells.unique() if text]
-    spelt = f" or {quoted(spellings)}" if spellings else ""
-    return [
-        f"Left out {counted(len(cells), 'row')} whose target {cells.name!r} is blank{spelt} "
-        f"(the first is on {first_row(cells.index)})."
-    ]
-
-
-def _describe_target(name: str, y: np.ndarray, task: str, inferred: bool) -> str:
-    opening = f"Task: {task}{' (inferred; --task sets it)' if inferred else ''}. {name!r}"
-    if task == "regression":
-        return f"{opening} runs from {y.min():,.6g} to {y.max():,.6g}."
-    shares = pd.Series(y).value_counts(normalize=True)
-    shown = ", ".join(f"{quoted([label])} {share:.1%}" for label, share in shares.iloc[:5].items())
-    return f"{opening} has {len(shares)} classes: {shown}{', …' if len(shares) > 5 else '.'}"
-
-
-def _describe_columns(columns: dict[str, Column]) -> list[str]:
-    lines = []
-    for kind, title in (_USED | _UNUSED).items():
-        if names := [name for name, column in columns.items() if column.kind == kind]:
-            lines.append(f"{title} ({len(names)}): {quoted(names, 12)}.")
-    if units := [f"{name!r} in {column.unit}" for name, column in columns.items() if column.unit]:
-        lines.append(f"Read with a unit: {', '.join(units[:12])}{', …' if units[12:] else '.'}")
-    blanks = {name: c.values.isna().sum() for name, c in columns.items() if c.is_feature}
-    if holed := [name for name, count in blanks.items() if count]:
-        lines.append(f"Blank cells ({sum(blanks.values()):,}) in {quoted(holed, 12)}.")
-    notes = [note for column in columns.values() for note in column.notes]
-    lines += notes[:12]
-    if notes[12:]:
-        lines.append(f"… and {counted(len(notes[12:]), 'more note')} on how columns were read.")
-    return lines
+def _read_segments(grid: Grid, roles: Roles, target: Target) -> np.ndarray | None:
+    """Return each row's segment, if a column gives them."""
+    if roles.segments is None:
+        return None
+    if roles.segments == roles.target:
+        return target.values
+    return read_labels(grid.cells[roles.segments]).values.to_numpy(object)
