@@ -16,20 +16,29 @@ include: "rules/data.smk"
 include: "rules/train.smk"
 include: "rules/estimate.smk"
 include: "rules/outputs.smk"
-include: "rules/record.smk"
-include: "rules/reruns.smk"
 
 
 rule all:
     default_target: True
     input:
-        files_of("all"),
+        lambda w: final_files("all"),
 
 
+# table1, figure1, ..., and a rule for each experiment
 for target in study.targets:
 
     rule:
         name:
             target
         input:
-            files_of(target),
+            lambda w, target=target: final_files(target),
+
+
+onstart:
+    if study.record:
+        study.record.note_scale(settings.scale)
+
+
+onsuccess:
+    if study.record:
+        remove_empty_folders(study.record.folder)

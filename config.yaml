@@ -224,7 +224,7 @@ scales:
       experiments:
         dataset: digits-parity
         paper: {sizes: [50, 100, 200, 400, 600, 800, 1100, 1500], bootstraps: 1, seeds: 1, cells_per_job: null}
-        halving: {replicates: 5, max_rows: 1200, jobs: 1}
+        halving: {replicates: 5, max_rows: 1200, jobs: null}
       pac_bayes: {dataset: digits-parity, sizes: [200, 500, 1200], repeats: 1, search_draws: 500, draws: 5000}
       sgld: {dataset: digits-parity, chains: 5, smallest: 60, largest: 1600, size_count: 9, epochs: 6, samples: 3, step_size: 0.1}
     experiments:

@@ -1,10 +1,10 @@
-# CIFAR-10 at all the paper's sizes, where the cpu scale stops early. `make cifar10` uses it.
+# CIFAR-10 at all the paper's sizes, on a GPU. `make cifar10` lays it over the cpu scale.
 device: cuda
 experiments:
   cifar10:
-    override: {precision: float32}  # on an A100 or later, bfloat16 is several times as fast
+    override: {precision: bfloat16}  # float32 would leave the GPU's tensor cores idle
     protocols: [paper, halving]
     paper: {bootstraps: 4, seeds: 1}
     halving: {replicates: 5, max_rows: 40000, min_rows: 64, max_blocks: 8, max_test_rows: null}
 memorisation:
-  wide-resnet: {epochs: 200, learner: wide-resnet}
+  wide-resnet: {epochs: 200, learner: wide-resnet-bfloat16}

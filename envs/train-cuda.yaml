@@ -1,4 +1,4 @@
-# Training on a GPU. tests/test_envs.py checks the versions against pyproject.toml.
+# Training on a GPU, with CUDA 13. tests/test_envs.py checks the versions against pyproject.toml.
 channels:
   - conda-forge
 dependencies:

@@ -1,19 +1,20 @@
-# What all rules share: the config, the folders, and how a script is run.
+# What all rules share: the config, how a script is run, and when it is run again.
 #
-# A param that no command uses, such as `code`, is there to rerun the job when it changes.
+# Each rule gets a `Call` from learning_capacity/workflow/calls.py, with its script's arguments.
 import re
 import shlex
 import sys
+import uuid
 from functools import cache
 from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
 
 from learning_capacity.errors import exit_on_bad_input, plain_warnings
+from learning_capacity.files import write_bytes
 from learning_capacity.store.folder import Store
-from learning_capacity.store.source_files import code_of, own_code
-from learning_capacity.store.typed_json import as_json
-from learning_capacity.workflow.config.load import read_yaml, resolve
+from learning_capacity.workflow import calls
+from learning_capacity.workflow.config.load import resolve
 from learning_capacity.workflow.config.resources import (
     light_resources,
     training_resources,
@@ -22,28 +23,30 @@ from learning_capacity.workflow.config.resources import (
 from learning_capacity.workflow.config.study import Study
 from learning_capacity.workflow.launch.isolation import assume_cuda_driver, package_only_folder
 from learning_capacity.workflow.launch.slurm_status import watch_every_end
+from learning_capacity.workflow.record.unfinished import remove_empty_folders
 from learning_capacity.workflow.steps.step import explain_kills
 
 ROOT = Path(str(workflow.current_basedir)).parent
-OWN_CONFIG = workflow.config_settings.overwrite_config
-if workflow.modifier.skip_configfile:  # it is a module, and has been given a config
-    OWN_CONFIG = config
+
+# `config` has the user's settings merged into the shipped ones, but the scale must come between.
+USER_CONFIG = workflow.config_settings.overwrite_config
+if workflow.modifier.skip_configfile:  # this is a module, and has been given a config
+    USER_CONFIG = config
 
 with exit_on_bad_input(), plain_warnings():
-    # `config` has the two merged, and the scale must come between them.
-    settings = resolve(read_yaml(ROOT / "config.yaml"), OWN_CONFIG)
+    settings = resolve(USER_CONFIG)
     study = Study(settings)  # the config's experiments, divided into jobs
     Store(study.store)  # refuses a newer format
 
 FOLDER = study.folder  # results/SCALE
-STORE = study.store  # results/store, which all scales share
+HAS_RECORD = study.record is not None
 
-CUDA = settings.device == "cuda" or wants_gpu(settings)
-TRAINING_ENV = f"../envs/train-{'cuda' if CUDA else 'cpu'}.yaml"
+USES_CUDA = settings.device == "cuda" or wants_gpu(settings)
+TRAINING_ENV = "../envs/train-cuda.yaml" if USES_CUDA else "../envs/train-cpu.yaml"
 
 if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
     PYTHON = f"PYTHONPATH={shlex.quote(str(package_only_folder()))} python -s"
-    if CUDA:
+    if USES_CUDA:
         assume_cuda_driver()
 else:
     PYTHON = shlex.quote(sys.executable)
@@ -52,17 +55,43 @@ if workflow.is_main_process and settings.slurm.cpu_partition:
     watch_every_end()
 
 
-def run_script(script, arguments, given="true"):
-    """The command that runs a script, which reads what the command `given` prints.
+def run_script(script, options=""):
+    """Return the command that runs a script, and pipes it the rule's param `call`.
 
     Rules use `shell:`, as `script:` would leak this Python's packages into a conda environment.
-    reruns.smk adds the params `python_in_root` and `sign` to every rule.
     """
-    command = f"{{params.python_in_root}}/{script} {arguments} {{params.sign}} > {{log:q}}"
-    return f"{explain_kills()} {given} | {command}"
+    python = f"{PYTHON} -P {shlex.quote(str(ROOT / script))}"
+    python = python.replace("{", "{{").replace("}", "}}")  # Snakemake fills in braces
+    return (
+        f"{explain_kills()} printf %s {{params.call:q}}"
+        f" | {python} --snakemake=$PPID {options} > {{log:q}}"
+    )
+
+
+def unless_done(call):
+    """Return the input that makes Snakemake run a job, unless its stamp says that it is done."""
+    if not workflow.is_main_process or call.is_done():  # a cluster job is told what to run
+        return []
+    return [newest_file()]
+
+
+@cache
+def newest_file():
+    """Write a file that is newer than every output. No result changes, so a dry run is safe."""
+    path = Path(".snakemake", "learning-capacity", "not-done")
+    write_bytes(path, uuid.uuid4().bytes)
+    return path
+
+
+def result(name):
+    """Declare a file of numbers, or a figure, as an output. See `Study.declared`."""
+    if HAS_RECORD:
+        return touch(study.declared(name))
+    return study.declared(name)
 
 
 def one_of(names):
+    """Return a regular expression for exactly these names."""
     return "|".join(map(re.escape, names)) or "(?!)"  # which matches nothing
 
 
@@ -72,9 +101,3 @@ wildcard_constraints:
     protocol="[^/]+",
     cells="[^/]+",
     analysis=one_of(study.analyses),
-
-
-# Snakemake knows its targets only once it has read the rules.
-def asked_targets():
-    """The named targets of this run, or `all` where it names files or is one job of a cluster."""
-    return sorted(set(workflow.dag_settings.targets) & {"all", *study.targets}) or ["all"]

@@ -1,53 +1,42 @@
-from learning_capacity.workflow.config.jobs import summing_job
-
-
-# U(N) for each of the experiment's curves. cells.csv.gz has the loss of every single model.
+# U(N) for each curve. cells.csv.gz has the loss of every single model.
+# {curves} is an experiment, or for a record one curve: EXPERIMENT/DATASET/LEARNER/PROTOCOL.
 rule aggregate_energy:
     input:
-        receipts=lambda w: receipts_behind(w.experiment),
+        receipts=lambda w: receipts_of(w.curves),
+        rerun=lambda w: unless_done(calls.aggregate_energy(study, w.curves)),
     output:
-        energy=FOLDER / "numbers/{experiment}/energy.json",
-        cells=FOLDER / "numbers/{experiment}/cells.csv.gz",
+        energy=result("numbers/{curves}/energy.json"),
+        cells=result("numbers/{curves}/cells.csv.gz"),
     log:
-        FOLDER / "logs/aggregate/{experiment}.log",
+        FOLDER / "logs/aggregate/{curves}.log",
+    wildcard_constraints:
+        curves=one_of(study.shares if HAS_RECORD else study.curves),
+    priority: 10**9  # before more training, so that a stopped run has recorded all it finished
     conda:
         "../envs/analysis.yaml"
     resources:
         **light_resources(settings),
     params:
-        experiment=lambda w: as_json(summing_job(settings, study.curves[w.experiment])),
-        data=str(FOLDER / "data"),
-        store=str(STORE),
-        code=own_code("workflow/steps/aggregate_energy.py", "estimate/**/*.py"),
-    # The receipts' paths go through a pipe, as they can outgrow a command line.
+        call=lambda w: calls.aggregate_energy(study, w.curves).as_json(),
     shell:
-        run_script(
-            "scripts/aggregate_energy.py",
-            "--experiment={params.experiment:q} --data={params.data:q} --store={params.store:q}"
-            " --energy={output.energy:q} --cells={output.cells:q}",
-            given="printf '%s\\n' {input.receipts:q}",
-        )
+        run_script("scripts/aggregate_energy.py")
 
 
 # The sigmoid and the polynomial through U(N), the regime and the advice.
 rule fit_capacity:
     input:
-        energy=FOLDER / "numbers/{experiment}/energy.json",
+        energy=lambda w: energy_of(w.experiment),
+        rerun=lambda w: unless_done(calls.fit_capacity(study, w.experiment)),
     output:
-        fits=FOLDER / "numbers/{experiment}/fits.json",
+        fits=result("numbers/{experiment}/fits.json"),
     log:
         FOLDER / "logs/fit/{experiment}.log",
+    localrule: HAS_RECORD  # only the main process knows which curves the run records
     conda:
         "../envs/analysis.yaml"
     resources:
         **light_resources(settings),
     params:
-        goal=lambda w: as_json(settings.experiments[w.experiment].goal),
-        threshold=lambda w: as_json(settings.experiments[w.experiment].threshold),
-        code=own_code("workflow/steps/fit_capacity.py"),
+        call=lambda w: calls.fit_capacity(study, w.experiment).as_json(),
     shell:
-        run_script(
-            "scripts/fit_capacity.py",
-            "--energy={input.energy:q} --goal={params.goal}"
-            " --threshold={params.threshold} --fits={output.fits:q}",
-        )
+        run_script("scripts/fit_capacity.py")

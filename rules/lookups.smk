@@ -1,110 +1,127 @@
-# From a rule's wildcards, or a target's name, to the settings and files that it needs.
-# X_behind(target) lists the X that the target is made from.
-def source(wildcards):
-    return settings.datasets[wildcards.dataset]
+# From a rule's wildcards, or a target's name, to its job and to the files that it needs.
+from learning_capacity.studies.outputs import TARGETS
+from learning_capacity.workflow.config.drawings import drawing_by_config, drawings_of_run
+from learning_capacity.workflow.launch.captions import caption_file
+from learning_capacity.workflow.output_files import (
+    DOCUMENT,
+    SHOWN_IN_DOCUMENT,
+    files_by_output,
+    provenance_file,
+)
 
 
-def manifests_behind(targets):
-    datasets = {job.dataset for job in study.due_jobs(targets)} - {None}
-    return [FOLDER / f"data/{dataset}/manifest.json" for dataset in sorted(datasets)]
+def run_targets():
+    """Return the named targets of this run, or `all` if it names only files or rules.
+
+    Snakemake knows them only once it has read the rules, so only input functions may ask.
+    """
+    return sorted(set(workflow.dag_settings.targets) & {"all", *study.targets}) or ["all"]
 
 
-def training(w):
+def final_files(target):
+    """Return a target's tables and figures. A record's other outputs are kept in step too."""
+    targets = drawings() if HAS_RECORD else [target]
+    return [study.declared(name) for name in study.main_files(targets)]
+
+
+# Training
+
+
+def training_job(w):
     return study.training[f"{w.experiment}/{w.dataset}/{w.learner}/{w.protocol}/{w.cells}"]
 
 
-def curve(w):
-    names = (w.dataset, w.learner, w.protocol)
-    return next(one for one in study.curves[w.experiment] if one.names == names)
-
-
-def analysis(w):
+def analysis_job(w):
     return study.analyses[w.analysis]
 
 
-def check_before(job):
-    """Only unfinished jobs wait for the check, so that a new check reruns nothing else.
+def manifests_of(jobs):
+    datasets = {job.dataset for job in jobs if job.dataset}
+    return [study.manifest(dataset) for dataset in sorted(datasets)]
+
+
+def check_before(job, call):
+    """Make a job wait for `check_study` if it has work to do. A new check reruns no other job.
 
     ancient() would hide real changes: while the check is due, Snakemake would rerun no later job.
     """
-    return [] if study.output(job).exists() else [FOLDER / "data/checked.json"]
+    data_is_due = job.dataset and unless_done(calls.prepare_data(study, job.dataset))
+    if data_is_due or unless_done(call):
+        return [FOLDER / "data/checked.json"]
+    return []
 
 
 @cache
 def threads_per_job():
-    """A share of the cores: one each where there are jobs enough to fill them."""
+    """Return a job's share of the cores: one, where there are jobs enough to fill them."""
     if workflow.remote_exec or workflow.non_local_exec:
         return settings.slurm.cpus
-    jobs = len(study.jobs_behind(asked_targets()))
-    return max(1, (workflow.resource_settings.cores or 1) // max(jobs, 1))
+    cores = workflow.resource_settings.cores or 1
+    jobs = len(study.due_jobs(run_targets())) or 1
+    return max(1, cores // jobs)
 
 
-def receipts_behind(target):
-    return [FOLDER / f"receipts/{job.name}.json" for job in study.training_behind([target])]
+# Numbers
 
 
-def analyses_behind(target):
-    return [job.name for job in study.analyses_behind([target])]
+def receipts_of(name):
+    """Return the receipts of the jobs that train an experiment, or one curve."""
+    return [study.output(job) for job in study.jobs_for(calls.curves_named(study, name))]
 
 
-def numbers_behind(target):
-    experiments = study.experiments_behind([target])
-    return [
-        *(
-            FOLDER / f"numbers/{name}/{file}"
-            for name in experiments
-            for file in ("energy.json", "fits.json")
-        ),
-        *(
-            FOLDER / f"numbers/{name}{suffix}"
-            for name in analyses_behind(target)
-            for suffix in (".csv.gz", ".json")
-        ),
-    ]
+def energy_of(experiment):
+    """Return what to aggregate before an experiment is fitted.
+
+    A record takes a curve at a time, as soon as it is trained, and only those that it lacks.
+    """
+    names = [experiment]
+    if HAS_RECORD:
+        due = study.due_curves(run_targets())
+        names = [curve.name for curve in due if curve.experiment == experiment]
+    return [study.declared(f"numbers/{name}/energy.json") for name in names]
 
 
-def drawn(stem, suffixes, category, caption):
-    """An output's files. The first goes into the report."""
-    shown = report(f"{stem}{suffixes[0]}", caption=caption, category=category)
-    return [shown, *(f"{stem}{suffix}" for suffix in suffixes[1:])]
+# Outputs
 
 
-def pictures_shown_by(target):
-    """The document shows the other outputs, with the footnotes that their provenance holds."""
-    if target != "reproduction":
+@cache
+def drawings():
+    return drawings_of_run(study, run_targets())
+
+
+def drawing(target):
+    return drawings().get(target) or drawing_by_config(study, target)
+
+
+def numbers_of(target):
+    """Return the fits and the analyses that must be made before a target is drawn."""
+    experiments = [name for name in drawing(target).experiments if name in study.curves]
+    analyses = drawing(target).analyses
+    if HAS_RECORD:
+        analyses = [job.name for job in study.due_analyses(run_targets()) if job.name in analyses]
+    fits = [study.declared(f"numbers/{name}/fits.json") for name in experiments]
+    return fits + [study.declared(f"numbers/{name}.json") for name in analyses]
+
+
+def shown_by(target):
+    """Return the outputs that a target shows. Only the document shows any."""
+    if target != DOCUMENT:
         return []
-    footnotes = [FOLDER / f"{name}.provenance.json" for name in study.expand(["paper"])]
-    return study.pictures(["paper", "dynamics"]) + footnotes
+    return [study.declared(name) for name in study.main_files(SHOWN_IN_DOCUMENT)]
 
 
-def fitting(name):
-    own, order = settings.experiments[name], [one.names for one in study.curves[name]]
-    return {"name": name, "goal": own.goal, "threshold": own.threshold, "order": order}
-
-
-def due_in_record(targets):
-    curves, analyses = study.due(targets)
-    names = [f"curves/{one.name}" for one in curves] + [f"analyses/{one.name}" for one in analyses]
-    return [FOLDER / f"recorded/{name}.json" for name in names]
-
-
-def outputs_of(targets):
-    shown = ["paper", "dynamics"] if "reproduction" in study.expand(targets) else []
-    return [
-        {"target": target, "scale": settings.scale, "analyses": analyses_behind(target)}
-        | {"experiments": study.experiments_behind([target])}
-        for target in study.expand([*targets, *shown])
-    ]
-
-
-def files_of(target):
-    """A target's pictures and every file on the way, so that a lost one is made again."""
-    if study.record:
-        return [FOLDER / "recorded/outputs.json"]
-    return [
-        *study.pictures([target]),
-        *pictures_shown_by(target),
-        *numbers_behind(target),
-        *receipts_behind(target),
-        *manifests_behind([target]),
-    ]
+def outputs_of(target):
+    """Declare a target's files. The main one of each output goes into Snakemake's report."""
+    declared = []
+    for name, (main_file, *other_files) in files_by_output(target).items():
+        if HAS_RECORD:
+            declared.append(result(main_file))
+        elif target in TARGETS:
+            output = TARGETS[target][name]
+            caption = caption_file(output.caption)
+            declared.append(report(result(main_file), caption=caption, category=output.text))
+        else:
+            caption = "captions/experiment.rst"
+            declared.append(report(result(main_file), caption=caption, category="Experiments"))
+        declared += map(result, other_files)
+    return [*declared, result(provenance_file(target))]

@@ -1,72 +1,44 @@
+# draw_table1, draw_figure1, ..., draw_claims, draw_dynamics and draw_reproduction.
 # learning_capacity/studies/outputs.py lists each table and figure, with its function and sources.
-from learning_capacity.studies.outputs import TARGETS
-from learning_capacity.workflow.launch.captions import caption_file
-
-DRAWING_CODE = own_code("workflow/steps/draw_output.py", "studies/outputs.py")
-
-
-# draw_table1, draw_figure1, ..., draw_claims, draw_dynamics and draw_reproduction
-for target, outputs in TARGETS.items():
+for target in TARGETS:
 
     rule:
         name:
             f"draw_{target}"
         input:
-            numbers=numbers_behind(target),
-            shown=pictures_shown_by(target),
+            numbers=lambda w, target=target: numbers_of(target),
+            shown=shown_by(target),
+            rerun=lambda w, target=target: unless_done(calls.draw_output(study, drawing(target))),
         output:
-            [
-                drawn(FOLDER / name, one.suffixes, one.text, caption_file(one.caption))
-                for name, one in outputs.items()
-            ],
-            FOLDER / f"{target}.provenance.json",
+            outputs_of(target),
         log:
             FOLDER / "logs" / "draw" / f"{target}.log",
+        localrule: HAS_RECORD
         conda:
             "../envs/analysis.yaml"
         resources:
             **light_resources(settings),
         params:
-            target=target,
-            experiments=as_json(study.experiments_behind([target])),
-            analyses=as_json(analyses_behind(target)),
-            code=DRAWING_CODE
-            + own_code(*sorted({f for one in outputs.values() for f in one.files})),
-            folder=lambda w: str(FOLDER),
-            scale=settings.scale,
+            call=lambda w, target=target: calls.draw_output(study, drawing(target)).as_json(),
         shell:
-            run_script(
-                "scripts/draw_output.py",
-                "--target={params.target} --scale={params.scale} --folder={params.folder:q}"
-                " --experiments={params.experiments:q} --analyses={params.analyses:q}",
-            )
+            run_script("scripts/draw_output.py")
 
 
+# An experiment's own figure, table and advice.
 rule draw_experiment:
     input:
-        energy=FOLDER / "numbers/{experiment}/energy.json",
-        fits=FOLDER / "numbers/{experiment}/fits.json",
+        numbers=lambda w: numbers_of(w.experiment),
+        rerun=lambda w: unless_done(calls.draw_output(study, drawing(w.experiment))),
     output:
-        drawn(
-            FOLDER / "experiments/{experiment}",
-            (".png", ".pdf", ".csv", ".md", ".provenance.json"),
-            "Experiments",
-            "captions/experiment.rst",
-        ),
+        outputs_of("{experiment}"),
     log:
         FOLDER / "logs/draw/experiments/{experiment}.log",
+    localrule: HAS_RECORD
     conda:
         "../envs/analysis.yaml"
     resources:
         **light_resources(settings),
     params:
-        experiments=lambda w: as_json([w.experiment]),
-        code=DRAWING_CODE,
-        folder=lambda w: str(FOLDER),
-        scale=settings.scale,
+        call=lambda w: calls.draw_output(study, drawing(w.experiment)).as_json(),
     shell:
-        run_script(
-            "scripts/draw_output.py",
-            "--target={wildcards.experiment} --scale={params.scale}"
-            " --experiments={params.experiments:q} --analyses=[] --folder={params.folder:q}",
-        )
+        run_script("scripts/draw_output.py")

@@ -1,15 +1,17 @@
-CURVES = [curve for curves in study.curves.values() for curve in curves]
-NETWORKS = {curve.learner for curve in CURVES if curve.kind.uses_torch}
+NETWORKS = {curve.learner for curve in study.curves_behind(["curves"]) if curve.kind.uses_torch}
+ESTIMATORS = set(settings.learners) - NETWORKS
+HARDWARE = "--device={resources.device} --threads={threads}"
 
 
-# One job trains some of a curve's cells. {cells} is a share such as 2of4, or with
-# `cells_per_job: 1` a single model, such as n500-bootstrap0-fold3-seed1.
-# The held-out losses go into STORE, and the receipt says where. STORE is no declared output,
+# One job trains some of a curve's cells, or several cheap curves. {cells} is a share such as 2of4,
+# or with `cells_per_job: 1` a single model, such as n500-bootstrap0-fold3-seed1.
+# The predictions go into the store, and the receipt says where. The store is no declared output,
 # as Snakemake would delete it when a job fails.
 rule train_networks:
     input:
-        manifest=FOLDER / "data/{dataset}/manifest.json",
-        checked=lambda w: check_before(training(w)),
+        manifest=study.manifest("{dataset}"),
+        checked=lambda w: check_before(training_job(w), calls.train_cells(study, training_job(w))),
+        rerun=lambda w: unless_done(calls.train_cells(study, training_job(w))),
     output:
         receipt=FOLDER / "receipts/{experiment}/{dataset}/{learner}/{protocol}/{cells}.json",
     log:
@@ -18,72 +20,47 @@ rule train_networks:
         FOLDER / "benchmarks/{experiment}/{dataset}/{learner}/{protocol}/{cells}.tsv"
     wildcard_constraints:
         learner=one_of(sorted(NETWORKS)),
-    priority: lambda w: round(training(w).seconds)
+    priority: lambda w: round(training_job(w).seconds)  # the longest first
     conda:
         TRAINING_ENV
     threads: lambda w: threads_per_job()
     resources:
-        **training_resources(settings, training, gpu=True),
+        **training_resources(settings, training_job, gpu=True),
     params:
-        learner=lambda w: as_json(training(w).learner.plain()),
-        protocol=lambda w: as_json(training(w).protocol.plain()),
-        share=lambda w: training(w).share,
-        seed=settings.seed,
-        code=lambda w: training(w).code,
-        store=str(STORE),
+        call=lambda w: calls.train_cells(study, training_job(w)).as_json(),
     shell:
-        run_script(
-            "scripts/train_cells.py",
-            "--manifest={input.manifest:q} --learner={params.learner:q}"
-            " --protocol={params.protocol:q} --share={params.share} --seed={params.seed}"
-            " --store={params.store:q} --receipt={output.receipt:q} --device={resources.device}"
-            " --threads={threads}",
-        )
+        run_script("scripts/train_cells.py", HARDWARE)
 
 
 use rule train_networks as train_estimators with:
     wildcard_constraints:
-        learner=one_of(sorted(set(settings.learners) - NETWORKS)),
+        learner=one_of(sorted(ESTIMATORS)),
     conda:
         "../envs/train-cpu.yaml"
     resources:
-        **training_resources(settings, training, gpu=False),
+        **training_resources(settings, training_job, gpu=False),
 
 
-# {analysis} is sgld/NAME, pac_bayes/NAME or dynamics/PART. Each gives one table.
+# {analysis} is a section of the config and a name in it, such as sgld/lenet. Each gives one table.
 rule run_analysis:
     input:
-        manifest=lambda w: [
-            FOLDER / f"data/{name}/manifest.json" for name in [analysis(w).dataset] if name
-        ],
-        checked=lambda w: check_before(analysis(w)),
+        manifest=lambda w: manifests_of([analysis_job(w)]),
+        checked=lambda w: check_before(analysis_job(w), calls.run_analysis(study, analysis_job(w))),
+        rerun=lambda w: unless_done(calls.run_analysis(study, analysis_job(w))),
     output:
-        table=FOLDER / "numbers/{analysis}.csv.gz",
-        about=FOLDER / "numbers/{analysis}.json",
+        table=result("numbers/{analysis}.csv.gz"),
+        setup=result("numbers/{analysis}.json"),
     log:
         FOLDER / "logs/{analysis}.log",
     benchmark:
         FOLDER / "benchmarks/{analysis}.tsv"
-    priority: lambda w: round(analysis(w).seconds)
+    priority: lambda w: round(analysis_job(w).seconds)
     conda:
         TRAINING_ENV
     threads: lambda w: threads_per_job()
     resources:
-        **training_resources(settings, analysis, gpu=True),
+        **training_resources(settings, analysis_job, gpu=True),
     params:
-        settings=lambda w: as_json(analysis(w).settings),
-        learner=lambda w: as_json(analysis(w).learner),
-        source=lambda w: as_json(settings.datasets.get(analysis(w).dataset)),
-        seed=settings.seed,
-        code=lambda w: analysis(w).code,
-        store=str(STORE),
-        checkpoints=lambda w: str(FOLDER / "checkpoints" / w.analysis),
+        call=lambda w: calls.run_analysis(study, analysis_job(w)).as_json(),
     shell:
-        run_script(
-            "scripts/run_analysis.py",
-            "--manifest={input.manifest:q} --source={params.source:q}"
-            " --settings={params.settings:q} --learner={params.learner:q} --seed={params.seed}"
-            " --code={params.code} --store={params.store:q} --device={resources.device}"
-            " --checkpoints={params.checkpoints:q}"
-            " --table={output.table:q} --about={output.about:q}",
-        )
+        run_script("scripts/run_analysis.py", HARDWARE)

@@ -1,4 +1,4 @@
-"""Average the stored losses into U(N), for every curve of an experiment."""
+"""Average the stored losses into U(N), for an experiment's curves or for one of them."""
 
 from learning_capacity.workflow.steps.aggregate_energy import aggregate_energy
 from learning_capacity.workflow.steps.step import run_step

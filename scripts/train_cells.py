@@ -1,4 +1,4 @@
-"""Train a share of a curve's models, and put their held-out predictions into the store."""
+"""Train some models, and put their held-out predictions into the store."""
 
 from learning_capacity.workflow.steps.step import run_step
 from learning_capacity.workflow.steps.train_cells import train_cells

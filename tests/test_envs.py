@@ -1,6 +1,8 @@
 """The conda environments follow pyproject.toml, and hold what their scripts import."""
 
 import ast
+import getpass
+import os
 import re
 import sys
 import tomllib
@@ -9,6 +11,8 @@ from pathlib import Path
 import pytest
 import yaml
 from packaging.requirements import Requirement
+
+from learning_capacity.workflow.config.load import resolve
 
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "src"
@@ -37,7 +41,6 @@ RUNS_IN = {
     "aggregate_energy": ["analysis"],
     "fit_capacity": ["analysis"],
     "draw_output": ["analysis"],
-    **{name: ["analysis"] for name in ("record_curve", "record_analysis", "draw_record")},
 }
 
 
@@ -127,3 +130,16 @@ def test_the_rules_run_each_script_in_the_environments_listed_here():
             names = ["train-cpu", "train-cuda"] if either else [Path(environment.strip('"')).stem]
             found.setdefault(script, set()).update(names)
     assert found == {script: set(names) for script, names in RUNS_IN.items()}
+
+
+def test_the_image_names_its_user_even_if_the_system_does_not(monkeypatch):
+    (line,) = re.findall(r"^ENV (.*)", (ROOT / "Dockerfile").read_text(), re.M)
+    monkeypatch.setattr(os, "environ", dict(word.split("=") for word in line.split()))
+    monkeypatch.setattr(os, "getuid", lambda: 54321)
+    assert getpass.getuser()
+
+
+def test_the_workflow_catalogue_finds_the_readme_that_it_requires():
+    assert (ROOT / ".snakemake-workflow-catalog.yml").exists()
+    example = re.search(r"```yaml\n(.*?)```", (ROOT / "config/README.md").read_text(), re.S)
+    assert resolve(yaml.safe_load(example[1])).targets == ["churn-study"]

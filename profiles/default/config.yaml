@@ -3,4 +3,4 @@ cores: all
 scheduler: greedy # the default solver takes five times as long per job
 rerun-incomplete: true
 keep-going: true
-rerun-triggers: [mtime, params, code, software-env] # not input: a finished job stops waiting for the check
+rerun-triggers: [mtime, software-env] # a stamp notices other changes: see rules/common.smk

@@ -7,6 +7,6 @@ latency-wait: 60
 scheduler: greedy
 rerun-incomplete: true
 keep-going: true
-rerun-triggers: [mtime, params, code, software-env] # not input: a finished job stops waiting for the check
+rerun-triggers: [mtime, software-env] # a stamp notices other changes: see rules/common.smk
 # With sacct, a cancelled job or a cluster without accounting hangs the controller.
 slurm-status-command: squeue

@@ -1,11 +1,15 @@
-"""Redraw a folder's tables and figures from the numbers in it: FOLDER."""
+"""Redraw a folder's tables and figures from the numbers in it. Usage: redraw.py FOLDER"""
 
 import sys
 from pathlib import Path
 
+from learning_capacity.errors import exit_on_bad_input
 from learning_capacity.workflow.steps.draw_output import redraw
 
 if __name__ == "__main__":
-    drawn = redraw(Path(sys.argv[1]))
-    print(f"Redrew {', '.join(drawn)}.")
-    sys.exit(0 if drawn else f"{sys.argv[1]} holds no outputs to redraw.")
+    folder = Path(sys.argv[1])
+    with exit_on_bad_input():
+        targets = redraw(folder)
+    if not targets:
+        sys.exit(f"{folder} holds no outputs to redraw.")
+    print(f"Redrew {', '.join(targets)}.")

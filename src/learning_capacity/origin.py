@@ -1,6 +1,7 @@
-"""What trained a model. It is noted by the process that trains, and never by one that reads."""
+"""What trained a model: the engine, the hardware, the commit and the libraries' versions."""
 
 import json
+import os
 import platform
 import re
 import subprocess
@@ -12,20 +13,35 @@ from importlib import metadata
 from pathlib import Path
 
 __version__ = "0.1.0"
-# By the name under which each is imported.
-_LIBRARIES = {
-    **{name: name for name in ("numpy", "scipy", "pandas", "pyarrow", "torch", "numba")},
-    **{name: name for name in ("xgboost", "lightgbm", "catboost", "transformers")},
-    **{name: name for name in ("lmfit", "matplotlib")},
+# Gives the commit to a copy of the code that was taken out of its checkout.
+COMMIT_VARIABLE = "LEARNING_CAPACITY_COMMIT"
+
+_DISTRIBUTION_BY_MODULE = {
+    "numpy": "numpy",
+    "scipy": "scipy",
+    "pandas": "pandas",
+    "pyarrow": "pyarrow",
+    "torch": "torch",
+    "numba": "numba",
+    "xgboost": "xgboost",
+    "lightgbm": "lightgbm",
+    "catboost": "catboost",
+    "transformers": "transformers",
+    "lmfit": "lmfit",
+    "matplotlib": "matplotlib",
     "sklearn": "scikit-learn",
     "curvlinops": "curvlinops-for-pytorch",
 }
-_CODE = ("src", "rules", "scripts", "Snakefile", "config.yaml")
+# An edit to one of these makes a checkout dirty.
+_CODE_PATHS = ("src", "rules", "scripts", "Snakefile", "config.yaml")
 
 
 @dataclass(frozen=True)
 class Origin:
-    """An empty field is unknown. `versions` are those of Python and of the libraries in use."""
+    """What made a result. An empty field is unknown.
+
+    `versions` are those of Python and of the libraries that were in use.
+    """
 
     engine: str = ""
     precision: str = ""
@@ -35,41 +51,67 @@ class Origin:
 
 
 def origin_here(engine: str = "", precision: str = "", hardware: str | None = None) -> Origin:
+    """Return the origin of what this process makes. The hardware is the CPU unless it is given."""
     versions = {"python": platform.python_version(), "learning-capacity": __version__}
-    for module, name in _LIBRARIES.items():
-        if module in sys.modules and (version := _version(name)):
-            versions[name] = version
-    return Origin(engine, precision, hardware or cpu_name(), _commit(), versions)
+    for module, distribution in _DISTRIBUTION_BY_MODULE.items():
+        if module in sys.modules and _installed_version(distribution):
+            versions[distribution] = _installed_version(distribution)
+    return Origin(
+        engine=engine,
+        precision=precision,
+        hardware=hardware or cpu_name(),
+        commit=current_commit(),
+        versions=versions,
+    )
 
 
 @cache
 def cpu_name() -> str:
-    """With its widest vectors, which decide how sums round. A cloud's models share one name."""
-    info = Path("/proc/cpuinfo")
-    text = info.read_text() if info.exists() else ""
-    named = re.search(r"model name\s*:\s*(.+)", text)
-    vectors = " (AVX-512)" if " avx512f" in text else " (AVX2)" if " avx2" in text else ""
-    return named[1] + vectors if named else platform.processor() or platform.machine()
+    """Return the processor's name, with its widest vector instructions.
+
+    Those decide how sums round, and a cloud gives different processors the same name.
+    """
+    path = Path("/proc/cpuinfo")
+    cpu_info = path.read_text() if path.exists() else ""
+    model = re.search(r"model name\s*:\s*(.+)", cpu_info)
+    if not model:
+        return platform.processor() or platform.machine()
+    if " avx512f" in cpu_info:
+        return f"{model[1]} (AVX-512)"
+    if " avx2" in cpu_info:
+        return f"{model[1]} (AVX2)"
+    return model[1]
 
 
 @cache
-def _version(distribution: str) -> str:
-    with suppress(metadata.PackageNotFoundError):
-        return metadata.version(distribution)
+def current_commit() -> str:
+    """Return the commit of this code, ending in -dirty if it has edits. A plain wheel has none."""
+    return _checkout_commit() or os.environ.get(COMMIT_VARIABLE) or _installed_commit()
+
+
+def _checkout_commit() -> str:
+    checkout = Path(__file__).resolve().parents[2]
+    if not ((checkout / ".git").exists() and (checkout / "Snakefile").exists()):
+        return ""
+    git = ["git", "--no-optional-locks", "-C", str(checkout)]
+    try:
+        commit = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
+        edits = subprocess.check_output([*git, "status", "--porcelain", "--", *_CODE_PATHS])
+    except (OSError, subprocess.CalledProcessError):
+        return ""
+    return f"{commit}-dirty" if edits else commit
+
+
+def _installed_commit() -> str:
+    """Return the commit that pip installed the package from, if it was given a git URL."""
+    with suppress(metadata.PackageNotFoundError, KeyError):
+        source = metadata.distribution("learning-capacity").read_text("direct_url.json")
+        return str(json.loads(source or "{}")["vcs_info"]["commit_id"])
     return ""
 
 
 @cache
-def _commit() -> str:
-    """The checkout's commit, or the one that pip installed from. A plain wheel has none."""
-    checkout = Path(__file__).resolve().parents[2]
-    if (checkout / ".git").exists() and (checkout / "Snakefile").exists():
-        command = ["git", "--no-optional-locks", "-C", str(checkout)]
-        with suppress(OSError, subprocess.CalledProcessError):
-            commit = subprocess.check_output([*command, "rev-parse", "HEAD"], text=True).strip()
-            edits = subprocess.check_output([*command, "status", "--porcelain", "--", *_CODE])
-            return f"{commit}-dirty" if edits else commit
-    with suppress(metadata.PackageNotFoundError, KeyError):
-        source = metadata.distribution("learning-capacity").read_text("direct_url.json")
-        return str(json.loads(source or "{}")["vcs_info"]["commit_id"])
+def _installed_version(distribution: str) -> str:
+    with suppress(metadata.PackageNotFoundError):
+        return metadata.version(distribution)
     return ""

@@ -6,31 +6,27 @@ import os
 import pytest
 
 from learning_capacity.workflow.config import resources
-from learning_capacity.workflow.config.load import load_config, read_yaml, resolve, workflow_folder
+from learning_capacity.workflow.config.load import load_config
 from learning_capacity.workflow.config.resources import megabytes, minutes, site_resources
-from learning_capacity.workflow.config.shares import cells_of
+from learning_capacity.workflow.config.shares import select_cells
 from learning_capacity.workflow.config.study import Study
 from learning_capacity.workflow.launch import cluster
 from learning_capacity.workflow.launch.isolation import assume_cuda_driver, package_only_folder
-from learning_capacity.workflow.launch.slurm_status import EveryEnd
+from learning_capacity.workflow.launch.slurm_status import StatusQuery
 
 SITE = {"account": "lab", "cpu_partition": "plain", "gpu_partition": "graphics"}
 
 
-def settings_of(**own):
-    return resolve(read_yaml(workflow_folder() / "config.yaml"), own)
-
-
 @pytest.fixture(scope="module")
 def paper():
-    return Study(settings_of(scale="paper", slurm=SITE))
+    return Study(load_config(scale="paper", slurm=SITE))
 
 
 def test_time_and_memory_follow_the_cost_and_double_up_to_the_site_limits(paper):
     def asked(kind, name, attempt=1):
         return kind(paper.training[name], paper.settings, attempt)
 
-    small, large = (paper.jobs["cifar10/cifar10/allcnn/paper"][at].name for at in (0, -1))
+    small, large = (paper.shares["cifar10/cifar10/allcnn/paper"][at].name for at in (0, -1))
     assert 10 < asked(minutes, small) < asked(minutes, large) <= 720
     assert asked(minutes, small, 3) == 4 * asked(minutes, small)
     assert (asked(minutes, large, 5), asked(megabytes, large, 5)) == (720, 64_000)
@@ -48,9 +44,9 @@ def test_an_analysis_without_checkpoints_gets_hours(paper):
 
 def test_the_account_goes_with_every_job_and_device_cpu_keeps_off_the_gpus():
     on_cpu = {"slurm_account": "lab", "slurm_partition": "plain"}
-    assert site_resources(settings_of(slurm=SITE)) == on_cpu
-    assert site_resources(settings_of(slurm=SITE, device="cpu"), gpu=True) == on_cpu
-    assert site_resources(settings_of(slurm=SITE), gpu=True) == on_cpu | {
+    assert site_resources(load_config(slurm=SITE)) == on_cpu
+    assert site_resources(load_config(slurm=SITE, device="cpu"), gpu=True) == on_cpu
+    assert site_resources(load_config(slurm=SITE), gpu=True) == on_cpu | {
         "slurm_partition": "graphics",
         "gpu": 1,
         "cpus_per_gpu": 4,
@@ -62,8 +58,8 @@ def test_a_job_that_stays_preempted_or_is_forgotten_ends_and_a_requeued_one_does
 ):
     from snakemake_executor_plugin_slurm.job_status_query import query_job_status
 
-    query, squeue = EveryEnd(query_job_status), tmp_path / "squeue"
-    query.awaited = {"0", "1", "2", "3"}
+    query, squeue = StatusQuery(query_job_status), tmp_path / "squeue"
+    query.active_jobs = {"0", "1", "2", "3"}
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
 
     def poll(*states):
@@ -90,7 +86,9 @@ def test_an_environment_sees_our_package_alone(tmp_path, monkeypatch):
     assert only.name == "learning_capacity" and (only / "api.py").exists()
 
 
-@pytest.mark.parametrize(("given", "used"), [({}, "12.9"), ({"CONDA_OVERRIDE_CUDA": "13"}, "13")])
+@pytest.mark.parametrize(
+    ("given", "used"), [({}, "13.0"), ({"CONDA_OVERRIDE_CUDA": "12.9"}, "12.9")]
+)
 def test_a_login_node_without_a_driver_builds_for_cuda(tmp_path, monkeypatch, given, used):
     (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho NVIDIA-SMI has failed\nexit 9\n")
     (tmp_path / "nvidia-smi").chmod(0o755)
@@ -109,6 +107,8 @@ def test_every_training_job_of_the_paper_scale_fits_its_time_limit(gpus):
     assert all(
         resources.wall_minutes(j, study.settings) < m for j, m in zip(jobs, limits, strict=True)
     )
-    parts = study.jobs["cifar10/cifar10/allcnn/paper"]
-    cells = [c for job in parts for c in cells_of(job.share, job.protocol.on(50_000).cells)]
-    assert len(cells) == len(set(cells)) == 1400 and cells == [c for j in parts for c in j.cells]
+    cells = []
+    for share in study.shares["cifar10/cifar10/allcnn/paper"]:
+        assert select_cells(share.selector, share.protocol.on(50_000).cells) == share.cells
+        cells += share.cells
+    assert len(cells) == len(set(cells)) == 1400

@@ -15,6 +15,7 @@ from faults.runs import (
     write_study,
 )
 
+pytestmark = pytest.mark.slow
 SITE = {"cpu_partition": "plain", "cpus": 2, "max_minutes": 60}
 EAGER = ("--slurm-init-seconds-before-status-checks=5", "--seconds-between-status-checks=5")
 

@@ -19,18 +19,18 @@ UNTIL_LOSSES = ("--until", "aggregate_energy")
 
 
 def write_study(folder, learners, **more):
+    """Write mine.yaml, with one experiment in which each learner has a job of its own."""
+    halving = {"replicates": 2, "jobs": 1}
     study = {
         "download": False,
         "data_dir": str(folder.parent / "no-data"),
         "datasets": {"t": {"source": "teacher", "kappa": 1, "rows": 400, "features": 10}},
         "learners": {
             "net": {"kind": "fc", "hidden": [8], "epochs": 2, "lr": 0.1},
-            "trees": {"kind": "forest", "trees": 40},
+            "trees": {"kind": "forest", "trees": 20},
             "own": {"kind": "model", "model": "own:fit_predict"},
         },
-        "experiments": {
-            "mine": {"dataset": "t", "learner": learners, "halving": {"replicates": 2}}
-        },
+        "experiments": {"mine": {"dataset": "t", "learner": learners, "halving": halving}},
     }
     folder.mkdir(exist_ok=True)
     (folder / "mine.yaml").write_text(yaml.safe_dump(study | more))

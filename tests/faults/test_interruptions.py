@@ -1,5 +1,6 @@
 """Training that is cut short keeps its finished cells, and resumes to the same result."""
 
+import json
 import signal
 import subprocess
 import sys
@@ -134,7 +135,8 @@ run_step(step)
 
 
 def test_sigterm_saves_the_cells_that_were_waiting_to_share_a_file(tmp_path):
-    ended = subprocess.run([sys.executable, "-c", TERMINATED_STEP, f"--root={tmp_path}"])
+    call = json.dumps({"arguments": {"root": str(tmp_path)}})
+    ended = subprocess.run([sys.executable, "-c", TERMINATED_STEP], input=call, text=True)
     assert ended.returncode == 128 + signal.SIGTERM
     saved = pd.concat(map(pd.read_parquet, tmp_path.glob("*/*.parquet")))
     assert sorted(saved["n"]) == sorted(cell.n for cell in Halving().on(100).cells[:4])

@@ -19,9 +19,10 @@ from faults.runs import (
     write_study,
 )
 
-pytest.importorskip("torch")
+pytestmark = pytest.mark.slow
 
-LEARNERS = ["net", "trees"]
+# Networks are killed in test_interruptions.py and in tests/workflow/test_record.py.
+LEARNERS = ["knn", "trees"]
 ARGUMENTS = ("--cores", "2", *UNTIL_LOSSES)
 
 
@@ -59,8 +60,8 @@ def assert_each_cell_was_trained_once(folder):
     ("seed", "files", "most", "whole_group"),
     [
         (0, "quick/data/t/*.npy", 2, True),
-        (1, "store/*/*.parquet", 3, True),
-        (5, "store/*/*.parquet", 3, False),
+        (1, "store/*/*.parquet", 2, True),
+        (5, "store/*/*.parquet", 2, False),
         (3, "quick/receipts/**/*.json", 2, False),
     ],
 )

@@ -44,10 +44,17 @@ def test_bad_input_is_refused_before_anything_is_written(
     monkeypatch.setattr(shutil, "which", lambda n: None if n in ("sinfo", "conda") else usual(n))
     monkeypatch.delenv("CONDA_EXE", raising=False)
     with pytest.raises(InputError, match=message):
-        launch([], {}, folder / "mine.yaml", profile, passed_on)
+        launch(
+            [],
+            config_file=folder / "mine.yaml",
+            config_keys={},
+            profile=profile,
+            snakemake_arguments=passed_on,
+        )
     assert [path.name for path in folder.iterdir()] == ["mine.yaml"]
 
 
+@pytest.mark.slow
 def test_a_newer_store_is_refused_in_one_line(folder):
     (folder / "results/store").mkdir(parents=True)
     (folder / "results/store/format-4").touch()
@@ -55,14 +62,16 @@ def test_a_newer_store_is_refused_in_one_line(folder):
     assert said.startswith("Error: results/store has store format 4")
 
 
+@pytest.mark.slow
 def test_arguments_reach_snakemake_and_only_the_targets_data_is_prepared(folder):
     said = run_to_end(folder, "figure7", "-n", "--cores", "12", "--config", "results_dir=elsewhere")
     prepared = set(re.findall(r"output: elsewhere/quick/data/(\S+)/manifest", said))
     assert prepared == {"breast-cancer", "digits"}
-    assert re.findall(r"threads: (\d+)", said) == ["2"] * 6
+    assert re.findall(r"threads: (\d+)", said) == ["4"] * 3
     assert not (folder / "elsewhere").exists()
 
 
+@pytest.mark.slow
 def test_a_profile_can_be_a_folder(folder):
     (folder / "site").mkdir()
     (folder / "site/config.yaml").write_text("rulegraph: dot\n")
@@ -71,6 +80,7 @@ def test_a_profile_can_be_a_folder(folder):
     assert graph.startswith("digraph") and "draw_experiment" in graph
 
 
+@pytest.mark.slow
 def test_the_report_gives_every_figure_its_own_caption(folder):
     write_study(folder, ["knn"], targets=["paper", "dynamics", "mine"])
     names = [name + output.suffixes[0] for name, output in (PAPER | DYNAMICS).items()]

@@ -34,6 +34,7 @@ def test_every_file_is_drawn_again(redrawn):
     assert {p.name for p in redrawn.iterdir()} == {p.name for p in FIGURES.iterdir()} - {
         "README.md",
         "record.json",
+        "unfinished",
     }
 
 
@@ -77,7 +78,7 @@ def test_no_label_is_cut_off_by_the_edge_of_a_picture(redrawn):
 
 def test_the_record_is_current():
     study = Study(load_config(scale="cpu", record=str(FIGURES)))
-    assert {one.name: study.why_due(one) for part in study.due(["all"]) for one in part} == {}
+    assert {due.name: study.why_due(due) for due in study.due_results(["all"])} == {}
 
 
 def test_models_that_serve_both_splits_have_one_row_in_table_1():

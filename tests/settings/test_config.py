@@ -44,6 +44,8 @@ def study(tmp_path):
             "experiments.x: in time order.*takes no threshold",
         ),
         ("seed: 1\nseed: 2", "'seed' is repeated on line 2"),
+        ("user_experiments: [knn]", "unknown key 'user_experiments'"),
+        ("targets: [all]", "no target 'all'"),
         ("seed: [", "not valid YAML"),
         ("- seed", "must hold `key: value` settings"),
     ],
@@ -94,7 +96,7 @@ def test_the_quick_scale_needs_no_download_and_few_torch_jobs(study):
     jobs = [*quick.training_behind(["all"]), *quick.analyses_behind(["all"])]
     sources = {quick.settings.datasets[job.dataset].source for job in jobs if job.dataset}
     assert sources == {"teacher", "bundled"}
-    assert sum(job.uses_torch for job in jobs) <= 60
+    assert sum(job.uses_torch for job in jobs) <= 25
 
 
 def test_a_users_experiment_and_learner_may_take_the_papers_names(study):
@@ -103,7 +105,10 @@ def test_a_users_experiment_and_learner_may_take_the_papers_names(study):
         "experiments: {forests: {dataset: wine, learner: forest}}"
     )
     (job,) = found.training_behind(["all"])
-    assert (job.name, job.learner.kind) == ("forests/wine/forest/halving/1of1", "model")
+    assert (job.name, job.shares[0].curve.kind.kind) == (
+        "forests/wine/forest/halving/1of1",
+        "model",
+    )
 
 
 _VALUES = st.recursive(

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
 ANALYSIS = {"lmfit", "matplotlib", "pydantic", "snakemake", "typer"}
 
 

@@ -4,8 +4,10 @@ import json
 import subprocess
 import sys
 
+import pytest
 import yaml
 
+pytestmark = pytest.mark.slow
 BROKEN = "def build():\n    raise RuntimeError('no model today')\n"
 
 

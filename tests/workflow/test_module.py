@@ -4,9 +4,11 @@ import subprocess
 import sys
 
 import pandas as pd
+import pytest
 
 from learning_capacity.files import read_json
 
+pytestmark = pytest.mark.slow
 SNAKEFILE = """
 from learning_capacity.workflow.config.load import workflow_folder
 

@@ -1,10 +1,12 @@
 """A record is extended by runs, never made worse by one, and checked by `verify`."""
 
+import gzip
 import json
 import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,9 +19,10 @@ from learning_capacity.files import read_json, summary_bytes, write_json
 from learning_capacity.workflow.config.load import load_config
 from learning_capacity.workflow.config.study import Study
 from learning_capacity.workflow.record.agreement import Differences, scatter_by_size
-from learning_capacity.workflow.record.folder import Record
+from learning_capacity.workflow.record.folder import CurveResult, Record
 from learning_capacity.workflow.record.verify import Verification
 
+pytestmark = pytest.mark.slow
 OWN = """
 import os
 from sklearn.linear_model import LogisticRegression
@@ -29,6 +32,7 @@ def fit_predict(x, y, x_test, seed):
     return LogisticRegression(C=float(os.environ.get("C", 1))).fit(x, y).predict_proba(x_test)
 """
 LEARNERS = ["knn", "net", "own"]
+FIGURES = Path(__file__).parents[2] / "figures"
 NUMBERS = "record/numbers/mine"
 
 
@@ -73,7 +77,7 @@ def due(folder, **changes):
     config["experiments"]["mine"] |= changes
     (folder / "changed.yaml").write_text(yaml.safe_dump(config))
     study = Study(load_config(folder / "changed.yaml"))
-    return {curve.learner: study.why_due(curve) for curve in study.due(["all"])[0]}
+    return {curve.learner: study.why_due(curve) for curve in study.due_curves(["all"])}
 
 
 def test_a_run_that_is_killed_cloned_and_resumed_ends_with_the_same_numbers(finished, tmp_path):
@@ -89,6 +93,35 @@ def test_a_run_that_is_killed_cloned_and_resumed_ends_with_the_same_numbers(fini
     assert numbers(second) == numbers(finished)
 
 
+def test_a_run_in_a_fresh_clone_leaves_a_current_record_as_it_is(folder):
+    def files():
+        return {path: path.read_bytes() for path in (folder / "record").rglob("*.*")}
+
+    provenance = folder / "record/experiments/mine.provenance.json"
+    write_json(provenance, read_json(provenance) | {"drawn_with": "another machine"})
+    before = files()
+    assert "The record is current" in run_to_end(folder)
+    assert files() == before
+    assert stored_cells(folder) == []
+
+
+def test_an_output_that_was_not_asked_for_follows_the_records_numbers(folder):
+    config = yaml.safe_load((folder / "mine.yaml").read_text())
+    config["experiments"]["mine"]["threshold"] = 5.0
+    config["experiments"]["other"] = config["experiments"]["mine"] | {"learner": "knn"}
+    (folder / "mine.yaml").write_text(yaml.safe_dump(config | {"targets": ["other"]}))
+    run_to_end(folder)
+    assert "which is your threshold" in (folder / "record/experiments/mine.md").read_text()
+    assert (folder / "record/experiments/other.png").exists()
+
+
+def test_a_users_experiment_that_is_recorded_without_data_is_tried_again(folder):
+    entries = read_json(folder / NUMBERS / "energy.json")
+    write_json(folder / NUMBERS / "energy.json", [e | {"status": "unavailable"} for e in entries])
+    (folder / "t.csv").unlink()
+    assert due(folder) == dict.fromkeys(LEARNERS, "its data was unavailable")
+
+
 def test_what_makes_a_curve_out_of_date(folder, monkeypatch):
     assert due(folder) == {}
     assert due(folder, learner=[*LEARNERS, "trees"]) == {"trees": "missing"}
@@ -97,6 +130,9 @@ def test_what_makes_a_curve_out_of_date(folder, monkeypatch):
     assert due(folder, halving={"replicates": 2, "max_rows": 100}) == {}  # it holds more than that
     monkeypatch.setenv("C", "0.1")
     assert due(folder) == {"own": "its training code has changed"}
+    with monkeypatch.context() as vouching:
+        vouching.setenv("LEARNING_CAPACITY_RECHECK", "never")
+        assert due(folder) == {}
     monkeypatch.delenv("C")
 
     table = pd.read_csv("t.csv")
@@ -119,7 +155,8 @@ def test_what_makes_a_curve_out_of_date(folder, monkeypatch):
 )
 def test_a_result_never_gives_way_to_a_worse_one(folder, change, why):
     before, record = numbers(folder), Record(folder / "record")
-    assert why in record.put_curve("mine", record.entries("mine")[0] | change, pd.DataFrame(), [])
+    entry = record.entries("mine")["t", "knn", "halving"] | change
+    assert why in record.add_curve("mine", CurveResult(entry, pd.DataFrame()), order=[])
     assert numbers(folder) == before
 
 
@@ -138,8 +175,9 @@ def verified(folder, hardware=None):
     for origin in (origin for entry in entries for origin in entry["origins"] if hardware):
         origin["hardware"] = hardware
     write_json(folder / NUMBERS / "energy.json", entries)
-    (found := Verification(folder / "record", folder, 600, 0, False)).run(lambda *_: None)
-    return found
+    verification = Verification(folder / "record", data_dir=folder, budget=600, seed=0)
+    verification.run(lambda *_: None)
+    return verification
 
 
 def test_the_command_finds_the_same_digits_and_says_what_it_skips(folder, finished):
@@ -167,8 +205,53 @@ def test_one_curve_with_larger_losses_is_found(folder, hardware, test):
     assert verified(folder, hardware).agrees
     inflate(folder, ["knn"])
     found = verified(folder, hardware)
-    assert (found.agrees, found.curves[0].found.test) == (False, test)
+    assert (found.agrees, found.curves[0].differences.test) == (False, test)
     assert [curve.agrees for curve in found.curves] == [False, True, True]
+
+
+def overwrite(content):
+    return content[:12] + b"\xff" * 4 + content[16:]
+
+
+def edit_table(old, new):
+    return lambda content: gzip.compress(gzip.decompress(content).replace(old, new, 1))
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("mine/cells.csv.gz", overwrite),
+        ("mine/cells.csv.gz", lambda content: content[:-20]),
+        ("mine/cells.csv.gz", lambda content: b""),
+        ("mine/cells.csv.gz", edit_table(b"energy", b"enemy")),
+        ("mine/cells.csv.gz", edit_table(b"halving,", b"halving,x")),
+        ("mine/energy.json", overwrite),
+        ("mine/energy.json", lambda content: content[:-20]),
+        ("mine/energy.json", lambda content: b"[3]"),
+        ("mine/energy.json", lambda content: content.replace(b'"settings"', b'"sittings"')),
+        ("mine/energy.json", lambda content: content.replace(b'"values"', b'"valves"')),
+        ("mine/energy.json", lambda content: content.replace(b'"target": "y"', b'"tablet": 1')),
+        ("sgld/fc.csv.gz", overwrite),
+        ("sgld/fc.json", lambda content: b"null"),
+    ],
+)
+def test_a_damaged_file_is_refused_by_name(folder, name, damage):
+    shutil.copytree(FIGURES / "numbers/sgld", folder / "record/numbers/sgld")
+    path = folder / "record/numbers" / name
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(InputError, match=f"{path} is damaged"):
+        Verification(folder / "record", data_dir=folder, budget=600, seed=0).run(lambda *_: None)
+
+
+def test_the_commands_end_with_status_2_on_a_damaged_record(folder):
+    path = folder / NUMBERS / "cells.csv.gz"
+    path.write_bytes(overwrite(path.read_bytes()))
+    command = [sys.executable, "-m", "learning_capacity", "verify", "record"]
+    verify = subprocess.run(command, capture_output=True, text=True)
+    assert verify.returncode == 2
+    for said in (verify.stderr, run_to_end(folder, status=2)):
+        (line,) = said.splitlines()
+        assert line.startswith(f"Error: {NUMBERS}/cells.csv.gz is damaged")
 
 
 def test_new_seeds_seldom_raise_an_alarm():

@@ -12,6 +12,7 @@ from faults.runs import UNTIL_LOSSES, run_to_end, store_files, stored_cells
 
 from learning_capacity.files import read_json
 
+pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 IRIS = {"iris": {"source": "bundled", "name": "iris"}}
 FACTORY = """
@@ -65,7 +66,7 @@ def test_editing_a_plot_or_a_fit_redraws_and_trains_nothing(tmp_path, monkeypatc
         shutil.copy(ROOT / name, checkout)
     monkeypatch.setenv("PYTHONPATH", str(checkout / "src"), prepend=os.pathsep)
     folder.mkdir()
-    mine = {"dataset": "wine", "learner": "knn"}
+    mine = {"dataset": "wine", "learner": "knn", "halving": {"replicates": 2}}
     configure(folder, experiments={"mine": mine})
     run_to_end(folder)
     assert "Nothing to be done" in run_to_end(folder)
@@ -77,6 +78,11 @@ def test_editing_a_plot_or_a_fit_redraws_and_trains_nothing(tmp_path, monkeypatc
         with (checkout / "src" / "learning_capacity" / file).open("a") as source:
             source.write("EDITED = True\n")
         assert rules_due(folder) == {"all", *steps}
+
+    # An edit to the training code makes its jobs look at the store, where they find every cell.
+    with (checkout / "src/learning_capacity/learners/scikit/kinds.py").open("a") as source:
+        source.write("EDITED = True\n")
+    assert newly_trained(folder, "--until", "train_estimators") == 0
 
     # Another experiment has the data checked again, which must not hide those edits.
     configure(folder, experiments={"mine": mine, "more": mine | {"dataset": "iris"}}, datasets=IRIS)
@@ -140,6 +146,27 @@ def test_absent_data_is_a_warning_and_is_picked_up_once_it_is_there(with_a_table
     assert labels() == ["scikit-learn wine", "Toy (200 of 500 rows)"]
 
 
+def test_a_users_experiment_fails_if_its_only_dataset_cannot_be_had(tmp_path):
+    mine = {"dataset": "rows", "learner": "knn", "halving": {"replicates": 2}}
+    rows = {"source": "table", "path": "rows.csv", "target": "y"}
+    configure(tmp_path, datasets={"rows": rows}, experiments={"mine": mine})
+    x = np.random.default_rng(0).normal(size=200)
+    pd.DataFrame({"x": x, "y": x > 0}).to_csv(tmp_path / "rows.csv", index=False)
+    run_to_end(tmp_path, *UNTIL_LOSSES)
+    energy = tmp_path / "results/quick/numbers/mine/energy.json"
+    before = energy.read_bytes()
+
+    (tmp_path / "rows.csv").unlink()
+    for arguments in [(), ("--config", "record=record")]:
+        said = run_to_end(tmp_path, *arguments, status=2)
+        assert said.splitlines()[-1] == (
+            "Error: The experiment mine has no data. The dataset rows is unavailable. "
+            "There is no file rows.csv. Put the table there, or correct `path`."
+        )
+    assert energy.read_bytes() == before
+    assert not (tmp_path / "record/numbers").exists()
+
+
 def test_a_wrong_file_stops_the_run_before_any_training(with_a_table):
     folder, file = with_a_table
     file.write_text("x,z\n1,2\n")
@@ -163,7 +190,10 @@ def test_a_dry_run_changes_nothing_and_a_job_that_no_controller_saw_is_not_trust
             p: (p.stat().st_mtime_ns, p.read_bytes()) for p in results.rglob("*") if p.is_file()
         }
 
-    configure(tmp_path, experiments={"mine": {"dataset": "wine", "learner": "knn"}})
+    configure(
+        tmp_path,
+        experiments={"mine": {"dataset": "wine", "learner": "knn", "halving": {"replicates": 2}}},
+    )
     run_to_end(tmp_path, *UNTIL_LOSSES)
     results, energy = tmp_path / "results", tmp_path / "results/quick/numbers/mine/energy.json"
     store_files(tmp_path)[0].write_bytes(b"damaged")

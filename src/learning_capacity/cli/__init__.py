@@ -6,7 +6,7 @@ from ..errors import exit_on_bad_input
 from .estimate import estimate
 from .fit import fit
 from .verify import verify
-from .workflow import plan, run
+from .workflow import pack, plan, run
 
 app = typer.Typer(
     help="More data, or another model? Measure the learning capacity C(N) = -N² dU/dN.",
@@ -19,6 +19,7 @@ app.command()(estimate)
 app.command()(fit)
 app.command()(run)
 app.command()(plan)
+app.command()(pack)
 app.command()(verify)
 
 

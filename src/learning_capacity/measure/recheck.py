@@ -1,11 +1,12 @@
-"""Whether stored cells are still what a user's model gives, found by training a few again.
+"""Train stored cells again and compare, to learn whether a model still gives them.
 
-No reading of code sees every file, library and variable that a model uses.
+No reading of code sees every file, library and variable that a model uses. The store and the
+record both ask `Recheck.compare`.
 """
 
 import os
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,12 +17,25 @@ from ..outcome import Outcome
 from ..protocols.base import FOLDS, Split
 
 VARIABLE = "LEARNING_CAPACITY_RECHECK"
+TOLERANCE = 1e-3  # above what another processor's rounding does, and far under any interval
 _SHARE_OF_THE_COST = 0.09  # of training the stored cells, in rows and in seconds
-_TOLERANCE = 1e-3  # above what another processor's rounding does, and far under any interval
-Read = Callable[[Split], Outcome]
+
+_CHANGED = (
+    "it no longer gives the stored predictions, so something that it uses has changed, such as a "
+    "file, a library or a variable"
+)
+_IGNORES_ITS_SEED = (
+    "it gives other predictions each time for the same rows and seed, so there is no telling "
+    f"whether it has changed. Make it follow its seed, or set {VARIABLE}=never if you know that it "
+    "has not"
+)
+
+Comparison = TypeVar("Comparison")
+ReadStored = Callable[[Split], Outcome]
 
 
-def is_wanted() -> bool:
+def is_enabled() -> bool:
+    """Whether stored cells are to be checked. A user can vouch for a model instead."""
     mode = os.environ.get(VARIABLE) or "always"
     if mode not in ("always", "never"):
         raise InputError(f"{VARIABLE} must be always or never, not {mode!r}.")
@@ -29,82 +43,89 @@ def is_wanted() -> bool:
 
 
 class Recheck:
-    """`doubts` has the reason for each folder that failed."""
+    """Trains one learner's cells again, each at most once, and stores nothing."""
 
     def __init__(self, learner: Learner, data: Dataset, n_jobs: int | None) -> None:
-        self.learner, self.data, self.work = learner, data, Work(n_jobs)
-        self.doubts: dict[Path, str] = {}
+        self.learner = learner
+        self.data = data
+        self.n_jobs = n_jobs
         self._fresh: dict[Split, Outcome] = {}
 
-    def passes(self, folder: Path, seconds: Mapping[Split, float], read: Read) -> bool:
-        """For cells under this model's own name. `seconds` is what each of them cost."""
-        by_size = sorted(seconds, key=lambda split: split.cell)
-        same = self.learner.recognises(self.data, read(by_size[0]))
-        if same is None:
-            chosen = [by_size[0], *self._largest_affordable(by_size, seconds)]
-            odd = next((split for split in chosen if not self._repeats(split, read)), None)
-            if odd and not agree(self._fresh[odd], self._train(odd)):
-                self.doubts[folder] = (
-                    "it gives other predictions each time for the same rows and seed, so there is "
-                    f"no telling whether it has changed. Make it follow its seed, or set {VARIABLE}"
-                    "=never if you know that it has not"
-                )
-                return False
-            same = odd is None
-        if not same:
-            self.doubts[folder] = (
-                "it no longer gives the stored predictions, so something that it uses has "
-                "changed, such as a file, a library or a variable"
-            )
-        return same
+    def compare(
+        self, splits: Sequence[Split], comparison: Callable[[Split, Outcome], Comparison]
+    ) -> list[Comparison]:
+        """Train these cells again, and return what `comparison` makes of each fresh outcome."""
+        untrained = [split for split in splits if split not in self._fresh]
+        if untrained:
+            for batch in self.learner.train(self.data, untrained, Work(self.n_jobs)):
+                self._fresh.update(batch)
+        return [comparison(split, self._fresh[split]) for split in splits]
 
-    def proves_the_same(self, stored: list[Split], read: Read) -> bool:
-        """For cells under another name, which may be of other data too. So every row is used."""
+    def why_changed(self, seconds: Mapping[Split, float], read: ReadStored) -> str:
+        """Return why cells under this model's own hash cannot be used, or "" if they can.
+
+        `seconds` holds the stored cells, with what each of them cost.
+        """
+        by_size = sorted(seconds, key=lambda split: split.cell)
+        smallest = by_size[0]
+        is_recognised = self.learner.recognises(self.data, read(smallest))
+        if is_recognised is not None:
+            return "" if is_recognised else _CHANGED
+        for split in [smallest, *self._largest_affordable(by_size, seconds)]:
+            if not self._gives(split, read(split)):
+                return _CHANGED if self._follows_its_seed(split) else _IGNORES_ITS_SEED
+        return ""
+
+    def can_inherit(self, stored: Sequence[Split], read: ReadStored) -> bool:
+        """Whether cells under an older format's hash are this model's.
+
+        They may be of other data, so the sample covers five folds as well as the largest size.
+        """
         by_size = sorted(stored, key=lambda split: split.cell)
-        smallest: dict[tuple[int, int], Split] = {}
+        smallest_by_replicate: dict[tuple[int, int], Split] = {}
         for split in by_size:
-            smallest.setdefault((split.cell.bootstrap, split.cell.fold), split)
-        chosen = list(smallest.values())[:FOLDS]
-        scored = np.unique(np.concatenate([split.test for split in chosen]))
-        enough = self.learner.telling_rows if len(scored) == len(self.data) else None
-        chosen.append(next((s for s in by_size if enough and s.cell.n >= enough), by_size[-1]))
-        return all(self._repeats(split, read) for split in chosen)
+            smallest_by_replicate.setdefault((split.cell.bootstrap, split.cell.fold), split)
+        sample = list(smallest_by_replicate.values())[:FOLDS]
+
+        # A network's long training turns rounding into another model, so a short one stands in.
+        large = by_size[-1]
+        scored_rows = np.unique(np.concatenate([split.test for split in sample]))
+        enough_rows = self.learner.telling_rows
+        if enough_rows and len(scored_rows) == len(self.data):
+            large = next((split for split in by_size if split.cell.n >= enough_rows), large)
+        return all(self._gives(split, read(split)) for split in [*sample, large])
 
     def _largest_affordable(
         self, by_size: list[Split], seconds: Mapping[Split, float]
     ) -> list[Split]:
-        """Some changes, such as that of a limit on a tree's depth, show only on many rows."""
+        """Return the largest cell that keeps the check cheap, in a list that may be empty.
+
+        Some changes, such as that of a limit on a tree's depth, show only on many rows.
+        """
         if self.learner.telling_rows:
             return []
-        first, rows = by_size[0], sum(split.cell.n for split in by_size)
-        rows_left = _SHARE_OF_THE_COST * rows - first.cell.n
-        seconds_left = _SHARE_OF_THE_COST * sum(seconds.values())
-        larger = [split for split in by_size if first.cell.n < split.cell.n <= rows_left]
-        return [split for split in larger if seconds[split] <= seconds_left][-1:]
+        smallest_rows = by_size[0].cell.n
+        most_rows = _SHARE_OF_THE_COST * sum(split.cell.n for split in by_size) - smallest_rows
+        most_seconds = _SHARE_OF_THE_COST * sum(seconds.values())
+        affordable = [
+            split
+            for split in by_size
+            if smallest_rows < split.cell.n <= most_rows and seconds[split] <= most_seconds
+        ]
+        return affordable[-1:]
 
-    def _repeats(self, split: Split, read: Read) -> bool:
-        if split not in self._fresh:
-            self._fresh[split] = self._train(split)
-        return agree(read(split), self._fresh[split])
+    def _gives(self, split: Split, expected: Outcome) -> bool:
+        """Whether the model, trained again, gives these predictions but for rounding."""
 
-    def _train(self, split: Split) -> Outcome:
-        ((_, outcome),) = (
-            pair for batch in self.learner.train(self.data, [split], self.work) for pair in batch
-        )
-        return outcome
+        def agrees(split: Split, fresh: Outcome) -> bool:
+            if expected.score.shape != fresh.score.shape:
+                return False
+            if not len(fresh.score):  # neither has predictions
+                return expected.status == fresh.status
+            return self.data.task.agree(expected, fresh, TOLERANCE)
 
+        return all(self.compare([split], agrees))
 
-def agree(stored: Outcome, fresh: Outcome) -> bool:
-    """Whether two models said the same of their held-out rows, but for rounding."""
-    if stored.score.shape != fresh.score.shape:
-        return False
-    if not len(fresh.score):
-        return stored.status == fresh.status
-    if not len(fresh.right):  # residuals, in the target's units
-        scale = np.sqrt(np.mean(fresh.score**2))
-        return np.allclose(stored.score, fresh.score, rtol=0, atol=_TOLERANCE * scale + 1e-12)
-    return (
-        np.allclose(stored.score, fresh.score, rtol=_TOLERANCE, atol=_TOLERANCE)
-        and np.array_equal(stored.voters, fresh.voters)
-        and np.mean(stored.right != fresh.right) <= _TOLERANCE
-    )
+    def _follows_its_seed(self, split: Split) -> bool:
+        """Whether training a cell yet again gives what this check has just got for it."""
+        return Recheck(self.learner, self.data, self.n_jobs)._gives(split, self._fresh[split])

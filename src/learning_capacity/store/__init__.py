@@ -1,1 +1,1 @@
-"""What is kept of training: finished cells, checkpoints, and what tells one model from another."""
+"""What is kept of training: finished cells, checkpoints, and the descriptions behind their keys."""

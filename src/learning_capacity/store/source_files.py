@@ -1,4 +1,4 @@
-"""A digest of some source files, and of all the local code that they import."""
+"""A hash of a user's source files, and of all the local code that they import."""
 
 import ast
 import functools
@@ -11,8 +11,8 @@ from typing import NamedTuple
 from ..files import digest
 from .syntax import plain_tree
 
-PACKAGE = Path(__file__).resolve().parents[1]
 _LIBRARY_FOLDERS = tuple(sysconfig.get_paths()[name] for name in ("stdlib", "purelib", "platlib"))
+_Import = ast.Import | ast.ImportFrom
 
 
 class Source(NamedTuple):
@@ -22,64 +22,67 @@ class Source(NamedTuple):
     root: Path
 
 
+class _ParsedFile(NamedTuple):
+    code: str  # without comments, docstrings or layout
+    imports: list[_Import]
+
+
 def is_installed(file: Path | str | None) -> bool:
-    return str(file).startswith(_LIBRARY_FOLDERS) or "-packages" in str(file)  # as by pip --user
+    """Whether a file belongs to Python or to an installed library."""
+    in_user_site = "-packages" in str(file)  # as after pip install --user
+    return str(file).startswith(_LIBRARY_FOLDERS) or in_user_site
 
 
-@functools.cache
-def code_of(cls: type) -> str:
-    """The digest of the file that defines one of this package's classes."""
-    return own_code(f"{cls.__module__.partition('.')[2].replace('.', '/')}.py")
-
-
-@functools.cache
-def own_code(*patterns: str) -> str:
-    """The digest of some of this package's files."""
-    files = tuple(path for pattern in patterns for path in PACKAGE.glob(pattern))
-    return source_digest(Source(files, PACKAGE.parent))[:16]
+def single_file_digest(path: Path) -> str:
+    """Return a hash of one file's code, in which comments and layout do not count."""
+    return digest(_parse(path.read_bytes()).code)
 
 
 def source_digest(source: Source) -> str:
-    """Comments, layout and the files' location do not count, as they cannot change a result."""
-    return digest(sorted(code for code, _ in imported_sources(source).values()))
+    """Return a hash of the files' code and of the local files that they import.
 
-
-def imported_sources(source: Source) -> dict[Path, tuple[str, ast.AST]]:
-    def is_followed(path: Path) -> bool:
-        if source.root == PACKAGE.parent:  # its front door leads to everything
-            return path.is_relative_to(PACKAGE) and path != PACKAGE / "__init__.py"
-        return not is_installed(path)
-
-    waiting, found = list(source.files), {}
+    Comments, layout and the files' location do not count, as they cannot change a result.
+    """
+    code_by_path: dict[Path, str] = {}
+    waiting = list(source.files)
     while waiting:
-        if (path := waiting.pop()) not in found:
-            _, tree = found[path] = _parsed(path.read_bytes())
-            if is_followed(path):
-                imported = filter(is_followed, _imported_files(tree, path, source.root))
-                # A result can draw itself, which changes none of its numbers.
-                drawing = PACKAGE / "plots" if path.parent == PACKAGE / "results" else None
-                waiting += [own for own in imported if own.parent != drawing]
-    return found
+        path = waiting.pop()
+        if path in code_by_path:
+            continue
+        parsed = _parse(path.read_bytes())
+        code_by_path[path] = parsed.code
+        if is_installed(path):
+            continue
+        for statement in parsed.imports:
+            imported = _imported_files(statement, path, source.root)
+            waiting += [file for file in imported if not is_installed(file)]
+    return digest(sorted(code_by_path.values()))
 
 
 @functools.cache
-def _parsed(content: bytes) -> tuple[str, ast.AST]:
+def _parse(content: bytes) -> _ParsedFile:
     try:
         tree = ast.parse(content)
     except (SyntaxError, ValueError):  # compiled, or broken in a way that importing reports
-        return content.hex(), ast.parse("")
-    imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
-    return json.dumps(plain_tree(tree)), ast.Module(list(imports), [])
+        return _ParsedFile(content.hex(), [])
+    imports = [node for node in ast.walk(tree) if isinstance(node, _Import)]
+    return _ParsedFile(json.dumps(plain_tree(tree)), imports)
 
 
-def _imported_files(tree: ast.AST, path: Path, root: Path) -> Iterator[Path]:
-    for node in ast.iter_child_nodes(tree):
-        assert isinstance(node, ast.Import | ast.ImportFrom)
-        level, package = getattr(node, "level", 0), getattr(node, "module", None) or ""
-        for start in path.parents[level - 1 : level] if level else [root]:
-            for alias in node.names:
-                parts = f"{package}.{alias.name}".strip(".").split(".")
-                for depth in range(0 if level else 1, len(parts) + 1):
-                    base = start.joinpath(*parts[:depth])
-                    options = [base / "__init__.py", *([Path(f"{base}.py")] if depth else [])]
-                    yield from list(filter(Path.is_file, options))[:1]
+def _imported_files(statement: _Import, importer: Path, root: Path) -> Iterator[Path]:
+    """Yield the files that an import runs: each package on the way, and the module."""
+    leading_dots = getattr(statement, "level", 0)
+    package = getattr(statement, "module", None) or ""
+    if leading_dots > len(importer.parents):
+        return
+    start = importer.parents[leading_dots - 1] if leading_dots else root
+    if leading_dots and (start / "__init__.py").is_file():
+        yield start / "__init__.py"
+    for alias in statement.names:
+        stem = start
+        for name in f"{package}.{alias.name}".strip(".").split("."):
+            stem = stem / name
+            if (stem / "__init__.py").is_file():
+                yield stem / "__init__.py"
+            elif Path(f"{stem}.py").is_file():
+                yield Path(f"{stem}.py")

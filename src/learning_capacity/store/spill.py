@@ -1,5 +1,6 @@
 """A run's outcomes, which can be far larger than its data: hundreds of models score each row."""
 
+import os
 import pickle
 import tempfile
 import threading
@@ -16,42 +17,52 @@ _BYTES_IN_MEMORY = 2**27
 Cell = TypeVar("Cell")
 
 
-class _Packed(NamedTuple):
+class _Spilled(NamedTuple):
+    """Where an outcome lies in a spill's file. `facts` is the outcome without its predictions."""
+
     facts: Outcome
-    shelf: "DiskSpill"
-    start: int
-    length: int
-    size: int
+    spill: "DiskSpill"
+    offset: int
+    compressed_bytes: int
+    pickled_bytes: int
 
 
 class DiskSpill:
     """Keeps the first outcomes in memory, and the rest in a file that vanishes with the process."""
 
     def __init__(self) -> None:
-        self._room, self._lock = _BYTES_IN_MEMORY, threading.Lock()
+        self._free_bytes = _BYTES_IN_MEMORY
+        self._lock = threading.Lock()
 
-    def put(self, outcome: Outcome) -> Outcome | _Packed:
-        self._room -= sum(array.nbytes for array in outcome.arrays().values())
-        if self._room >= 0:
+    def put(self, outcome: Outcome) -> Outcome | _Spilled:
+        """Return an entry for `Outcomes`: the outcome itself, or a reference to it on disk."""
+        self._free_bytes -= sum(array.nbytes for array in outcome.arrays().values())
+        if self._free_bytes >= 0:
             return outcome
-        content = pickle.dumps(outcome, pickle.HIGHEST_PROTOCOL)
-        packed = pa.compress(content, "lz4")
+        pickled = pickle.dumps(outcome, pickle.HIGHEST_PROTOCOL)
+        compressed = pa.compress(pickled, "lz4")
         try:
             with self._lock:
-                start = self._file.seek(0, 2)
-                self._file.write(packed)
+                offset = self._file.seek(0, os.SEEK_END)
+                self._file.write(compressed)
         except OSError as error:
             raise InputError(
                 f"Cannot keep the predictions in {tempfile.gettempdir()}: {error.strerror}. "
                 "Set TMPDIR to a folder with more space, or set max_rows."
             ) from error
-        return _Packed(outcome.without_predictions(), self, start, len(packed), len(content))
+        return _Spilled(
+            facts=outcome.without_predictions(),
+            spill=self,
+            offset=offset,
+            compressed_bytes=len(compressed),
+            pickled_bytes=len(pickled),
+        )
 
-    def get(self, packed: _Packed) -> Outcome:
+    def get(self, spilled: _Spilled) -> Outcome:
         with self._lock:
-            self._file.seek(packed.start)
-            content = self._file.read(packed.length)
-        return pickle.loads(pa.decompress(content, packed.size, "lz4"))
+            self._file.seek(spilled.offset)
+            compressed = self._file.read(spilled.compressed_bytes)
+        return pickle.loads(pa.decompress(compressed, spilled.pickled_bytes, "lz4"))
 
     @cached_property
     def _file(self) -> IO[bytes]:
@@ -59,14 +70,16 @@ class DiskSpill:
 
 
 class Outcomes(Mapping[Cell, Outcome]):
-    """Each cell's outcome, from the shelf where it has to be."""
+    """A mapping from cells to outcomes, which reads those that are on disk when they are used."""
 
-    def __init__(self, entries: Iterable[tuple[Cell, Outcome | _Packed]] = ()) -> None:
+    def __init__(self, entries: Iterable[tuple[Cell, Outcome | _Spilled]] = ()) -> None:
         self._entries = dict(entries)
 
     def __getitem__(self, cell: Cell) -> Outcome:
         entry = self._entries[cell]
-        return entry.shelf.get(entry) if isinstance(entry, _Packed) else entry
+        if isinstance(entry, _Spilled):
+            return entry.spill.get(entry)
+        return entry
 
     def __contains__(self, cell: object) -> bool:
         return cell in self._entries
@@ -81,12 +94,13 @@ class Outcomes(Mapping[Cell, Outcome]):
         return Outcomes((self._entries | other._entries).items())
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the outcomes themselves, as the file does not outlive the process."""
         return Outcomes, (list(self.items()),)
 
     @cached_property
     def facts(self) -> dict[Cell, Outcome]:
-        """The outcomes at no cost, for a reader that needs none of their predictions."""
+        """The outcomes without reading the disk. Their predictions may be left out."""
         return {
-            cell: entry.facts if isinstance(entry, _Packed) else entry
+            cell: entry.facts if isinstance(entry, _Spilled) else entry
             for cell, entry in self._entries.items()
         }

@@ -1,56 +1,28 @@
-"""What a curve or an analysis in `numbers/` was made from, and by what."""
+"""What each curve or analysis in `numbers/` was made from: its settings, data and code."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
-from ..data.source import Source
-from ..learners.kind import LearnerKind
 from ..origin import Origin
-from ..protocols.base import Protocol
-from ..settings import Json, Settings
+from ..settings import Json
 
-NAMES = ["dataset", "learner", "protocol"]  # of a curve, within its experiment
+# The fields, and the columns of cells.csv.gz, that name a curve within its experiment.
+NAMES = ["dataset", "learner", "protocol"]
 Status = Literal["ok", "unavailable", "failed"]
 
 
 def precision_of(learner: Json) -> str:
-    """A learner's entry leaves it out at the default."""
+    """Return the number format in a learner's settings, which leave it out at the default."""
     return str(learner.get("precision", "float32"))
-
-
-class Scoring(Settings):
-    """The keys of an experiment that say how its models are scored."""
-
-    noise_std: float | None = None
-    metric: str | None = None
-    pos_label: Any = None
-    probability_floor: bool = True
-    calibration: bool = False
-
-
-class Summing(Settings):
-    """Some curves to sum up: each learner on each data set under each protocol."""
-
-    datasets: dict[str, Source]
-    learners: dict[str, LearnerKind]
-    protocols: dict[str, Protocol]
-    seed: int
-    scoring: Scoring
-
-    def entries(self, dataset: str, learner: str, protocol: str) -> dict[str, Json]:
-        return {
-            "dataset": self.datasets[dataset].plain(),
-            "learner": self.learners[learner].plain(),
-            "protocol": self.protocols[protocol].plain() | {"seed": self.seed},
-            "scoring": self.scoring.plain(),
-        }
 
 
 @dataclass(frozen=True, kw_only=True)
 class Setup:
-    """`rows` of the data set's `whole_rows` were at hand, and `checksum` is theirs.
+    """What curves and analyses both note.
 
-    `revision` is that of the training code; for a learner that has none, its name in the store.
+    `rows` of the dataset's `whole_rows` were at hand, and `checksum` is the hash of those.
+    `revision` is that of the training code. For a learner that has none, it is the hash under
+    which the store knows the model.
     """
 
     status: Status
@@ -63,7 +35,10 @@ class Setup:
 
 @dataclass(frozen=True, kw_only=True)
 class CurveSetup(Setup):
-    """The first three fields are names in the config, and `settings` holds their entries."""
+    """The part of an entry of energy.json that says what was trained.
+
+    `dataset`, `learner` and `protocol` are names in the config, and `settings` holds their entries.
+    """
 
     dataset: str
     learner: str
@@ -82,7 +57,10 @@ class CurveSetup(Setup):
 
 @dataclass(frozen=True, kw_only=True)
 class AnalysisSetup(Setup):
-    """`settings`, `learner` and `source` are entries of the config, and `data` is a label."""
+    """The content of the JSON file beside an analysis's table.
+
+    `settings`, `learner` and `source` are entries of the config, and `data` is the data's label.
+    """
 
     settings: Json
     learner: Json = field(default_factory=dict)

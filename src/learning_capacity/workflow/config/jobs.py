@@ -1,119 +1,137 @@
-"""The curves, training jobs and other analyses that a config asks for."""
+"""The curves that a config asks for, the jobs that train them, and the jobs of its analyses."""
 
 import math
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from functools import cached_property
 
 from ...data.source import Extent
 from ...errors import InputError
 from ...learners.kind import LearnerKind
 from ...learners.networks.kinds import Network
 from ...protocols.base import FOLDS, Cell, Protocol
-from ...settings import Settings
-from ...store.source_files import code_of
 from ...studies.analyses import Analysis, PacBayes
-from ...studies.setups import Scoring, Summing
+from .curves import CurveSpec, Scoring
+from .keys import Config
 from .shares import even_shares
-
-if TYPE_CHECKING:  # it needs pydantic, which a job's environment lacks
-    from .keys import Config
 
 # PAC-Bayes networks are trained as this experiment trains them, so that Figure 5 compares equals.
 CERTIFIED_EXPERIMENT = "certified"
-_SECONDS_WORTH_SPLITTING, _SECONDS_PER_JOB, _MOST_JOBS = 30, 1200, 16
 
-
-class CurveSpec(Settings):
-    """One learner on one data set under one protocol. The first three fields are names."""
-
-    experiment: str
-    dataset: str
-    learner: str
-    kind: LearnerKind
-    protocol: Protocol
-    metric: str | None = None
-    pos_label: Any = None
-
-    @property
-    def names(self) -> tuple[str, str, str]:
-        return self.dataset, self.learner, self.protocol.name
-
-    @property
-    def name(self) -> str:
-        return "/".join([self.experiment, *self.names])
+# Starting a job takes seconds. So a curve that costs less than this is never divided, and such
+# curves share a job, up to `_SECONDS_PER_SHARED_JOB`.
+_CHEAP_CURVE_SECONDS = 30
+_SECONDS_PER_SHARED_JOB = 90
+_SECONDS_PER_NETWORK_JOB = 1200
+_MOST_JOBS_PER_CURVE = 16
 
 
 @dataclass(eq=False)
-class Training:
-    """A job that trains a share of a curve's cells. `seconds` is a guess, for one core."""
+class Share:
+    """Some cells of a curve. `selector` picks them from those of `protocol`: see `select_cells`.
 
-    resumes: ClassVar[bool] = True
+    `protocol` is the curve's, or a narrower one that gives the same models for these cells.
+    """
 
     name: str
-    dataset: str
-    learner: LearnerKind
+    curve: CurveSpec
     protocol: Protocol
-    share: str
+    selector: str
     extent: Extent
     cells: list[Cell]
 
-    def __post_init__(self) -> None:
-        self.seconds = cost(self.learner, self.extent, self.cells)
-        self.uses_torch, self.speed = self.learner.uses_torch, self.learner.SPEED
+    @cached_property
+    def seconds(self) -> float:
+        return estimated_seconds(self.curve.kind, self.extent, self.cells)
 
     @property
     def megabytes(self) -> float:
-        return self.learner.megabytes(self.extent, max((c.n for c in self.cells), default=1))
-
-    @property
-    def code(self) -> str:
-        return f"{self.learner.fingerprint()}-{code_of(type(self.protocol))}"
+        largest_size = max((cell.n for cell in self.cells), default=1)
+        return self.curve.kind.megabytes(self.extent, largest_size)
 
 
-@dataclass(eq=False)
-class AnalysisJob:
-    uses_torch: ClassVar[bool] = True
-    megabytes: ClassVar[float] = 0.0
-    speed: ClassVar[float] = 1.0
+@dataclass(eq=False, kw_only=True)
+class Job:
+    """What is known of a job's cost before it runs.
+
+    `seconds` is an estimate for one core, and `megabytes` one for a model beyond its data.
+    `speed` is the factor that the compiled kernels contribute to `seconds`.
+    `resumes` says whether a job that was cut off goes on where it stopped.
+    """
 
     name: str
     dataset: str | None
+    extent: Extent | None
+    seconds: float
+    megabytes: float = 0.0
+    speed: float = 1.0
+    uses_torch: bool = True
+    resumes: bool = True
+
+
+@dataclass(eq=False, kw_only=True)
+class TrainingJob(Job):
+    """Trains one share of a curve, or several cheap curves on one dataset."""
+
+    shares: list[Share]
+
+    @classmethod
+    def of(cls, shares: list[Share]) -> "TrainingJob":
+        first = shares[0]
+        name = first.name
+        if len(shares) > 1:
+            name += f"-and-{len(shares) - 1}-more"
+        return cls(
+            name=name,
+            dataset=first.curve.dataset,
+            extent=first.extent,
+            seconds=sum(share.seconds for share in shares),
+            megabytes=max(share.megabytes for share in shares),
+            speed=max(share.curve.kind.SPEED for share in shares),
+            uses_torch=first.curve.kind.uses_torch,
+            shares=shares,
+        )
+
+
+@dataclass(eq=False, kw_only=True)
+class AnalysisJob(Job):
+    """Runs an experiment that gives a table of its own, such as SGLD."""
+
     learner: Network | None
     settings: Analysis
-    extent: Extent | None
-
-    def __post_init__(self) -> None:
-        self.seconds = self.settings.seconds(self.learner, self.extent)
-        self.resumes = self.settings.RESUMES
 
     @property
-    def code(self) -> str:
-        network = self.learner and (self.learner.revision() or self.learner.fingerprint())
-        return f"{self.settings.REVISION}-{network or ''}"
+    def revision(self) -> str:
+        """The revisions of the analysis and of its network. Its finished table depends on them."""
+        network_revision = ""
+        if self.learner:
+            network_revision = self.learner.revision() or self.learner.fingerprint()
+        return f"{self.settings.REVISION}-{network_revision}"
 
 
-Job = Training | AnalysisJob
-
-
-def curves_of(config: "Config", name: str) -> list[CurveSpec]:
+def curves_of(config: Config, name: str) -> list[CurveSpec]:
+    """Return an experiment's curves: each learner on each dataset under each protocol."""
     experiment = config.experiments[name]
-    in_time = any(config.datasets[dataset].is_ordered() for dataset in experiment.dataset)
-    protocols = dict.fromkeys(experiment.protocols or ["forward" if in_time else "halving"])
-    if experiment.threshold and all(experiment.options[each].IN_TIME for each in protocols):
+    has_time_order = any(config.datasets[dataset].is_ordered() for dataset in experiment.dataset)
+    default_protocol = "forward" if has_time_order else "halving"
+    protocol_names = dict.fromkeys(experiment.protocols or [default_protocol])
+    protocols = [experiment.options[protocol_name] for protocol_name in protocol_names]
+    if experiment.threshold and all(protocol.IN_TIME for protocol in protocols):
         raise InputError(
             f"Bad config: experiments.{name}: in time order, the advice is about older rows, and "
             "takes no threshold. Remove it."
         )
+    scoring = Scoring(**{key: getattr(experiment, key) for key in Scoring.field_names()})
     return [
         CurveSpec(
             experiment=name,
             dataset=dataset,
             learner=learner,
+            source=config.datasets[dataset],
             kind=config.learner(learner, name),
-            protocol=experiment.options[protocol],
-            metric=experiment.metric,
-            pos_label=experiment.pos_label,
+            protocol=protocol,
+            scoring=scoring,
+            seed=config.seed,
         )
         for dataset in dict.fromkeys(experiment.dataset)
         for learner in dict.fromkeys(experiment.learner)
@@ -121,63 +139,111 @@ def curves_of(config: "Config", name: str) -> list[CurveSpec]:
     ]
 
 
-def summing_job(config: "Config", curves: list[CurveSpec]) -> Summing:
-    experiment = config.experiments[curves[0].experiment]
-    return Summing(
-        datasets={curve.dataset: config.datasets[curve.dataset] for curve in curves},
-        learners={curve.learner: curve.kind for curve in curves},
-        protocols={curve.protocol.name: curve.protocol for curve in curves},
-        seed=config.seed,
-        scoring=Scoring(**{key: getattr(experiment, key) for key in Scoring.field_names()}),
+def shares_of(curve: CurveSpec) -> list[Share]:
+    """Divide a curve's cells as its protocol's settings ask, or else by their cost."""
+    extent = curve.source.extent()
+    if curve.source.GUESSED:  # a guess at the rows must not refuse a size
+        extent = extent._replace(rows=max(extent.rows, curve.protocol.fewest_rows()))
+    try:
+        cells = curve.protocol.on(extent.rows).cells
+    except InputError as error:
+        raise InputError(f"Bad config: {curve.name}: {error}") from error
+    return _named_shares(curve, extent) or _shares_by_cost(curve, extent, cells)
+
+
+def cheap_curves_together(shares: list[Share]) -> list[list[Share]]:
+    """Group the shares into jobs. Cheap curves of one experiment and dataset go together."""
+    groups: list[list[Share]] = []
+    open_groups: dict[tuple[str, str, bool], list[Share]] = {}
+    for share in shares:
+        if not _is_whole_and_cheap(share):
+            groups.append([share])
+            continue
+        key = (share.curve.experiment, share.curve.dataset, share.curve.kind.uses_torch)
+        group = open_groups.get(key)
+        if group and sum(other.seconds for other in group) < _SECONDS_PER_SHARED_JOB:
+            group.append(share)
+        else:
+            open_groups[key] = [share]
+            groups.append(open_groups[key])
+    return groups
+
+
+def analysis_job(config: Config, section: str, name: str, settings: Analysis) -> AnalysisJob:
+    """Return the job for the entry `name` of a section of the config, such as `sgld`."""
+    network = None
+    learner_name = getattr(settings, "learner", None)
+    if learner_name:
+        experiment = CERTIFIED_EXPERIMENT if isinstance(settings, PacBayes) else None
+        network = config.learner(learner_name, experiment)
+    if not isinstance(network, Network | None):
+        raise InputError(f"Bad config: {section}.{name}.learner must name a network.")
+    dataset = getattr(settings, "dataset", None)
+    extent = config.datasets[dataset].extent() if dataset else None
+    return AnalysisJob(
+        name=f"{section}/{name}",
+        dataset=dataset,
+        extent=extent,
+        seconds=settings.seconds(network, extent),
+        resumes=settings.RESUMES,
+        learner=network,
+        settings=settings,
     )
 
 
-def training_jobs(config: "Config", curve: CurveSpec) -> list[Training]:
-    source, protocol = config.datasets[curve.dataset], curve.protocol
-    extent = source.extent()
-    if source.GUESSED:  # a guess must not refuse a size
-        extent = extent._replace(rows=max(extent.rows, protocol.fewest_rows()))
-    try:
-        cells = protocol.on(extent.rows).cells
-    except InputError as error:
-        raise InputError(f"Bad config: {curve.name}: {error}") from error
+def estimated_seconds(kind: LearnerKind, extent: Extent, cells: list[Cell]) -> float:
+    """Estimate one core's time for these cells."""
+    counts: Counter[tuple[int, int]] = Counter()
+    for cell in cells:
+        # The paper's protocol holds out the rest of the nominal size, and the others one fold.
+        test_rows = cell.nominal_n - cell.n or extent.rows // FOLDS
+        counts[cell.n, test_rows] += 1
+    return sum(count * kind.seconds(extent, n, test) for (n, test), count in counts.items())
 
-    def job(name: str, own: Protocol, share: str, cells: list[Cell]) -> Training:
-        return Training(
-            f"{curve.name}/{name}", curve.dataset, curve.kind, own, share, extent, cells
+
+def _named_shares(curve: CurveSpec, extent: Extent) -> list[Share]:
+    """Return the shares that the protocol names itself, as with `cells_per_job`."""
+    shares = []
+    cells_by_protocol: dict[int, list[Cell]] = {}  # many shares have one narrower protocol
+    for name, protocol, cell_range in curve.protocol.named_jobs():
+        if id(protocol) not in cells_by_protocol:
+            cells_by_protocol[id(protocol)] = protocol.on(extent.rows).cells
+        share = Share(
+            name=f"{curve.name}/{name}",
+            curve=curve,
+            protocol=protocol,
+            selector=f"{cell_range.start}:{cell_range.stop}",
+            extent=extent,
+            cells=cells_by_protocol[id(protocol)][cell_range],
         )
+        shares.append(share)
+    return shares
 
-    if named := protocol.named_jobs():
-        narrowed = {id(own): own for _, own, _ in named}
-        laid_out = {key: own.on(extent.rows).cells for key, own in narrowed.items()}
-        return [
-            job(name, own, f"{run.start}:{run.stop}", laid_out[id(own)][run])
-            for name, own, run in named
-        ]
-    parts, total = protocol.jobs or 1, cost(curve.kind, extent, cells)
-    splits_itself = curve.kind.uses_torch and not source.GUESSED and not protocol.jobs
-    if splits_itself and total > _SECONDS_WORTH_SPLITTING:
-        # Networks gain more from processes than from threads.
-        parts = min(2 * math.ceil(total / (2 * _SECONDS_PER_JOB)), _MOST_JOBS)
+
+def _shares_by_cost(curve: CurveSpec, extent: Extent, cells: list[Cell]) -> list[Share]:
+    count = curve.protocol.jobs or 1
+    seconds = estimated_seconds(curve.kind, extent, cells)
+    # Networks gain more from processes than from threads.
+    may_divide = curve.kind.uses_torch and not curve.source.GUESSED and not curve.protocol.jobs
+    if may_divide and seconds > _CHEAP_CURVE_SECONDS:
+        pairs = math.ceil(seconds / (2 * _SECONDS_PER_NETWORK_JOB))  # so that two cores stay busy
+        count = min(2 * pairs, _MOST_JOBS_PER_CURVE)
     return [
-        job(f"{part}of{parts}", protocol, f"{part}of{parts}", own)
-        for part, own in enumerate(even_shares(cells, parts), 1)
+        Share(
+            name=f"{curve.name}/{number}of{count}",
+            curve=curve,
+            protocol=curve.protocol,
+            selector=f"{number}of{count}",
+            extent=extent,
+            cells=share_cells,
+        )
+        for number, share_cells in enumerate(even_shares(cells, count), start=1)
     ]
 
 
-def analysis_job(config: "Config", section: str, name: str, entry: Analysis) -> AnalysisJob:
-    dataset, network = getattr(entry, "dataset", None), None
-    if learner := getattr(entry, "learner", None):
-        network = config.learner(
-            learner, CERTIFIED_EXPERIMENT if isinstance(entry, PacBayes) else None
-        )
-    if not isinstance(network, Network | None):
-        raise InputError(f"Bad config: {section}.{name}.learner must name a network.")
-    extent = config.datasets[dataset].extent() if dataset else None
-    return AnalysisJob(f"{section}/{name}", dataset, network, entry, extent)
-
-
-def cost(learner: LearnerKind, extent: Extent, cells: list[Cell]) -> float:
-    """Seconds on one core. A cell as printed holds out the rest of its nominal size."""
-    sizes = Counter((cell.n, cell.nominal_n - cell.n or extent.rows // FOLDS) for cell in cells)
-    return sum(count * learner.seconds(extent, *size) for size, count in sizes.items())
+def _is_whole_and_cheap(share: Share) -> bool:
+    """Whether it is a whole curve that is known to be cheap, and was not given its own job."""
+    curve = share.curve
+    if curve.source.GUESSED or curve.kind.runs_users_code or curve.protocol.jobs:
+        return False
+    return share.selector == "1of1" and share.seconds <= _CHEAP_CURVE_SECONDS

@@ -7,64 +7,119 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from .jobs import Job, Training
+from .jobs import Job, Share, TrainingJob
 from .keys import Config
 from .shares import even_shares
 
 # A resource that keeps one machine from running more networks at once than it has GPUs.
 LOCAL_GPUS = "local_cards"
-# Over a core at `FLOPS`. Cautious: a GPU that falls short costs a retry from a checkpoint.
+# Over a core without the compiled kernels. Cautious: a GPU that falls short costs a retry.
 GPU_SPEED_UP = 20
-_START_MINUTES, _SAFETY = 10, 2
-_UNBROKEN_MINUTES = 120  # a time limit would cost a job that cannot resume all its work
+
+_START_MINUTES = 10
+_SAFETY_FACTOR = 2
+# A time limit costs a job that cannot resume all its work, so it gets at least this long.
+_UNBROKEN_MINUTES = 120
+_LIGHT_JOB_MINUTES = 20
+
+_LIGHT_JOB_MEGABYTES = 3000
+_TORCH_MEGABYTES = 4000
+_MAIN_PROCESS_MEGABYTES = 1000
+_WORKER_MEGABYTES = 500
+_BYTES_PER_VALUE = 4
+
 Resources = dict[str, int | str | Callable[..., int] | None]
 
 
 def wants_gpu(settings: Config) -> bool:
+    """Whether networks go to a cluster's GPU nodes."""
     return settings.slurm.gpu_partition is not None and settings.device != "cpu"
 
 
 def wall_minutes(job: Job, settings: Config) -> float:
-    on_gpu = job.uses_torch and wants_gpu(settings)
-    return (
-        job.seconds / 60 / (GPU_SPEED_UP / job.speed if on_gpu else (1 + settings.slurm.cpus) / 2)
-    )
+    """Estimate how long a job runs on the cluster."""
+    if job.uses_torch and wants_gpu(settings):
+        speed_up = GPU_SPEED_UP / job.speed
+    else:
+        speed_up = (1 + settings.slurm.cpus) / 2  # each further core adds half of one
+    return job.seconds / 60 / speed_up
 
 
-def within_the_limit(job: Training, settings: Config) -> list[Training]:
-    """The job, or as many equal parts of it as fit the site's time limit with room to spare."""
-    room = max(settings.slurm.max_minutes - _START_MINUTES, _UNBROKEN_MINUTES)
-    count = min(math.ceil(_SAFETY * wall_minutes(job, settings) / room), len(job.cells))
+def split_to_fit_time_limit(share: Share, settings: Config) -> list[Share]:
+    """Return the share, or as many equal parts of it as fit the cluster's time limit safely."""
+    usable_minutes = max(settings.slurm.max_minutes - _START_MINUTES, _UNBROKEN_MINUTES)
+    needed_minutes = _SAFETY_FACTOR * wall_minutes(TrainingJob.of([share]), settings)
+    count = min(math.ceil(needed_minutes / usable_minutes), len(share.cells))
     if count < 2:
-        return [job]
+        return [share]
     return [
         replace(
-            job, name=f"{job.name}-{part}of{count}", share=f"{job.share}+{part}of{count}", cells=own
+            share,
+            name=f"{share.name}-{number}of{count}",
+            selector=f"{share.selector}+{number}of{count}",
+            cells=cells,
         )
-        for part, own in enumerate(even_shares(job.cells, count), 1)
+        for number, cells in enumerate(even_shares(share.cells, count), start=1)
     ]
 
 
 def minutes(job: Job, settings: Config, attempt: int) -> int:
-    first = _START_MINUTES + math.ceil(_SAFETY * wall_minutes(job, settings))
+    """Return the time limit that a job asks for."""
+    first_attempt = _START_MINUTES + math.ceil(_SAFETY_FACTOR * wall_minutes(job, settings))
     if not job.resumes:
-        first = max(2 * first, _UNBROKEN_MINUTES)
-    return min(first << (attempt - 1), settings.slurm.max_minutes)
+        first_attempt = max(2 * first_attempt, _UNBROKEN_MINUTES)
+    return _doubled(first_attempt, attempt, settings.slurm.max_minutes)
 
 
 def megabytes(job: Job, settings: Config, attempt: int) -> int:
-    data = 4 * job.extent.rows * math.prod(job.extent.shape) / 2**20 if job.extent else 0
-    worker = 500 + 2 * data + job.megabytes
-    first = 4000 + 3 * data if job.uses_torch else 1000 + settings.slurm.cpus * worker
-    return min(math.ceil(first) << (attempt - 1), settings.slurm.max_mem_mb)
+    """Return the memory that a job asks for."""
+    data_megabytes = 0.0
+    if job.extent:
+        data_megabytes = _BYTES_PER_VALUE * job.extent.rows * math.prod(job.extent.shape) / 2**20
+    if job.uses_torch:
+        first_attempt = _TORCH_MEGABYTES + 3 * data_megabytes
+    else:
+        per_worker = _WORKER_MEGABYTES + 2 * data_megabytes + job.megabytes
+        first_attempt = _MAIN_PROCESS_MEGABYTES + settings.slurm.cpus * per_worker
+    return _doubled(math.ceil(first_attempt), attempt, settings.slurm.max_mem_mb)
 
 
 def site_resources(settings: Config, *, gpu: bool = False) -> Resources:
+    """Return the account and the partition, and a GPU if the job and the cluster have one."""
     site = settings.slurm
-    asked: Resources = {"slurm_account": site.account, "slurm_partition": site.cpu_partition}
+    resources: Resources = {"slurm_account": site.account, "slurm_partition": site.cpu_partition}
     if gpu and wants_gpu(settings):
-        asked |= {"slurm_partition": site.gpu_partition} | _one_gpu(site.gpu_model, site.cpus)
-    return {name: value for name, value in asked.items() if value is not None}
+        resources["slurm_partition"] = site.gpu_partition
+        resources |= _one_gpu(site.gpu_model, site.cpus)
+    return {name: value for name, value in resources.items() if value is not None}
+
+
+def training_resources(settings: Config, job_of: Callable[[Any], Job], *, gpu: bool) -> Resources:
+    """Return the resources of a rule that trains. `job_of` finds a job by its wildcards."""
+    return site_resources(settings, gpu=gpu) | {
+        LOCAL_GPUS: int(gpu),
+        "device": settings.device,
+        "runtime": lambda wildcards, attempt: minutes(job_of(wildcards), settings, attempt),
+        "mem_mb": lambda wildcards, attempt: megabytes(job_of(wildcards), settings, attempt),
+    }
+
+
+def light_resources(settings: Config) -> Resources:
+    """Return the resources of a rule that aggregates, fits or draws."""
+    site = settings.slurm
+    return site_resources(settings) | {
+        "runtime": lambda wildcards, attempt: _doubled(
+            _LIGHT_JOB_MINUTES, attempt, site.max_minutes
+        ),
+        "mem_mb": lambda wildcards, attempt: _doubled(
+            _LIGHT_JOB_MEGABYTES, attempt, site.max_mem_mb
+        ),
+    }
+
+
+def _doubled(amount: int, attempt: int, limit: int) -> int:
+    """Double an amount for each attempt after the first, up to a limit."""
+    return min(amount * 2 ** (attempt - 1), limit)
 
 
 def _one_gpu(model: str | None, cpus: int) -> Resources:
@@ -72,21 +127,3 @@ def _one_gpu(model: str | None, cpus: int) -> Resources:
         return {"gpu": 1, "gpu_model": model, "cpus_per_gpu": cpus}
     # The plugin refuses a name such as a100-80gb, in `gpu_model` and in `gres` alike.
     return {"slurm_extra": shlex.quote(f"--gpus-per-node={model}:1"), "cpus_per_task": cpus}
-
-
-def training_resources(settings: Config, job_of: Callable[[Any], Job], *, gpu: bool) -> Resources:
-    return site_resources(settings, gpu=gpu) | {
-        LOCAL_GPUS: int(gpu),
-        "device": settings.device,  # no param, as a change of it must train nothing again
-        "runtime": lambda wildcards, attempt: minutes(job_of(wildcards), settings, attempt),
-        "mem_mb": lambda wildcards, attempt: megabytes(job_of(wildcards), settings, attempt),
-    }
-
-
-def light_resources(settings: Config) -> Resources:
-    """For aggregation, fits and figures."""
-    site = settings.slurm
-    return site_resources(settings) | {
-        "runtime": lambda wildcards, attempt: min(20 << (attempt - 1), site.max_minutes),
-        "mem_mb": lambda wildcards, attempt: min(3000 << (attempt - 1), site.max_mem_mb),
-    }

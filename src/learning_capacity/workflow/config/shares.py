@@ -1,4 +1,4 @@
-"""Which of a curve's cells one job trains."""
+"""How a curve's cells are divided into shares, so that several jobs can train them."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -6,32 +6,47 @@ from itertools import groupby
 from ...protocols.base import Cell
 
 
-def cells_of(share: str, cells: Sequence[Cell]) -> list[Cell]:
-    """ "2of4" is the second of four even shares, and "0:100" the first hundred cells.
+def select_cells(selector: str, cells: Sequence[Cell]) -> list[Cell]:
+    """Return the cells that a selector names.
 
-    "0:100+2of4" is the second of four shares of those.
+    "2of4" is the second of four even shares, and "0:100" is the first hundred cells.
+    "0:100+2of4" is the second of four even shares of those hundred.
     """
-    first, _, rest = share.partition("+")
-    if rest:
-        return cells_of(rest, cells_of(first, cells))
-    if ":" in share:
-        return list(cells[slice(*map(int, share.split(":")))])
-    part, parts = map(int, share.split("of"))
-    return even_shares(cells, parts)[part - 1]
+    selected = list(cells)
+    for step in selector.split("+"):
+        if ":" in step:
+            start, stop = step.split(":")
+            selected = selected[int(start) : int(stop)]
+        else:
+            number, count = step.split("of")
+            selected = even_shares(selected, int(count))[int(number) - 1]
+    return selected
 
 
-def even_shares(cells: Sequence[Cell], parts: int) -> list[list[Cell]]:
-    """Shares of about equal cost that keep the cells of a size together, as those can stack."""
+def even_shares(cells: Sequence[Cell], count: int) -> list[list[Cell]]:
+    """Divide cells into `count` shares with about equal numbers of training rows.
 
-    def cost(group: Sequence[Cell]) -> int:
-        return sum(cell.n for cell in group)
-
+    Cells of one size stay together where they can, as networks of one size train as a stack.
+    """
     groups = [list(group) for _, group in groupby(sorted(cells), key=lambda cell: cell.n)]
-    fair = cost(cells) / parts
-    while large := next((g for g in groups if len(g) > 1 and cost(g) > fair), None):
-        groups.remove(large)
-        groups += [large[: len(large) // 2], large[len(large) // 2 :]]
-    shares: list[list[Cell]] = [[] for _ in range(parts)]
-    for group in sorted(groups, key=cost, reverse=True):
-        min(shares, key=cost).extend(group)
+    fair_rows = _training_rows(cells) / count
+    while True:
+        too_large = [
+            group for group in groups if len(group) > 1 and _training_rows(group) > fair_rows
+        ]
+        if not too_large:
+            break
+        group = too_large[0]
+        middle = len(group) // 2
+        groups.remove(group)
+        groups += [group[:middle], group[middle:]]
+
+    shares: list[list[Cell]] = [[] for _ in range(count)]
+    for group in sorted(groups, key=_training_rows, reverse=True):
+        lightest = min(shares, key=_training_rows)
+        lightest.extend(group)
     return [sorted(share) for share in shares]
+
+
+def _training_rows(cells: Sequence[Cell]) -> int:
+    return sum(cell.n for cell in cells)

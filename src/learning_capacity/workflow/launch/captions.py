@@ -3,13 +3,15 @@
 import re
 from pathlib import Path
 
-from ...files import atomic_path, digest
+from ...files import digest, write_bytes
+
+_MARKUP = re.compile(r"([\\*`|_{%#])")  # of Jinja and reStructuredText, which both read the file
 
 
 def caption_file(text: str) -> str:
-    """A file that shows `text` as it is, although it is read as Jinja and reStructuredText."""
+    """Return the path of a file that the report shows as exactly this text."""
     path = Path(".snakemake", "captions", f"{digest(text)}.rst").resolve()
     if not path.exists():
-        with atomic_path(path) as partial:
-            partial.write_text(re.sub(r"([\\*`|_{%#])", r"\\\1", text) + "\n", encoding="utf-8")
+        escaped = _MARKUP.sub(r"\\\1", text)
+        write_bytes(path, f"{escaped}\n".encode())
     return str(path)

@@ -3,103 +3,119 @@
 import re
 import shutil
 import subprocess
-import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from ...errors import InputError, suggest
-from ...files import atomic_path
+from ...files import write_bytes
+from ...progress import to_stderr
 from ..config.jobs import Job
 from ..config.keys import Config
 from ..config.resources import wall_minutes, wants_gpu
 from .controller import STATE
 
-_USED = STATE / "used-slurm"
-_LONGEST_POLL_SECONDS, _MOST_FAILED_POLLS = 60, 5
+_HAS_USED_SLURM = STATE / "used-slurm"
+_POLL_GROWTH = 1.2
+_LONGEST_POLL_SECONDS = 60
+_MOST_FAILED_POLLS = 5
 
 
-def check_site(settings: Config, *, ask_slurm: bool) -> None:
-    """Refuse settings with which every job would be rejected, or would wait for ever."""
-    site = settings.slurm
-    if site.cpu_partition is None:
+def check_site_settings(settings: Config) -> None:
+    """Refuse a config that lacks the cluster's partitions."""
+    if settings.slurm.cpu_partition is None:
         raise InputError(
             "The slurm profile needs your site's settings. Give slurm.cpu_partition, and "
             "slurm.account and slurm.gpu_partition if you have them, in your --config file."
         )
-    if settings.device == "cuda" and site.gpu_partition is None:
+    if settings.device == "cuda" and settings.slurm.gpu_partition is None:
         raise InputError("device: cuda needs GPU nodes. Give slurm.gpu_partition, or use auto.")
-    if not ask_slurm:
-        return
-    limits = dict(line.split("|") for line in _ask("sinfo", "--all", "--format=%R|%l"))
-    for key in ["cpu_partition", "gpu_partition"] if wants_gpu(settings) else ["cpu_partition"]:
-        for name in getattr(site, key).split(","):
-            if name not in limits:
+
+
+def check_partitions(settings: Config) -> None:
+    """Refuse partitions on which every job would be rejected, or would wait for ever."""
+    site = settings.slurm
+    time_limits = dict(line.split("|") for line in _query("sinfo", "--all", "--format=%R|%l"))
+    keys = ["cpu_partition", "gpu_partition"] if wants_gpu(settings) else ["cpu_partition"]
+    for key in keys:
+        for partition in getattr(site, key).split(","):
+            if partition not in time_limits:
                 raise InputError(
-                    f"slurm.{key}: the cluster has no partition {name!r}. {suggest(name, limits)}"
+                    f"slurm.{key}: the cluster has no partition {partition!r}. "
+                    + suggest(partition, time_limits)
                 )
-            if (limit := limit_in_minutes(limits[name])) and limit < site.max_minutes:
+            limit = limit_in_minutes(time_limits[partition])
+            if limit and limit < site.max_minutes:
                 raise InputError(
-                    f"The partition {name!r} allows {limit} minutes a job, and slurm.max_minutes "
-                    f"is {site.max_minutes}. Set it to {limit} or less."
+                    f"The partition {partition!r} allows {limit} minutes a job, and "
+                    f"slurm.max_minutes is {site.max_minutes}. Set it to {limit} or less."
                 )
 
 
 def warn_of_long_jobs(settings: Config, jobs: Sequence[Job]) -> None:
-    """Those that cannot be divided, such as one model or one analysis."""
+    """Warn of jobs that may hit the time limit and cannot be divided, such as one analysis."""
     limit = settings.slurm.max_minutes
-    if long := [job.name for job in jobs if wall_minutes(job, settings) > limit]:
-        print(
-            f"Warning: {len(long)} job(s), such as {long[0]}, may need more than the {limit} "
-            "minutes of slurm.max_minutes. Raise that, or give a slurm.gpu_partition.",
-            file=sys.stderr,
+    too_long = [job.name for job in jobs if wall_minutes(job, settings) > limit]
+    if too_long:
+        to_stderr(
+            f"Warning: {len(too_long)} job(s), such as {too_long[0]}, may need more than the "
+            f"{limit} minutes of slurm.max_minutes. Raise that, or give a slurm.gpu_partition."
         )
 
 
 def limit_in_minutes(text: str) -> int | None:
-    """From SLURM's [[DAYS-]HOURS:]MINUTES:SECONDS. None stands for no limit."""
-    if not (match := re.fullmatch(r"(?:(?:(\d+)-)?(\d+):)?(\d+):\d+", text)):
+    """Parse SLURM's [[DAYS-]HOURS:]MINUTES:SECONDS. Return None where there is no limit."""
+    match = re.fullmatch(r"(?:(?:(\d+)-)?(\d+):)?(\d+):\d+", text)
+    if not match:
         return None
-    days, hours, minutes = (int(part or 0) for part in match.groups())
+    days, hours, minutes = map(int, match.groups(default="0"))
     return (24 * days + hours) * 60 + minutes
 
 
 def note_use() -> None:
-    with atomic_path(_USED) as partial:
-        partial.touch()
+    """Note that this folder has submitted jobs, so that later runs look for them in the queue."""
+    write_bytes(_HAS_USED_SLURM, b"")
 
 
 def wait_for_earlier_jobs() -> None:
-    """Jobs outlive a killed controller, and can slip past Ctrl-C. They keep their place."""
-    if not _USED.exists() or shutil.which("squeue") is None:
+    """Wait for the jobs that a killed or interrupted run left, rather than submit them twice."""
+    if not _HAS_USED_SLURM.exists() or shutil.which("squeue") is None:
         return
-    jobs, pause, failures = _queued_jobs(), 1.0, 0
-    if jobs:
-        print(
-            f"Waiting for {len(jobs)} job(s) that the last run left on the cluster. To go on "
-            f"without them: scancel {' '.join(jobs)}",
-            file=sys.stderr,
+    job_ids = _queued_jobs()
+    if job_ids:
+        to_stderr(
+            f"Waiting for {len(job_ids)} job(s) that the last run left on the cluster. To go on "
+            f"without them: scancel {' '.join(job_ids)}"
         )
-    while jobs:
-        time.sleep(pause := min(1.2 * pause, _LONGEST_POLL_SECONDS))
+    pause = 1.0
+    failures = 0
+    while job_ids:
+        pause = min(_POLL_GROWTH * pause, _LONGEST_POLL_SECONDS)
+        time.sleep(pause)
         try:
-            jobs, failures = _queued_jobs(), 0
+            job_ids = _queued_jobs()
+            failures = 0
         except InputError:  # a busy cluster drops a query now and then
-            if (failures := failures + 1) == _MOST_FAILED_POLLS:
+            failures += 1
+            if failures == _MOST_FAILED_POLLS:
                 raise
 
 
 def _queued_jobs() -> list[str]:
-    """Snakemake's jobs from this folder. The controller may be a job too, but has no comment."""
-    rows = (line.split("|", 2) for line in _ask("squeue", "--me", "--all", "--format=%i|%k|%Z"))
-    return [
-        row[0]
-        for row in rows
-        if len(row) == 3 and row[1].startswith("rule_") and Path(row[2]).resolve() == Path.cwd()
-    ]
+    """Return the ids of the jobs that Snakemake has submitted from this folder."""
+    job_ids = []
+    for line in _query("squeue", "--me", "--all", "--format=%i|%k|%Z"):
+        if line.count("|") < 2:
+            continue
+        job_id, comment, folder = line.split("|", 2)
+        # The controller may be a job too, but it has no such comment.
+        if comment.startswith("rule_") and Path(folder).resolve() == Path.cwd():
+            job_ids.append(job_id)
+    return job_ids
 
 
-def _ask(program: str, *arguments: str) -> list[str]:
+def _query(program: str, *arguments: str) -> list[str]:
+    """Run one of SLURM's commands, and return the lines that it prints."""
     if shutil.which(program) is None:
         raise InputError(
             f"SLURM's {program} is not installed here. Run on the cluster's login node, or "

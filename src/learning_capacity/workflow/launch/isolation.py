@@ -1,17 +1,20 @@
 """What a conda environment takes from the host: our package alone, and a GPU driver's version."""
 
-import hashlib
 import os
 from contextlib import suppress
 from pathlib import Path
 
+from ...files import digest
 from ...learners.hardware import driven_gpus
-from ...store.source_files import PACKAGE
+from ..code_digest import PACKAGE
+
+# The only CUDA version for which conda-forge builds the torchvision of envs/train-cuda.yaml.
+CUDA_VERSION = "13.0"
 
 
 def package_only_folder() -> Path:
-    """A folder for PYTHONPATH that holds a link to the package and nothing more."""
-    folder = Path(".snakemake", "package", hashlib.sha256(bytes(PACKAGE)).hexdigest()[:12])
+    """Return a folder for PYTHONPATH that holds a link to the package and nothing more."""
+    folder = Path(".snakemake", "package", digest(str(PACKAGE)))
     folder.mkdir(parents=True, exist_ok=True)
     with suppress(FileExistsError):
         (folder / PACKAGE.name).symlink_to(PACKAGE, target_is_directory=True)
@@ -19,6 +22,6 @@ def package_only_folder() -> Path:
 
 
 def assume_cuda_driver() -> None:
-    """Conda installs CUDA builds only where it sees a driver, and a login node seldom has one."""
+    """Let conda install CUDA builds on a machine without a driver, as a login node often is."""
     if not driven_gpus():
-        os.environ.setdefault("CONDA_OVERRIDE_CUDA", "12.9")
+        os.environ.setdefault("CONDA_OVERRIDE_CUDA", CUDA_VERSION)

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
-from pathlib import Path
+from functools import cache
 
 import joblib
 
@@ -14,18 +13,22 @@ from ...processes import unwinding_on_signals
 from ...progress import duration
 from ...protocols.base import Cell
 from ...store.folder import Store
-from ..config.jobs import Training, cost
-from ..config.shares import cells_of
+from ..config.jobs import Share, TrainingJob, estimated_seconds
+from ..config.shares import select_cells
 from ..config.study import Study
+from ..record.unfinished import unfinished_store
 
-_TRIAL_ROWS = 1000
-# Starting Python and importing, per job that trains and per job that sums up.
-_START_SECONDS = {True: 4.0, False: 1.5}
-_SUMMARY_SECONDS = 6.0
+_TRIAL_ROWS = 1000  # a user's model is timed on a cell of about this size
+# Starting Python and importing, for a job that trains.
+_START_SECONDS = 1.5
+_START_SECONDS_WITH_TORCH = 4.0
+_SUMMARY_SECONDS = 6.0  # to aggregate, fit and draw an experiment
 
 
 @dataclass
-class Line:
+class PlanRow:
+    """An experiment, or a section of analyses. `seconds` is the work left, for one core."""
+
     name: str
     models: int = 0
     stored: int = 0
@@ -34,94 +37,141 @@ class Line:
     note: str = ""
 
 
-def plan(study: Study, targets: Sequence[str]) -> list[Line]:
-    targets, at_hand = list(targets) or ["all"], cache(partial(_at_hand, study))
-    lines = {name: Line(name) for name in study.experiments_behind(targets)}
-    for name, line in lines.items():
-        fits = Path(study.settings.record or study.folder, "numbers", name, "fits.json")
-        line.seconds = 0 if fits.exists() else _SUMMARY_SECONDS
-    counted: set[Training] = set()
-    for curve in study.curves_behind(targets):
-        line = lines[curve.experiment]
-        for job in study.jobs[curve.name]:
-            if job in counted:
-                line.note = "shares models with an experiment above"
-                continue
-            counted.add(job)
-            if not study.why_due(curve):
-                line.models, line.stored = (
-                    line.models + len(job.cells),
-                    line.stored + len(job.cells),
-                )
-                continue
-            if (data := at_hand(curve.dataset)) is None:
-                line.note = "counts data that is not at hand yet"
-            cells, missing = (job.cells, job.cells) if data is None else _cells(study, job, data)
-            line.models += len(cells)
-            line.stored += len(cells) - len(missing)
-            line.jobs += 1
-            if missing:
-                training = cost(job.learner, job.extent, missing) * _slowness(job, data)
-                line.seconds += _START_SECONDS[job.uses_torch] + training
+def plan(study: Study, targets: Sequence[str]) -> list[PlanRow]:
+    """Return a row for each experiment and each section of analyses behind the targets."""
+    targets = list(targets) or ["all"]
+    planner = _Planner(study)
+    rows = [planner.experiment_row(name) for name in study.experiments_behind(targets)]
+    sections: dict[str, PlanRow] = {}
     for analysis in study.analyses_behind(targets):
         section = analysis.name.partition("/")[0]
-        line = lines.setdefault(section, Line(section))
-        line.jobs += 1
+        row = sections.setdefault(section, PlanRow(section))
+        row.jobs += 1
         if study.why_due(analysis) and not study.output(analysis).exists():
-            line.seconds += _START_SECONDS[True] + analysis.seconds
-    return list(lines.values())
-
-
-def _cells(study: Study, job: Training, data: Dataset) -> tuple[list[Cell], list[Cell]]:
-    """A job's cells, and those of them that the store lacks."""
-    whole = study.settings.datasets[job.dataset].whole_rows(len(data))
-    layout = job.protocol.on_data(data, study.settings.seed, whole)
-    cells = cells_of(job.share, layout.cells)
-    if not study.store.exists():
-        return cells, cells
-    stored = Cells(job.learner.learner(data), data, Store(study.store)).locate(layout.splits(cells))
-    held = {split.cell for split in stored}
-    return cells, [cell for cell in cells if cell not in held]
-
-
-def _at_hand(study: Study, dataset: str) -> Dataset | None:
-    """Planning downloads nothing."""
-    settings = study.settings
-    try:
-        return settings.datasets[dataset].load(data_folder(settings.data_dir), download=False)
-    except Unavailable:
-        return None
-
-
-def _slowness(job: Training, data: Dataset | None) -> float:
-    """The cost model knows nothing of a user's code, so one small cell of that is timed."""
-    if data is None or not job.learner.runs_users_code:
-        return 1.0
-    layout = job.protocol.on_data(data)
-    cell = min(layout.cells, key=lambda cell: abs(cell.n - _TRIAL_ROWS))
-    with unwinding_on_signals():
-        outcomes = Cells(job.learner.learner(data), data).obtain(layout.splits([cell]), n_jobs=1)
-    return outcomes[cell].seconds / cost(job.learner, job.extent, [cell])
+            row.seconds += _START_SECONDS_WITH_TORCH + analysis.seconds
+    return [*rows, *sections.values()]
 
 
 def print_plan(study: Study, targets: Sequence[str]) -> None:
     from rich.console import Console
-    from rich.table import Column, Table
+    from rich.table import Table
 
-    lines = plan(study, targets)
-    sums = (
-        sum(getattr(line, name) for line in lines)
-        for name in ("models", "stored", "jobs", "seconds")
+    rows = plan(study, targets)
+    total = PlanRow(
+        "total",
+        models=sum(row.models for row in rows),
+        stored=sum(row.stored for row in rows),
+        jobs=sum(row.jobs for row in rows),
+        seconds=sum(row.seconds for row in rows),
     )
-    total = Line("total", *sums)  # type: ignore[arg-type]
-    numbers = (Column(name, justify="right") for name in ("models", "done", "jobs", "hours left"))
-    table = Table(f"scale {study.settings.scale}", *numbers, "", box=None)
-    for line in [*lines, total]:
-        counts = (f"{line.models:,}", f"{line.stored:,}") if line.models else ("", "")
-        table.add_row(line.name, *counts, f"{line.jobs:,}", f"{line.seconds / 3600:.3f}", line.note)
+    table = Table(f"scale {study.settings.scale}", box=None)
+    for heading in ("models", "done", "jobs", "hours left"):
+        table.add_column(heading, justify="right")
+    table.add_column("")
+    for row in [*rows, total]:
+        models = f"{row.models:,}" if row.models else ""
+        stored = f"{row.stored:,}" if row.models else ""
+        hours = f"{row.seconds / 3600:.3f}"
+        table.add_row(row.name, models, stored, f"{row.jobs:,}", hours, row.note)
     Console(highlight=False).print(table)
     cores = joblib.cpu_count()
     print(
         "\nHours are for one core of a recent server, and are good to a factor of about 2.\n"
         f"On this machine's {cores} cores: about {duration(total.seconds / cores)}."
     )
+
+
+class StoredShare:
+    """A share's cells on the real data, and those that the store or the record has already."""
+
+    def __init__(self, study: Study, share: Share, data: Dataset) -> None:
+        curve = share.curve
+        layout = share.protocol.on_data(data, curve.seed, curve.source.whole_rows(len(data)))
+        self.cells = select_cells(share.selector, layout.cells)
+        self.files = {}
+        stores = [Store(study.store)]
+        if study.record:
+            stores.append(unfinished_store(study.record.folder))
+        for store in stores:
+            if store.root.exists():
+                cells = Cells(curve.kind.learner(data), data, store)
+                for split, location in cells.locate(layout.splits(self.cells)).items():
+                    self.files[split.cell] = location.file
+
+    @property
+    def missing(self) -> list[Cell]:
+        return [cell for cell in self.cells if cell not in self.files]
+
+
+class _Planner:
+    """Counts each share and each job once, although several experiments may need it."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self._counted_shares: set[Share] = set()
+        self._counted_jobs: set[TrainingJob] = set()
+        self._data = cache(self._load_without_download)
+
+    def experiment_row(self, experiment: str) -> PlanRow:
+        row = PlanRow(experiment)
+        if not (self.study.output_folder / "numbers" / experiment / "fits.json").exists():
+            row.seconds += _SUMMARY_SECONDS
+        due_curves = []
+        shares_to_train = set()
+        for curve in self.study.curves[experiment]:
+            if self.study.why_due(curve):
+                due_curves.append(curve)
+            for share in self.study.shares[curve.name]:
+                if share in self._counted_shares:
+                    row.note = "shares models with an experiment above"
+                elif not self.study.why_due(curve):
+                    row.models += len(share.cells)
+                    row.stored += len(share.cells)
+                elif self._count_cells(share, row):
+                    shares_to_train.add(share)
+                self._counted_shares.add(share)
+
+        for job in self.study.jobs_for(due_curves):
+            if job in self._counted_jobs:
+                continue
+            self._counted_jobs.add(job)
+            row.jobs += 1
+            if shares_to_train.intersection(job.shares):
+                row.seconds += _START_SECONDS_WITH_TORCH if job.uses_torch else _START_SECONDS
+        return row
+
+    def _count_cells(self, share: Share, row: PlanRow) -> bool:
+        """Add a share's models and training time to the row. Return whether any is missing."""
+        data = self._data(share.curve.dataset)
+        if data is None:
+            row.note = "counts data that is not at hand yet"
+            row.models += len(share.cells)
+            row.seconds += share.seconds
+            return True
+        stored = StoredShare(self.study, share, data)
+        row.models += len(stored.cells)
+        row.stored += len(stored.files)
+        if not stored.missing:
+            return False
+        seconds = estimated_seconds(share.curve.kind, share.extent, stored.missing)
+        if share.curve.kind.runs_users_code:
+            seconds *= _measured_slowness(share, data)
+        row.seconds += seconds
+        return True
+
+    def _load_without_download(self, dataset: str) -> Dataset | None:
+        settings = self.study.settings
+        try:
+            return settings.datasets[dataset].load(data_folder(settings.data_dir), download=False)
+        except Unavailable:
+            return None
+
+
+def _measured_slowness(share: Share, data: Dataset) -> float:
+    """Return one small cell's time over its estimate, which knows nothing of a user's code."""
+    kind = share.curve.kind
+    layout = share.protocol.on_data(data)
+    cell = min(layout.cells, key=lambda cell: abs(cell.n - _TRIAL_ROWS))
+    with unwinding_on_signals():
+        outcomes = Cells(kind.learner(data), data).obtain(layout.splits([cell]), n_jobs=1)
+    return outcomes[cell].seconds / estimated_seconds(kind, share.extent, [cell])

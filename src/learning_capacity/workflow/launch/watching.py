@@ -9,45 +9,78 @@ from pathlib import Path
 from typing import TextIO
 
 from ...errors import InputError
-from ...progress import bar, lines
+from ...progress import Progress, bar, lines
 from ..config.study import Study
 
 _TITLE = "The whole run"
 _POLL_SECONDS = 1
-_STEP_SECONDS = 3  # what a job or a picture costs beyond its training
-_MOST_LINES = 6
+_OVERHEAD_SECONDS = 3  # what a job or a figure costs beyond its training
+_MOST_ERROR_LINES = 6
+_STDOUT = 1
+_STDERR = 2
 
 
 @contextmanager
-def watching(study: Study, targets: Sequence[str], log: Path | None) -> Iterator[None]:
-    """Report as jobs finish, each weighed by its estimated cost. All else goes to any `log`."""
-    costs = {study.output(job): job.seconds + _STEP_SECONDS for job in study.due_jobs(targets)}
-    costs |= dict.fromkeys([] if study.record else study.pictures(targets), _STEP_SECONDS)
-    waiting = {path: cost for path, cost in costs.items() if not path.exists()}
+def showing_progress(study: Study, targets: Sequence[str], log: Path | None) -> Iterator[None]:
+    """Report the run's progress as its jobs finish. With a `log`, all other output goes there."""
+    seconds_by_file = _unfinished_work(study, targets)
     stop = threading.Event()
     with ExitStack() as stack:
-        report = lines(_TITLE)
         if log:
             screen = stack.enter_context(_output_to(log))
-            in_lines = lines(_TITLE, lambda text: print(text, file=screen, flush=True))
-            report = stack.enter_context(bar(_TITLE, in_lines, screen))
-
-        def watch() -> None:
-            total, before = sum(waiting.values()), 0.0
-            report(1e-9, total)
-            while not stop.wait(_POLL_SECONDS):
-                if before < (done := sum(cost for path, cost in waiting.items() if path.exists())):
-                    report(before := done, total)
-
-        if waiting:
-            threading.Thread(target=watch, daemon=True).start()
+            as_lines = lines(_TITLE, lambda text: print(text, file=screen, flush=True))
+            progress = stack.enter_context(bar(_TITLE, as_lines, screen))
+        else:
+            progress = lines(_TITLE)
+        if seconds_by_file:
+            arguments = (seconds_by_file, progress, stop)
+            threading.Thread(target=_watch_files, args=arguments, daemon=True).start()
         stack.callback(stop.set)
         yield
 
 
+def summary(study: Study, targets: Sequence[str], log: Path, succeeded: bool) -> str:
+    """Return a few lines on how a run ended, for someone who has not seen its log."""
+    log_lines = log.read_text(encoding="utf-8", errors="replace").splitlines()
+    if succeeded:
+        parts = [f"The outputs are in {study.output_folder}."]
+        for name in study.main_files(targets):
+            if name.endswith(".html"):
+                parts.append(f"Start with {study.output_folder / name}.")
+    else:
+        errors = list(dict.fromkeys(line for line in log_lines if "Error" in line))
+        parts = ["The run failed.", *errors[:_MOST_ERROR_LINES]]
+    warnings = sum(line.startswith("Warning: ") for line in log_lines)
+    parts.append(f"The log, with {warnings} warning(s), is in {os.path.relpath(log)}.")
+    return "\n".join(parts)
+
+
+def _unfinished_work(study: Study, targets: Sequence[str]) -> dict[Path, float]:
+    """Return the outputs that do not exist yet, with the estimated seconds of each."""
+    seconds = {
+        study.output(job): job.seconds + _OVERHEAD_SECONDS for job in study.due_jobs(targets)
+    }
+    for name in study.main_files(targets):
+        seconds[study.declared(name)] = _OVERHEAD_SECONDS
+    return {path: cost for path, cost in seconds.items() if not path.exists()}
+
+
+def _watch_files(
+    seconds_by_file: dict[Path, float], progress: Progress, stop: threading.Event
+) -> None:
+    total = sum(seconds_by_file.values())
+    reported = 0.0
+    progress(1e-9, total)  # any work above zero starts the clock
+    while not stop.wait(_POLL_SECONDS):
+        done = sum(seconds for path, seconds in seconds_by_file.items() if path.exists())
+        if done > reported:
+            progress(done, total)
+            reported = done
+
+
 @contextmanager
 def _output_to(log: Path) -> Iterator[TextIO]:
-    """Send this process's output to the log, and its children's. Gives the screen."""
+    """Send the output of this process and of its children to the log, and yield the screen."""
     try:
         log.parent.mkdir(parents=True, exist_ok=True)
         file = log.open("wb")
@@ -55,24 +88,17 @@ def _output_to(log: Path) -> Iterator[TextIO]:
         raise InputError(
             f"Cannot write the log {log}: {error.strerror}. Choose another."
         ) from error
-    with file, os.fdopen(os.dup(1), "w") as output, os.fdopen(os.dup(2), "w") as screen:
-        for number in (1, 2):
-            os.dup2(file.fileno(), number)
+    with (
+        file,
+        os.fdopen(os.dup(_STDOUT), "w") as original_stdout,
+        os.fdopen(os.dup(_STDERR), "w") as screen,
+    ):
+        os.dup2(file.fileno(), _STDOUT)
+        os.dup2(file.fileno(), _STDERR)
         try:
             yield screen
         finally:
-            for stream, original, number in [(sys.stdout, output, 1), (sys.stderr, screen, 2)]:
-                stream.flush()
-                os.dup2(original.fileno(), number)
-
-
-def summary(study: Study, targets: Sequence[str], log: Path, succeeded: bool) -> str:
-    logged = log.read_text(encoding="utf-8", errors="replace").splitlines()
-    warnings = sum(line.startswith("Warning: ") for line in logged)
-    where = f"The log, with {warnings} warning(s), is in {os.path.relpath(log)}."
-    if not succeeded:
-        errors = dict.fromkeys(line for line in logged if "Error" in line)
-        return "\n".join(["The run failed.", *list(errors)[:_MOST_LINES], where])
-    pictures, folder = study.pictures(targets), Path(study.settings.record or study.folder)
-    first = [f"Start with {folder / path.name}." for path in pictures if path.suffix == ".html"]
-    return "\n".join([f"The outputs are in {folder}.", *first, where])
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os.dup2(original_stdout.fileno(), _STDOUT)
+            os.dup2(screen.fileno(), _STDERR)

@@ -17,67 +17,108 @@ import numpy as np
 import pandas as pd
 
 LIMIT = 4.5  # of |T|: with a hundred curves, under 1% of runs pass it by chance
-_CLIP = 3.0
-_LEAST_SCATTER = 0.01  # of the loss
-_DIGITS = 2e-5  # cells.csv.gz has six
-_MEAN_DIGITS = 1e-4
+_LARGEST_Z = 3.0
+_LEAST_Z_VARIANCE = 1 / 20
+_LEAST_SCATTER = 0.01  # as a share of the loss
+_FEWEST_DEGREES_OF_FREEDOM = 4
+_LARGEST_REPORTED_GAP = 1e9  # JSON has no infinity
+# Relative tolerances, for one loss and for a mean. cells.csv.gz has six digits.
+_LOSS_TOLERANCE = 2e-5
+_MEAN_TOLERANCE = 1e-4
+_REPLICATE_COLUMNS = ["n", "bootstrap", "fold"]
 
 
 @dataclass
 class Differences:
-    """`odd` counts the models that should have had the same digits, and did not."""
+    """The differences between some models' recorded losses and their fresh ones.
+
+    `expected_same` counts the models that should have the recorded digits, `same` all that have
+    them, and `unexpected` those that should and do not. `largest_gap` is a share of the loss.
+    """
 
     z: list[float] = field(default_factory=list)
     expected_same: int = 0
     same: int = 0
-    odd: int = 0
-    largest: float = 0.0  # as a share of the recorded loss
+    unexpected: int = 0
+    largest_gap: float = 0.0
 
     def add(self, recorded: float, fresh: float, scatter: float, expects_same: bool) -> None:
+        """Count one model. `scatter` is the standard deviation of the loss between seeds."""
         gap = fresh - recorded if math.isfinite(fresh) else math.inf
-        is_same = bool(abs(gap) <= _DIGITS * abs(recorded))
-        self.z.append(0.0 if is_same else float(np.clip(gap / (scatter or 1e-300), -_CLIP, _CLIP)))
-        self.expected_same += expects_same
-        self.same += is_same
-        self.odd += expects_same and not is_same
-        self.largest = max(self.largest, min(abs(gap) / (abs(recorded) or 1), 1e9))
+        is_same = abs(gap) <= _LOSS_TOLERANCE * abs(recorded)
+        if is_same:
+            self.same += 1
+            self.z.append(0.0)
+        else:
+            z = gap / scatter if scatter else math.copysign(math.inf, gap)
+            self.z.append(float(np.clip(z, -_LARGEST_Z, _LARGEST_Z)))
+        if expects_same:
+            self.expected_same += 1
+        if expects_same and not is_same:
+            self.unexpected += 1
+        relative_gap = min(abs(gap) / (abs(recorded) or 1), _LARGEST_REPORTED_GAP)
+        self.largest_gap = max(self.largest_gap, relative_gap)
+
+    def __add__(self, other: "Differences") -> "Differences":
+        return Differences(
+            z=self.z + other.z,
+            expected_same=self.expected_same + other.expected_same,
+            same=self.same + other.same,
+            unexpected=self.unexpected + other.unexpected,
+            largest_gap=max(self.largest_gap, other.largest_gap),
+        )
+
+    @property
+    def models(self) -> int:
+        return len(self.z)
 
     @property
     def statistic(self) -> float:
-        variance = min(2 * len(self.z), sum(z**2 + 1 / 20 for z in self.z))
+        """T, as defined at the top of this file."""
+        variance = min(2 * self.models, sum(z**2 + _LEAST_Z_VARIANCE for z in self.z))
         return sum(self.z) / math.sqrt(variance or 1)
 
     @property
     def agrees(self) -> bool:
-        return not self.odd and abs(self.statistic) < LIMIT
-
-    def is_in_doubt(self, mean: float, most: int) -> bool:
-        """Whether z is beyond this mean, and up to `most` models would settle that."""
-        return self.agrees and len(self.z) < most and abs(sum(self.z)) > mean * len(self.z)
+        return not self.unexpected and abs(self.statistic) < LIMIT
 
     @property
     def test(self) -> str:
-        return "digits" if self.expected_same == len(self.z) else "scatter"
+        """The name of the test that applies: "digits" if every model should have the same ones."""
+        return "digits" if self.expected_same == self.models else "scatter"
 
-    def __add__(self, other: "Differences") -> "Differences":
-        counts = (getattr(self, n) + getattr(other, n) for n in ("expected_same", "same", "odd"))
-        return Differences(self.z + other.z, *counts, largest=max(self.largest, other.largest))  # type: ignore[misc]
+    def needs_more_models(self, *, mean_z: float, most_models: int) -> bool:
+        """Whether the models agree so far, but their mean z is suspiciously beyond `mean_z`."""
+        is_suspicious = abs(sum(self.z)) > mean_z * self.models
+        return self.agrees and is_suspicious and self.models < most_models
 
 
 def scatter_by_size(cells: pd.DataFrame) -> pd.Series:
-    """Among models with the same held-out rows, or else among all of a size, which is wider."""
+    """Return the standard deviation of the loss at each size.
+
+    It is taken among models with the same held-out rows. Where those are too few, it is taken
+    among all models of the size, which gives a wider one.
+    """
     by_size = cells.groupby("n")["energy"]
-    alike = cells.groupby(["n", "bootstrap", "fold"])["energy"]
-    freedom = (alike.count() - 1).groupby("n").sum()
-    squares = (cells["energy"] - alike.transform("mean")) ** 2
-    within = np.sqrt(squares.groupby(cells["n"]).sum() / freedom).where(freedom >= 4)
-    return np.fmax(within.fillna(by_size.std()), _LEAST_SCATTER * by_size.mean().abs())
+    by_replicate = cells.groupby(_REPLICATE_COLUMNS)["energy"]
+    degrees_of_freedom = (by_replicate.count() - 1).groupby("n").sum()
+    squares = (cells["energy"] - by_replicate.transform("mean")) ** 2
+    within_replicates = np.sqrt(squares.groupby(cells["n"]).sum() / degrees_of_freedom)
+    within_replicates = within_replicates.where(degrees_of_freedom >= _FEWEST_DEGREES_OF_FREEDOM)
+    scatter = within_replicates.fillna(by_size.std())
+    return np.fmax(scatter, _LEAST_SCATTER * by_size.mean().abs())
 
 
 def means_follow(cells: pd.DataFrame, sizes: np.ndarray, energy: np.ndarray) -> bool:
-    """U is the mean over the models, or over replicates, which differ only if some failed."""
-    by_replicate = cells.groupby(["n", "bootstrap", "fold"])["energy"].mean().groupby("n")
-    for means in (cells.groupby("n")["energy"].mean(), by_replicate.mean()):
-        if list(means.index) == list(sizes) and np.allclose(means, energy, _MEAN_DIGITS, 1e-12):
-            return True
-    return False
+    """Whether U is the mean over the models, or over the replicates.
+
+    The two differ only if some models failed.
+    """
+    over_models = cells.groupby("n")["energy"].mean()
+    over_replicates = cells.groupby(_REPLICATE_COLUMNS)["energy"].mean().groupby("n").mean()
+    if list(over_models.index) != list(sizes):
+        return False
+    return any(
+        np.allclose(means, energy, rtol=_MEAN_TOLERANCE, atol=1e-12)
+        for means in (over_models, over_replicates)
+    )

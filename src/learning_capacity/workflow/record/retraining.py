@@ -1,6 +1,7 @@
-"""Training a recorded model again, from what the record says of it alone."""
+"""Train a recorded curve's models again, from what the record says of them alone."""
 
 import math
+from typing import NamedTuple
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -9,35 +10,52 @@ from ...data.dataset import Dataset
 from ...estimate.metrics.base import Scored
 from ...estimate.metrics.losses import EXACT_LOSS, LOG_LOSS
 from ...learners.kind import LearnerKind
-from ...measure.cells import Cells
+from ...measure.recheck import Recheck
 from ...origin import Origin
-from ...protocols.base import Cell, Protocol
+from ...outcome import Outcome
+from ...processes import unwinding_on_signals
+from ...protocols.base import Cell, Protocol, Split
 from ...store.typed_json import typed
-from ...studies.setups import CurveSetup
+from .folder import CurveNames, Record, reading
+
+
+class LossPair(NamedTuple):
+    """A model's loss in the record and after training it again, and what trained it this time."""
+
+    recorded: float
+    fresh: float
+    origin: Origin
 
 
 class Retraining:
-    """It uses no store."""
+    """Compares a recorded curve's models with fresh ones, by the losses that a record keeps."""
 
-    def __init__(self, setup: CurveSetup, data: Dataset) -> None:
-        own, self.data = setup.settings, data
-        protocol = typed(Protocol, own["protocol"])
-        self.layout = protocol.on_data(data, own["protocol"]["seed"], setup.whole_rows or 0)
-        self.cells = Cells(typed(LearnerKind, own["learner"]).learner(data), data)
-        self.loss = (
-            LOG_LOSS if own.get("scoring", {}).get("probability_floor", True) else EXACT_LOSS
-        )
+    def __init__(self, record: Record, experiment: str, names: CurveNames, data: Dataset) -> None:
+        setup = record.curves(experiment)[names]
+        with reading(record.energy_path(experiment)):
+            kind = typed(LearnerKind, setup.settings["learner"])
+            protocol = typed(Protocol, setup.settings["protocol"])
+            seed = setup.settings["protocol"]["seed"]
+            self.layout = protocol.on_data(data, seed, setup.whole_rows or 0)
+            self.noise_std = record.entries(experiment)[names]["noise_std"] or 1
+            has_floor = setup.settings.get("scoring", {}).get("probability_floor", True)
+        self.loss = LOG_LOSS if has_floor else EXACT_LOSS
+        self.data = data
+        self.learner = kind.learner(data)
 
-    def train(
-        self, rows: pd.DataFrame, noise_std: float | None, threads: int = 1
-    ) -> list[tuple[float, Origin]]:
-        """The energy of each of these rows of `cells.csv.gz`, and what trained it this time."""
+    def compare(self, rows: pd.DataFrame, threads: int = 1) -> list[LossPair]:
+        """Train these rows of cells.csv.gz again, and return both losses of each."""
         cells = [Cell(*row) for row in rows[list(Cell._fields)].to_numpy().tolist()]
-        with threadpool_limits(threads):
-            outcomes = self.cells.obtain(self.layout.splits(cells), n_jobs=threads).values()
-        losses = (
-            self.loss.parts(Scored(one, self.data)).mean() if len(one.rows) else math.nan
-            for one in outcomes
-        )
-        pairs = zip(losses, outcomes, strict=True)
-        return [(float(loss) / (noise_std or 1) ** 2, one.origin) for loss, one in pairs]
+        recorded = dict(zip(cells, rows["energy"], strict=True))
+
+        def losses(split: Split, fresh: Outcome) -> LossPair:
+            return LossPair(recorded[split.cell], self._mean_loss(fresh), fresh.origin)
+
+        with unwinding_on_signals(), threadpool_limits(threads):
+            recheck = Recheck(self.learner, self.data, threads)
+            return recheck.compare(self.layout.splits(cells), losses)
+
+    def _mean_loss(self, outcome: Outcome) -> float:
+        if not len(outcome.rows):  # it diverged
+            return math.nan
+        return float(self.loss.parts(Scored(outcome, self.data)).mean()) / self.noise_std**2

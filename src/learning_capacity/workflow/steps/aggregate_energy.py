@@ -1,10 +1,7 @@
-"""The step from stored cells to U(N), for every curve of an experiment."""
+"""The step from stored cells to U(N), the mean held-out loss at each training size."""
 
 import json
-import sys
-from collections import defaultdict
-from dataclasses import replace
-from itertools import product
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,71 +11,126 @@ from ...data.dataset import Dataset, load_prepared
 from ...errors import InputError
 from ...estimate.energy import Aggregate
 from ...estimate.metrics.losses import CALIBRATED_LOSS, LOG_LOSS
-from ...files import read_json, summary_bytes, write_bytes, write_json
+from ...files import read_json
 from ...origin import Origin
-from ...protocols.base import Cell
 from ...results.record import CurveRecord
 from ...settings import Json
 from ...store.folder import Store, read_located
 from ...store.spill import DiskSpill, Outcomes
 from ...store.typed_json import as_json, as_plain, typed
-from ...studies.setups import NAMES, CurveSetup, Summing
+from ...studies.setups import NAMES, CurveSetup
+from ..config.curves import CurveSpec
+from ..record.folder import CurveResult, Record, write_curves
+from ..record.unfinished import discard_unfinished
 from .prepare_data import data_label
+from .receipts import StoredCell, TrainedCells
 from .step import say
+
+_RECORD_LOCK = Path(".snakemake", "learning-capacity", "record.lock")
+
+
+@dataclass(frozen=True)
+class RecordSettings:
+    """What a record needs to know of a curve's experiment, to place the curve and to fit it."""
+
+    curve_order: list[list[str]]
+    goal: float | None
+    threshold: float | None
 
 
 def aggregate_energy(
-    experiment: Summing, data: Path, store: Path, energy: Path, cells: Path
-) -> None:
-    entries, table = sum_up(experiment, data, store)
-    write_bytes(cells, summary_bytes(table))
-    write_json(energy, entries)
+    curves: list[CurveSpec],
+    receipts: dict[str, list[Path]],
+    data_dir: Path,
+    store: Path,
+    folder: Path,
+    record: RecordSettings | None,
+) -> list[Path]:
+    """Write energy.json and cells.csv.gz for some curves of one experiment.
+
+    `receipts` are those of each curve's training jobs. If `folder` is a record, the curves join
+    those that it holds.
+    """
+    numbers = folder / "numbers" / curves[0].experiment
+    results = []
+    for curve in curves:
+        trained = _read_receipts(curve, receipts[curve.name])
+        manifest = data_dir / curve.dataset / "manifest.json"
+        result = _aggregate_curve(curve, trained, manifest, Store(store))
+        results.append(result)
+        if record:
+            _add_to_record(curve, result, trained, folder, record)
+    if not record:
+        write_curves(numbers, results)
+    return [numbers / "energy.json", numbers / "cells.csv.gz"]
 
 
-def sum_up(experiment: Summing, data: Path, store: Path) -> tuple[list[Json], pd.DataFrame]:
-    """An entry per curve, and a row per model. The receipts' paths come on standard input."""
-    receipts = defaultdict(list)
-    for path in map(Path, sys.stdin.read().splitlines()):
-        receipts[path.parts[-4:-1]].append(read_json(path))
-    entries, tables = [], []
-    for names in product(experiment.datasets, experiment.learners, experiment.protocols):
-        manifest = data / names[0] / "manifest.json"
-        setup, record = _setup(experiment, *names, read_json(manifest)), None
-        if setup.status == "ok":
-            rows = load_prepared(manifest)
-            outcomes = _read(Store(store), receipts[names], rows)
-            each = [as_json(outcomes.facts[cell].origin) for cell in sorted(outcomes)]
-            places, origins = pd.factorize(np.array(each), sort=True)
-            setup = replace(setup, revision=receipts[names][0]["revision"])
-            setup.origins.extend(typed(Origin, json.loads(origin)) for origin in origins)
-            try:
-                found, record = _measure(experiment, setup.protocol, rows, outcomes)
-                labels = pd.DataFrame(dict(zip(NAMES, names, strict=True)), found.cells.index)
-                tables.append(pd.concat([labels, found.cells.assign(origin=places)], axis=1))
-                warnings = found.warnings
-            except InputError as error:  # its models failed; the other curves go on
-                setup, warnings = replace(setup, status="failed"), [str(error)]
-            for warning in warnings:
-                say(f"Warning: {'/'.join(names)}: {warning}")
-            setup.warnings.extend(warnings)
-        entries.append(as_plain(setup) | as_plain(record or {}))
-    empty = pd.DataFrame(columns=[*NAMES, *Cell._fields, "energy"])
-    return entries, pd.concat(tables) if tables else empty
+def _read_receipts(curve: CurveSpec, receipts: list[Path]) -> TrainedCells:
+    """Gather what the receipts say of this curve. They say nothing if its data is unavailable."""
+    revision = ""
+    cells = []
+    for receipt in receipts:
+        entry = read_json(receipt).get("/".join(curve.names))
+        if entry:
+            share = typed(TrainedCells, entry)
+            revision = share.revision
+            cells += share.cells
+    return TrainedCells(revision, cells)
 
 
-def _setup(
-    experiment: Summing, dataset: str, learner: str, protocol: str, manifest: Json
-) -> CurveSetup:
-    source, kind = experiment.datasets[dataset], experiment.learners[learner]
+def _aggregate_curve(
+    curve: CurveSpec, trained: TrainedCells, manifest: Path, store: Store
+) -> CurveResult:
+    setup = _setup(curve, read_json(manifest))
+    if setup.status != "ok":
+        return CurveResult.without_models(setup)
+    data = load_prepared(manifest)
+    outcomes = _read_outcomes(store, trained.cells, data)
+    origins, origin_of_cell = _distinct_origins(outcomes)
+    setup = replace(setup, revision=trained.revision, origins=origins)
+    try:
+        curve_record, cells, warnings = _measure(curve, data, outcomes)
+    except InputError as error:  # its models failed; the other curves go on
+        failed = replace(setup, status="failed")
+        return CurveResult.without_models(_with_warnings(failed, [str(error)]))
+
+    entry = as_plain(_with_warnings(setup, warnings)) | as_plain(curve_record)
+    names = pd.DataFrame(dict(zip(NAMES, curve.names, strict=True)), index=cells.index)
+    return CurveResult(entry, pd.concat([names, cells.assign(origin=origin_of_cell)], axis=1))
+
+
+def _measure(
+    curve: CurveSpec, data: Dataset, outcomes: Outcomes
+) -> tuple[CurveRecord, pd.DataFrame, list[str]]:
+    """Return a curve's numbers, its table with a row per model, and any warnings."""
+    scoring = curve.scoring
+    aggregate = Aggregate(
+        curve.protocol,
+        data,
+        outcomes,
+        scoring.noise_std,
+        scoring.pos_label,
+        scoring.probability_floor,
+    )
+    curve_record = CurveRecord.of(aggregate, scoring.metric or data.task.default_metric)
+    if data.task.name == CALIBRATED_LOSS.task:  # both of these losses need probabilities
+        if not scoring.probability_floor:
+            curve_record.other_losses["floored"] = aggregate.measure(LOG_LOSS).measurement
+        if scoring.calibration:
+            curve_record.other_losses["calibrated"] = aggregate.measure(CALIBRATED_LOSS).measurement
+    return curve_record, aggregate.cells, aggregate.warnings
+
+
+def _setup(curve: CurveSpec, manifest: Json) -> CurveSetup:
     return CurveSetup(
-        dataset=dataset,
-        learner=learner,
-        protocol=protocol,
-        settings=experiment.entries(dataset, learner, protocol),
-        data_label=data_label(source.title, manifest),
-        learner_label=kind.title,
-        recipe=kind.effort(),
-        stand_in=source.STAND_IN,
+        dataset=curve.dataset,
+        learner=curve.learner,
+        protocol=curve.protocol.name,
+        settings=curve.settings(),
+        data_label=data_label(curve.source.title, manifest),
+        learner_label=curve.kind.title,
+        recipe=curve.kind.effort(),
+        stand_in=curve.source.STAND_IN,
         status=manifest["status"],
         warnings=manifest["warnings"],
         rows=manifest.get("rows"),
@@ -87,25 +139,49 @@ def _setup(
     )
 
 
-def _measure(
-    experiment: Summing, protocol: str, data: Dataset, outcomes: Outcomes
-) -> tuple[Aggregate, CurveRecord]:
-    own = experiment.scoring
-    arguments = (own.noise_std, own.pos_label, own.probability_floor)
-    found = Aggregate(experiment.protocols[protocol], data, outcomes, *arguments)
-    record = CurveRecord.of(found, own.metric or ("log_loss" if data.classes else "rmse"))
-    if data.classes and not own.probability_floor:
-        record.other_losses["floored"] = found.measure(LOG_LOSS).measurement
-    if data.classes and own.calibration:
-        record.other_losses["calibrated"] = found.measure(CALIBRATED_LOSS).measurement
-    return found, record
+def _with_warnings(setup: CurveSetup, warnings: list[str]) -> CurveSetup:
+    """Show the warnings, and return the setup with them added."""
+    for warning in warnings:
+        say(f"Warning: {'/'.join(setup.names)}: {warning}")
+    return replace(setup, warnings=setup.warnings + warnings)
 
 
-def _read(store: Store, receipts: list[Json], data: Dataset) -> Outcomes:
-    listed = [cell for receipt in receipts for cell in receipt["cells"]]
-    sound = {name for name in {file for *_, file in listed} if store.check(store.root / name)}
-    if lost := sum(file not in sound for *_, file in listed):
-        raise InputError(f"{lost} cell(s) are missing from the store. Run again to train them.")
-    shelf, files = DiskSpill(), {key: store.root / file for *_, key, file in listed}
-    stored = {key: shelf.put(outcome) for key, outcome in read_located(files, data)}
-    return Outcomes((Cell(*cell), stored[key]) for *cell, key, _ in listed)
+def _read_outcomes(store: Store, cells: list[StoredCell], data: Dataset) -> Outcomes:
+    path_by_key = {stored.key: store.root / stored.file for stored in cells}
+    lost_paths = {path for path in set(path_by_key.values()) if not store.check(path)}
+    if lost_paths:
+        count = sum(path in lost_paths for path in path_by_key.values())
+        raise InputError(f"{count} cell(s) are missing from the store. Run again to train them.")
+    spill = DiskSpill()
+    outcome_by_key = {key: spill.put(outcome) for key, outcome in read_located(path_by_key, data)}
+    return Outcomes((stored.cell, outcome_by_key[stored.key]) for stored in cells)
+
+
+def _distinct_origins(outcomes: Outcomes) -> tuple[list[Origin], np.ndarray]:
+    """Return the distinct origins of the models, and each sorted cell's index among them."""
+    as_text = [as_json(outcomes.facts[cell].origin) for cell in sorted(outcomes)]
+    indices, distinct = pd.factorize(np.array(as_text), sort=True)
+    return [typed(Origin, json.loads(text)) for text in distinct], indices
+
+
+def _add_to_record(
+    curve: CurveSpec,
+    result: CurveResult,
+    trained: TrainedCells,
+    folder: Path,
+    settings: RecordSettings,
+) -> None:
+    """Add the curve and its fit at once, so that a run which stops leaves a whole record."""
+    from filelock import FileLock
+
+    from .fit_capacity import fit_capacity
+
+    with FileLock(_RECORD_LOCK):  # the experiment's curves share their files
+        record = Record(folder)
+        refusal = record.add_curve(curve.experiment, result, settings.curve_order)
+        discard_unfinished(folder, {stored.key: stored.file for stored in trained.cells})
+        fit_capacity(record.numbers / curve.experiment, settings.goal, settings.threshold)
+    if refusal:
+        say(f"Warning: {curve.name} keeps its earlier result, as {refusal}.")
+    else:
+        say(f"Recorded {curve.name}.")

@@ -1,28 +1,60 @@
-"""The step between data and training: refuse sizes and learners that the data cannot take."""
+"""The step between data and training: refuse a run that its data cannot serve."""
 
 from pathlib import Path
 
-from ...data.dataset import load_prepared
+from ...data.dataset import Dataset, load_prepared
 from ...errors import InputError
 from ...estimate.labels import positive_class
 from ...estimate.metric_curve import checked_metric
 from ...files import read_json, write_json
-from ..config.jobs import CurveSpec
+from ..config.curves import CurveSpec, Scoring
+
+_FEWEST_SIZES = 3
 
 
-def check_study(curves: list[CurveSpec], checked: Path) -> None:
+def check_study(
+    curves: list[CurveSpec], experiments_that_need_data: list[str], data_dir: Path
+) -> list[Path]:
+    """Check each curve against its prepared data in `data_dir`, and write checked.json there."""
+    for experiment in experiments_that_need_data:
+        datasets = [curve.dataset for curve in curves if curve.experiment == experiment]
+        _require_some_data(experiment, list(dict.fromkeys(datasets)), data_dir)
     for curve in curves:
-        manifest = checked.parent / curve.dataset / "manifest.json"
-        if (about := read_json(manifest))["status"] != "ok":
-            continue
-        data = load_prepared(manifest)
         try:
-            layout = curve.protocol.on_data(data, whole_rows=about["whole_rows"])
-            if len(layout.sizes) < 3:
-                raise InputError(f"Its {len(data):,} rows allow fewer than 3 sizes. Add rows.")
-            curve.kind.check(data)
-            checked_metric(curve.metric or "log_loss", data, 0)
-            positive_class(data, curve.pos_label)
+            _check_curve(curve, data_dir / curve.dataset / "manifest.json")
         except InputError as error:
             raise InputError(f"{curve.name}: {error}") from error
+    checked = data_dir / "checked.json"
     write_json(checked, [curve.name for curve in curves])
+    return [checked]
+
+
+def _require_some_data(experiment: str, datasets: list[str], data_dir: Path) -> None:
+    reasons = []
+    for dataset in datasets:
+        manifest = read_json(data_dir / dataset / "manifest.json")
+        if manifest["status"] == "ok":
+            return
+        reasons.append(f"The dataset {dataset} is unavailable.")
+        reasons += manifest["warnings"]
+    raise InputError(f"The experiment {experiment} has no data. {' '.join(reasons)}")
+
+
+def _check_curve(curve: CurveSpec, manifest_path: Path) -> None:
+    manifest = read_json(manifest_path)
+    if manifest["status"] != "ok":
+        return
+    data = load_prepared(manifest_path)
+    layout = curve.protocol.on_data(data, whole_rows=manifest["whole_rows"])
+    if len(layout.sizes) < _FEWEST_SIZES:
+        raise InputError(
+            f"Its {len(data):,} rows allow fewer than {_FEWEST_SIZES} sizes. Add rows."
+        )
+    curve.kind.check(data)
+    _check_scoring(curve.scoring, data)
+
+
+def _check_scoring(scoring: Scoring, data: Dataset) -> None:
+    """Refuse a metric or a positive class that does not fit the data."""
+    checked_metric(scoring.metric or data.task.default_metric, data, 0)
+    positive_class(data, scoring.pos_label)

@@ -1,6 +1,5 @@
-"""The last step: draw a target's tables and figures from the summaries, and note their origin."""
+"""The last step: draw a target's tables and figures from `numbers/`, and note their provenance."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from ...files import digest, file_digest, read_json, write_json
@@ -8,74 +7,134 @@ from ...origin import origin_here
 from ...plots.style import house_style, save_figure
 from ...plots.tables import save_table
 from ...settings import Json
-from ...store.source_files import own_code
 from ...store.typed_json import as_plain
 from ...studies.experiment import experiment_figure, experiment_summary
 from ...studies.numbers import Numbers
 from ...studies.outputs import TARGETS
+from ...studies.setups import Setup
+from ..code_digest import code_digest
+from ..output_files import DOCUMENT, files_by_output, provenance_file
+from ..record.folder import Record, reading
 
-_RECORDED = ("status", "settings", "learner", "seed", "checksum", "rows", "origins")
-_CODE = ("workflow/steps/draw_output.py", "studies/**/*.py", "studies/**/*.html")
+# The fields of a curve's or an analysis's setup that the provenance repeats.
+_PROVENANCE_FIELDS = ("status", "settings", "learner", "seed", "checksum", "rows", "origins")
 
 
 def draw_output(
     target: str, scale: str, experiments: list[str], analyses: list[str], folder: Path
-) -> None:
-    """`target` is an output's, or else an experiment's name."""
-    numbers = Numbers(folder / "numbers", scale, experiments, analyses)
-    stem = folder / target if target in TARGETS else folder / "experiments" / target
-    footnotes = {}
-    with house_style():
-        for name, output in TARGETS.get(target, {}).items():
-            if output.is_document:
-                (folder / f"{name}.html").write_text(output.draw(numbers), encoding="utf-8")
-                continue
-            shown, table, footnotes[name] = output.draw(numbers)
-            if output.is_table:
-                save_table(shown, table, folder / name, footnotes[name], output.brief)
-            else:
-                save_figure(shown, table, folder / name, footnotes[name])
-        if target not in TARGETS:
-            numbers.as_measured()
-            figure, table, footnotes[target] = experiment_figure(numbers, target)
-            save_figure(figure, table, stem, footnotes[target])
-            Path(f"{stem}.md").write_text(experiment_summary(numbers, target), encoding="utf-8")
-    sources = {
-        f"{c.experiment}/{c.dataset}/{c.learner}/{c.protocol}": vars(c.setup)
-        for c in numbers.all_curves
-    }
-    sources |= {run.name: vars(run.setup) for run in numbers.all_analyses}
-    provenance = {
-        **{"target": target, "scale": scale, "experiments": experiments, "analyses": analyses},
-        "drawn_with": origin_here(),
-        "made_from": _made_from(folder, experiments, analyses),
-        "footnotes": footnotes,
-        "sources": {
-            name: {k: setup[k] for k in _RECORDED if k in setup} for name, setup in sources.items()
-        },
-    }
-    write_json(Path(f"{stem}.provenance.json"), as_plain(provenance))
+) -> list[Path]:
+    """Draw a target, which is an output's or an experiment's name, into `folder`.
 
-
-def redraw(folder: Path, asked: Sequence[Json] = (), only_changed: bool = False) -> list[str]:
-    """Draw again every output whose provenance lies in the folder, and name them.
-
-    `asked` lists more of them, each with the first four arguments of `draw_output`.
+    Files that were drawn from the same numbers by the same code are left as they are. So a run in
+    a fresh clone does not change a record.
     """
-    earlier = {was["target"]: was for was in map(read_json, folder.glob("**/*.provenance.json"))}
-    wanted, drawn = earlier | {one["target"]: one for one in asked}, []
-    for target in sorted(wanted, key=lambda name: (name == "reproduction", name)):  # it shows all
-        scale, *sources = (wanted[target][key] for key in ("scale", "experiments", "analyses"))
-        files = [f"{n}{end}" for n, one in TARGETS.get(target, {}).items() for end in one.suffixes]
-        is_whole = all((folder / name).exists() for name in files or [f"experiments/{target}.png"])
-        is_same = earlier.get(target, {}).get("made_from") == _made_from(folder, *sources)
-        if not (only_changed and is_whole and is_same):
-            draw_output(target, scale, sources[0], sources[1], folder)
-            drawn.append(target)
-    return drawn
+    numbers = _number_files(folder, experiments, analyses)
+    provenance = folder / provenance_file(target)
+    outputs = [folder / name for names in files_by_output(target).values() for name in names]
+    is_whole = all(path.exists() for path in outputs)
+    if not is_whole or _recorded_made_from(provenance) != _made_from(numbers):
+        _draw(target, scale, experiments, analyses, folder)
+    return [*outputs, provenance, *numbers]
 
 
-def _made_from(folder: Path, experiments: list[str], analyses: list[str]) -> str:
-    names = [f"{name}/{file}.json" for name in experiments for file in ("energy", "fits")]
-    names += [f"{name}{suffix}" for name in analyses for suffix in (".json", ".csv.gz")]
-    return digest([own_code(*_CODE), *(file_digest(folder / "numbers" / name) for name in names)])
+def redraw(folder: Path) -> list[str]:
+    """Draw again every target whose provenance lies in the folder, and return their names."""
+    provenances = Record(folder).provenances()
+    provenances.sort(key=lambda provenance: provenance["target"] == DOCUMENT)  # it shows the others
+    for provenance in provenances:
+        _draw(
+            target=provenance["target"],
+            scale=provenance["scale"],
+            experiments=provenance["experiments"],
+            analyses=provenance["analyses"],
+            folder=folder,
+        )
+    return [provenance["target"] for provenance in provenances]
+
+
+def _draw(
+    target: str, scale: str, experiments: list[str], analyses: list[str], folder: Path
+) -> None:
+    with reading(folder / "numbers"):
+        numbers = Numbers(folder / "numbers", scale, experiments, analyses)
+    with house_style():
+        if target in TARGETS:
+            footnotes = _draw_outputs(target, numbers, folder)
+        else:
+            footnotes = _draw_experiment(target, numbers, folder)
+    provenance = {
+        "target": target,
+        "scale": scale,
+        "experiments": experiments,
+        "analyses": analyses,
+        "drawn_with": origin_here(),
+        "made_from": _made_from(_number_files(folder, experiments, analyses)),
+        "footnotes": footnotes,
+        "sources": _sources(numbers),
+    }
+    write_json(folder / provenance_file(target), as_plain(provenance))
+
+
+def _draw_outputs(target: str, numbers: Numbers, folder: Path) -> dict[str, str]:
+    """Draw each table, figure or page of a target, and return their footnotes."""
+    footnotes = {}
+    for name, output in TARGETS[target].items():
+        if output.is_document:
+            (folder / f"{name}.html").write_text(output.draw(numbers), encoding="utf-8")
+            continue
+        drawing, table, footnote = output.draw(numbers)
+        if output.is_table:
+            save_table(drawing, table, folder / name, footnote, output.brief)
+        else:
+            save_figure(drawing, table, folder / name, footnote)
+        footnotes[name] = footnote
+    return footnotes
+
+
+def _draw_experiment(name: str, numbers: Numbers, folder: Path) -> dict[str, str]:
+    """Draw an experiment's own figure and summary, and return the figure's footnote."""
+    numbers.as_measured()
+    figure, table, footnote = experiment_figure(numbers, name)
+    save_figure(figure, table, folder / "experiments" / name, footnote)
+    summary = experiment_summary(numbers, name)
+    (folder / "experiments" / f"{name}.md").write_text(summary, encoding="utf-8")
+    return {name: footnote}
+
+
+def _sources(numbers: Numbers) -> Json:
+    """Return what each curve and analysis behind an output was made from."""
+    setups: dict[str, Setup] = {}
+    for curve in numbers.all_curves:
+        setups["/".join([curve.experiment, *curve.setup.names])] = curve.setup
+    for analysis in numbers.all_analyses:
+        setups[analysis.name] = analysis.setup
+    return {
+        name: {key: value for key, value in vars(setup).items() if key in _PROVENANCE_FIELDS}
+        for name, setup in setups.items()
+    }
+
+
+def _number_files(folder: Path, experiments: list[str], analyses: list[str]) -> list[Path]:
+    record = Record(folder)
+    files: list[Path] = []
+    for name in experiments:
+        files += [record.numbers / name / "energy.json", record.numbers / name / "fits.json"]
+    for name in analyses:
+        files += record.analysis_files(name)
+    return files
+
+
+def _made_from(number_files: list[Path]) -> str:
+    """Return a hash of the drawing code and of the numbers."""
+    checksums = []
+    for path in number_files:
+        with reading(path):
+            checksums.append(file_digest(path))
+    return digest([code_digest("draw_output"), *checksums])
+
+
+def _recorded_made_from(provenance: Path) -> str | None:
+    try:
+        return read_json(provenance)["made_from"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return None

@@ -1,4 +1,4 @@
-"""The sigmoid (Eq. 16), the polynomial, the regime and the advice for an experiment's curves."""
+"""The step that fits the sigmoid (Eq. 16) and the polynomial, and finds the regime and advice."""
 
 from pathlib import Path
 
@@ -7,20 +7,44 @@ from ...results.fits import Fits
 from ...results.record import CurveRecord
 from ...results.result import Result
 from ...settings import Json
-from ...store.source_files import own_code
 from ...store.typed_json import as_plain, typed
+from ..code_digest import code_digest
+from ..record.folder import reading
 
 
-def fit_capacity(energy: Path, goal: float | None, threshold: float | None, fits: Path) -> None:
-    """Fits that the file already holds of the same numbers, by the same code, are kept."""
-    earlier = filter(None, read_json(fits) if fits.exists() else [])
-    known = {one.get("made_from"): one for one in earlier}
+def fit_capacity(folder: Path, goal: float | None, threshold: float | None) -> list[Path]:
+    """Write fits.json beside an experiment's energy.json, with an entry for each curve.
 
-    def fitted(entry: Json) -> Json:
-        record = typed(CurveRecord, entry)
-        key = digest([as_plain(record), goal, threshold, own_code("results/fits.py")])
-        if key in known:
-            return known[key]
-        return as_plain(Fits.of(Result("", [], record, goal, threshold))) | {"made_from": key}
+    A fit that the file already holds, of the same numbers by the same code, is kept as it is.
+    """
+    energy_path = folder / "energy.json"
+    fits_path = folder / "fits.json"
+    with reading(energy_path):
+        curves = [
+            typed(CurveRecord, entry) if entry["status"] == "ok" else None
+            for entry in read_json(energy_path)
+        ]
+    earlier_fits = _fits_by_source(fits_path)
 
-    write_json(fits, [fitted(one) if one["status"] == "ok" else None for one in read_json(energy)])
+    fits: list[Json | None] = []
+    for curve in curves:
+        if curve is None:
+            fits.append(None)
+            continue
+        made_from = digest([as_plain(curve), goal, threshold, code_digest("fit_capacity")])
+        fit = earlier_fits.get(made_from) or _fit(curve, goal, threshold)
+        fits.append(fit | {"made_from": made_from})
+    write_json(fits_path, fits)
+    return [energy_path, fits_path]
+
+
+def _fit(curve: CurveRecord, goal: float | None, threshold: float | None) -> Json:
+    return as_plain(Fits.of(Result("", [], curve, goal, threshold)))
+
+
+def _fits_by_source(path: Path) -> dict[str, Json]:
+    """Return a file's fits by their `made_from`. A missing or damaged file has none."""
+    try:
+        return {fit["made_from"]: fit for fit in read_json(path) if fit}
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}

@@ -1,4 +1,4 @@
-"""The first step: load a data set, and leave a copy of it that every job can read quickly."""
+"""The first step: load a dataset, and leave a copy of it that every job can read quickly."""
 
 from pathlib import Path
 
@@ -8,21 +8,22 @@ from ...settings import Json
 from .step import say
 
 
-def prepare_data(source: Source, data_dir: Path, download: bool, manifest: Path) -> None:
-    """The manifest describes the copy beside it. Its status is "ok" or "unavailable"."""
+def prepare_data(source: Source, data_dir: Path, download: bool, manifest: Path) -> list[Path]:
+    """Write the copy, and beside it a manifest whose status is "ok" or "unavailable"."""
+    folder = manifest.parent
     try:
         data = source.load(data_dir, download)
     except Unavailable as reason:
-        name = manifest.parent.name
-        say(f"Warning: {name} is unavailable, so its results will show as missing. {reason}")
+        say(f"Warning: {folder.name} is unavailable, so its results will show as missing. {reason}")
         write_json(manifest, {"status": "unavailable", "warnings": [str(reason)]})
-        return
+        return []  # the next run looks for it again
+
     for note in data.notes:
         say(f"Warning: {note}")
     for note in data.splitting:
         say(note)
-    data.save(manifest.parent)
-    about = {
+    data.save(folder)
+    description = {
         "status": "ok",
         "warnings": data.notes + data.splitting,
         "rows": len(data),
@@ -35,11 +36,12 @@ def prepare_data(source: Source, data_dir: Path, download: bool, manifest: Path)
         "groups_were_found": data.groups_were_found,
         "checksum": data.checksum,
     }
-    write_json(manifest, about)
+    write_json(manifest, description)
+    return [path for path in folder.glob("[!.]*") if path.is_file()]
 
 
 def data_label(title: str, manifest: Json) -> str:
-    """A subset always carries its true row count."""
+    """Return a dataset's name for the outputs. That of a subset has its number of rows."""
     if manifest["status"] != "ok":
         return f"{title} (unavailable)"
     if manifest["rows"] < manifest["whole_rows"]:

@@ -1,5 +1,6 @@
 """The step for experiments that give a table of their own: SGLD, PAC-Bayes and the dynamics."""
 
+import io
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,7 @@ import pandas as pd
 from ...data.dataset import load_prepared
 from ...data.source import Source
 from ...errors import require_torch
-from ...files import digest, read_json, summary_bytes, write_bytes, write_json
+from ...files import digest, read_json, summary_bytes
 from ...learners.kind import LearnerKind
 from ...origin import Origin, origin_here
 from ...settings import Json
@@ -18,62 +19,103 @@ from ...store.folder import Store
 from ...store.typed_json import as_json, as_plain, typed
 from ...studies.analyses import Analysis
 from ...studies.setups import AnalysisSetup, precision_of
+from ..record.folder import Record
 from .local_gpus import device_for, own_gpu
 from .prepare_data import data_label
 from .step import say
 
 
 def run_analysis(
-    manifest: Path | None,
-    source: Source | None,
+    *,
+    name: str,
     settings: Analysis,
     learner: LearnerKind | None,
+    source: Source | None,
+    manifest: Path | None,
     seed: int,
-    code: str,
+    revision: str,
     store: Path,
     checkpoints: Path,
-    table: Path,
-    about: Path,
+    folder: Path,
     device: str,
-) -> None:
-    data: Json = read_json(manifest) if manifest else {"status": "ok"}
+) -> list[Path]:
+    """Write the analysis's table and its setup into the `numbers` of `folder`.
+
+    A copy of the table stays in `checkpoints`, under a hash of the settings, the data and the
+    revision. So this step can run again, as it does whenever the data is prepared, at no cost.
+    """
+    description: Json = read_json(manifest) if manifest else {"status": "ok"}
     setup = AnalysisSetup(
-        settings=settings.plain(),
+        settings=as_plain(settings.plain()),
         learner=learner.plain() if learner else {},
         source=source.plain() if source else {},
         seed=seed,
-        revision=code,
-        rows=data.get("rows"),
-        whole_rows=data.get("whole_rows"),
-        status=data["status"],
-        data=data_label(source.title, data) if source else "",
+        revision=revision,
+        rows=description.get("rows"),
+        whole_rows=description.get("whole_rows"),
+        status=description["status"],
+        data=data_label(source.title, description) if source else "",
         learner_label=learner.title if learner else "",
-        checksum=data.get("checksum"),
+        checksum=description.get("checksum"),
     )
-    key = digest([setup.settings, setup.learner, seed, setup.checksum, code])
-    kept = Checkpoints(checkpoints)
-    if data["status"] != "ok":
-        result, where = summary_bytes(pd.DataFrame({"status": pd.Series(dtype=str)})), []
-    elif (saved := kept.latest(f"{key}-table")) and (noted := kept.latest(f"{key}-origins")):
-        # Snakemake reruns this whenever the data is prepared again, even to the same checksum.
-        result, where = saved[1], typed(list[Origin], json.loads(noted[1]))
+    if setup.status != "ok":
+        empty_table = summary_bytes(pd.DataFrame({"status": pd.Series(dtype=str)}))
+        return _write(folder, name, setup, empty_table)
+
+    saved = Checkpoints(checkpoints)
+    key = digest([setup.settings, setup.learner, seed, setup.checksum, revision])
+    finished = _load_finished(saved, key)
+    if finished:
+        table, origins = finished
     else:
-        require_torch(f"The experiment {about.parent.name}/{about.stem}")
+        require_torch(f"The experiment {name}")
         from ...learners.networks.devices import device_name, resolve_device
 
-        means = {"network": learner, "seed": seed, "store": Store(store), "checkpoints": kept}
         with own_gpu(device):
-            chosen = resolve_device(device_for(device))
-            rows = load_prepared(manifest) if manifest else None
-            result = summary_bytes(settings.run(data=rows, device=str(chosen), **means))
-        where = [origin_here("torch", precision_of(setup.learner), device_name(chosen))]
-        kept.save(f"{key}-table", 0, result)
-        kept.save(f"{key}-origins", 0, as_json(where).encode())
-    write_bytes(table, result)
-    statuses = pd.read_csv(table)["status"]
-    if learner and (lost := int((statuses == "diverged").sum())):
+            torch_device = resolve_device(device_for(device))
+            frame = settings.run(
+                data=load_prepared(manifest) if manifest else None,
+                device=str(torch_device),
+                network=learner,
+                seed=seed,
+                store=Store(store),
+                checkpoints=saved,
+            )
+        table = summary_bytes(frame)
+        origins = [origin_here("torch", precision_of(setup.learner), device_name(torch_device))]
+        saved.save(f"{key}-table", 0, table)
+        saved.save(f"{key}-origins", 0, as_json(origins).encode())
+
+    if learner:
+        _warn_of_divergence(name, table, remedy=settings.IF_DIVERGED)
+    return _write(folder, name, replace(setup, origins=origins), table)
+
+
+def _load_finished(saved: Checkpoints, key: str) -> tuple[bytes, list[Origin]] | None:
+    """Return the gzipped table and the origins that an earlier run saved under this key."""
+    table_checkpoint = saved.latest(f"{key}-table")
+    origins_checkpoint = saved.latest(f"{key}-origins")
+    if not (table_checkpoint and origins_checkpoint):
+        return None
+    _, table = table_checkpoint
+    _, origins = origins_checkpoint
+    return table, typed(list[Origin], json.loads(origins))
+
+
+def _warn_of_divergence(name: str, table: bytes, remedy: str) -> None:
+    statuses = pd.read_csv(io.BytesIO(table), compression="gzip")["status"]
+    diverged = int((statuses == "diverged").sum())
+    if diverged:
         say(
-            f"Warning: {about.parent.name}/{about.stem}: training diverged in {lost} of "
-            f"{len(statuses)} cases, which the outputs leave out. {settings.IF_DIVERGED}"
+            f"Warning: {name}: training diverged in {diverged} of {len(statuses)} cases, which "
+            f"the outputs leave out. {remedy}"
         )
-    write_json(about, as_plain(replace(setup, origins=where)))
+
+
+def _write(folder: Path, name: str, setup: AnalysisSetup, table: bytes) -> list[Path]:
+    """Outside a record, Snakemake has deleted any earlier result, so none is kept in its place."""
+    record = Record(folder)
+    refusal = record.add_analysis(name, setup, table)
+    if refusal:
+        say(f"Warning: {name} keeps its earlier result, as {refusal}.")
+    return list(record.analysis_files(name))

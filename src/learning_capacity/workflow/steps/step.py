@@ -1,40 +1,45 @@
 """What the steps share: their arguments, their messages, and how they end.
 
-A rule runs a step as `python scripts/STEP.py --name=value ...`, and sends
+A rule runs `python scripts/STEP.py`, pipes it a JSON object with the step's arguments, and sends
 standard output to its log. Whatever a person must see also goes to standard error.
 """
 
+import gc
+import json
 import os
 import signal
 import sys
 import traceback
 import warnings
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from contextlib import suppress
-from json import loads
 from pathlib import Path
 from typing import Any, get_type_hints
 
 from ...errors import CapacityWarning, InputError
-from ...files import write_bytes
 from ...processes import Terminated, raise_terminated, when_orphaned
+from ...settings import Json
 from ...store.typed_json import typed
-from .receipts import signed
+from .stamps import write_stamp
 
 # The launcher names a file here, and prints what it holds once Snakemake has finished.
 ERROR_FILE_VARIABLE = "LEARNING_CAPACITY_ERROR_FILE"
+_BAD_INPUT_STATUS = 2
+
+Step = Callable[..., list[Path]]
 
 
 def say(message: str) -> None:
+    """Print a message to the job's log, and to the person who watches the run."""
     print(message, flush=True)
     print(message, file=sys.stderr, flush=True)
 
 
 def explain_kills() -> str:
-    """A command for bash, with the words that a killed step cannot say itself.
+    """Return a bash command that reports a step's death by SIGKILL, which it cannot do itself.
 
-    They are in a variable, because Snakemake shows the whole of any command that fails.
+    The words are in a variable, because Snakemake shows the whole of any command that fails.
     """
     os.environ["ON_137"] = (
         "Error: a job was killed, most likely for lack of memory. "
@@ -43,60 +48,79 @@ def explain_kills() -> str:
     return """trap '[ $? != 137 ] || echo "$ON_137" >&2' EXIT;"""
 
 
-def run_step(step: Callable[..., None]) -> None:
-    """Call `step` with the flags. Strings and paths come as they are, and the rest as JSON."""
-    hints = {name: hint for name, hint in get_type_hints(step).items() if name != "return"}
-    parser = ArgumentParser(description=step.__doc__)
-    for name in hints:
-        parser.add_argument(f"--{name.replace('_', '-')}", required=True)
-    parser.add_argument("--snakemake", type=int, help="a process to end with")
-    parser.add_argument("--sign", nargs="+", help="a signature, the file for it, and the outputs")
-    given = parser.parse_args()
-
-    def show(message: Any, category: type, *_: Any, **__: Any) -> None:
-        (say if issubclass(category, CapacityWarning) else print)(f"Warning: {message}")
-
-    warnings.showwarning = show
+def run_step(step: Step) -> None:
+    """Run a step as the whole of this process, and end with a status that says how it went."""
+    flags = _parse_flags(step)
+    warnings.showwarning = _show_warning
     # A time limit or `scancel` then unwinds the step, which saves the cells it has finished.
     signal.signal(signal.SIGTERM, raise_terminated)
-    if given.snakemake:  # a job whose Snakemake was killed would train on unseen
-        when_orphaned(
-            lambda: _descends_from(given.snakemake), lambda: os.kill(os.getpid(), signal.SIGTERM)
-        )
+    if flags.snakemake:
+        _end_with(flags.snakemake)
     try:
-        if given.sign:
-            Path(given.sign[1]).unlink(missing_ok=True)
-        step(**{name: _value(hint, getattr(given, name)) for name, hint in hints.items()})
-        if given.sign:
-            write_bytes(Path(given.sign[1]), signed(given.sign[0], map(Path, given.sign[2:])))
+        _call_and_stamp(step, json.load(sys.stdin), flags)
     except KeyboardInterrupt:
-        raise SystemExit(130) from None
-    except Terminated as ending:
-        raise SystemExit(128 + ending.number) from None
+        raise SystemExit(128 + signal.SIGINT) from None
+    except Terminated as termination:
+        raise SystemExit(128 + termination.number) from None
     except InputError as error:
         traceback.print_exc(file=sys.stdout)
-        with suppress(KeyError, OSError):  # with no launcher, or a full disk, it is said here
-            Path(os.environ[ERROR_FILE_VARIABLE]).write_text(str(error), encoding="utf-8")
-            raise SystemExit(2) from None
-        say(f"Error: {error}")
-        raise SystemExit(2) from None
+        _report_bad_input(error)
+        raise SystemExit(_BAD_INPUT_STATUS) from None
     except Exception:
         traceback.print_exc(file=sys.stdout)
         raise
+    gc.freeze()  # or Python would spend up to half a second collecting garbage as it exits
 
 
-def _value(hint: Any, text: str) -> Any:
-    if hint in (Path, Path | None):
-        return Path(text) if text else None
-    return text if hint is str else typed(hint, loads(text))
+def _parse_flags(step: Step) -> Namespace:
+    """Parse the options that change no result, and so are no part of the JSON."""
+    parser = ArgumentParser(description=step.__doc__)
+    parser.add_argument("--device", default="auto", help="auto, cpu or cuda")
+    parser.add_argument("--threads", type=int, default=1, help="the cores that training may use")
+    parser.add_argument("--snakemake", type=int, help="stop when the process with this id ends")
+    return parser.parse_args()
 
 
-def _descends_from(ancestor: int) -> bool:
+def _call_and_stamp(step: Step, call: Json, flags: Namespace) -> None:
+    values = {"device": flags.device, "threads": flags.threads} | call["arguments"]
+    parameter_types = get_type_hints(step)
+    parameter_types.pop("return", None)
+    arguments = {name: typed(hint, values[name]) for name, hint in parameter_types.items()}
+
+    stamp = Path(call["stamp"]) if "stamp" in call else None
+    if stamp:
+        stamp.unlink(missing_ok=True)
+    files = step(**arguments)
+    if stamp and files:
+        write_stamp(stamp, call["key"], files)
+
+
+def _show_warning(message: Any, category: type, *_: Any, **__: Any) -> None:
+    """Show our own warnings to the person. Those of libraries go to the log alone."""
+    if issubclass(category, CapacityWarning):
+        say(f"Warning: {message}")
+    else:
+        print(f"Warning: {message}")
+
+
+def _report_bad_input(error: InputError) -> None:
+    try:
+        Path(os.environ[ERROR_FILE_VARIABLE]).write_text(str(error), encoding="utf-8")
+    except (KeyError, OSError):  # there is no launcher, or the disk is full
+        say(f"Error: {error}")
+
+
+def _end_with(ancestor_pid: int) -> None:
+    """Terminate this process once that one is gone. It would otherwise train on unseen."""
     import psutil
 
-    with suppress(psutil.Error):
-        pid = os.getpid()
-        while pid not in (ancestor, 0, 1):  # and no further, as a cluster may hide other users'
-            pid = psutil.Process(pid).ppid()
-        return pid == ancestor
-    return False
+    def has_ancestor() -> bool:
+        with suppress(psutil.Error):
+            pid = os.getpid()
+            # Look no further than needed, as a cluster may hide other users' processes.
+            while pid not in (ancestor_pid, 0, 1):
+                pid = psutil.Process(pid).ppid()
+            return pid == ancestor_pid
+        return False
+
+    when_orphaned(has_ancestor, lambda: os.kill(os.getpid(), signal.SIGTERM))

@@ -1,61 +1,105 @@
-"""The training step: fill the store with a share of a curve's cells, and leave a receipt."""
+"""The training step: put some cells into the store, and list their files in a receipt."""
 
 import sys
-import time
 from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 
-from ...data.dataset import load_prepared
+from ...data.dataset import Dataset, load_prepared
 from ...files import read_json, write_json
 from ...learners.kind import LearnerKind
-from ...measure.cells import Cells
+from ...measure.cells import Cells, Locations
 from ...progress import lines
-from ...protocols.base import Protocol
+from ...protocols.base import Protocol, Split
 from ...store.folder import Store
-from ..config.shares import cells_of
+from ...store.typed_json import as_plain
+from ..config.shares import select_cells
+from ..record.unfinished import MirroredStore, unfinished_store
 from .local_gpus import device_for, own_gpu
-from .receipts import stamp
+from .receipts import StoredCell, TrainedCells
 from .step import say
+
+
+@dataclass(frozen=True)
+class ShareToTrain:
+    """Some cells of one curve. `selector` picks them from the protocol's: see `select_cells`.
+
+    `curve` is their key in the receipt, and `title` their name in messages.
+    """
+
+    curve: str
+    title: str
+    learner: LearnerKind
+    protocol: Protocol
+    selector: str
 
 
 def train_cells(
     manifest: Path,
-    learner: LearnerKind,
-    protocol: Protocol,
-    share: str,
+    shares: list[ShareToTrain],
     seed: int,
     store: Path,
     receipt: Path,
+    record: Path | None,
+    costly_seconds: float,
     device: str,
     threads: int,
-) -> None:
-    """The receipt lists each cell with its key, and with the file of the store that holds it."""
-    about = read_json(manifest)
-    if about["status"] != "ok":
-        write_json(receipt, {"status": about["status"], "cells": [], "files": {}})
-        return
+) -> list[Path]:
+    """Train those of the shares' cells that are not stored yet.
+
+    For each curve, the receipt lists every cell with its key and its file in the store.
+    With a `record`, each file that took `costly_seconds` to train is also kept there.
+    """
+    description = read_json(manifest)
+    if description["status"] != "ok":
+        write_json(receipt, {})
+        return [receipt, manifest]
     data = load_prepared(manifest)
-    layout = protocol.on_data(data, seed, about["whole_rows"])
-    splits = layout.splits(cells_of(share, layout.cells))
-    cells = Cells(learner.learner(data, device_for(device)), data, Store(store))
-    title, started = "/".join(receipt.with_suffix("").parts[-5:]), time.perf_counter()
-    places, missing = cells.locate(splits), []
-    if len(places) < len(splits) or cells.learner.may_change_unseen:
-        with own_gpu(device) if learner.uses_torch or "torch" in sys.modules else nullcontext():
-            places = cells.confirm(splits, threads)
-            for note in cells.notes:
-                say(f"Warning: {title}: {note}")
-            missing = [split for split in splits if split not in places]
-            print(f"{len(splits)} cells: {len(places)} stored, {len(missing)} to train", flush=True)
-            cells.train(missing, threads, lines(title, say))
-        places |= cells.locate(missing)
-    files = {place.file: place.file.relative_to(store).as_posix() for place in places.values()}
-    content = {
-        "status": "ok",
-        "revision": learner.revision() or cells.study,
-        "cells": [[*s.cell, places[s].key, files[places[s].file]] for s in splits],
-        "files": {name: stamp(file) for file, name in sorted(files.items())},
-        "trained": len(missing),
-        "seconds": time.perf_counter() - started,
-    }
-    write_json(receipt, content)
+    cell_store = Store(store)
+    if record:
+        cell_store = MirroredStore(store, unfinished_store(record), costly_seconds)
+
+    entries = {}
+    for share in shares:
+        layout = share.protocol.on_data(data, seed, description["whole_rows"])
+        splits = layout.splits(select_cells(share.selector, layout.cells))
+        entries[share.curve] = _train_share(share, splits, data, cell_store, device, threads)
+    write_json(receipt, as_plain(entries))
+
+    if any(share.learner.runs_users_code for share in shares):
+        return []  # that code can change at any time, and only this step can find out
+    file_names = {stored.file for entry in entries.values() for stored in entry.cells}
+    return [receipt, manifest, *(store / name for name in sorted(file_names))]
+
+
+def _train_share(
+    share: ShareToTrain, splits: list[Split], data: Dataset, store: Store, device: str, threads: int
+) -> TrainedCells:
+    """Train a share's missing cells, and return its entry in the receipt."""
+    cells = Cells(share.learner.learner(data, device_for(device)), data, store)
+    if isinstance(store, MirroredStore):
+        store.fetch_from_mirror(cells.study)
+    locations = cells.locate(splits)
+    if isinstance(store, MirroredStore):  # a run without the record may have trained these
+        for file in {location.file for location in locations.values()}:
+            store.mirror_if_costly(file)
+    if len(locations) < len(splits) or cells.learner.may_change_unseen:
+        may_use_gpu = share.learner.uses_torch or "torch" in sys.modules
+        with own_gpu(device) if may_use_gpu else nullcontext():
+            locations = _confirm_and_train(cells, splits, threads, share.title)
+
+    stored_cells = []
+    for split in splits:
+        key, path = locations[split]
+        stored_cells.append(StoredCell(split.cell, key, path.relative_to(store.root).as_posix()))
+    return TrainedCells(share.learner.revision() or cells.study, stored_cells)
+
+
+def _confirm_and_train(cells: Cells, splits: list[Split], threads: int, title: str) -> Locations:
+    stored = cells.confirm(splits, threads)
+    for note in cells.notes:
+        say(f"Warning: {title}: {note}")
+    missing = [split for split in splits if split not in stored]
+    print(f"{title}: {len(stored)} cells are stored, {len(missing)} to train", flush=True)
+    cells.train(missing, threads, lines(title, say))
+    return stored | cells.locate(missing)
