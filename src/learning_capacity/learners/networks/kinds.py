@@ -128,7 +128,7 @@ class _Convolutional(Network):
         if len(shape) != 3 or min(shape[1:]) < self.SMALLEST_SIDE:
             raise InputError(
                 f"A {self.kind} network needs images (for lenet, of 16 pixels a side or more), and "
-                f"these rows have shape {tuple(shape)}. Use the kind fc, or another data set."
+                f"these rows have shape {tuple(shape)}. Use the kind fc, or another dataset."
             )
 
     def operations(self, extent: Extent) -> float:

@@ -55,7 +55,7 @@ class Targets(ABC):
 
     def class_codes(self, purpose: str) -> np.ndarray:
         """Return the class codes, or refuse to serve a `purpose` that needs them."""
-        raise InputError(f"{purpose} needs classes, not real targets. Use another data set.")
+        raise InputError(f"{purpose} needs classes, not real targets. Use another dataset.")
 
 
 class ClassTargets(Targets):
