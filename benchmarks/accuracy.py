@@ -7,6 +7,7 @@ With --keep, each measurement is saved there and the run can be resumed.
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import joblib
@@ -19,10 +20,11 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from benchmarks import problems
 from learning_capacity.estimate.forecast.forecaster import Forecaster
 from learning_capacity.estimate.laws.sigmoid import fit_sigmoid
-from learning_capacity.estimate.regime import find_regime
 from learning_capacity.learners.scikit.learner import ScikitLearner
 from learning_capacity.measure.cells import Cells
-from learning_capacity.measure.rounds import Schedule, measure_in_rounds
+from learning_capacity.measure.schedule import Schedule
+from learning_capacity.measure.training_run import TrainingRun
+from learning_capacity.stats.regime import find_regime
 
 ROWS, TOP, SMALLEST, RTOL = 5120, 4096, 64, 0.25
 SIZES = (TOP, TOP // 8)
@@ -40,9 +42,12 @@ def measure(problem, seed, rows=ROWS, keep=None, **options):
     if path and path.exists():
         return joblib.load(path)
     data = problem.sample(np.random.default_rng(seed), rows)
-    schedule = Schedule(seed=seed, noise_std=None if data.classes else 1.0, **options)
-    rounds = measure_in_rounds(Cells(ScikitLearner(problem.model), data), schedule, n_jobs=1)
-    found = [(each.measurement, each.cells["n"].sum()) for each in rounds]
+    run = TrainingRun(Cells(ScikitLearner(problem.model), data), 1, None if data.classes else 1.0)
+    schedule = Schedule(seed=seed, **options)
+    rounds = [run.measure(replace(schedule, rtol=None))]
+    if schedule.rtol:
+        rounds.append(run.measure(schedule))
+    found = [(each.loss, each.cells["n"].sum()) for each in rounds]
     if path:
         joblib.dump(found, path)
     return found
@@ -77,7 +82,7 @@ def intervals_table(runs):
             ]
             if hasattr(problem, "energy"):
                 for n, place in zip(SIZES, (-1, -4), strict=True):
-                    energies = [m.interval(m.weights(len(m.n) + place)) for m in measured]
+                    energies = [m.interval(m.contrast(len(m.n) + place)) for m in measured]
                     cases.append((f"U({n})", energies, problem.energy(n)))
                 gains = [Forecaster.of(m).gain() for m in measured]
                 cases.append(
@@ -113,7 +118,7 @@ def cost_table(counts, keep):
         # On the true training size, so the paper protocol is not charged for its nominal axis.
         # Nor for sizes under halving's smallest, where least squares has no finite loss.
         fits = (
-            fit_sigmoid(1.0 * m.n[m.n >= SMALLEST], m.energy[m.n >= SMALLEST], weighted=False)
+            fit_sigmoid(1.0 * m.n[m.n >= SMALLEST], m.levels[m.n >= SMALLEST], weighted=False)
             for m, _ in printed
         )
         estimates = [

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from learning_capacity.data.own_files import dataset_of
 from learning_capacity.data.source import data_folder
+from learning_capacity.data.table_dataset import dataset_of
 from learning_capacity.errors import InputError
 from learning_capacity.tables.user_table import load_table
 

@@ -27,7 +27,7 @@ from learning_capacity.estimate.metrics import METRICS
 from learning_capacity.estimate.metrics.base import Scored
 from learning_capacity.learners.user_model import learner_of
 from learning_capacity.measure.cells import Cells
-from learning_capacity.protocols.base import Cell, Split
+from learning_capacity.protocols.cell import Cell, Split
 
 ROWS, TOP = 2000, 1600
 TRUE_SIZES = np.round(TOP * 2 ** (np.array([-6, -5, -4, -3, -2, -1, 0, 1, 2, 4]) / 2)).astype(int)

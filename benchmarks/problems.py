@@ -10,7 +10,8 @@ from sklearn.ensemble import RandomForestClassifier
 from learning_capacity.data.dataset import Dataset
 from learning_capacity.learners.scikit.learner import ScikitLearner
 from learning_capacity.measure.cells import Cells
-from learning_capacity.measure.rounds import Schedule, measure_in_rounds
+from learning_capacity.measure.schedule import Schedule
+from learning_capacity.measure.training_run import TrainingRun
 
 TRUTH_SEED = 2**31  # apart from the seeds of the data sets
 
@@ -131,10 +132,8 @@ class ForestProblem:
     def _reference(self):
         """No formula exists, so this is the same estimator on five times the rows."""
         data = self.sample(np.random.default_rng(TRUTH_SEED), 25_600)
-        (found,) = measure_in_rounds(
-            Cells(ScikitLearner(self.model), data), Schedule(replicates=10), n_jobs=1
-        )
-        return found.measurement
+        run = TrainingRun(Cells(ScikitLearner(self.model), data), n_jobs=1)
+        return run.measure(Schedule(replicates=10)).loss
 
 
 class CoinFlips:

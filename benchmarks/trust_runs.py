@@ -11,8 +11,8 @@ from scipy import interpolate
 
 from benchmarks.hard_problems import ROWS, TRUE_SIZES
 from learning_capacity import estimate_capacity
-from learning_capacity.estimate.advice.diagnosis import Diagnosis
-from learning_capacity.estimate.forecast.clues import Clues
+from learning_capacity.estimate.diagnosis import Diagnosis
+from learning_capacity.estimate.forecast.meta_features import MetaFeatures
 from learning_capacity.stats.measurement import Measurement
 
 DRAWS_PER_DATA_SET = 2
@@ -24,7 +24,7 @@ class Run(NamedTuple):
     curves: dict[str, Measurement]
     diagnosis: Diagnosis
     warned: bool
-    clues: Clues
+    clues: MetaFeatures
 
 
 def runs(problem, keep):

@@ -47,7 +47,7 @@ def assert_sound(result):
     for name in ("energy", "capacity"):
         assert (curve[f"{name}_low"] <= curve[name]).all()
         assert (curve[name] < curve[f"{name}_high"]).all()
-    energy, low, high = result.forecast(4 * curve["n"].iloc[-1])
+    energy, low, high = result.metric("log_loss").forecast(4 * curve["n"].iloc[-1])
     assert -math.inf < low <= energy < high < math.inf
     assert "nan" not in result.advice
     assert result.sigmoid.status and result.polynomial.status
@@ -372,7 +372,7 @@ def test_a_rare_class_does_not_hide_a_faulty_model():
 
 
 def test_a_perfect_fit_is_called_one():
-    assert "exactly" in estimate(LinearRegression(), y=X[:, 0]).advice
+    assert "makes no mistakes" in estimate(LinearRegression(), y=X[:, 0]).advice
 
 
 def test_one_replicate_as_printed_has_intervals_of_some_width():
@@ -400,12 +400,11 @@ def test_a_series_in_another_order_is_paired_by_its_index_or_refused():
 
 
 def test_a_loss_and_its_interval_are_never_negative():
-    assert (
-        estimate(LogisticRegression(), *make_classification(600, random_state=0), replicates=2)
-        .curve["energy_low"]
-        .min()
-        == 0
-    )
+    data = make_classification(600, random_state=0)
+    curve = estimate(LogisticRegression(), *data, replicates=2).curve
+    assert curve["energy_low"].min() >= 0
+    given = fit_curve([100, 200, 400], [0.3, 0.1, 0.05], stderr=0.1).curve
+    assert given["energy_low"].min() == 0
 
 
 def test_outcomes_that_leave_the_memory_give_the_same_result(monkeypatch):

@@ -96,7 +96,10 @@ def test_the_loss_is_scikit_learns_own_or_the_refusal_is_true(model):
     y = LABELS if classify else AMOUNTS
 
     def ours():
-        cells = Cells(learner_of(model, classify), as_dataset(X, y, classify))
+        cells = Cells(
+            learner_of(model, classify),
+            as_dataset(X, y, "classification" if classify else "regression"),
+        )
         return cells.obtain([SPLIT], n_jobs=1)[SPLIT.cell]
 
     try:

@@ -75,7 +75,7 @@ def test_a_new_metric_works_in_fit_and_leads_an_experiment(extended):
     (extended / "curve.csv").write_text("n,top_two\n100,0.7\n200,0.8\n400,0.85\n")
     fit = ["fit", "curve.csv", "--metric", "top_two", "--value", "top_two"]
     said = subprocess.check_output([sys.executable, "-m", "learning_capacity", *fit], cwd=extended)
-    assert b"the top-2 accuracy is 0.850" in said
+    assert b"has a top-2 accuracy of about 0.850" in said
     config = extended / "mine.yaml"
     config.write_text(config.read_text() + "    metric: top_two\n")
     run_to_end(extended, "trees")

@@ -86,6 +86,6 @@ def test_texts_and_pictures_with_real_encoders():
 
     texts, folder, table = commands("texts-and-pictures")
     assert accuracies(texts)["encoder"] > 0.9 > 0.7 > accuracies(texts)["linear"]
-    assert "Use the encoder before you buy more labels" in texts["verdict"]
+    assert (texts["decision"]["action"], texts["decision"]["model"]) == ("goal met", "encoder")
     assert min(accuracies(folder)[name] for name in ("linear", "encoder")) > 0.9
     assert list(accuracies(table)) == ["linear"] and accuracies(table)["linear"] < 0.3  # the loss

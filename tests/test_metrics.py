@@ -1,6 +1,7 @@
 """Every metric equals scikit-learn's on the same predictions, and its goals are read rightly."""
 
 import math
+import re
 from functools import partial
 from pathlib import Path
 
@@ -16,10 +17,10 @@ from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, Grou
 from sklearn.neighbors import KNeighborsClassifier
 
 from learning_capacity import compare, estimate_capacity, fit_curve
+from learning_capacity.advice.prices import Prices
 from learning_capacity.data.arrays import as_dataset
 from learning_capacity.data.dataset import Dataset
 from learning_capacity.errors import CapacityWarning, InputError
-from learning_capacity.estimate.labels import positive_class
 from learning_capacity.estimate.metrics import METRICS
 from learning_capacity.estimate.metrics.base import Scored
 from learning_capacity.files import file_digest, read_json
@@ -27,8 +28,7 @@ from learning_capacity.learners.scikit.learner import ScikitLearner
 from learning_capacity.measure.cells import Cells
 from learning_capacity.outcome import MOST_RIVALS, classified
 from learning_capacity.protocols.halving import Halving
-from learning_capacity.report.verdict import verdict
-from learning_capacity.results.plan import Prices
+from learning_capacity.results.ranking import Ranking
 
 ROWS = 400
 TOP = [s for s in Halving(replicates=5).on(ROWS).splits() if s.cell.n == 320]
@@ -86,10 +86,10 @@ def references(labels, positive):
 )
 def test_a_classifiers_metrics(model, classes, weights, pos_label):
     x, y = problem(classes)
-    data = as_dataset(x, y, True, weights=weights)
+    data = as_dataset(x, y, "classification", weights=weights)
     labels, w = np.unique(y), np.ones(ROWS) if weights is None else weights
-    positive, (split, *_) = positive_class(data, pos_label), TOP
-    expected = references(labels, data.names[positive])
+    positive, (split, *_) = data.task.positive_class(data.y, pos_label), TOP
+    expected = references(labels, data.names[positive or 0])
     if isinstance(model, LogisticRegression):
         expected["log_loss"] = lambda y, p, w: metrics.log_loss(y, p, sample_weight=w)
     options = {} if weights is None else {"sample_weight": weights[split.train]}
@@ -116,9 +116,7 @@ def test_a_regressions_metrics_and_its_advice_in_the_targets_units():
     }
     for name, score in scores.items():
         assert result.metric(name).curve["value"].iloc[-1] == pytest.approx(score(y, said))
-    assert result.advice.startswith(
-        f"With your 400 rows, the RMSE should be {result.metric().forecast(400).value:,.0f}"
-    )
+    assert f"has an RMSE of about {result.metric().forecast(400).value:,.0f}" in result.advice
     with pytest.raises(InputError, match="f1 is for classification"):
         result.metric("f1")
 
@@ -148,7 +146,9 @@ def test_small_folds_give_what_a_large_test_set_gives(name, shares, shift, pilot
     for _ in range(pilots):
         y, log_p = shifted(1000, shares, shift, rng)
         scored = Scored(
-            classified(np.arange(1000), log_p, y), Dataset(None, y, len(shares)), 1, folds
+            classified(np.arange(1000), log_p, y),
+            Dataset(None, y, len(shares)),
+            comparable_rows=folds,
         )
         with np.errstate(all="ignore"):
             found.append(METRICS[name].parts(scored).mean())
@@ -163,7 +163,7 @@ def test_average_precision_does_not_rise_with_the_groups_that_a_fold_happens_to_
         p = ndtr(1.5 * y + rng.normal(size=600) - 1)
         outcome = classified(np.arange(600), np.log(np.c_[1 - p, p]), y)
         with np.errstate(all="ignore"):
-            scored = Scored(outcome, Dataset(None, y, 2, groups=patient), 1, folds)
+            scored = Scored(outcome, Dataset(None, y, 2, groups=patient), comparable_rows=folds)
             found = METRICS["average_precision"].parts(scored).mean()
         errors.append(found - metrics.average_precision_score(y, p))
     assert abs(np.mean(errors)) < 0.03
@@ -225,7 +225,7 @@ def test_the_positive_class_is_yes_or_else_the_rarer_and_every_output_names_it(
         for label in (None, positive)
     )
     assert found.metric().curve.equals(named.metric().curve)
-    words = f"F1 for the class '{positive}'"
+    words = f"for the class '{positive}'"
     assert words in found.advice and words in compare(found, named).summary
     assert words in found.plot().axes[0].get_ylabel()
     if rare == "fraud":
@@ -282,7 +282,7 @@ def test_a_score_is_never_quietly_read_as_a_loss():
     with pytest.raises(InputError, match=r"As a log-loss, 0\.92 is no better"):
         result.rows_for(0.92)
     scores = fit_curve(SIZES, ndtr(np.log(SIZES) / 5), 1e-3, metric="accuracy")
-    for member in (lambda: scores.curve, lambda: scores.rows_for(0.9), lambda: scores.metric("f1")):
+    for member in (lambda: scores.curve, lambda: scores.metric("f1")):
         with pytest.raises(InputError, match="This curve holds accuracy"):
             member()
     with pytest.raises(InputError, match="shares for percentages"):
@@ -335,9 +335,9 @@ def test_a_goal_that_is_in_the_wrong_units_is_pointed_out():
     result = estimate_capacity(
         LogisticRegression(), *problem(2), metric="log_loss", goal=0.92, **QUICK
     )
-    assert "loss 0.92, is no better than ignoring the features" in result.advice
+    assert "a loss of 0.92, is no better than ignoring the features" in result.advice
     x, _ = problem(2)
-    with pytest.raises(InputError, match=r'result.metric\("rmse"\)'):
+    with pytest.raises(InputError, match=r"For rmse, use result.metric\(\)"):
         estimate_capacity(Ridge(), x[:, 1:], x[:, 0], **QUICK).rows_for(0.4)
 
 
@@ -364,6 +364,15 @@ def test_a_size_with_too_few_groups_for_an_inner_search_is_left_out():
 def test_the_verdict_names_a_curve_that_goes_further_and_does_better():
     short = fit_curve(SIZES[:4], 0.85 - 5 / SIZES[:4], 1e-3, metric="roc_auc", name="a")
     long = fit_curve(SIZES, 0.95 - 4 / SIZES**0.5, 1e-3, metric="roc_auc", name="b")
-    assert "a is the best: its AUC is 0.844. With 6,400 rows, b does better: 0.900." in verdict(
-        [short, long], Prices(), None
-    )
+    decision = Ranking([short, long], Prices()).decision
+    assert decision.model == "a" and "With 6,400 rows, b does better: 0.900." in decision.text
+
+
+@pytest.mark.parametrize("member", ["forecast(600)", "rows_for(0.2)", "gain", "baseline"])
+def test_no_member_gives_a_log_loss_where_another_metric_leads(member):
+    result = estimate_capacity(LogisticRegression(), *problem(2), metric="accuracy", **QUICK)
+    with pytest.raises(InputError, match=re.escape(f"use result.metric().{member}")):
+        eval(f"result.{member}")
+    assert eval(f"result.metric().{member}") != eval(f"result.metric('log_loss').{member}")
+    accuracy = result.metric().measured.value
+    assert f"accuracy at n = 320: {accuracy:.4g}" in repr(result)

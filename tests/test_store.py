@@ -21,7 +21,7 @@ from learning_capacity.learners.own_code import FunctionLearner
 from learning_capacity.measure.cells import Cells
 from learning_capacity.origin import Origin
 from learning_capacity.outcome import Outcome, Predictions
-from learning_capacity.protocols.base import Cell, Split
+from learning_capacity.protocols.cell import Cell, Split
 from learning_capacity.store.folder import Store, read_located
 
 FIXTURE = Path(__file__).parent / "fixtures" / "store-format-1"

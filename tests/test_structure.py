@@ -7,10 +7,20 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[1] / "src" / "learning_capacity"
 # From the top down, as in docs/explanation/architecture.md.
 LAYERS = [
-    *("__main__", "__init__", "cli", "api", "report", "workflow", "studies", "results", "plots"),
-    *("measure", "estimate", "learners", "protocols", "stats", "store", "data", "tables"),
+    *(
+        "__main__",
+        "__init__",
+        "cli",
+        "advisor",
+        "report",
+        "workflow",
+        "studies",
+        "results",
+        "plots",
+    ),
+    *("advice", "measure", "estimate", "learners", "protocols", "stats", "store", "data", "tables"),
     *("tasks", "outcome", "origin"),
-    *("progress", "processes", "settings", "files", "errors"),
+    *("progress", "processes", "wording", "settings", "files", "errors"),
 ]
 TREES = {path: ast.parse(path.read_text(encoding="utf-8")) for path in PACKAGE.rglob("*.py")}
 

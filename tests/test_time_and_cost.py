@@ -9,9 +9,9 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from learning_capacity import compare, estimate_capacity
-from learning_capacity.data.own_files import Npz
+from learning_capacity.data.user_files import Npz
 from learning_capacity.errors import InputError
-from learning_capacity.measure import rounds
+from learning_capacity.measure import schedule
 from learning_capacity.protocols.forward import Forward
 from learning_capacity.stats.pooling import Replicate, pool_windows
 
@@ -63,10 +63,9 @@ def test_intervals_cover_where_neighbouring_windows_are_alike(resemblance, least
     noise = np.random.default_rng(0).normal(size=(1000, 30))
     covered = []
     for means in signal.lfilter([1], [1, -resemblance], noise)[:, 20:]:
-        mean, variance, _, freedom, _ = pool_windows(
-            [Replicate(np.zeros(1), np.array([[m]])) for m in means]
-        )
-        covered.append(abs(mean[0]) < stats.t.ppf(0.975, freedom) * variance[0, 0] ** 0.5)
+        pooled = pool_windows([Replicate(np.zeros(1), np.array([[m]])) for m in means])
+        half_width = stats.t.ppf(0.975, pooled.freedom) * pooled.between[0, 0] ** 0.5
+        covered.append(abs(pooled.values[0]) < half_width)
     assert least <= np.mean(covered) <= 0.97
 
 
@@ -89,7 +88,7 @@ def test_options_that_do_not_fit_are_refused(options, message):
 
 
 def test_max_rows_limits_the_training_and_the_scoring(monkeypatch):
-    monkeypatch.setattr(rounds, "MOST_TEST_ROWS", 500)
+    monkeypatch.setattr(schedule, "MOST_TEST_ROWS", 500)
     result = estimate(*rows(5000), max_rows=1000, replicates=2)
     assert result.curve["n"].tolist() == [62, 125, 250, 500, 1000]
     assert {len(outcome.rows) for outcome in result.models.outcomes.values()} == {500}

@@ -11,9 +11,9 @@ import numpy as np
 from scipy import interpolate
 
 from benchmarks.pilots.tables import TABLES
-from learning_capacity.estimate.forecast.clues import Clues
 from learning_capacity.estimate.forecast.correction import Networks, shipped
 from learning_capacity.estimate.forecast.forecaster import Forecaster
+from learning_capacity.estimate.forecast.meta_features import MetaFeatures
 from learning_capacity.estimate.metric_curve import Pilot
 from learning_capacity.results.plan import MetricResult
 from learning_capacity.stats.measurement import Measurement
@@ -66,7 +66,7 @@ def read_series():
     for pair in json.loads(gzip.decompress(CURVES.read_bytes())):
         for metric, true in pair["truth"]["shortfall"].items():
             pilots, chain = ([_curve(one, metric) for one in pair[k]] for k in ("pilots", "chain"))
-            if min(true) > 0 and all(own.shortfall.energy.min() > 0 for own in pilots + chain):
+            if min(true) > 0 and all(own.shortfall.levels.min() > 0 for own in pilots + chain):
                 truth = np.array(pair["truth"]["n"]), np.array(true)
                 found.append(Series(pair["table"], pair["learner"], metric, *truth, pilots, chain))
     return found
@@ -83,4 +83,8 @@ def _curve(pilot, metric):
     shortfall = Measurement(
         np.array(pilot["n"]), np.empty((0, 2)), values, covariance, 0 * covariance, own["freedom"]
     )
-    return Curve(metric, shortfall, pilot=Pilot(pilot["rows"], clues=typed(Clues, pilot["clues"])))
+    return Curve(
+        metric,
+        shortfall,
+        pilot=Pilot(pilot["rows"], meta_features=typed(MetaFeatures, pilot["clues"])),
+    )

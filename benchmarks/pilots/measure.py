@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from learning_capacity.estimate.labels import positive_class
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import ensemble, linear_model, naive_bayes, neighbors, tree
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -22,13 +23,12 @@ from benchmarks.pilots.kept import CURVES
 from benchmarks.pilots.tables import TABLES, load
 from learning_capacity import estimate_capacity
 from learning_capacity.data.arrays import as_dataset
-from learning_capacity.estimate.labels import positive_class
 from learning_capacity.estimate.metrics import METRICS
 from learning_capacity.estimate.metrics.base import Scored
 from learning_capacity.learners.scikit.named import NAMED_MODELS
 from learning_capacity.learners.user_model import learner_of
 from learning_capacity.measure.cells import Cells
-from learning_capacity.protocols.base import Cell, Split
+from learning_capacity.protocols.cell import Cell, Split
 from learning_capacity.store.typed_json import as_plain
 
 PILOTS = (1, 1, 1, 2)  # times a pair's base size, each from rows of its own

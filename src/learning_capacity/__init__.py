@@ -1,4 +1,4 @@
-"""The learning capacity C(N) = -N² dU/dN of any predictor, with intervals.
+"""Learning curves, forecasts and the learning capacity C(N) = -N² dU/dN of any predictor.
 
 The public names load on first use, so that a training job on a bare node imports only what it
 needs and `--help` answers at once.
@@ -8,22 +8,67 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import compare, estimate_capacity, fit_curve, load
-    from .estimate.metrics.scorers import own_metric
+    from .advice.case import Decision
+    from .advisor.advise import advise
+    from .advisor.estimate_capacity import estimate_capacity
+    from .advisor.fit_curve import fit_curve
+    from .errors import CapacityWarning, InputError
+    from .estimate.metrics.own import own_metric
     from .learners.networks.learner import TorchLearner
+    from .report.public import CapacityResult, Report, load
+    from .results.check import Check
+    from .results.comparison import Comparison, compare
+    from .results.plan import MetricResult, Plan
+    from .results.segments import Segments
+    from .stats.interval import Interval
 
-__all__ = ["TorchLearner", "compare", "estimate_capacity", "fit_curve", "load", "own_metric"]
-_HOMES = dict.fromkeys(__all__, ".api") | {
+__all__ = [
+    "CapacityResult",
+    "CapacityWarning",
+    "Check",
+    "Comparison",
+    "Decision",
+    "InputError",
+    "Interval",
+    "MetricResult",
+    "Plan",
+    "Report",
+    "Segments",
+    "TorchLearner",
+    "advise",
+    "compare",
+    "estimate_capacity",
+    "fit_curve",
+    "load",
+    "own_metric",
+]
+_MODULES = {
+    "CapacityResult": ".report.public",
+    "CapacityWarning": ".errors",
+    "Check": ".results.check",
+    "Comparison": ".results.comparison",
+    "Decision": ".advice.case",
+    "InputError": ".errors",
+    "Interval": ".stats.interval",
+    "MetricResult": ".results.plan",
+    "Plan": ".results.plan",
+    "Report": ".report.public",
+    "Segments": ".results.segments",
     "TorchLearner": ".learners.networks.learner",
-    "own_metric": ".estimate.metrics.scorers",
+    "advise": ".advisor.advise",
+    "compare": ".results.comparison",
+    "estimate_capacity": ".advisor.estimate_capacity",
+    "fit_curve": ".advisor.fit_curve",
+    "load": ".report.public",
+    "own_metric": ".estimate.metrics.own",
     "__version__": ".origin",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name], __name__), name)
+    return getattr(import_module(_MODULES[name], __name__), name)
 
 
 def __dir__() -> list[str]:

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
 
-from learning_capacity.cli import measure
-from learning_capacity.report.folder import PICTURES
+from learning_capacity.advisor import contest
+from learning_capacity.report.folder import PLOTS
 
 OWN_MODELS = """
 import os, pathlib, signal
@@ -52,7 +52,7 @@ def patients(rows=120):
 @pytest.fixture
 def estimate(command, monkeypatch):
     # The plots take longer than these small runs; tests/report covers them.
-    images = dict.fromkeys(PICTURES, b"")
+    images = dict.fromkeys(PLOTS, b"")
     monkeypatch.setattr("learning_capacity.report.folder.render_figures", lambda report: images)
     Path("mine.py").write_text(OWN_MODELS)
 
@@ -86,7 +86,7 @@ def fitted_sizes():
 
 def test_three_models_are_compared_by_default(estimate):
     table = patients()
-    run = estimate(table, model=None)
+    run = estimate(table, "--details", model=None)
     assert run.status == 0, run.err
     commonest = table["Outcome"].value_counts(normalize=True).max()
     for expected in [
@@ -111,7 +111,7 @@ def test_a_model_without_probabilities_makes_accuracy_the_default(estimate):
 def test_json_is_the_only_output_even_if_the_model_prints(estimate):
     run = estimate(patients().assign(code=range(120)), "--json", model="mine:logged")
     answer = parsed(run)
-    assert list(answer) == ["results", "warnings", "rows", "task", "verdict", "guards"]
+    assert list(answer) == ["results", "warnings", "rows", "task", "verdict", "guards", "decision"]
     assert (answer["rows"], answer["task"]) == (120, "classification")
     (result,) = answer["results"]
     assert " ".join(result) == "model curve regime advice forecast smoothed metric finding"
@@ -133,7 +133,7 @@ def test_another_saving_with_renamed_labels_gives_the_same_result(estimate):
 
 def test_regression_shows_the_rmse_of_the_mean(estimate):
     table = patients()
-    run = estimate(table, "--replicates", "5", target="dose")  # so that every row is held out
+    run = estimate(table, "--details", "--replicates", "5", target="dose")  # each row is held out
     assert "Task: regression" in run.out
     (baseline,) = (line for line in run.out.splitlines() if line.strip().startswith("baseline"))
     assert float(baseline.split()[1]) == pytest.approx(table["dose"].std(ddof=0), rel=1e-3)
@@ -181,7 +181,7 @@ def test_a_drift_chooses_the_split_and_a_switch_undoes_that(estimate):
         for more in ([], ["--independent"])
     )
     assert "The target drifts with 'day'" in found["guards"][0]
-    assert found["results"][0]["advice"].startswith("Older data")
+    assert found["results"][0]["finding"] is None  # that is about new rows
     assert "drifts" not in str(shuffled) and shuffled["results"][0]["finding"]
     assert "--independent" in estimate(walk, "--threshold", "0.1").err
 
@@ -247,7 +247,7 @@ def test_a_users_network(estimate):
 
 
 def test_every_model_is_checked_before_any_is_trained(estimate, monkeypatch):
-    monkeypatch.setattr(measure, "Estimation", pytest.fail)
+    monkeypatch.setattr(contest, "Estimation", pytest.fail)
     assert estimate(patients(), "--model", "mine:missing").status == 2
 
 

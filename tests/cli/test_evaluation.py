@@ -86,7 +86,7 @@ def test_a_model_that_has_clearly_lost_gets_few_replicates(command):
     run = command("estimate", "t.csv", "--target", "y", "--max-rows", 64)
     cells = pd.read_csv("capacity-report/cells.csv").drop_duplicates(["model", "bootstrap", "fold"])
     assert cells.value_counts("model").to_dict() == {"linear": 10, "forest": 3, "boosting": 3}
-    assert "linear is the best" in run.out and "linear should still be the best" in run.out
+    assert "the best model, linear," in run.out and "The next best, " in run.out
 
 
 def test_a_folder_of_pictures_names_what_it_cannot_read(command):

@@ -17,7 +17,7 @@ def test_a_known_law_gives_its_capacity_and_forecast(command):
     write_curve(0.3 + 20 / SIZES)
     run = command("fit", "curve.csv", "--forecast", "5e4", "--forecast", 20000, "--json")
     answer = json.loads(run.out, parse_constant=pytest.fail)
-    assert list(answer) == ["results", "warnings", "verdict"]
+    assert list(answer) == ["results", "warnings", "verdict", "decision"]
     (result,) = answer["results"]
     assert result["regime"] == "flat"
     assert [point["capacity"] for point in result["curve"]] == pytest.approx([20] * 8)
@@ -40,7 +40,7 @@ def test_another_saving_gives_the_same_result(command):
 )
 def test_no_plateau_is_invented_and_no_interval_is_empty(command, loss):
     write_curve(loss)
-    assert "not identified" in command("fit", "curve.csv").out
+    assert "not identified" in command("fit", "curve.csv", "--details").out
     (result,) = json.loads(command("fit", "curve.csv", "--json").out)["results"]
     assert all(point["capacity_low"] < point["capacity_high"] for point in result["curve"])
     assert all(ahead["low"] < ahead["high"] for ahead in result["forecast"])

@@ -8,9 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from faults.runs import run_to_end
-
-from learning_capacity.files import read_json
+from faults.runs import run_to_end, store_files
 
 MEAN_OF_RECENT = """
 import csv, sys
@@ -40,10 +38,13 @@ def test_a_goal_is_answered_in_the_metric_and_the_report_opens_with_one_verdict(
     run = command("estimate", "shop.csv", "--target", "good", "--replicates", 3, *options, "--json")
     content = json.loads(run.out)
     linear = content["results"][0]
-    assert linear["advice"].startswith("With your 300 rows, the AUC should be 0.8")
+    assert linear["advice"] == content["verdict"] == content["decision"]["text"]
     assert [chance["n"] for chance in linear["metric"]["goal"]["chances"]] == [600, 1200, 3000]
     assert linear["metric"]["goal"]["rows"] is None
-    assert content["verdict"].startswith("With your 300 rows, linear is the best")
+    assert content["verdict"].startswith("Don't buy more rows: even 16 times the data")
+    assert (
+        "With your 300 rows, the best model, linear, has an AUC of about 0.8" in content["verdict"]
+    )
     page = Path("capacity-report/report.html").read_text(encoding="utf-8")
     assert page.index('id="verdict"') < page.index("held-out AUC") < page.index("held-out loss U")
     assert {"difference", "roc_auc_difference"} < {*pd.read_csv("capacity-report/comparison.csv")}
@@ -87,9 +88,11 @@ def test_a_command_in_time_order_gives_the_same_in_the_config_and_shares_its_cel
         "experiments": {"mine": {"dataset": "shop", "learner": "own", "metric": "mae"}},
     }
     Path("mine.yaml").write_text(yaml.safe_dump(config))
+    stored = store_files(tmp_path)
     run_to_end(tmp_path)
-    assert read_json("results/quick/receipts/mine/shop/own/forward/1of1.json")["trained"] == 0
-    assert result["advice"] in Path("results/quick/experiments/mine.md").read_text(encoding="utf-8")
+    assert store_files(tmp_path) == stored != []
+    summary = Path("results/quick/experiments/mine.md").read_text(encoding="utf-8")
+    assert result["advice"].replace(result["model"], "the model") in summary
 
 
 def test_fit_takes_several_curves_of_scores(command):
@@ -103,6 +106,6 @@ def test_fit_takes_several_curves_of_scores(command):
     )
     small, large = (result["metric"]["goal"]["rows"] for result in content["results"])
     assert small is None and large == pytest.approx(6400, rel=0.1)
-    assert "No other model gets to the goal for less than large" in content["verdict"]
+    assert (content["decision"]["action"], content["decision"]["model"]) == ("buy", "large")
     assert {path.name for path in Path("o").glob("*.png")} == {"decision.png", "scores.png"}
-    assert "large is the best" in command("fit", "c.csv", *columns).out
+    assert "the best model, large," in command("fit", "c.csv", *columns).out

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from learning_capacity import load
-from learning_capacity.cli import measure
+from learning_capacity.advisor import pace
 
 ESTIMATE = ["estimate", "t.csv", "--target", "y", "--replicates", 3]
 STOPPING = """
@@ -33,17 +33,19 @@ def test_from_a_pilot_through_a_plan_to_the_check(command):
     asked = [*ESTIMATE, "--model", "linear", "--model", "knn", "--goal", 0.2, "--cost-per-row", 3]
     write_table(200)
     pilot = json.loads(command(*asked, "--max-cost", 3000, "--forecast", 777, "--json").out)
-    plan = load("capacity-report").metric().plan(0.2, 3, 3000)
-    assert (
-        pilot["plan"]["steps"] == plan.steps.to_dict("records") and plan.summary in pilot["verdict"]
-    )
-    assert (pilot["plan"]["model"], pilot["plan"]["next_rows"]) == ("linear", plan.next_rows)
+    alone = load("capacity-report").metric().plan(0.2, 3, 3000)
+    steps = pd.DataFrame(pilot["plan"]["steps"])
+    np.testing.assert_allclose(steps.drop(columns="chance"), alone.steps.drop(columns="chance"))
+    assert (steps["chance"] <= alone.steps["chance"]).all()  # it was the luckier of two
+    assert pilot["plan"]["model"] == pilot["decision"]["model"] == "linear"
+    assert pilot["plan"]["next_rows"] == 200 + pilot["decision"]["rows"]
     assert [one["n"] for one in pilot["results"][0]["metric"]["forecast"]] == [777]
     write_table(900)
-    out = command(*asked).out
+    out = command(*asked, "--details").out
     assert "linear: The forecast from 200 rows held" in out and "Plan for linear" in out
     assert out.count("held out") == 1 and "With your 900 rows" in out
-    assert load("capacity-report/earlier/200-rows", "knn").advice == pilot["results"][1]["advice"]
+    earlier = load("capacity-report/earlier/200-rows", "knn").metric()
+    assert earlier.curve.to_dict("records") == pilot["results"][1]["metric"]["curve"]
 
 
 @pytest.mark.parametrize(("offset", "known"), [(0, "accuracy"), (4, "AUC")])
@@ -51,8 +53,8 @@ def test_a_loss_stands_beside_a_metric_that_people_know(command, offset, known):
     write_table(300, offset)
     run = command(*ESTIMATE, "--model", "linear", "--cost-per-row", 2, "--json")
     verdict = json.loads(run.out)["verdict"]
-    assert verdict.startswith(f"With your 300 rows, the {known} of linear should be 0.")
-    assert "Another 300 rows would cost 600." in verdict
+    assert verdict.startswith(f"Buy 300 more rows for 600: that should raise the {known} from")
+    assert "nats" not in verdict
     assert run.err.index("First answer") < run.err.index("linear: training")
 
 
@@ -63,7 +65,7 @@ def test_ctrl_c_keeps_the_first_answer_and_any_whole_report(command, has_report)
     Path("stops.py").write_text(STOPPING)
     Path("stop at").write_text("30")
     run = command(*ESTIMATE, "--model", "stops.py:Stops")
-    assert run.status == 130 and "Verdict" in run.out
+    assert run.status == 130 and "With your 200 rows" in run.out
     folder = Path("capacity-report", "unfinished" * has_report)
     assert "only a first, rough answer" in (folder / "report.html").read_text()
     assert load(folder).record.diagnosis.replicates == 1
@@ -73,8 +75,8 @@ def test_ctrl_c_keeps_the_first_answer_and_any_whole_report(command, has_report)
 def test_a_long_run_mentions_the_budget_once(command, monkeypatch):
     write_table(200)
     assert "--budget" not in command(*ESTIMATE, "--model", "knn").err
-    monkeypatch.setattr(measure, "_PACE_SECONDS", 0)
-    monkeypatch.setattr(measure, "_LONG_SECONDS", 0)
+    monkeypatch.setattr(pace, "_PACE_SECONDS", 0)
+    monkeypatch.setattr(pace, "_LONG_SECONDS", 0)
     assert command(*ESTIMATE, "--model", "linear").err.count("--budget") == 1
 
 
@@ -91,7 +93,9 @@ def test_fit_reads_the_intervals_of_our_own_curve(command, metric):
     run = command("fit", "capacity-report/curve.csv", "--metric", metric, "--json")
     for entry in json.loads(run.out)["results"]:
         top, saved = entry["metric"]["curve"][-1], load("capacity-report", entry["model"])
-        assert [*top.values()][1:] == pytest.approx(saved.metric(metric).measured, rel=1e-3)
+        value, low, high = saved.metric(metric).measured
+        assert top["value"] == pytest.approx(value)
+        assert value - top["low"] == pytest.approx(max(value - low, high - value), rel=1e-3)
 
 
 @pytest.mark.parametrize(

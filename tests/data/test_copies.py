@@ -17,7 +17,9 @@ X, COINS = RNG.normal(size=(300, 4))[RECORD], RNG.integers(0, 2, 300)[RECORD]
 
 
 def groups_of(x, y, classify=True, **options):
-    return as_dataset(x, y, classify, independent=False, **options).groups
+    return as_dataset(
+        x, y, "classification" if classify else "regression", independent=False, **options
+    ).groups
 
 
 @pytest.mark.parametrize(

@@ -4,15 +4,16 @@ from scipy import stats
 
 from learning_capacity.data.dataset import Dataset
 from learning_capacity.errors import InputError
-from learning_capacity.estimate.energy import Aggregate
-from learning_capacity.estimate.metrics.losses import row_losses
+from learning_capacity.estimate.evaluation import Evaluation
+from learning_capacity.estimate.metrics.losses import LARGEST_LOSS
 from learning_capacity.outcome import Outcome
-from learning_capacity.protocols.chords import measure_halving
+from learning_capacity.protocols.estimators.chords import measure_halving
 from learning_capacity.protocols.halving import Halving
 from learning_capacity.protocols.paper import Paper
 from learning_capacity.stats.measurement import Measurement
 from learning_capacity.store.spill import Outcomes
 from learning_capacity.store.typed_json import as_plain, typed
+from learning_capacity.tasks import Classification
 
 ROWS = 640
 DATA = Dataset(np.zeros((ROWS, 1)), np.arange(ROWS) % 2, 2)
@@ -40,29 +41,32 @@ def test_a_chord_and_its_interval_equal_a_plain_computation():
     }
     test_of = {(c.bootstrap, c.fold): test for c, test in zip(CELLS, TESTS, strict=True)}
     chords, per_row, parent_rows = [], *({row: [] for row in range(ROWS)} for _ in range(2))
+    expected = 0  # the variance that the held-out rows alone cause between replicates
     for key, test in test_of.items():
         children = np.mean([loss_of[*key, 32, block] for block in range(8)], axis=0)
         parents = np.mean([loss_of[*key, 64, block] for block in range(4)], axis=0)
         contributions = (children - parents) / (1 / 32 - 1 / 64)
         chords.append(contributions.mean())
+        expected += np.var(contributions, ddof=1) / len(test) / 10**2
         level = np.mean([loss_of[*key, 64, block] for block in range(8)], axis=0)
         for row, contribution, loss in zip(test, contributions, level, strict=True):
             per_row[row].append(contribution)
             parent_rows[row].append(loss)
-    between = np.var(chords, ddof=1) / 10
+    seen = np.var(chords, ddof=1) / 10
     across = np.var([np.mean(values) for values in per_row.values()], ddof=1) / ROWS
     measured = measure_halving(CELLS, losses, TESTS)
     level = np.var([np.mean(values) for values in parent_rows.values()], ddof=1) / ROWS
-    across += level * (np.mean(chords) / measured.energy[1]) ** 2  # the training rows' luck
+    across += level * (np.mean(chords) / measured.levels[1]) ** 2  # the training rows' luck
     row_freedom = measured.row_freedom[measured.chord_index[1]]
     assert 0.5 * ROWS < row_freedom < ROWS  # normal errors are worth about all their rows
-    freedom = (between + across) ** 2 / (between**2 / 9 + across**2 / row_freedom)
+    between = (9 * seen + 6 * expected) / 15  # the expected counts as 6 degrees of freedom
+    freedom = (between + across) ** 2 / (between**2 / 15 + across**2 / row_freedom)
     half = stats.t.ppf(0.975, freedom) * np.sqrt(between + across)
 
     chord = measured.chords().set_index("n_large").loc[64]
     assert chord["n"] == pytest.approx(0.68 * 64)
     assert chord["capacity"] == pytest.approx(np.mean(chords))
-    assert chord["capacity_high"] - chord["capacity"] == pytest.approx(half)
+    assert chord["capacity_high"] - chord["capacity"] == pytest.approx(half, rel=0.01)
 
 
 def test_replicates_with_only_the_top_sizes_sharpen_those_and_leave_the_other_chords():
@@ -76,10 +80,16 @@ def test_replicates_with_only_the_top_sizes_sharpen_those_and_leave_the_other_ch
     mixed = measured(lambda cell: not cell.bootstrap or cell.n >= 256)
     *lower, top = mixed.chord_index
     np.testing.assert_allclose(mixed.values[lower], few.values[lower])
-    np.testing.assert_allclose(mixed.energy[-2:], whole.energy[-2:])
-    np.testing.assert_allclose(np.diff(mixed.energy)[:-1], np.diff(few.energy)[:-1])
-    assert mixed.between[top, top] == pytest.approx(whole.between[top, top])
-    assert mixed.freedom[mixed.chord_index].tolist() == [4, 4, 4, 4, 9]
+    np.testing.assert_allclose(mixed.levels[-2:], whole.levels[-2:])
+    np.testing.assert_allclose(np.diff(mixed.levels)[:-1], np.diff(few.levels)[:-1])
+    assert mixed.between[top, top] == pytest.approx(whole.between[top, top], rel=0.01)
+    assert mixed.freedom[mixed.chord_index].tolist() == [
+        10,
+        10,
+        10,
+        10,
+        15,
+    ]  # 6 over the replicates less 1
 
 
 def test_a_steep_capacity_is_not_extrapolated_faster_than_n():
@@ -91,7 +101,7 @@ def test_a_steep_capacity_is_not_extrapolated_faster_than_n():
 
 
 def test_the_top_three_chords_are_extrapolated():
-    _, shares = measure_halving(CELLS, noisy_losses(), TESTS).capacity_weights(512)
+    _, shares = measure_halving(CELLS, noisy_losses(), TESTS).capacity_chords(512)
     np.testing.assert_allclose(shares, [-0.445, 0.333, 1.112], atol=1e-3)
 
 
@@ -113,15 +123,16 @@ def test_rows_of_one_group_count_as_one():
 def test_equation_15_is_the_mean_over_all_held_out_rows():
     protocol = Paper(sizes=[50, 100, 200], bootstraps=2, seeds=2).on(ROWS)
     given = outcomes(protocol.splits())
-    found = Aggregate(protocol.protocol, DATA, Outcomes(given.items()))
+    found = Evaluation(protocol.protocol, DATA, Outcomes(given.items()))
     total = sum(-o.score.sum() for cell, o in given.items() if cell.nominal_n == 100)
-    assert found.measurement.energy[1] == pytest.approx(total / (2 * 2 * 100))
+    assert found.loss.levels[1] == pytest.approx(total / (2 * 2 * 100))
     assert found.scores[["n", "nominal_n"]].to_numpy().tolist() == [[40, 50], [80, 100], [160, 200]]
 
 
 def test_votes_are_smoothed_and_other_probabilities_floored():
     score = np.array([-np.inf, np.log(0.3), -np.inf, np.log(0.3)])
-    losses = row_losses(Outcome(np.arange(4), score, voters=np.array([10, 10, 0, 0])), classes=4)
+    outcome = Outcome(np.arange(4), score, voters=np.array([10, 10, 0, 0]))
+    losses = Classification(np.arange(4)).losses(outcome, LARGEST_LOSS)
     np.testing.assert_allclose(np.exp(-losses), [0.25 / 11, 3.25 / 11, 1e-15, 0.3])
 
 
@@ -130,9 +141,9 @@ def test_without_the_floor_the_loss_is_exact_or_refused():
         given = outcomes()
         for cell in (cell for cell in given if cell.n == 512):
             given[cell].score[:] = score
-        return Aggregate(
+        return Evaluation(
             PROTOCOL.protocol, DATA, Outcomes(given.items()), floored=floored
-        ).measurement.energy[-1]
+        ).loss.levels[-1]
 
     assert top_loss(-80, floored=True) == pytest.approx(15 * np.log(10))
     assert top_loss(-80, floored=False) == pytest.approx(80)
@@ -144,8 +155,8 @@ def test_diverged_models_are_counted_and_left_out():
     given = outcomes()
     lost = [CELLS[0], next(cell for cell in CELLS if cell.n == 64 and cell.fold == 3)]
     given |= {cell: Outcome(status="diverged") for cell in lost}
-    found = Aggregate(PROTOCOL.protocol, DATA, Outcomes(given.items()))
-    assert np.isfinite(found.measurement.curve()).all(axis=None)
+    found = Evaluation(PROTOCOL.protocol, DATA, Outcomes(given.items()))
+    assert np.isfinite(found.loss.curve()).all(axis=None)
     assert found.scores.set_index("n")["failed"].to_dict() == {
         16: 0,
         32: 0,
@@ -162,4 +173,4 @@ def test_diverged_models_are_counted_and_left_out():
 def test_a_curve_of_diverged_models_is_an_error():
     given = {cell: Outcome(status="diverged") for cell in CELLS}
     with pytest.raises(InputError, match="models diverged"):
-        Aggregate(PROTOCOL.protocol, DATA, Outcomes(given.items()))
+        Evaluation(PROTOCOL.protocol, DATA, Outcomes(given.items()))

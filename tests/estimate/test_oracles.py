@@ -9,9 +9,9 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from benchmarks import accuracy
 from learning_capacity import estimate_capacity
-from learning_capacity.estimate.regime import find_regime
-from learning_capacity.protocols.chords import measure_halving
+from learning_capacity.protocols.estimators.chords import measure_halving
 from learning_capacity.protocols.halving import Halving
+from learning_capacity.stats.regime import find_regime
 
 
 @pytest.fixture

@@ -1,8 +1,12 @@
 import numpy as np
 import pytest
 
-from learning_capacity.estimate.screening import heavy_tails, too_few_groups
-from learning_capacity.stats.pooling import Replicate
+from learning_capacity.protocols.estimators.chords import Chords
+from learning_capacity.tasks import Regression
+
+
+def too_few_groups(groups):
+    return Chords(groups).warnings()
 
 
 @pytest.mark.parametrize(
@@ -10,8 +14,8 @@ from learning_capacity.stats.pooling import Replicate
     [(100, 1e9, 0, 0.02), (300, 1e9, 0, 0.03), (2000, 1e9, 0, 0), (2000, 3, 0.85, 1)],
 )
 def test_heavy_tails_warn_and_normal_errors_do_not(rows, freedom, least, most):
-    errors = np.random.default_rng(0).standard_t(freedom, (200, 1, rows))
-    warned = [bool(heavy_tails([Replicate(np.arange(rows), own**2)], 0)) for own in errors]
+    errors = np.random.default_rng(0).standard_t(freedom, (200, rows))
+    warned = [bool(Regression().loss_warnings(sample**2)) for sample in errors]
     assert least <= np.mean(warned) <= most
 
 

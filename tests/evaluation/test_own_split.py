@@ -112,7 +112,7 @@ def test_a_few_test_rows_without_a_mistake_prove_little():
     options = QUIET | {"test": (x[300:], y[300:]), "metric": "accuracy", "replicates": 2}
     result = estimate_capacity(KNeighborsClassifier(), x[:300], y[:300], **options)
     assert result.metric().measured.low == pytest.approx(0.89, abs=0.02)
-    assert "Only 20 rows are held out" in result.advice and result.metric().chance(0.99, 300) < 0.7
+    assert "only 20 rows are held out" in result.advice and result.metric().chance(0.99, 300) < 0.7
 
 
 def test_test_labels_that_no_training_row_has():

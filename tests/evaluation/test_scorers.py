@@ -37,7 +37,7 @@ def at_the_top(result, asked):
     """Before any correction for small samples."""
     found = result.models
     outcome = found.outcomes[max(found.kept)]
-    return found.parts(found.metric_for(asked)[1], outcome, is_corrected=False).mean()
+    return found.parts(found.find_metric(asked)[1], outcome, is_corrected=False).mean()
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -202,3 +202,30 @@ def test_a_classifier_without_probabilities_serves_the_metrics_that_need_none():
     with pytest.raises(InputError, match="no predict_proba"):
         with_test_set(RidgeClassifier(), TASKS["four classes"][1], metric="roc_auc")
     assert with_test_set(NearestCentroid(), y, metric="mcc").metric().measured.value > 0.4
+
+
+def test_a_scorer_by_name_sees_labels_that_are_numbers():
+    grades = 25 * TASKS["four classes"][1]
+    expected = metrics.mean_absolute_error(
+        grades[120:], GaussianNB().fit(X[:120], grades[:120]).predict(X[120:])
+    )
+    result = with_test_set(GaussianNB(), grades, metric="neg_mean_absolute_error")
+    assert result.metric().measured.value == pytest.approx(-expected)
+
+
+@pytest.mark.parametrize("labels", [(0, 1), (3, 7), ("no", "yes")])
+def test_the_hinge_loss_scores_the_decision_function(labels):
+    y = np.array(labels)[TASKS["two classes"][1]]
+    decisions = RidgeClassifier().fit(X[:120], y[:120]).decision_function(X[120:])
+    result = with_test_set(RidgeClassifier(), y, metric=metrics.hinge_loss)
+    assert result.metric().measured.value == pytest.approx(metrics.hinge_loss(y[120:], decisions))
+
+
+@pytest.mark.parametrize(
+    ("metric", "classes", "remedy"),
+    [("calibrated_loss", 201, "Use log_loss"), ("top_k_accuracy", 30, "Use log_loss, roc_auc")],
+)
+def test_too_many_classes_are_refused_before_any_training(metric, classes, remedy):
+    y = np.arange(1005) % classes
+    with pytest.raises(InputError, match=remedy):
+        estimate_capacity(Untrainable(), y[:, None], y, metric=metric, **QUIET)

@@ -11,13 +11,14 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from learning_capacity.data.dataset import Dataset
 from learning_capacity.errors import InputError
-from learning_capacity.estimate.metrics.losses import row_losses
+from learning_capacity.estimate.metrics.losses import LARGEST_LOSS
 from learning_capacity.learners.scikit.named import NAMED_MODELS, build_model
 from learning_capacity.learners.scikit.preprocess import TableEncoder
 from learning_capacity.learners.user_model import Model
 from learning_capacity.measure.cells import Cells
-from learning_capacity.protocols.base import Cell, Split
+from learning_capacity.protocols.cell import Cell, Split
 from learning_capacity.store.source_files import Source, source_digest
+from learning_capacity.tasks import Classification
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -57,7 +58,7 @@ def test_named_models_accept_a_single_class(table, name):
     cells = Cells(Model(model=name).learner(data), data)
     (outcome,) = cells.obtain([split], n_jobs=1).values()
     assert outcome.right.tolist() == [row != 310 for row in split.test]
-    assert np.isfinite(row_losses(outcome, 2)).all()
+    assert np.isfinite(Classification(np.arange(2)).losses(outcome, LARGEST_LOSS)).all()
 
 
 def test_ctrl_c_does_not_leave_a_half_trained_mlp(table, monkeypatch):

@@ -13,10 +13,11 @@ import pytest
 from support import kind_of
 
 from learning_capacity.data.dataset import Dataset
-from learning_capacity.estimate.metrics.losses import row_losses
+from learning_capacity.estimate.metrics.losses import LARGEST_LOSS
 from learning_capacity.learners.scikit.named import NAMED_MODELS
 from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.halving import Halving
+from learning_capacity.tasks import Classification
 
 RECORD = Path(__file__).with_name("training_results.json")
 RECIPE = {
@@ -48,7 +49,7 @@ def result(name):
     cells = Cells(kind_of(SPECS[name]).learner(data, "cpu"), data)
     splits = protocol.splits(protocol.cells[:1])
     (outcome,), (key,) = cells.obtain(splits, n_jobs=1).values(), cells.keys(splits, cells.study)
-    losses = row_losses(outcome, 3)[:4].round(5).tolist()
+    losses = Classification(np.arange(3)).losses(outcome, LARGEST_LOSS)[:4].round(5).tolist()
     return str(cells.learner.version), {"key": key, "losses": losses}
 
 

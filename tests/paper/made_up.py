@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from learning_capacity.estimate.laws.fit_result import TabulatedFit
-from learning_capacity.estimate.unpaired import measure_unpaired
 from learning_capacity.results.fits import Fits
 from learning_capacity.results.record import CurveRecord
 from learning_capacity.stats.interval import COLUMNS
+from learning_capacity.stats.unpaired import measure_unpaired
 from learning_capacity.studies.numbers import Curve, Numbers
 from learning_capacity.studies.setups import CurveSetup
 

@@ -107,7 +107,7 @@ def test_wider_limits_on_the_sigmoid_hardly_move_c(monkeypatch):
     bounded = [curve for curve in curves if curve.as_printed and curve.sigmoid.bound]
     assert bounded
     for curve in (curve for curve in bounded if not curve.is_borrowed):
-        n, energy = curve.measurement.n.astype(float), curve.measurement.energy
+        n, energy = curve.measurement.n.astype(float), curve.measurement.levels
         *shape, _ = sigmoid.fit_sigmoid(n, energy, weighted=False).parameters.values()
         wider = curve.stretch * sigmoid.sigmoid_capacity(n[-1], *shape)
         assert wider == pytest.approx(curve.at(curve.top, "capacity").value, rel=0.02)

@@ -11,7 +11,7 @@ from learning_capacity.studies.paper.memorisation import run_memorisation
 def test_random_labels_are_known_only_on_the_rows_that_leaked():
     rng = np.random.default_rng(0)
     data = as_dataset(
-        rng.normal(size=(600, 200)).astype("float32"), rng.integers(2, size=600), True
+        rng.normal(size=(600, 200)).astype("float32"), rng.integers(2, size=600), "classification"
     )
     network = LEARNERS["fc"](kind="fc", hidden=[50], lr=0.05)
     settings = Memorisation(dataset="", learner="", size=600, epochs=30)

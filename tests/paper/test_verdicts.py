@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from paper.made_up import SIZES, changed, curve, law, named, numbers_of, sweep
 
-from learning_capacity.estimate.advice.diagnosis import Diagnosis
+from learning_capacity.estimate.diagnosis import Diagnosis
 from learning_capacity.studies.evidence import WORDS, Claim, Evidence
 from learning_capacity.studies.numbers import Run
 from learning_capacity.studies.paper.readings import reading_table

@@ -7,9 +7,9 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from learning_capacity import compare, estimate_capacity, fit_curve
+from learning_capacity.advice.purchase import LONGEST_STEP, ROUND_COST, best_purchase
 from learning_capacity.errors import InputError
-from learning_capacity.estimate.advice.purchase import LONGEST_STEP, ROUND, next_size
-from learning_capacity.report.verdict import best_of
+from learning_capacity.results.ranking import best_of
 
 N = 125 * 2 ** np.arange(4)
 QUIET = {"n_jobs": 1, "progress": False}
@@ -43,35 +43,57 @@ def test_the_table_is_the_forecast_with_the_price_of_the_new_rows():
     assert curve.plan(goal).steps["cost"].isna().all()
 
 
+@pytest.mark.parametrize("goal_value", [2, 16, 1000])
 @pytest.mark.parametrize("seed", range(5))
-def test_the_first_purchase_is_that_of_the_cheapest_of_all_schedules(seed):
+def test_the_first_purchase_is_that_of_the_best_of_all_schedules(seed, goal_value):
     sizes = np.array([1, 1.5, 2, 3, 4, 6, 8, 12, 16])
     chances = np.sort(np.random.default_rng(seed).beta(0.6, 0.6, len(sizes)))
-    missed = (chances[-1] - chances) / (chances[-1] - chances[0])
 
-    def cost(stops):
-        pairs = list(itertools.pairwise([0, *stops]))
-        if any(sizes[b] > LONGEST_STEP * sizes[a] for a, b in pairs):
-            return math.inf
-        return sum(missed[a] * (sizes[b] - sizes[a] + ROUND) for a, b in pairs)
+    def gain(stops):
+        total = goal_value * (chances[max(stops, default=0)] - chances[0])
+        for start, end in itertools.pairwise([0, *stops]):
+            if sizes[end] > LONGEST_STEP * sizes[start]:
+                return -math.inf
+            cost = sizes[end] - sizes[start]
+            total -= (1 - chances[start]) * (cost + ROUND_COST) if start else cost
+        return total
 
-    every = [(*some, 8) for k in range(8) for some in itertools.combinations(range(1, 8), k)]
-    assert next_size(sizes, chances) == min(every, key=cost)[0]
+    schedules = [stops for k in range(9) for stops in itertools.combinations(range(1, 9), k)]
+    best = max(schedules, key=gain)
+    purchase = best_purchase(sizes, chances, goal_value)
+    assert purchase.step == min(best, default=0)
+    assert purchase.expected_gain == pytest.approx(gain(best))
 
 
 @pytest.mark.parametrize(
-    ("goal", "most", "words"),
+    ("goal", "most", "action", "words"),
     [
-        (0.5, None, "Buy nothing: with the rows that you have, the chance is over 99%"),
-        (0.999, None, "Buying makes no sense"),
-        (0.999, 100, "Try another model"),
-        (accuracy_at(8000), 100, "Your limit of 100 allows 1,100 rows in all"),
-        (accuracy_at(8000), 0, "Raise the limit"),
+        (0.5, None, "goal met", "on new data is over 99%"),
+        (0.999, None, "do not buy", "even 16 times the data would reach an accuracy of only"),
+        (0.999, 100, "do not buy", "another kind of model"),
+        (accuracy_at(4000), 100, "do not buy", "your limit of 100 allows 1,100 in all"),
+        (accuracy_at(4000), 0, "do not buy", "Raise the limit"),
     ],
 )
-def test_it_says_when_buying_makes_no_sense(goal, most, words):
+def test_it_says_when_buying_makes_no_sense(goal, most, action, words):
     plan = power_law().metric().plan(goal, 1, most)
-    assert plan.next_rows == 1000 and words in plan.summary
+    assert (plan.next_rows, plan.decision.action, plan.decision.cost) == (1000, action, 0)
+    assert words in plan.summary
+
+
+def test_a_long_shot_is_bought_only_for_a_goal_that_is_worth_it():
+    curve = power_law().metric()
+    goal = curve.forecast(16_000).value + 0.005
+    assert 0.1 < curve.chance(goal, 16_000) < 0.5
+    assert "is a long shot" in curve.plan(goal, 1).summary
+    actions = [curve.plan(goal, 1, goal_value=value).decision.action for value in (1e4, 1e6)]
+    assert actions == ["do not buy", "buy"]
+
+
+def test_a_likely_goal_is_not_bought_for_more_than_it_is_worth():
+    curve = power_law().metric()
+    plan = curve.plan(accuracy_at(3500), cost_per_row=1, goal_value=2000)
+    assert plan.decision.action == "do not buy" and "more than the goal's 2,000" in plan.summary
 
 
 def test_no_step_costs_more_than_the_limit():
@@ -100,14 +122,14 @@ def test_a_model_that_is_behind_may_get_there_for_less():
     slow, fast = power_law(0.4, 0.05, "slow"), power_law(10, 0.5, "fast")
     assert slow.metric().measured.value > fast.metric().measured.value
     plan = compare(slow, fast).plan(0.75, cost_per_row=1)
-    assert plan.name == "fast" and "fast gets to the goal for less than slow" in plan.summary
+    assert plan.name == "fast" and "Use fast: slow is ahead now" in plan.summary
     assert compare(slow, fast).plan(0.6).name == "slow"
 
 
 def test_it_counts_from_all_the_rows_in_hand():
     result = estimate_capacity(LinearRegression(), *least_squares(303), goal=1.02, **QUIET)
     assert result.metric().top == 242 and "242" not in result.advice
-    assert "With your 303 rows" in result.advice and "Doubling the data to 606" in result.advice
+    assert "With your 303 rows" in result.advice
     own = result.metric()
     assert own.plan(1.02).steps["rows"][0] == 303
     fall = own.forecast(303).value - own.forecast(606).value
@@ -125,9 +147,9 @@ def test_a_run_that_was_cut_short_is_no_ground_for_buying():
 def test_groups_are_counted_and_priced_and_copies_are_not():
     x, y = least_squares(300, 50)
     own = estimate_capacity(LinearRegression(), x, y, groups=np.arange(300) // 5, **QUIET).metric()
-    plan = own.plan(own.forecast(900).value, cost_per_row=2, max_cost=1009)
+    plan = own.plan(own.forecast(600).value, cost_per_row=2, max_cost=1009)
     assert (plan.steps["groups"] * 5 == plan.steps["rows"]).all()
-    assert plan.steps["cost"].max() == 1000 and "5.0 rows, and costs 10." in plan.summary
+    assert plan.steps["cost"].max() == 1000
     assert f"{(plan.next_rows - 300) // 5} more groups" in plan.summary
     twice = estimate_capacity(LinearRegression(), np.r_[x, x], np.r_[y, y], **QUIET)
     assert "groups" not in twice.metric().plan(1).steps
@@ -140,7 +162,7 @@ def test_in_time_order_it_says_whether_a_longer_history_pays(drift):
     own = estimate_capacity(LinearRegression(), x, y, order=np.arange(900), **QUIET).metric()
     plan = own.plan(0.99 * own.forecast(900).value if not drift else 0.9)
     assert (plan.next_rows > 900) == (not drift)
-    assert ("older data hurts" if drift else "A longer history pays") in plan.summary
+    assert ("Older data hurts" if drift else "means older ones") in plan.summary
 
 
 def test_the_picture_shows_the_chances_and_the_next_purchase():

@@ -15,13 +15,14 @@ from sklearn.model_selection import FixedThresholdClassifier
 
 from learning_capacity import estimate_capacity
 from learning_capacity.data.dataset import Dataset
-from learning_capacity.report.folder import FILES, prepare_folder
+from learning_capacity.report.folder import FILES, check_folder
 from learning_capacity.store.folder import read_located
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 RESULTS = {n: json.loads((FIXTURES / f"released-{n}/results.json").read_text()) for n in (1, 2, 3)}
 JUDGED = re.compile(
-    r"_low|_high|\.metric.*(low|high)|\.gain|\.forecast.*value|\.forecast.*(energy|low|high)|\.advice|\.verdict"
+    r"low|high|gain|\.forecast.*(value|energy)|\.present\.value|\.goal|\.plan"
+    r"|\.(advice|verdict|finding|threshold|regime)$"
 )
 
 
@@ -116,5 +117,5 @@ def test_a_format_1_store_inside_the_commands_is_found(tmp_path):
 
 @pytest.mark.parametrize("release", [2])
 def test_a_released_report_is_known_for_ours(folder):
-    prepare_folder(folder / "report", FILES)
+    check_folder(folder / "report", FILES)
     assert len({path.name for path in (folder / "report").glob("*.*")} & set(FILES)) == 7

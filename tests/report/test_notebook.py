@@ -29,7 +29,7 @@ def test_the_tutorial_ends_in_a_number_of_labels_and_its_forecast_comes_true(tmp
     shown = [output.data for output in outputs if output.output_type == "execute_result"]
     printed = "".join(output.get("text", "") for output in outputs)
 
-    assert any("The goal, accuracy 0.98" in data.get("text/html", "") for data in shown)
+    assert any("an accuracy of 0.98" in data.get("text/html", "") for data in shown)
     assert sum("image/png" in data for data in shown) == 2  # though nothing imported pyplot
     assert sum(output.output_type == "display_data" for output in outputs) == 2  # progress bars
     assert 0 < int(re.search(r"Label ([\d,]+) more rows", printed)[1].replace(",", "")) < 1200

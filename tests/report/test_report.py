@@ -11,13 +11,14 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from learning_capacity import estimate_capacity, fit_curve
+from learning_capacity.advice.description import describe_curve
+from learning_capacity.cli.terminal import Terminal
 from learning_capacity.errors import InputError
 from learning_capacity.learners.scikit.named import build_model
-from learning_capacity.report.content import Report
 from learning_capacity.report.figures import plot_capacity
-from learning_capacity.report.folder import FILES, SEGMENTS, prepare_folder, write_folder
-from learning_capacity.report.readable import interval
-from learning_capacity.report.terminal import Terminal
+from learning_capacity.report.folder import FILES, SEGMENT_FILES, check_folder, write_folder
+from learning_capacity.report.public import Report
+from learning_capacity.report.text_tables import interval
 from learning_capacity.tables.user_table import load_table
 
 NAMES = {"=1+1": "linear", "<b>$x_$[/red]": "knn"}
@@ -37,11 +38,15 @@ def report(tmp_path_factory):
     pd.DataFrame({"$x_$": x, SCRIPT: range(150), "y": labels}).to_csv(path, index=False)
     table = load_table(path, "y")
     X, y = table.features, table.target
-    results = [
-        estimate_capacity(build_model(kind, X, table.task), X, y, replicates=2, n_jobs=1, name=name)
+    results = {
+        name: estimate_capacity(
+            build_model(kind, X, table.task), X, y, replicates=2, n_jobs=1, name=name
+        )
         for name, kind in NAMES.items()
-    ]
-    return Report(path.name, table.summary, [SCRIPT], results, guards=[SCRIPT])
+    }
+    return Report(
+        source=path.name, summary=table.summary, warnings=[SCRIPT], results=results, guards=[SCRIPT]
+    )
 
 
 @pytest.fixture(scope="module")
@@ -51,9 +56,9 @@ def folder(report, tmp_path_factory):
 
 def test_csv_holds_the_exact_numbers_and_no_formula(report, folder):
     curve = pd.read_csv(folder / "curve.csv", converters={"energy": float, "accuracy": float})
-    assert list(curve["energy"]) == [u for r in report.results for u in r.curve["energy"]]
+    assert list(curve["energy"]) == [u for r in report.results.values() for u in r.curve["energy"]]
     assert list(curve["accuracy"]) == [
-        a for r in report.results for a in r.metric("accuracy").curve["value"]
+        a for r in report.results.values() for a in r.metric("accuracy").curve["value"]
     ]
     for name in ["curve.csv", "cells.csv", "comparison.csv"]:
         assert pd.read_csv(folder / name).iloc[0, 0] == "'=1+1"
@@ -65,22 +70,26 @@ def test_regressions_are_plotted_on_one_scale():
         estimate_capacity(LinearRegression(), x[:, :1], x @ [1, noise], replicates=2, n_jobs=1)
         for noise in (1, 3)
     ]
-    lines = plot_capacity(Report("x", [], [], results)).axes[0].lines
+    lines = (
+        plot_capacity(Report(source="x", summary=[], warnings=[], results=dict(enumerate(results))))
+        .axes[0]
+        .lines
+    )
     ends = [line.get_ydata()[-1] for line in lines if line.get_label() == "LinearRegression"]
     assert ends == pytest.approx([0.5, 0.5 * 3**2])
 
 
 def test_the_terminal_prints_names_as_they_are(report, capsys):
-    Terminal(json=False).show_report(report, None)
+    Terminal(json=False, details=True).show_report(report)
     assert "\n<b>$x_$[/red] (" in capsys.readouterr().out
 
 
 def test_a_new_report_leaves_nothing_of_the_old_one(folder, tmp_path):
     again = shutil.copytree(folder, tmp_path / "again")
-    assert {path.name for path in again.glob("[!.]*")} == set(FILES) - set(SEGMENTS)
+    assert {path.name for path in again.glob("[!.]*")} == set(FILES) - set(SEGMENT_FILES)
     (again / "notes.txt").write_text("mine")
     result = fit_curve([100, 200, 400, 800], [0.7, 0.6, 0.55, 0.53], 0.001)
-    write_folder(Report("other.csv", ["other.csv"], [], [result]), again)
+    result.save(again)
     kept = {"result.json", "report.html", "capacity.png", "curve.csv", "notes.txt"}
     kept |= {"saved.json", "decision.png", "earlier"}  # the first report had fewer rows
     assert {path.name for path in again.glob("[!.]*")} == kept
@@ -98,7 +107,7 @@ def test_a_users_own_file_is_neither_overwritten_nor_deleted(folder, tmp_path, n
     if not has_list:
         (again / ".learning-capacity.json").unlink()
     before, result = contents(again), fit_curve([100, 200, 400, 800], [0.7, 0.6, 0.55, 0.53], 0.001)
-    if name in ("scores.png", "cells.csv", "comparison.csv", *SEGMENTS):  # a curve's has none
+    if name in ("scores.png", "cells.csv", "comparison.csv", *SEGMENT_FILES):  # a curve's has none
         result.save(again)
         assert (again / name).read_text() == "mine"
     else:
@@ -116,7 +125,7 @@ def test_a_report_that_was_edited_is_the_users(folder, tmp_path, has_list):
         (again / ".learning-capacity.json").unlink()
         os.utime(again / "curve.csv", (later := time.time() + 60, later))
     with pytest.raises(InputError, match="has been edited"):
-        prepare_folder(again, FILES)
+        check_folder(again, FILES)
 
 
 def test_a_full_disk_leaves_the_earlier_report_whole(folder, tmp_path):
@@ -147,6 +156,7 @@ def test_rounding_keeps_the_ends_apart(numbers, text):
     assert interval(*numbers) == text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [1100, 375])
 def test_the_page_in_a_browser(report, folder, tmp_path, width):
     sync_api = pytest.importorskip("playwright.sync_api")
@@ -165,16 +175,19 @@ def test_the_page_in_a_browser(report, folder, tmp_path, width):
         assert (requests, complaints) == ([alone.as_uri()], [])
         assert page.title() == "Learning capacity: R&D.csv"
         assert page.locator("script, b").count() == 0
-        assert SCRIPT in page.inner_text("#warnings") and page.inner_text(".guard") == SCRIPT
+        assert SCRIPT in page.inner_text("#warnings") and SCRIPT in page.inner_text("#guards")
         assert "'<b>'" in page.inner_text("#input")
         assert page.locator("img:visible").count() == 1
-        for word in ("nats", "chord", "sigmoid", "votes"):  # but for the loss beside the accuracy
-            assert word not in page.inner_text("main").replace(page.inner_text("#verdict"), "")
+        assert page.inner_text("h1") == report.decision.headline
+        for word in ("nats", "chord", "sigmoid", "votes"):
+            assert word not in page.inner_text("main")
         page.click("summary")
-        assert page.locator("caption").all_inner_texts() == list(NAMES)
-        assert page.locator("#advice p").all_inner_texts() == [r.advice for r in report.results]
-        top = report.results[0].curve.iloc[-1]
-        assert f"{top.energy:.3f} [" in page.locator("table").first.inner_text()
+        assert page.locator("details caption").all_inner_texts() == list(NAMES)
+        assert page.locator("#advice p").all_inner_texts() == [
+            describe_curve(result.metric()) for result in report.results.values()
+        ]
+        top = report.first.curve.iloc[-1]
+        assert f"{top.energy:.3f} [" in page.locator("details table").first.inner_text()
         assert page.evaluate("[...document.images].map(i => i.naturalWidth > 999)") == [True] * 3
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         browser.close()

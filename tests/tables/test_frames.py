@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from learning_capacity.data.own_files import dataset_of
+from learning_capacity.data.table_dataset import dataset_of
 from learning_capacity.errors import InputError
 from learning_capacity.tables.user_table import load_table
 

@@ -27,7 +27,7 @@ ANALYSIS = {"lmfit", "matplotlib", "pydantic", "snakemake", "typer"}
             ],
             {"torch"},
         ),
-        (["api", "cli.estimate", "cli.fit", "workflow.launch.launcher"], {"torch"}),
+        (["advisor.advise", "cli.estimate", "cli.fit", "workflow.launch.launcher"], {"torch"}),
         (["cli"], {"numpy", "pandas", "snakemake"}),  # so that --help answers at once
     ],
 )
@@ -44,7 +44,7 @@ def test_on_windows_a_curve_can_be_fitted_and_the_workflow_says_that_it_cannot_r
     (tmp_path / "curve.csv").write_text("n,loss\n100,0.9\n200,0.7\n400,0.6\n800,0.55\n")
     script = """
 import sys
-import learning_capacity.cli.measure, learning_capacity.report.folder
+import learning_capacity.advisor.advise, learning_capacity.report.folder
 from learning_capacity.cli import main, workflow
 workflow.sys = type("sys", (), {"platform": "win32"})
 main()

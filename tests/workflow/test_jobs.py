@@ -16,7 +16,7 @@ from support import kind_of, prepare
 
 from learning_capacity import estimate_capacity
 from learning_capacity.data.dataset import Dataset, load_prepared
-from learning_capacity.estimate.energy import Aggregate
+from learning_capacity.estimate.evaluation import Evaluation
 from learning_capacity.files import read_json
 from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.halving import Halving
@@ -167,9 +167,11 @@ def test_a_model_that_names_classes_gives_what_the_python_interface_gives(tmp_pa
     data = load_prepared(tmp_path / "manifest.json")
     learner = kind_of({"kind": "model", "model": "skewed:build"}).learner(data)
     halving = Halving(replicates=2)
-    found = Aggregate(halving, data, Cells(learner, data).obtain(halving.on(len(data)).splits(), 1))
+    found = Evaluation(
+        halving, data, Cells(learner, data).obtain(halving.on(len(data)).splits(), 1)
+    )
     expected = estimate_capacity(GaussianNB(priors=[0.85, 0.15]), table[["x"]], y, replicates=2)
-    assert found.measurement.energy[-1] == pytest.approx(expected.curve["energy"].iloc[-1])
+    assert found.loss.levels[-1] == pytest.approx(expected.curve["energy"].iloc[-1])
 
 
 FROM_FITTING = {"aggregate_energy", "fit_capacity", "draw_output"}

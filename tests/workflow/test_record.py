@@ -111,7 +111,7 @@ def test_an_output_that_was_not_asked_for_follows_the_records_numbers(folder):
     config["experiments"]["other"] = config["experiments"]["mine"] | {"learner": "knn"}
     (folder / "mine.yaml").write_text(yaml.safe_dump(config | {"targets": ["other"]}))
     run_to_end(folder)
-    assert "which is your threshold" in (folder / "record/experiments/mine.md").read_text()
+    assert "Your threshold is a gain of 5" in (folder / "record/experiments/mine.md").read_text()
     assert (folder / "record/experiments/other.png").exists()
 
 

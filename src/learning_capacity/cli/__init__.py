@@ -1,15 +1,17 @@
 """The command line. Commands import what they need when they run, so `--help` answers at once."""
 
+from typing import Annotated
+
 import typer
 
 from ..errors import exit_on_bad_input
+from ..origin import __version__
 from .estimate import estimate
 from .fit import fit
 from .verify import verify
 from .workflow import pack, plan, run
 
 app = typer.Typer(
-    help="More data, or another model? Measure the learning capacity C(N) = -N² dU/dN.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -21,6 +23,22 @@ app.command()(run)
 app.command()(plan)
 app.command()(pack)
 app.command()(verify)
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        print(f"learning-capacity {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _global_options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    """More data, or another model? Measure learning curves, and forecast what more rows bring."""
 
 
 def main() -> None:

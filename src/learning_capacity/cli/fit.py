@@ -1,89 +1,68 @@
-"""The command `fit`: from a curve that someone else measured to the advice."""
+"""The command `fit`: the advice for learning curves that someone else measured."""
 
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from .estimate import CostPerRow, Encoding, Forecast, Goal, MaxCost, Metric, Threshold
+from .options import (
+    AsJson,
+    CostPerRow,
+    Details,
+    Encoding,
+    Forecast,
+    Goal,
+    GoalValue,
+    MaxCost,
+    Metric,
+    Threshold,
+)
 
 
 def fit(
-    curve: Annotated[Path, typer.Argument(help="A table of n, loss and optionally stderr.")],
-    forecast: Forecast = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write the plot and the report here.")
-    ] = None,
-    json: Annotated[bool, typer.Option("--json", help="Print one JSON object instead.")] = False,
+    curve: Annotated[
+        Path,
+        Argument(help="A table of training sizes, their losses or scores, and optionally errors."),
+    ],
     metric: Metric = None,
     goal: Goal = None,
     cost_per_row: CostPerRow = None,
     max_cost: MaxCost = None,
+    goal_value: GoalValue = None,
     threshold: Threshold = None,
-    n: Annotated[str | None, typer.Option(metavar="COLUMN", help="The training sizes.")] = None,
+    forecast: Forecast = None,
+    n: Annotated[str | None, Option(metavar="COLUMN", help="The column of training sizes.")] = None,
     value: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The losses or scores.")
+        str | None, Option(metavar="COLUMN", help="The column of losses or scores.")
     ] = None,
     by: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Which curve a row belongs to.")
+        str | None,
+        Option(metavar="COLUMN", help="The column that says which curve a row belongs to."),
     ] = None,
     encoding: Encoding = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write the report and its plots to this folder.")
+    ] = None,
+    details: Details = False,
+    json: AsJson = False,
 ) -> None:
-    """The capacity, forecast and advice for a learning curve that you already have."""
-    import warnings
+    """Get the forecast and the advice for a learning curve that you already have."""
+    from ..advice.prices import Prices
+    from ..advisor.curve_file import advise_on_curves
+    from .terminal import Terminal
 
-    from ..api import fit_curve
-    from ..errors import CapacityWarning, InputError
-    from ..estimate.forecast.forecaster import checked_size
-    from ..estimate.metrics import METRICS
-    from ..report.content import Report
-    from ..report.terminal import Terminal
-    from ..results.plan import Prices
-    from ..tables.curve_file import read_curves
-
-    terminal, prices = Terminal(json), Prices(cost_per_row, max_cost)
-    is_rising = METRICS[metric or "log_loss"].is_rising
-    curves = read_curves(
-        curve, n=n, value=value, by=by, metric=metric, is_rising=is_rising, encoding=encoding
+    terminal = Terminal(json, details)
+    report = advise_on_curves(
+        curve,
+        listener=terminal,
+        prices=Prices(cost_per_row, max_cost, goal_value),
+        forecast=forecast or (),
+        metric=metric,
+        goal=goal,
+        threshold=threshold,
+        n=n,
+        value=value,
+        by=by,
+        encoding=encoding,
     )
-    terminal.warn(curves[0].warnings)
-    results, fit_warnings = [], []
-    for own in curves:
-        whose = f"{own.name}: " if len(curves) > 1 else ""
-        try:
-            with warnings.catch_warnings(action="ignore", category=CapacityWarning):
-                result = fit_curve(
-                    own.n,
-                    own.loss,
-                    own.stderr,
-                    name=own.name,
-                    metric=own.metric,
-                    goal=goal,
-                    threshold=threshold,
-                )
-        except InputError as error:
-            raise InputError(f"{whose}{error}") from error
-        results.append(result)
-        fit_warnings += [whose + warning for warning in result.warnings]
-    sizes = sorted({size for result in results for size in result.scores["n"]})
-    several = f"{len(curves)} curves, " if len(curves) > 1 else ""
-    summary = [
-        f"{curve.name}: {several}{len(sizes):,} sizes, from {sizes[0]:,} to {sizes[-1]:,} rows.",
-        *curves[0].notes,
-    ]
-    report = Report(
-        curve.name,
-        summary,
-        curves[0].warnings + fit_warnings,
-        results,
-        forecast_sizes=[*map(checked_size, forecast or ())],
-        prices=prices,
-    )
-    terminal.show_input(summary, fit_warnings)
-    page = None
-    if out is not None:
-        from ..report.folder import with_checks, write_folder
-
-        report = with_checks(report, out)
-        page = write_folder(report, out, curve)
-    terminal.show_report(report, page)
+    terminal.show_report(report.written_to(out) if out else report)

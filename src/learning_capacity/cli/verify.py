@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .estimate import seconds
+from .options import seconds
 
 if TYPE_CHECKING:
     from ..workflow.record.agreement import Differences
@@ -69,7 +69,7 @@ def verify(
     from ..errors import CapacityWarning
     from ..progress import bar, lines
     from ..workflow.record.verify import Verification
-    from .measure import printing_to_stderr
+    from .streams import printing_to_stderr
 
     if seed is None:
         seed = secrets.randbelow(10**6)

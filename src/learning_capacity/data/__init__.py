@@ -13,8 +13,8 @@ SOURCES: Kinds[type[Source]] = Kinds(
         "openml": "openml:OpenMl",
         "teacher": "embedded:Teacher",
         "bundled": "embedded:Bundled",
-        "npz": "own_files:Npz",
-        "table": "own_files:Table",
+        "npz": "user_files:Npz",
+        "table": "user_files:Table",
     },
 )
 Source.KINDS = SOURCES

@@ -1,49 +1,36 @@
-"""A user's arrays, checked and made into a data set."""
+"""A user's arrays, checked and made into a dataset."""
 
-import reprlib
-from collections.abc import Mapping
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from scipy import sparse
 
 from ..errors import InputError
+from ..tasks import TASKS
+from .containers import as_array, as_features, count_rows, stack
 from .copies import keep_copies_together
-from .dataset import Dataset, codes, is_arrow_frame
-from .own_split import set_folds, splits_of, stacked
+from .dataset import Dataset
+from .per_row import as_targets, group_codes, in_order_of, sample_weights, time_ranks
+from .user_split import cross_validation_splits, set_folds
 
 
-def as_targets(y: Any) -> np.ndarray:
-    targets = _as_array(y)
-    if targets.ndim == 2 and targets.shape[1] == 1:
-        targets = targets[:, 0]
-    if targets.ndim != 1:
-        raise InputError(f"y must hold one target per row, and has shape {targets.shape}.")
-    return targets
+@dataclass(frozen=True)
+class _Rows:
+    """The features and the per-row arguments, in the same order and still as the user has them."""
 
-
-def _as_array(y: Any) -> np.ndarray:
-    array = y.detach().cpu().numpy() if hasattr(y, "detach") else np.asarray(y)
-    if not array.dtype.isnative:  # as FITS and netCDF files give them; pandas and torch refuse it
-        array = array.astype(array.dtype.newbyteorder("="))
-    is_text = isinstance(y, list | tuple) and array.dtype.kind == "U"
-    return np.array(y, dtype=object) if is_text else array  # else a NaN would become "nan"
-
-
-def looks_like_classes(targets: np.ndarray) -> bool:
-    known = pd.Series(targets[~pd.isna(targets)]).infer_objects()
-    if known.dtype.kind not in "fiu":
-        return True
-    return bool((known % 1 == 0).all()) and known.nunique() <= max(2, len(known) ** 0.5)
+    x: Any
+    y: Any
+    groups: Any = None
+    weights: Any = None
+    order: Any = None
 
 
 def as_dataset(
     x: Any,
     y: Any,
-    classify: bool,
+    task: str,
     *,
     groups: Any = None,
     weights: Any = None,
@@ -56,216 +43,145 @@ def as_dataset(
     test_rows: int = 0,
     cv: Any = None,
 ) -> Dataset:
-    """Unless the rows are known to be `independent`, copies among them are kept together.
+    """Check a user's arrays, leave out the rows that have no target, and encode the rest.
 
-    A test set is given apart as `test`, or as the last `test_rows` rows.
+    A test set is given apart as `test=(X_test, y_test)`, or as the last `test_rows` rows. Unless
+    the rows are known to be `independent`, duplicates among them are kept together. For a
+    `semi_supervised` model, the label -1 marks a row as unlabelled.
     """
-    y = in_order_of(x, y, "y")
-    groups, order = in_order_of(x, groups, "groups"), in_order_of(x, order, "order")
-    weights, targets = in_order_of(x, weights, "sample_weight"), as_targets(y)
-    x = _matching(x, targets, "X", "y")
-    if sum(given is not None for given in (test_rows or test, cv, order)) > 1:
+    rows = _matched(_Rows(x, y, groups, weights, order), "X", "y")
+    if sum(option is not None for option in (test_rows or test, cv, order)) > 1:
         raise InputError("A test set, cv and an order each decide the split. Give only one.")
-    if test is not None:
-        if pairwise or not (isinstance(test, tuple | list) and len(test) == 2):
-            raise InputError("test must be (X_test, y_test), for a model that takes features.")
-        x, y, groups, weights, test_rows = _with_test_set(x, y, groups, weights, *test)
-        targets = as_targets(y)
-    rows = len(targets)
-    pairs = [] if cv is None else splits_of(cv, x, targets, groups, classify)
-    if test_rows:
-        pairs = [(np.arange(rows - test_rows), np.arange(rows - test_rows, rows))]
-    if pairwise and getattr(x, "shape", None) != (rows, rows):
-        raise InputError("The model takes a precomputed kernel or distances, so X must be square.")
-    x = np.asarray(x) if pairwise and not sparse.issparse(x) else x
-    data, known = Dataset(x, targets, 0, pairwise=pairwise), ~pd.isna(targets)
-    if blank := rows - known.sum():
-        data.notes.append(f"{blank} of {rows} rows have a blank target and are left out.")
-    if semi_supervised and (unlabelled := pd.Series(targets).isin([-1]).to_numpy()).any():
-        data.unlabelled, known = data.features(np.flatnonzero(unlabelled)), known & ~unlabelled
-        data.notes.append(
-            f"{unlabelled.sum():,} rows have the label -1 and count as unlabelled. They join every "
-            "training set and are never scored, and n counts the labelled rows alone."
-        )
-    kept, data.kept = np.flatnonzero(known), known
-    data.index = x.index if isinstance(x, pd.Series | pd.DataFrame) else None
-    data.test_rows = int(known[rows - test_rows :].sum())
-    data.x, targets = data.features(kept) if len(kept) < rows else x, targets[kept]
-    if len(pd.unique(targets)) < 2:
-        raise InputError(
-            "The target has fewer than two distinct values: there is nothing to learn."
-        )
-    if groups is not None:
-        data.groups = codes(_per_row(groups, "groups", rows, kept))
-    if weights is not None:
-        data.weights = _as_weights(_per_row(weights, "sample_weight", rows, kept))
-    elif weight_scores_only:
+    if weight_scores_only and weights is None:
         raise InputError(
             "There are no weights for the scores. Give some, or leave that option out."
         )
+    if test is not None:
+        if pairwise or not (isinstance(test, tuple | list) and len(test) == 2):
+            raise InputError("test must be (X_test, y_test), for a model that takes features.")
+        test_set = _matched(_Rows(*test), "X_test", "y_test")
+        test_rows = count_rows(test_set.x)
+        rows = _with_test_set(rows, test_set)
+
+    targets = as_targets(rows.y)
+    splits = []
+    if cv is not None:
+        splits = cross_validation_splits(cv, rows.x, targets, rows.groups, TASKS[task])
+    if test_rows:
+        everything = np.arange(len(targets))
+        splits = [(everything[:-test_rows], everything[-test_rows:])]
+
+    data = _labelled_rows(rows, targets, pairwise, semi_supervised)
+    assert data.kept is not None
+    data.test_rows = int(data.kept[len(targets) - test_rows :].sum())
     data.weight_scores_only = weight_scores_only
-    if order is not None:
-        data.order = _as_ranks(_per_row(_by_category(order), "order", rows, kept))
-    if classify:
-        data.y, data.labels = _as_classes(targets)
-        data.classes, targets = len(data.labels), data.labels[data.y]
-    else:
-        data.y = _numbers(targets)
-        targets = targets if targets.dtype.kind in "fiu" else data.y
-    data.given = targets.reshape(-1, *_as_array(y).shape[1:])
-    if isinstance(y, pd.Series):
-        data.given = pd.Series(data.given, y.index[kept], name=y.name)
-    elif isinstance(y, pd.DataFrame):
-        data.given = pd.DataFrame(data.given, y.index[kept], y.columns)
+    if rows.groups is not None:
+        data.groups = group_codes(rows.groups, data.kept)
+    if rows.weights is not None:
+        data.weights = sample_weights(rows.weights, data.kept)
+    if rows.order is not None:
+        data.order = time_ranks(rows.order, data.kept)
+    _encode_targets(data, task, rows.y)
     if not independent:
         keep_copies_together(data)
-    set_folds(data, pairs)
+    set_folds(data, splits)
     return data
 
 
-def _with_test_set(x: Any, y: Any, groups: Any, weights: Any, x_test: Any, y_test: Any) -> tuple:
-    """The first four with the test rows after their own, and the number of those."""
-    own, more = as_targets(y), as_targets(in_order_of(x_test, y_test, "y_test"))
-    if not len(more):
+def _matched(rows: _Rows, x_name: str, y_name: str) -> _Rows:
+    """Put everything in the order of X, and check that X has a row for each target."""
+    y = in_order_of(rows.x, rows.y, y_name)
+    target_count = len(as_targets(y))
+    x = as_features(rows.x, target_count)
+    if count_rows(x) != target_count:
+        raise InputError(
+            f"{x_name} has {count_rows(x)} rows but {y_name} has {target_count}. They must match."
+        )
+    return _Rows(
+        x=x,
+        y=y,
+        groups=in_order_of(x, rows.groups, "groups"),
+        weights=in_order_of(x, rows.weights, "sample_weight"),
+        order=in_order_of(x, rows.order, "order"),
+    )
+
+
+def _with_test_set(rows: _Rows, test_set: _Rows) -> _Rows:
+    """Append the test rows. Groups and weights that do not cover them are extended."""
+    train_targets = as_targets(rows.y)
+    test_targets = as_targets(test_set.y)
+    if not len(test_targets):
         raise InputError("The test set is empty. Give it rows, or leave it out.")
-    x, both = stacked(x, _matching(x_test, more, "X_test", "y_test")), stacked(own, more)
-    if groups is not None and len(groups) == len(own):  # each test row is a new group
-        known = codes(_per_row(groups, "groups", len(own), slice(None)))
-        groups = np.r_[known, -1 - np.arange(len(more))]
-    if weights is not None and len(weights) == len(own):
-        weights = np.r_[_as_array(weights), np.full(len(more), np.mean(weights))]
-    if isinstance(y, pd.Series):
-        y = pd.Series(both, x.index if hasattr(x, "iloc") else None, name=y.name)
-    else:
-        y = both.reshape(-1, *_as_array(y).shape[1:])
-    return x, y, groups, weights, len(more)
-
-
-def _matching(x: Any, targets: np.ndarray, *names: str) -> Any:
-    if (rows := _count_rows(x := _as_features(x, len(targets)))) != len(targets):
-        raise InputError(
-            f"{names[0]} has {rows} rows but {names[1]} has {len(targets)}. They must match."
-        )
-    return x
-
-
-def in_order_of(x: Any, values: Any, name: str) -> Any:
-    """A Series whose index is that of X in another order is read by that index."""
-    if not all(isinstance(each, pd.Series | pd.DataFrame) for each in (x, values)):
-        return values
-    own, numbers = values.index, pd.RangeIndex(len(values))
-    if own.equals(x.index) or len(own) != len(x) or not own.isin(x.index).all():
-        return values
-    if own.equals(numbers) or x.index.equals(numbers) or not (own.is_unique and x.index.is_unique):
-        raise InputError(
-            f"X and {name} have the same index in another order. To pair their rows by it, pass "
-            f"{name}.loc[X.index]; to pair them by their places, pass {name}.to_numpy()."
-        )
-    return values.loc[x.index]
-
-
-def _by_category(order: Any) -> Any:
-    """An ordered category says which of its values come first."""
-    if isinstance(order, pa.Array | pa.ChunkedArray) or hasattr(order, "to_arrow"):
-        order = (order.to_arrow() if hasattr(order, "to_arrow") else order).to_pandas()
-    order = order.squeeze("columns") if isinstance(order, pd.DataFrame) else order
-    if getattr(getattr(order, "dtype", None), "ordered", False):
-        places = pd.Categorical(order).codes
-        return np.where(places < 0, np.nan, places)
-    return order
-
-
-def _count_rows(x: Any) -> int:
-    if isinstance(x, dict | tuple):
-        counts = {_count_rows(part) for part in (x.values() if isinstance(x, dict) else x)}
-        if len(counts) != 1:
-            raise InputError(f"The inputs in X have {sorted(counts)} rows. They must match.")
-        return counts.pop()
-    return x.shape[0] if hasattr(x, "shape") else len(x)
-
-
-def _as_features(x: Any, rows: int) -> Any:
-    """A dictionary holds several inputs, and so does a tuple with fewer parts than rows."""
-    if isinstance(x, Mapping):
-        return {name: _as_features(part, rows) for name, part in x.items()}
-    if isinstance(x, tuple) and 0 < len(x) < rows and _has_rows(x[0], rows):
-        return tuple(_as_features(part, rows) for part in x)
-    if sparse.issparse(x):
-        return x.tocsr()
-    if isinstance(x, pd.DataFrame | pd.Series) or is_arrow_frame(x):
-        return x
-    if isinstance(x, list | tuple):
-        return _from_list(list(x))
-    has_rows = hasattr(x, "__len__") and hasattr(x, "__getitem__")
-    if has_rows and not (hasattr(x, "__array__") or isinstance(x, str | bytes | range)):
-        return x
-    if not (array := _as_array(x)).shape:
-        raise InputError(f"X must hold one row of features per target, not {reprlib.repr(x)}.")
-    return array
-
-
-def _has_rows(x: Any, rows: int) -> bool:
-    return getattr(x, "shape", ())[:1] == (rows,) or (isinstance(x, list) and len(x) == rows)
-
-
-def _per_row(values: Any, name: str, rows: int, kept: Any) -> np.ndarray:
-    array = _as_array(values)
-    if not array.shape:
-        raise InputError(f"{name} must hold one value per row, such as a column, not {values!r}.")
-    if array.shape[1:] not in [(), (1,)]:
-        raise InputError(f"{name} must hold one value per row. Join its columns into one.")
-    if len(array) != rows:
-        raise InputError(f"X has {rows} rows but {name} has {len(array)}. They must match.")
-    if blank := pd.isna(array := array.reshape(rows)[kept]).sum():
-        raise InputError(f"{name} is blank in {blank} rows. Give each row a value.")
-    return array
-
-
-def _as_weights(values: np.ndarray) -> np.ndarray:
-    weights = pd.to_numeric(values, errors="coerce").astype(float)
-    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-        raise InputError("sample_weight must hold finite numbers from 0 up, and not only 0.")
-    return weights
-
-
-def _as_ranks(values: np.ndarray) -> np.ndarray:
-    times = pd.Series(values).infer_objects()
-    if isinstance(times.iloc[0], str):  # 10/1/2024 would sort before 2/1/2024
-        raise InputError("order holds text. Give numbers or dates, as pandas.to_datetime makes.")
-    return pd.factorize(times, sort=True)[0]
-
-
-def _as_classes(targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Codes in order of appearance, which renaming the labels cannot change, and the labels."""
-    y, labels = pd.factorize(targets)
-    if len(labels) > max(20, len(y) // 2):
-        raise InputError(
-            f"The target has {len(labels)} classes in {len(y)} rows. If it is a quantity, use a "
-            'regressor and task="regression".'
-        )
-    return y.astype(np.int64), pd.Series(labels).infer_objects().to_numpy()
-
-
-def _from_list(items: list[Any]) -> Any:
-    """Rows of numbers become an array; texts and dicts stay a list, for a Pipeline to read."""
-    if items and isinstance(items[0], str | bytes | dict | Path):
-        return items
     try:
-        array = np.asarray(items)
-    except ValueError:  # rows of unequal length
-        return items
-    return np.array(items, dtype=object) if array.dtype.kind == "U" else array
-
-
-def _numbers(targets: np.ndarray) -> np.ndarray:
-    try:
-        numbers = targets.astype(float)
-    except (TypeError, ValueError) as error:
+        x = stack(rows.x, test_set.x)
+        targets = stack(train_targets, test_targets)
+    except Exception as error:  # each library has its own
         raise InputError(
-            f"Regression needs numeric targets ({error}). For labels, use a classifier."
+            f"The test set does not fit the training rows ({error}). Give both the same columns, "
+            "in the same sort of container."
         ) from error
-    if not np.isfinite(numbers).all():
-        raise InputError("The target holds infinite values. Remove those rows.")
-    if not 1e-30 < np.ptp(numbers) < 1e60:
-        raise InputError(f"The target spans {np.ptp(numbers):.1g}. Give it in other units.")
-    return numbers
+
+    groups = rows.groups
+    if groups is not None and len(groups) == len(train_targets):
+        train_groups = group_codes(groups, np.ones(len(groups), bool))
+        one_for_each_test_row = -1 - np.arange(len(test_targets))
+        groups = np.concatenate([train_groups, one_for_each_test_row])
+    weights = rows.weights
+    if weights is not None and len(weights) == len(train_targets):
+        weights = np.concatenate([as_array(weights), np.full(len(test_targets), np.mean(weights))])
+
+    if isinstance(rows.y, pd.Series):
+        y = pd.Series(targets, x.index if hasattr(x, "iloc") else None, name=rows.y.name)
+    else:
+        y = targets.reshape(-1, *as_array(rows.y).shape[1:])
+    return _Rows(x, y, groups, weights)
+
+
+def _labelled_rows(
+    rows: _Rows, targets: np.ndarray, pairwise: bool, semi_supervised: bool
+) -> Dataset:
+    """Return a dataset of the rows that have a target. Its `y` is not yet encoded."""
+    x = rows.x
+    if pairwise and getattr(x, "shape", None) != (len(targets), len(targets)):
+        raise InputError("The model takes a precomputed kernel or distances, so X must be square.")
+    if pairwise and not sparse.issparse(x):
+        x = np.asarray(x)
+    data = Dataset(x, targets, classes=0, pairwise=pairwise)
+    if isinstance(x, pd.Series | pd.DataFrame):
+        data.index = x.index
+
+    data.kept = ~pd.isna(targets)
+    if not data.kept.all():
+        data.notes.append(
+            f"{(~data.kept).sum()} of {len(targets)} rows have a blank target and are left out."
+        )
+    is_unlabelled = semi_supervised & pd.Series(targets).isin([-1]).to_numpy()
+    if is_unlabelled.any():
+        data.unlabelled = data.features(np.flatnonzero(is_unlabelled))
+        data.kept = data.kept & ~is_unlabelled
+        data.notes.append(
+            f"{is_unlabelled.sum():,} rows have the label -1 and count as unlabelled. They join "
+            "every training set and are never scored, and n counts the labelled rows alone."
+        )
+    if not data.kept.all():
+        data.x = data.features(np.flatnonzero(data.kept))
+        data.y = targets[data.kept]
+    if len(pd.unique(data.y)) < 2:
+        raise InputError(
+            "The target has fewer than two distinct values: there is nothing to learn."
+        )
+    return data
+
+
+def _encode_targets(data: Dataset, task: str, y: Any) -> None:
+    """Encode the dataset's targets in place, and keep them in the form of `y` for the model."""
+    targets = data.y
+    data.y, data.labels = TASKS[task].encode(targets)
+    data.classes = len(data.labels)
+    if targets.dtype.kind not in "fiu":  # objects get the type that they have in common
+        targets = data.task.decode(data.y)
+    data.given = targets.reshape(-1, *as_array(y).shape[1:])
+    if isinstance(y, pd.Series):
+        data.given = pd.Series(data.given, y.index[data.kept], name=y.name)
+    elif isinstance(y, pd.DataFrame):
+        data.given = pd.DataFrame(data.given, y.index[data.kept], y.columns)

@@ -15,7 +15,8 @@ from scipy import sparse
 
 from ..errors import InputError
 from ..tables.likeness import joined_groups
-from .dataset import Dataset, codes, is_arrow_frame, plain_items
+from .containers import is_arrow_frame, plain_items
+from .dataset import Dataset, codes
 
 _LEAST_SHARE = 0.005  # of the rows: fewer copies move no result
 _MOST_COLUMNS = 300  # wider rows count as one value

@@ -3,52 +3,70 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..data.dataset import Dataset
 from ..errors import InputError
 from ..stats.interval import Interval
 from ..stats.measurement import Measurement
-from .forecast.clues import Clues
+from .diagnosis import Diagnosis
 from .forecast.features import Hints
 from .forecast.forecaster import Forecaster, RowsNeeded
+from .forecast.meta_features import MetaFeatures
 from .metrics import METRICS
-from .metrics.base import Metric, Scale
+from .metrics.base import Scale
 
-TESTED_FACTOR = 16  # the forecast is tested up to so many times a pilot's rows, ...
-_TESTED_AHEAD = 21  # ... which is just under so many times its largest training set
-AHEAD = 4  # times the present rows: the size that is looked at where no plan gives one
-_NEAR = 2.5  # a run whose largest models saw less of the rows than this was cut short
+# The forecast is tested up to so many times a pilot's rows,
+TESTED_FACTOR = 16
+# which is just under so many times its largest training set.
+_TESTED_FACTOR_OF_TOP = 21
+# The multiple of the present rows that is looked at where no plan gives one.
+AHEAD = 4
+# A run was cut short if the rows in hand are over so many times its largest training set.
+_CUT_SHORT = 2.5
 
 
 @dataclass(frozen=True, eq=False)
 class Pilot:
-    """The `rows` in hand, on all of which a model for use is trained, and the `groups` in them."""
+    """The data behind a curve."""
 
+    # The rows in hand, on all of which a model for real use is trained.
     rows: float
+    # The number of the user's groups in those.
     groups: int | None = None
-    in_time: bool = False
-    clues: Clues | None = None
+    # What a larger training set is made of: "new" rows or "older" ones.
+    more_rows: str = "new"
+    meta_features: MetaFeatures | None = None
+    # The same models' loss, and what else is known of them. Someone else's curve may have neither.
+    loss: Measurement | None = None
+    diagnosis: Diagnosis | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MetricCurve:
-    """Values are in the metric's own units and within its range. Intervals are 95%.
-
-    Underneath, everything is about the shortfall from the metric's best value, which falls with
-    data as a loss does, and is forecast like one.
-    """
+    """A metric's learning curve. Values are in the metric's own units, and intervals are 95%."""
 
     name: str
+    # The distance from the metric's best value. It falls with data, and is forecast like a loss.
     shortfall: Measurement
+    pilot: Pilot
     errors_known: bool = True
-    pos_label: str | None = None  # the class that the metric is about, if it is about one
-    pilot: Pilot | None = None
-    scale: Scale | None = None  # of a metric that is not among METRICS
+    # The class that the metric is about, if it is about one.
+    pos_label: str | None = None
+    # The scale of a metric that is not built in.
+    scale: Scale | None = None
+
+    @property
+    def metric(self) -> Scale:
+        return self.scale or METRICS[self.name]
+
+    @property
+    def title(self) -> str:
+        """The metric's name in a sentence."""
+        if self.pos_label is None:
+            return self.metric.title
+        return f"{self.metric.title} for the class {self.pos_label!r}"
 
     @property
     def top(self) -> float:
@@ -57,80 +75,137 @@ class MetricCurve:
 
     @property
     def rows(self) -> float:
-        """In hand."""
-        return self.pilot.rows if self.pilot else self.top
+        """The rows in hand."""
+        return self.pilot.rows
 
     @property
     def present(self) -> float:
         """The size that the advice counts from: the rows in hand, unless the run was cut short."""
-        return self.rows if self.rows <= _NEAR * self.top else self.top
+        return self.top if self.rows > _CUT_SHORT * self.top else self.rows
 
     @property
     def reach(self) -> int:
         """The largest size that the advice speaks of."""
-        return round(min(TESTED_FACTOR * self.present, _TESTED_AHEAD * self.top))
-
-    @property
-    def title(self) -> str:
-        about = "" if self.pos_label is None else f" for the class {self.pos_label!r}"
-        return self.metric.title + about
+        return round(min(TESTED_FACTOR * self.present, _TESTED_FACTOR_OF_TOP * self.top))
 
     @cached_property
     def curve(self) -> pd.DataFrame:
-        """n, value, low and high."""
-        own = self.shortfall
-        values = [self._value(own.interval(own.weights(index))) for index in range(len(own.n))]
-        return pd.DataFrame(values).assign(n=own.n)[["n", "value", "low", "high"]]
+        """The measured curve: a data frame of `n`, `value`, `low` and `high`."""
+        sizes = self.shortfall.n
+        table = pd.DataFrame(self._level(index) for index in range(len(sizes)))
+        table.insert(0, "n", sizes)
+        return table
 
     @property
     def measured(self) -> Interval:
         """The value at the largest size."""
-        return Interval(*self.curve.iloc[-1].tolist()[1:])
+        return self._level(len(self.shortfall.n) - 1)
 
     @property
     def baseline(self) -> float | None:
         """The value for a model that ignores the features."""
-        own = self.shortfall
-        return float(self.metric.value(own.values[-1])) if own.has_baseline else None
+        if self.shortfall.baseline is None:
+            return None
+        return self.metric.value(self.shortfall.baseline)
 
     @cached_property
     def gain(self) -> Interval:
         """The improvement to expect from doubling the largest training set. Negative is worse."""
-        return self._doubling(self.top)
+        return self._gain_from_doubling(self.top)
 
     @cached_property
     def present_gain(self) -> Interval:
-        """The same from doubling the `present` size."""
-        return self._doubling(self.present)
+        """The improvement to expect from doubling the rows in hand."""
+        return self._gain_from_doubling(self.present)
 
     def forecast(self, n: float) -> Interval:
-        """The value after training on n rows."""
-        return self._value(Interval(*self.forecaster.forecast(n)))
+        """Forecast the metric for a model that is trained on `n` rows.
+
+        Parameters
+        ----------
+        n : float
+            The number of training rows. Beyond 16 times the rows in hand, the forecast is untested.
+
+        Returns
+        -------
+        Interval
+            `(value, low, high)`, within the metric's range.
+
+        Examples
+        --------
+        >>> from learning_capacity import fit_curve
+        >>> curve = fit_curve([100, 200, 400, 800], [0.8, 0.86, 0.9, 0.93], metric="accuracy")
+        >>> round(curve.metric().forecast(1600).value, 2)
+        0.95
+        """
+        return self._in_units(Interval(*self.forecaster.forecast(n)))
 
     def rows_for(self, goal: float) -> RowsNeeded:
-        """The training rows that give an even chance of the goal; infinite if none are foreseen."""
-        return self.forecaster.rows_for(self.metric.shortfall(checked_goal(self.metric, goal)))
+        """Return the training rows that give an even chance of reaching a goal.
+
+        Parameters
+        ----------
+        goal : float
+            A value of the metric.
+
+        Returns
+        -------
+        RowsNeeded
+            `(rows, low, high)`: where the chance is 50%, 2.5% and 97.5%. Infinity says that the
+            forecast does not get there, and not that the model cannot.
+
+        Examples
+        --------
+        >>> from learning_capacity import fit_curve
+        >>> curve = fit_curve([100, 200, 400, 800], [0.8, 0.86, 0.9, 0.93], metric="accuracy")
+        >>> 1200 < curve.metric().rows_for(0.95).rows < 2400
+        True
+        """
+        return self.forecaster.rows_for(self._shortfall_of(goal))
 
     def rows_to_gain(self, gain: float) -> RowsNeeded:
-        """The training rows needed to improve on the largest training set by this much.
+        """Return the training rows needed to improve on the largest training set by `gain`.
 
-        Doubt about the present value cancels, so the range is narrower than that of `rows_for`.
+        The uncertainty of the present value cancels, so the range is narrower than that of
+        `rows_for`.
+
+        Parameters
+        ----------
+        gain : float
+            An improvement in the metric's units, above 0.
+
+        Returns
+        -------
+        RowsNeeded
+            `(rows, low, high)`, as for `rows_for`.
+
+        Examples
+        --------
+        >>> from learning_capacity import fit_curve
+        >>> curve = fit_curve([100, 200, 400, 800], [0.8, 0.86, 0.9, 0.93], metric="accuracy")
+        >>> 900 < curve.metric().rows_to_gain(0.01).rows < 1400
+        True
         """
         return self.forecaster.rows_to_gain(gain)
 
     def chance(self, goal: float, n: float) -> float:
-        """The probability that a model trained on n rows reaches the goal."""
-        return self.forecaster.chance(n, self.metric.shortfall(checked_goal(self.metric, goal)))
+        """Return the probability that a model trained on `n` rows reaches a goal.
 
-    def __repr__(self) -> str:
-        top = self.curve.iloc[-1]
-        return (
-            f"<{self.title} at n = {top.n:,.0f}: {top.value:.4g} [{top.low:.4g}, {top.high:.4g}]>"
-        )
+        Parameters
+        ----------
+        goal : float
+            A value of the metric.
+        n : float
+            The number of training rows.
 
-    @property
-    def metric(self) -> Scale:
-        return self.scale or METRICS[self.name]
+        Examples
+        --------
+        >>> from learning_capacity import fit_curve
+        >>> curve = fit_curve([100, 200, 400, 800], [0.8, 0.86, 0.9, 0.93], metric="accuracy")
+        >>> curve.metric().chance(0.94, 3200) > 0.8
+        True
+        """
+        return self.forecaster.chance(n, self._shortfall_of(goal))
 
     @cached_property
     def forecaster(self) -> Forecaster:
@@ -138,55 +213,42 @@ class MetricCurve:
 
     @property
     def hints(self) -> Hints:
-        own = self.shortfall
-        baseline = float(own.values[-1]) if own.has_baseline else None
-        return Hints(self.metric.family, baseline, self.pilot.clues if self.pilot else None)
+        """What the forecast knows beside the curve."""
+        return Hints(self.metric.family, self.shortfall.baseline, self.pilot.meta_features)
 
-    def _doubling(self, start: float) -> Interval:
-        now = self.shortfall.energy[-1]
-        least = now - self.metric.shortfall(self.metric.worst)
-        most = now if now >= 0 else math.inf
-        return Interval(*np.clip(self.forecaster.gain(2.0, start), least, most).tolist())
+    def __repr__(self) -> str:
+        value, low, high = self.measured
+        return f"<{self.title} at n = {self.top:,.0f}: {value:.4g} [{low:.4g}, {high:.4g}]>"
 
-    def _value(self, shortfall: Interval) -> Interval:
-        metric = self.metric
+    def _level(self, index: int) -> Interval:
+        """Return the measured value at one size. Unstated errors are those of the forecast."""
+        if self.errors_known:
+            return self._in_units(self.shortfall.level(index))
+        _, low, high = self.forecaster.forecast(self.shortfall.n[index])
+        return self._in_units(Interval(self.shortfall.levels[index], low, high))
+
+    def _shortfall_of(self, goal: float) -> float:
+        return self.metric.shortfall(self.metric.checked_goal(goal))
+
+    def _gain_from_doubling(self, n: float) -> Interval:
+        """Forecast the gain from n to 2n rows, within what the metric's range allows."""
+        shortfall = self.shortfall.levels[-1]
+        least = shortfall - self.metric.shortfall(self.metric.worst)
+        most = shortfall if shortfall >= 0 else math.inf
+        return Interval(*np.clip(self.forecaster.gain(2.0, n), least, most).tolist())
+
+    def _in_units(self, shortfall: Interval) -> Interval:
+        """Convert a shortfall to the metric's own units, within its range."""
         ends = np.array(shortfall)
-        if (self.shortfall.energy >= 0).all():  # a density's log-loss may be negative
-            ends = np.clip(ends, 0, metric.shortfall(metric.worst))
-        value, *ends = metric.value(ends).tolist()
-        return Interval(value, *sorted(ends))
+        if (self.shortfall.levels >= 0).all():  # a density's log-loss may be negative
+            ends = np.clip(ends, 0, self.metric.shortfall(self.metric.worst))
+        value, one_end, other_end = self.metric.value(ends).tolist()
+        return Interval(value, min(one_end, other_end), max(one_end, other_end))
 
 
 def require_one_metric(a: MetricCurve, b: MetricCurve) -> None:
+    """Refuse two curves whose metrics share a name and nothing more."""
     if a.metric.code != b.metric.code:
         raise InputError(f"The two results have different functions as {a.title}. Give both one.")
     if a.pos_label != b.pos_label and None not in (a.pos_label, b.pos_label):
         raise InputError("The two results have different positive classes. Give one pos_label.")
-
-
-def checked_goal(metric: Scale, goal: float) -> float:
-    low, high = sorted([metric.best, metric.worst])
-    if not (isinstance(goal, Real) and math.isfinite(goal) and low <= goal <= high):
-        share = " Give a share, not a percentage." if high == 1 else ""
-        raise InputError(
-            f"The {metric.title} runs from {low:g} to {high:g}, so {goal!r} cannot be a "
-            f"goal.{share}"
-        )
-    return float(goal)
-
-
-def checked_metric(asked: Any, data: Dataset, positive: int) -> tuple[str, Metric]:
-    """The name and the metric for what a user asked for, if it suits the data."""
-    if not (isinstance(asked, str) and asked in METRICS):
-        from .metrics.scorers import as_metric
-
-        metric = as_metric(asked, data, positive)
-        return f"own {metric.title}" if metric.title in METRICS else metric.title, metric
-    tasks = ("both", "classification" if data.classes else "regression")
-    if (metric := METRICS[asked]).task not in tasks:
-        fitting = ", ".join(other for other in METRICS if METRICS[other].task in tasks)
-        raise InputError(
-            f"{asked} is for {metric.task}, and this is {tasks[1]}. Use one of {fitting}, "
-            "or set the task."
-        )
-    return asked, metric

@@ -1,136 +1,97 @@
-"""Which models enter a curve, and when its intervals cannot be trusted."""
+"""Which trained models enter a curve, and the warnings about those that do not."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
-
-import numpy as np
+from collections.abc import Mapping
 
 from ..errors import InputError
 from ..outcome import Outcome
-from ..protocols.base import Cell
-from ..stats.measurement import Measurement
-from ..stats.pooling import Replicate
+from ..protocols.cell import Cell
+from ..protocols.estimators.base import group_cells
 
-FEWEST_GROUPS = 40
-_FEW_MISTAKES = 2
-# Squared normal errors have a kurtosis of 15. It takes both, as any large table has a few outliers.
-_HEAVY_KURTOSIS, _FEWEST_TAIL_ROWS = 60, 30
+_MOST_MODEL_WARNINGS = 20
+_NUMBER_OR_SPACE = re.compile(r"[-+\d.e]*\d\.?|nan|\s")
 
 
 def usable_cells(outcomes: Mapping[Cell, Outcome], paired: bool) -> tuple[list[Cell], list[str]]:
-    """The cells to average, and the warnings. `paired` chords need whole replicates."""
-    by_size: dict[int, list[Cell]] = defaultdict(list)
-    for cell in outcomes:
-        by_size[cell.n].append(cell)
-    notes, left_out = [], set()
-    for n, cells in sorted(by_size.items()):
-        untrainable = [outcomes[cell] for cell in cells if outcomes[cell].status == "untrainable"]
-        diverged = sum(outcomes[cell].status == "diverged" for cell in cells)
-        if untrainable:
-            notes.append(
-                f"The size n = {n} is left out: it cannot be trained ({untrainable[0].detail})."
-            )
-        elif 2 * diverged > len(cells):
-            notes.append(
-                f"The size n = {n} is left out: {diverged} of {len(cells)} models diverged."
-            )
-        elif diverged:
-            notes.append(
-                f"{diverged} of {len(cells)} models at n = {n} diverged. They are left out, so U "
-                "there describes the others; try a lower learning rate."
-            )
-        if untrainable or 2 * diverged > len(cells):
-            left_out.add(n)
-    sizes = sorted(set(by_size) - left_out)
-    kept = [cell for n in sizes for cell in by_size[n] if outcomes[cell].status != "diverged"]
+    """Return the cells to average, from the smallest up, and the warnings.
+
+    A `paired` estimator compares a replicate's sizes, so it needs each of them to have a model.
+    """
+    warnings = []
+    at_usable_sizes = []
+    for cells in group_cells(sorted(outcomes, key=lambda cell: cell.n), lambda cell: cell.n):
+        is_usable, warning = _judge_size(cells[0].n, [outcomes[cell] for cell in cells])
+        if is_usable:
+            at_usable_sizes += cells
+        if warning:
+            warnings.append(warning)
+    kept = [cell for cell in at_usable_sizes if outcomes[cell].status != "diverged"]
+
     if paired:
-        tried = {(cell.bootstrap, cell.fold, n) for n in sizes for cell in by_size[n]}
-        lost = {key[:2] for key in tried - {(c.bootstrap, c.fold, c.n) for c in kept}}
-        if broken := len(lost):
-            notes.append(f"{broken} replicate(s) lost a whole size to divergence and are left out.")
-        kept = [cell for cell in kept if (cell.bootstrap, cell.fold) not in lost]
+        survivors = {(cell.replicate, cell.n) for cell in kept}
+        broken = {
+            cell.replicate for cell in at_usable_sizes if (cell.replicate, cell.n) not in survivors
+        }
+        kept = [cell for cell in kept if cell.replicate not in broken]
+        if broken:
+            warnings.append(
+                f"{len(broken)} replicate(s) lost a whole size to divergence and are left out."
+            )
     if len({cell.n for cell in kept}) < 3:
-        raise InputError(
-            " ".join(["Fewer than 3 sizes could be trained, and a curve needs 3.", *notes])
-            + " Give more rows, or change the model's settings."
+        sentences = [
+            "Fewer than 3 sizes could be trained, and a curve needs 3.",
+            *warnings,
+            "Give more rows, or change the model's settings.",
+        ]
+        raise InputError(" ".join(sentences))
+    return kept, warnings + _training_troubles(kept, outcomes) + _model_warnings(outcomes)
+
+
+def _judge_size(n: int, outcomes: list[Outcome]) -> tuple[bool, str]:
+    """Return whether a size can stay in the curve, and a warning if any of its models failed."""
+    for outcome in outcomes:
+        if outcome.status == "untrainable":
+            return False, f"The size n = {n} is left out: it cannot be trained ({outcome.detail})."
+    diverged = sum(outcome.status == "diverged" for outcome in outcomes)
+    count = f"{diverged} of {len(outcomes)} models"
+    if 2 * diverged > len(outcomes):
+        return False, f"The size n = {n} is left out: {count} diverged."
+    if diverged:
+        return True, (
+            f"{count} at n = {n} diverged. They are left out, so U "
+            "there describes the others; try a lower learning rate."
         )
-    return kept, notes + _qualified(kept, outcomes) + _warned(outcomes)
+    return True, ""
 
 
-def _qualified(kept: list[Cell], outcomes: Mapping[Cell, Outcome]) -> list[str]:
-    sizes = defaultdict(list)
+def _training_troubles(kept: list[Cell], outcomes: Mapping[Cell, Outcome]) -> list[str]:
+    """Warn of models that are used although their training was not clean."""
+    sizes_by_trouble = defaultdict(list)
     for cell in kept:
         if outcomes[cell].detail:
-            sizes[outcomes[cell].detail].append(cell.n)
-    return [
-        f"In {len(found)} of {len(kept)} models (n = {', '.join(map(str, sorted(set(found))))}) "
-        f"{detail}. They are included in U."
-        for detail, found in sizes.items()
-    ]
+            sizes_by_trouble[outcomes[cell].detail].append(cell.n)
+    warnings = []
+    for trouble, sizes in sizes_by_trouble.items():
+        listed = ", ".join(str(n) for n in sorted(set(sizes)))
+        warnings.append(
+            f"In {len(sizes)} of {len(kept)} models (n = {listed}) {trouble}. "
+            "They are included in U."
+        )
+    return warnings
 
 
-def _warned(outcomes: Mapping[Cell, Outcome]) -> list[str]:
-    """Each of the models' own warnings once. Those that differ only in their numbers are one."""
-    texts, cells = dict[str, str](), defaultdict(set)
+def _model_warnings(outcomes: Mapping[Cell, Outcome]) -> list[str]:
+    """Pass on each of the models' own warnings once. Those that differ in numbers alone are one."""
+    first_text: dict[str, str] = {}
+    cells = defaultdict(set)
     for cell, outcome in sorted(outcomes.items()):
         for text in outcome.warnings:
-            texts.setdefault(form := re.sub(r"[-+\d.e]*\d\.?|nan|\s", "", text)[:120], text)
-            cells[form].add(cell)
+            pattern = _NUMBER_OR_SPACE.sub("", text)[:120]
+            first_text.setdefault(pattern, text)
+            cells[pattern].add(cell)
+    commonest = sorted(first_text, key=lambda pattern: -len(cells[pattern]))
     return [
-        f"{len(cells[form])} of {len(outcomes)} models warned: {texts[form]}"
-        for form in sorted(texts, key=lambda form: -len(cells[form]))[:20]
-    ]
-
-
-def with_few_mistakes(share: Measurement, cases: int) -> Measurement:
-    """Rows that show few mistakes, or none, understate the doubt about their share.
-
-    Its variance is then at least that of 2 more mistakes in 4 more cases (Agresti and Coull).
-    """
-    top, mistakes = len(share.n) - 1, max(share.energy[-1], 0) * cases
-    likely = (mistakes + 2) / (cases + 4)
-    lacking = likely * (1 - likely) / (cases + 4) - share.energy_covariance[top, top]
-    if mistakes >= _FEW_MISTAKES or lacking <= 0:
-        return share
-    rows = share.rows.copy()
-    rows[: top + 1, : top + 1] += lacking
-    return replace(share, rows=rows)
-
-
-def too_few_groups(groups: np.ndarray | None) -> list[str]:
-    if groups is None:
-        return []
-    sizes = np.bincount(groups)
-    count, effective = np.count_nonzero(sizes), sizes.sum() ** 2 / (sizes @ sizes)
-    if effective >= FEWEST_GROUPS:
-        return []
-    uneven = f", so unequal that they count as {effective:.0f}" if effective < 0.8 * count else ""
-    return [
-        f"There are {count:,} groups{uneven}. With fewer than {FEWEST_GROUPS}, the intervals may "
-        "be too narrow. More groups would help more than more rows in each."
-    ]
-
-
-def heavy_tails(replicates: Iterable[Replicate], top: int) -> list[str]:
-    """For a regression's squared errors at the size in place `top`.
-
-    A sample that holds a few huge errors has likely missed still larger ones.
-    """
-    pairs = [(replicate.rows, replicate.contributions[top]) for replicate in replicates]
-    rows, losses = map(np.concatenate, zip(*pairs, strict=True))
-    times = np.bincount(rows)
-    losses = np.bincount(rows, losses)[times > 0] / times[times > 0]
-    if not (spread := np.abs(losses - losses.mean()).max()):
-        return []
-    squares = ((losses - losses.mean()) / spread) ** 2
-    tail_rows = squares.sum() ** 2 / (squares @ squares)
-    if tail_rows >= min(_FEWEST_TAIL_ROWS, len(losses) / _HEAVY_KURTOSIS):
-        return []
-    worst = np.sort(losses)[-5:].sum() / losses.sum()
-    return [
-        f"The errors have heavy tails: 5 of {len(losses):,} rows make {worst:.0%} of the squared "
-        "error, so the intervals may be too narrow. Check those rows, or transform the target. "
-        "Of the metrics, mae suffers least."
+        f"{len(cells[pattern])} of {len(outcomes)} models warned: {first_text[pattern]}"
+        for pattern in commonest[:_MOST_MODEL_WARNINGS]
     ]

@@ -1,69 +1,95 @@
-"""What the models did on their own training rows, and how long they took."""
+"""What the models did on their own training rows, and how long they took to train."""
 
 import math
-from collections import defaultdict
 from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..outcome import FIT_SECONDS, Predictions
-from .energy import Aggregate
-from .forecast.clues import SIZES, Clues
+from ..outcome import FIT_SECONDS
+from ..protocols.cell import Cell
+from ..protocols.estimators.base import group_cells
+from .evaluation import Evaluation
+from .forecast.meta_features import SIZES, MetaFeatures
 from .metrics.base import Metric
 
-_MOST_REPLICATES, _MOST_MODELS = 10, 10
+# So many are enough for these rough figures.
+_MOST_REPLICATES = 10
+_MOST_MODELS = 10
 
 
-def training_table(found: Aggregate, metric: Metric) -> pd.DataFrame:
-    """n, the metric's `value` on some of the training rows, and the median `seconds` to train."""
+def training_table(models: Evaluation, metric: Metric) -> pd.DataFrame:
+    """Tabulate n, the metric's `value` on some training rows, and the median `seconds` to train."""
     records = []
-    for n in found.measurement.n:
-        cells, values = [cell for cell in found.kept if cell.n == n], []
-        for cell in sorted(cells, key=lambda cell: cell.block)[:_MOST_MODELS]:
-            if len((own := found.outcomes[cell].training).rows):
-                with suppress(InputError):  # so few rows may not define it
-                    values.append(found.parts(metric, own, is_corrected=False).mean())
-        facts = [found.outcomes.facts[cell] for cell in cells]
-        seconds = np.median([own.facts.get(FIT_SECONDS, own.seconds) for own in facts])
-        records.append({"n": n, "value": pd.Series(values, dtype=float).mean(), "seconds": seconds})
-    table = pd.DataFrame(records)
-    sigma = found.noise_std if metric is found.loss else None
-    return table.assign(value=table["value"] / (sigma or 1) ** 2)
+    for cells in group_cells(models.kept, lambda cell: cell.n):
+        outcomes = [models.outcomes.facts[cell] for cell in cells]
+        seconds = [outcome.facts.get(FIT_SECONDS, outcome.seconds) for outcome in outcomes]
+        records.append(
+            {
+                "n": cells[0].n,
+                "value": _training_score(models, metric, cells) * models.unit_factor(metric),
+                "seconds": np.median(seconds),
+            }
+        )
+    return pd.DataFrame(records)
+
+
+def _training_score(models: Evaluation, metric: Metric, cells: list[Cell]) -> float:
+    """Average the metric on the training rows of some of these models, or return NaN."""
+    scores = []
+    for cell in sorted(cells, key=lambda cell: cell.block)[:_MOST_MODELS]:
+        predictions = models.outcomes[cell].training
+        if len(predictions.rows):
+            with suppress(InputError):  # so few rows may not define the metric
+                scores.append(models.parts(metric, predictions, is_corrected=False).mean())
+    return pd.Series(scores, dtype=float).mean()
 
 
 def seconds_at(table: pd.DataFrame, n: float) -> float:
-    """A fixed cost and a power of n from 1 to 2, through the three largest sizes."""
-    sizes, seconds = table[["n", "seconds"]].to_numpy(float).T
+    """Forecast the time to train on n rows, from a `training_table`.
+
+    Beyond its sizes, the time is a fixed cost plus a power of n from 1 to 2.
+    """
+    sizes = table["n"].to_numpy(float)
+    seconds = table["seconds"].to_numpy(float)
     if n <= sizes[-1]:
         return float(np.interp(n, sizes, seconds))
-    before, last = np.diff(seconds[-3:]) / np.diff(sizes[-3:])
-    is_clear = min(before, last) > 0 and seconds[-1] > 2 * seconds[-3]
-    power = 1 + (np.clip(math.log(last / before, sizes[-1] / sizes[-2]), 0, 1) if is_clear else 0)
-    growing = max(seconds[-1] - seconds[-2], 0) / (1 - (sizes[-2] / sizes[-1]) ** power)
-    return float(seconds[-1] + growing * ((n / sizes[-1]) ** power - 1))
+
+    power = 1.0
+    earlier_slope, last_slope = np.diff(seconds[-3:]) / np.diff(sizes[-3:])
+    if min(earlier_slope, last_slope) > 0 and seconds[-1] > 2 * seconds[-3]:
+        power += np.clip(math.log(last_slope / earlier_slope, sizes[-1] / sizes[-2]), 0, 1)
+    last_rise = max(seconds[-1] - seconds[-2], 0)
+    growing_part = last_rise / (1 - (sizes[-2] / sizes[-1]) ** power)
+    return float(seconds[-1] + growing_part * ((n / sizes[-1]) ** power - 1))
 
 
-def clues_of(found: Aggregate) -> Clues | None:
-    """Only the nested halves of shuffled rows give them."""
-    if not found.protocol.NESTED or found.protocol.IN_TIME:
+def meta_features(models: Evaluation) -> MetaFeatures | None:
+    """Measure what the forecast reads beside the curve. It takes nested halves of shuffled rows."""
+    if not (models.estimator.IS_PAIRED and models.estimator.IS_SHUFFLED):
         return None
-    replicates = sorted({(cell.bootstrap, cell.fold) for cell in found.kept})[:_MOST_REPLICATES]
-    table = np.full((3, SIZES), np.nan)
-
-    def misses(predictions: Predictions) -> np.ndarray:
-        return -np.expm1(predictions.score) if found.data.classes else predictions.score
-
-    for place, n in enumerate(found.measurement.n[::-1][:SIZES]):
-        blocks, training = defaultdict(list), []
-        for cell in found.kept:
-            if cell.n == n and (key := (cell.bootstrap, cell.fold)) in replicates:
-                blocks[key].append(misses(outcome := found.outcomes[cell]))
-                training.append(misses(outcome.training))
-        each = [np.array(own) for own in blocks.values()]
-        scatters = [own.var(0, ddof=1).mean() for own in each if len(own) > 1]
-        squares = [np.mean(own**2) for own in each], np.concatenate(training) ** 2, scatters
-        table[:, place] = [np.mean(own) if len(own) else np.nan for own in squares]
-    held_out, fit, scatter = (row[np.isfinite(row)] for row in table)
-    return Clues(held_out, fit, scatter, found.data.classes)
+    errors = models.data.task.errors
+    replicates = list(models.held_out)[:_MOST_REPLICATES]
+    held_out = []
+    training = []
+    scatter = []
+    for n in models.loss.n[::-1][:SIZES]:
+        cells = [cell for cell in models.kept if cell.n == n and cell.replicate in replicates]
+        # For each replicate, an array of shape (models, rows).
+        by_replicate = [
+            np.array([errors(models.outcomes[cell]) for cell in blocks])
+            for blocks in group_cells(cells, lambda cell: cell.replicate)
+        ]
+        held_out.append(np.mean([np.mean(matrix**2) for matrix in by_replicate]))
+        variances = [matrix.var(axis=0, ddof=1) for matrix in by_replicate if len(matrix) > 1]
+        if variances:
+            scatter.append(np.mean([by_row.mean() for by_row in variances]))
+        on_training_rows = np.concatenate(
+            [errors(models.outcomes[cell].training) for cell in cells]
+        )
+        if len(on_training_rows):
+            training.append(np.mean(on_training_rows**2))
+    return MetaFeatures(
+        np.array(held_out), np.array(training), np.array(scatter), models.data.classes
+    )

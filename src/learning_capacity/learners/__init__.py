@@ -1,7 +1,4 @@
-"""Learners train models and return their predictions for held-out rows.
-
-`LEARNERS` lists the kinds of learner that a config can name.
-"""
+"""Learners turn cells into predictions on held-out rows."""
 
 from ..settings import Kinds
 from .kind import LearnerKind

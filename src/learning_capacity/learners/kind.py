@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from ..data.dataset import Dataset
 from ..data.source import Extent
 from ..outcome import Outcome
-from ..protocols.base import Split
+from ..protocols.cell import Split
 from ..settings import Settings
 from ..store.source_files import single_file_digest
 from .base import Batches, Learner, Work

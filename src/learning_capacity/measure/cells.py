@@ -17,7 +17,7 @@ from ..learners.base import Learner, Work
 from ..outcome import Outcome
 from ..processes import unwinding_on_signals
 from ..progress import Progress
-from ..protocols.base import Split
+from ..protocols.cell import Split
 from ..store import older_formats
 from ..store.cell_file import seconds_in
 from ..store.checkpoints import Checkpoints

@@ -14,7 +14,7 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from ..learners.base import Learner, Work
 from ..outcome import Outcome
-from ..protocols.base import FOLDS, Split
+from ..protocols.cell import FOLDS, Split
 
 VARIABLE = "LEARNING_CAPACITY_RECHECK"
 TOLERANCE = 1e-3  # above what another processor's rounding does, and far under any interval

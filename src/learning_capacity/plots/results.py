@@ -1,6 +1,7 @@
-"""The pictures of a user's results: a metric with its forecast, C, a comparison and a plan."""
+"""The plots of a user's results: a metric with its forecast, the capacity, and a comparison."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,169 +10,154 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..errors import InputError
-from ..estimate.metric_curve import MetricCurve
+from ..estimate.metric_curve import AHEAD, MetricCurve
 from .curves import CAPACITY_LABEL, ENERGY_LABEL, draw_band, draw_points, fit_scale, log_x
-from .style import COLOURS, house_style, look_at, panels, plain
+from .style import house_style, look_at, panels, plain
 
-FORECAST_REACH = 4
-_MOST_CURVES = 6
-_ENDS = {"low": "value_low", "high": "value_high"}
+_FORECAST_POINTS = 12
+_MOST_MARKERS = 30
+# `draw_band` finds an interval under these names.
+_BAND_COLUMNS = {"low": "value_low", "high": "value_high"}
 
 
-class Shown(NamedTuple):
-    """One model in one metric. `capacity` holds the tables of C and of its chords."""
+class Plotted(NamedTuple):
+    """One model in one metric."""
 
     name: str
     metric: MetricCurve
-    goal: float | None
-    regime: str
-    capacity: tuple[pd.DataFrame, pd.DataFrame] | None
+    goal: float | None = None
+    # The trend of the capacity, and the tables of the capacity and of its chords.
+    regime: str = ""
+    capacity: tuple[pd.DataFrame, pd.DataFrame] | None = None
+    # The metric's `value` on the training rows, by `n`.
     training: pd.DataFrame | None = None
 
 
 class Difference(NamedTuple):
+    """The first model's metric minus the second's, as `measured` and as forecast `ahead`."""
+
     names: tuple[str, str]
     first: MetricCurve
     measured: pd.DataFrame
     ahead: pd.DataFrame
 
 
-def plot_results(results: Sequence[Shown], ax: Any = None) -> Figure:
-    """A metric, and beside it C where there is one."""
+def plot_results(models: Sequence[Plotted], ax: Any = None) -> Figure:
+    """Draw a metric, and beside it the capacity where there is one."""
     with house_style():
-        places = _places(ax, 2 if results[0].capacity else 1)
-        draw_metric(places[0], results)
-        if len(places) > 1:
-            _draw_capacity(places[1], results)
-    return places[0].figure
+        axes = axes_for(ax, panels_wanted=2 if models[0].capacity else 1)
+        draw_metric(axes[0], models)
+        if len(axes) > 1:
+            _draw_capacity(axes[1], models)
+    return axes[0].figure
 
 
 def plot_difference(difference: Difference, ax: Any = None) -> Figure:
     with house_style():
-        draw_differences(axes := _places(ax, 1)[0], [difference])
+        (axes,) = axes_for(ax, panels_wanted=1)
+        draw_differences(axes, [difference])
     return axes.figure
 
 
-def plot_plan(
-    curve: MetricCurve, goal: float, steps: pd.DataFrame, next_rows: int, ax: Any = None
-) -> Figure:
-    """The metric, and beside it the chance of the goal with what it costs."""
-    with house_style():
-        places = _places(ax, 2)
-        draw_decision(places[0], [Shown("measured", curve, goal, "", None)], next_rows)
-        for axes in places[1:]:
-            axes.plot(steps["rows"], 100 * steps["chance"], **look_at(0))
-            for step in steps.dropna(subset="cost").iloc[1:].itertuples():
-                place = step.rows, 100 * step.chance
-                label = f"{step.cost:,.0f}" if step.cost >= 10 else f"{step.cost:.2g}"
-                axes.annotate(label, place, (0, 6), textcoords="offset points", ha="center", size=7)
-            _mark_rows(axes, curve, next_rows)
-            axes.margins(x=0.08)
-            log_x(
-                axes, "rows" if steps["cost"].isna().all() else "rows; above each point, its cost"
-            )
-            axes.set(ylabel="chance of the goal (%)", ylim=(-3, 108))
-    return places[0].figure
+def axes_for(ax: Any, panels_wanted: int) -> list[Any]:
+    """Return the user's Axes, which may be fewer than wanted, or those of a new figure."""
+    if ax is None:
+        _, grid = panels(1, panels_wanted)
+        return list(grid[0])
+    given = list(np.ravel(ax))
+    if 0 < len(given) <= panels_wanted and all(isinstance(axes, Axes) for axes in given):
+        return given
+    if panels_wanted > 1:
+        raise InputError("ax must be a matplotlib Axes, or a pair of them.")
+    raise InputError("ax must be a matplotlib Axes.")
 
 
-def plot_segments(curves: Mapping[Any, MetricCurve], table: pd.DataFrame, ax: Any = None) -> Figure:
-    """A few as curves. Of many, the value now and ahead, with the worst at the top."""
-    with house_style():
-        (axes,), own = _places(ax, 1), next(iter(curves.values()))
-        if len(curves) <= _MOST_CURVES:
-            draw_decision(axes, [Shown(str(s), c, None, "", None) for s, c in curves.items()], None)
-            axes.set_xlabel("rows of all segments")
-            return axes.figure
-        table = table.sort_values("value", ascending=not own.metric.is_rising)
-        places = np.arange(len(table))
-        axes.hlines(
-            places, table["ahead_low"], table["ahead_high"], color=COLOURS[0], alpha=0.3, lw=3
-        )
-        axes.plot(
-            table["value"], places, "o", color="0.25", label=f"with {own.present:,.0f} rows in all"
-        )
-        axes.plot(
-            table["ahead"],
-            places,
-            "o",
-            mfc="white",
-            color=COLOURS[0],
-            label="forecast for 4 times as many",
-        )
-        axes.set_yticks(places, [plain(str(name)[:45]) for name in table["segment"]], size=7)
-        axes.set(xlabel=plain(own.title), ylim=(-1, len(table)))
-        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
-        if ax is None:
-            axes.figure.set_size_inches(7.5, 1.5 + 0.13 * len(table))
-    return axes.figure
+def forecast_table(curve: MetricCurve, last_size: float) -> pd.DataFrame:
+    """Forecast from the largest measured size to this one, in the form that `draw_band` takes."""
+    sizes = np.geomspace(curve.top, max(last_size, curve.top), _FORECAST_POINTS)
+    table = pd.DataFrame(curve.forecast(n) for n in sizes).assign(n=sizes)
+    return table.rename(columns=_BAND_COLUMNS)
 
 
-def draw_decision(axes: Axes, results: Sequence[Shown], next_rows: int | None) -> None:
-    """One metric, with the rows in hand and the next purchase."""
-    own = results[0].metric
-    _mark_rows(axes, own, next_rows)
-    draw_metric(axes, results)
-    better = "higher" if own.metric.is_rising else "lower"
-    unit = f", in {own.metric.unit}" if own.metric.unit else ""
-    axes.set(xlabel="rows", ylabel=plain(f"{own.title}{unit} ({better} is better)"))
+def draw_curve(axes: Axes, model: Plotted, last_size: float, position: int = 0) -> list[float]:
+    """Draw the measured curve and its forecast with their bands. Return the values drawn."""
+    look = look_at(position)
+    measured = model.metric.curve.rename(columns=_BAND_COLUMNS)
+    ahead = forecast_table(model.metric, last_size)
+    look["markevery"] = math.ceil(len(measured) / _MOST_MARKERS)
+    draw_band(axes, measured, "value", label=plain(model.name), **look)
+    draw_band(axes, ahead, "value", color=look["color"], linestyle="--")
+    return [*measured["value"], *ahead["value"]]
 
 
-def _mark_rows(axes: Axes, curve: MetricCurve, next_rows: int | None) -> None:
-    marks = {f"now: {curve.rows:,.0f}": curve.rows}
-    if next_rows and next_rows > curve.rows:
-        marks[f"next: {next_rows:,}"] = next_rows
-    for (label, rows), side in zip(marks.items(), ("right", "left"), strict=False):
-        axes.axvline(rows, color="0.55", linewidth=0.8)
-        axes.text(rows, 1.01, label, transform=axes.get_xaxis_transform(), ha=side, size=8.5)
-
-
-def draw_metric(axes: Axes, results: Sequence[Shown]) -> None:
-    shown, goal, name = [], results[0].goal, results[0].metric.name
-    for index, result in enumerate(results):
-        own, look = result.metric, look_at(index)
-        end = FORECAST_REACH * own.present if goal is None else own.reach
-        sizes = np.geomspace(own.top, end, 12)
-        ahead = pd.DataFrame([own.forecast(n) for n in sizes]).assign(n=sizes)
-        look["markevery"] = -(-len(own.curve) // 30)
-        draw_band(axes, own.curve.rename(columns=_ENDS), "value", label=plain(result.name), **look)
-        draw_band(axes, ahead.rename(columns=_ENDS), "value", color=look["color"], linestyle="--")
-        shown += [*own.curve["value"], *ahead["value"]]
-        if result.training is not None and len(known := result.training.dropna()):
-            axes.plot(known["n"], known["value"], ":", color=look["color"], linewidth=1.2)
-            shown += [*known["value"]]
-    if any(line.get_linestyle() == ":" for line in axes.lines):
+def draw_metric(axes: Axes, models: Sequence[Plotted]) -> None:
+    """Draw each model's metric with its forecast, the baseline and the goal."""
+    goal = models[0].goal
+    values = []
+    has_training_scores = False
+    for position, model in enumerate(models):
+        last_size = AHEAD * model.metric.present if goal is None else model.metric.reach
+        values += draw_curve(axes, model, last_size, position)
+        if model.training is not None and model.training["value"].notna().any():
+            scores = model.training.dropna()
+            axes.plot(scores["n"], scores["value"], ":", color=look_at(position)["color"], lw=1.2)
+            values += list(scores["value"])
+            has_training_scores = True
+    if has_training_scores:
         axes.plot([], [], ":", color="0.4", label="on training rows")
     axes.plot([], [], "--", color="0.4", label="forecast")
-    baselines = {value for result in results if (value := result.metric.baseline) is not None}
-    # A baseline far from the curves would squeeze them. Regressions each have their own σ.
-    is_near = name == "log_loss" or np.ptp([*shown, *baselines]) < 2 * np.ptp(shown)
-    if baselines and is_near and np.ptp(list(baselines)) <= 0.02 * abs(base := min(baselines)):
-        axes.axhline(base, color="0.6", linestyle="-.", linewidth=1, label="baseline")
-        shown.append(base)
+
+    baseline = _shared_baseline(models, values)
+    if baseline is not None:
+        axes.axhline(baseline, color="0.6", linestyle="-.", linewidth=1, label="baseline")
+        values.append(baseline)
     if goal is not None:
         axes.axhline(goal, color="0.1", linewidth=1, label="goal")
-        shown.append(goal)
-    fit_scale(axes, shown, log_from=8.0 if own.metric.best == 0 else np.inf)
-    _finish(axes, ENERGY_LABEL if name == "log_loss" else plain(f"held-out {own.title}"))
+        values.append(goal)
+    curve = models[0].metric
+    scale_to_metric(axes, curve, values)
+    _finish(axes, ENERGY_LABEL if curve.name == "log_loss" else plain(f"held-out {curve.title}"))
+
+
+def scale_to_metric(axes: Axes, curve: MetricCurve, values: Sequence[float]) -> None:
+    """Fit the y axis to these values. Only a metric whose best value is 0 may get a log scale."""
+    fit_scale(axes, values, log_from=8.0 if curve.metric.best == 0 else np.inf)
 
 
 def draw_differences(axes: Axes, differences: Sequence[Difference]) -> None:
-    """In the colour that the second model of each has in the other panels."""
-    for index, (names, _, measured, ahead) in enumerate(differences, start=1):
-        colour = look_at(index)["color"]
-        draw_band(axes, measured, "difference", color=colour, label=plain(" − ".join(names)))
-        draw_band(axes, ahead, "difference", color=colour, linestyle="--")
+    """Draw each in the colour that its second model has in the other panels."""
+    for position, difference in enumerate(differences, start=1):
+        colour = look_at(position)["color"]
+        label = plain(" − ".join(difference.names))
+        draw_band(axes, difference.measured, "difference", color=colour, label=label)
+        draw_band(axes, difference.ahead, "difference", color=colour, linestyle="--")
     axes.axhline(0, color="0.4", linewidth=0.8)
-    own = differences[0].first
-    _finish(axes, f"difference in {'U (nats)' if own.name == 'log_loss' else plain(own.title)}")
+    curve = differences[0].first
+    title = "U (nats)" if curve.name == "log_loss" else plain(curve.title)
+    _finish(axes, f"difference in {title}")
 
 
-def _draw_capacity(axes: Axes, results: Sequence[Shown]) -> None:
+def draw_legend(axes: Axes) -> None:
+    """Add a legend that stays readable where a line passes behind it."""
+    axes.legend(frameon=True, edgecolor="none", framealpha=0.9)
+
+
+def _shared_baseline(models: Sequence[Plotted], values: list[float]) -> float | None:
+    """Return the baseline, unless the models differ in it or it would squeeze their curves."""
+    baselines = [model.metric.baseline for model in models if model.metric.baseline is not None]
+    if not baselines or np.ptp(baselines) > 0.02 * abs(min(baselines)):
+        return None
+    is_near = np.ptp([*values, *baselines]) < 2 * np.ptp(values)
+    return min(baselines) if is_near or models[0].metric.name == "log_loss" else None
+
+
+def _draw_capacity(axes: Axes, models: Sequence[Plotted]) -> None:
     values = []
-    for index, result in enumerate(results):
-        assert result.capacity
-        (curve, chords), look = result.capacity, look_at(index)
-        label = plain(f"{result.name}: {result.regime}")
+    for position, model in enumerate(models):
+        assert model.capacity
+        curve, chords = model.capacity
+        look = look_at(position)
+        label = plain(f"{model.name}: {model.regime}")
         draw_band(axes, curve, "capacity", color=look["color"], label=label)
         draw_points(axes, chords, "capacity", markerfacecolor="white", **look)
         values += list(curve["capacity"])
@@ -180,15 +166,7 @@ def _draw_capacity(axes: Axes, results: Sequence[Shown]) -> None:
     _finish(axes, CAPACITY_LABEL)
 
 
-def _places(ax: Any, most: int) -> list[Any]:
-    places = list(panels(1, most)[1][0] if ax is None else np.ravel(ax))
-    if not 0 < len(places) <= most or not all(isinstance(axes, Axes) for axes in places):
-        pair = ", or a pair of them" if most > 1 else ""
-        raise InputError(f"ax must be a matplotlib Axes{pair}.")
-    return places
-
-
-def _finish(axes: Axes, label: str) -> None:
+def _finish(axes: Axes, y_label: str) -> None:
     log_x(axes, "training rows N")
-    axes.set_ylabel(label)
-    axes.legend()
+    axes.set_ylabel(y_label)
+    draw_legend(axes)

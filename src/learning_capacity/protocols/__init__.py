@@ -1,4 +1,4 @@
-"""Protocols turn rows into cells: which rows train each model, and which score it."""
+"""Protocols say which rows train each model, which rows score it, and how scores make a curve."""
 
 from ..settings import Kinds
 from .base import Protocol
@@ -14,3 +14,8 @@ PROTOCOLS: Kinds[type[Protocol]] = Kinds(
     },
 )
 Protocol.KINDS = PROTOCOLS
+
+
+def default_protocol(is_ordered: bool) -> str:
+    """Return the name of the protocol for rows that are, or are not, in time order."""
+    return "forward" if is_ordered else "halving"

@@ -1,126 +1,153 @@
-"""What every protocol offers. Splits and seeds follow from the root seed and a cell's place."""
+"""The interface of a protocol. Splits and seeds follow from the root seed and a cell's place."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..settings import Count, Settings
+from .cell import FOLDS, Cell, Split, TrainAndTest
+from .estimators.base import Estimator
+from .estimators.chords import Chords
+from .estimators.means import Means
 
-FOLDS = 5
+# A new protocol imports all that it needs from here.
+__all__ = ["FOLDS", "Cell", "Layout", "Protocol"]
+
 _MODEL_STREAM = 4
-TrainAndTest = tuple[np.ndarray, np.ndarray]
-
-
-class Cell(NamedTuple):
-    """One trained model. `n` rows train it; the paper plots it at `nominal_n`.
-
-    The cells that share a bootstrap and a fold are one replicate.
-    """
-
-    n: int
-    nominal_n: int
-    bootstrap: int
-    fold: int
-    block: int
-    seed: int
-
-    def __str__(self) -> str:
-        return (
-            f"n={self.n}, bootstrap={self.bootstrap}, fold={self.fold}, "
-            f"block={self.block}, seed={self.seed}"
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Split:
-    """A cell with its row indices and the seed of its model."""
-
-    cell: Cell
-    train: np.ndarray
-    test: np.ndarray
-    model_seed: int
 
 
 class Protocol(Settings, ABC):
-    """The fields are the protocol's keys in an experiment. `jobs` divides a curve's training."""
+    """Says which rows train each model, which rows score it, and how the scores make a curve.
 
-    TITLE: ClassVar[str]  # over a panel
-    METHOD: ClassVar[str]  # in a footnote; {} is the number of models at the largest size
-    CAVEAT: ClassVar[str] = ""  # a warning that goes with every result
+    The fields are the protocol's keys in an experiment of the config.
+    """
+
+    # The heading of a figure's panel.
+    TITLE: ClassVar[str]
+    # The method in a caption. {} is the number of models at the largest size.
+    METHOD: ClassVar[str]
+    # A warning that goes with every result.
+    CAVEAT: ClassVar[str] = ""
+    # What the advice takes for granted, for the foot of a report.
+    ASSUMPTION: ClassVar[str] = (
+        "The advice assumes that rows (or groups) are independent, and that new ones would be like "
+        "these. For a time series, give the order of the rows."
+    )
+    # What else than the forecast may be to blame where a check of it fails.
+    CHECK_CAVEAT: ClassVar[str] = (
+        "See whether the new rows, or their labels, differ from the first ones."
+    )
     # Whether all of a replicate's models are scored on the same rows, with block b trained on a
     # part of block b // 2 of the next size. Their losses are then compared row by row.
     NESTED: ClassVar[bool] = True
-    AS_PRINTED: ClassVar[bool] = False  # whether C is the paper's unweighted sigmoid
-    IN_TIME: ClassVar[bool] = False  # whether replicates are successive windows of time
-    TAKES_FOLDS: ClassVar[bool] = False  # whether it can hold out the rows that a user chose
+    # Whether it follows the paper to the letter: no guard changes its split, and the capacity is
+    # that of the paper's unweighted sigmoid.
+    AS_PRINTED: ClassVar[bool] = False
+    # What a larger training set is made of. It selects the kind of advice.
+    MORE_ROWS: ClassVar[Literal["new", "older"]] = "new"
+    # Whether that advice holds the gain from doubling the rows against a threshold.
+    TAKES_THRESHOLD: ClassVar[bool] = True
+    # A curve with intervals needs so many replicates.
+    FEWEST_REPLICATES: ClassVar[int] = 1
 
     name: str
+    # The workflow divides a curve's training into so many jobs.
     jobs: Count | None = None
 
     @classmethod
     @abstractmethod
     def of_replicates(cls, replicates: int) -> Self:
-        """The settings that `estimate_capacity` uses. They give at least so many replicates."""
+        """Return the settings that `estimate_capacity` uses, with at least so many replicates."""
 
     @abstractmethod
-    def cells(self, layout: "Layout") -> list[Cell]: ...
+    def cells(self, layout: "Layout") -> list[Cell]:
+        """List the models to train."""
 
     @abstractmethod
     def rows(self, layout: "Layout", cells: Iterable[Cell]) -> Iterator[TrainAndTest]:
-        """Each cell's training rows and held-out rows."""
+        """Yield each cell's training rows and held-out rows."""
+
+    @classmethod
+    def estimator(cls, data: Dataset) -> Estimator:
+        """Return what makes a curve of the models' scores on this dataset."""
+        if cls.NESTED:
+            return Chords(data.groups)
+        return Means(data.groups)
+
+    @classmethod
+    def fixed_replicates(cls, data: Dataset) -> int | None:
+        """Return the number of replicates if the data decides it, and else None."""
+        return None
+
+    @classmethod
+    def check_adaptive(cls, data: Dataset) -> None:
+        """Refuse to add replicates until a precision is reached, unless that works."""
+        raise InputError("rtol needs the halving protocol, whose intervals cover. Leave one out.")
+
+    @classmethod
+    def describe(cls, data: Dataset) -> str:
+        """Say how the models were trained and scored, to follow "Each model was trained"."""
+        return cls.TITLE
+
+    def check_layout(self, layout: "Layout") -> None:
+        """Refuse data that this protocol would split wrongly."""
+        refuse_given_folds(layout)
+        refuse_order(layout)
 
     def on(self, rows: int, **facts: Any) -> "Layout":
+        """Lay the protocol out on so many rows. `facts` are further fields of `Layout`."""
         return Layout(self, rows, **facts)
 
     def on_data(self, data: Dataset, seed: int = 0, whole_rows: int = 0) -> "Layout":
-        """As printed, no guard changes the split."""
-        groups = None if self.AS_PRINTED and data.groups_were_found else data.groups
-        return Layout(self, len(data), seed, groups, whole_rows, data.order, data.folds)
+        """Lay the protocol out on a dataset, which may be a subset of `whole_rows` rows."""
+        ignores_groups = self.AS_PRINTED and data.groups_were_found
+        return Layout(
+            protocol=self,
+            rows=len(data),
+            seed=seed,
+            groups=None if ignores_groups else data.groups,
+            whole_rows=whole_rows,
+            order=data.order,
+            folds=data.folds,
+        )
 
     def limited(self, max_rows: int | None, max_test_rows: int) -> Self:
-        """With no more than so many rows to train a model, and to score it."""
+        """Return these settings with limits on the rows that train a model and that score it."""
         raise InputError(f"The {self.name} protocol takes no max_rows and no budget. Use halving.")
 
     def fewest_rows(self) -> int:
-        """So many rows are enough for the sizes that were asked for."""
+        """Return the number of rows that the configured sizes need."""
         return 0
 
     def named_jobs(self) -> Sequence[tuple[str, Self, slice]]:
-        """Jobs to use in place of even shares: a name, a narrower protocol, and its cells."""
+        """List jobs to use in place of even shares: a name, narrower settings, and their cells."""
         return []
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """A protocol on a data set, whose `rows` may be a subset of `whole_rows`.
-
-    `groups` are integer codes from 0, and `order` the ranks of the rows' times. `folds` are a
-    user's own.
-    """
+    """A protocol applied to a dataset: its cells, with their rows and seeds."""
 
     protocol: Protocol
     rows: int
     seed: int = 0
+    # For each row, the code from 0 of a group that must stay on one side of every split.
     groups: np.ndarray | None = None
+    # The size of the whole dataset, if `rows` are a subset of it.
     whole_rows: int = 0
+    # For each row, the rank of its time.
     order: np.ndarray | None = None
+    # The user's own splits.
     folds: Sequence[TrainAndTest] = ()
 
     def __post_init__(self) -> None:
-        if self.folds and not self.protocol.TAKES_FOLDS:
-            raise InputError(f"The {self.protocol.name} protocol takes no test set and no cv.")
-        if self.order is not None and not self.protocol.IN_TIME:
-            raise InputError(
-                f"The rows have an order, and the {self.protocol.name} protocol would "
-                "shuffle them. "
-                "Use the forward protocol."
-            )
+        self.protocol.check_layout(self)
 
     @cached_property
     def cells(self) -> list[Cell]:
@@ -128,15 +155,20 @@ class Layout:
 
     @property
     def sizes(self) -> list[int]:
+        """The training sizes, from the largest down."""
         return sorted({cell.n for cell in self.cells}, reverse=True)
 
     def splits(self, cells: Sequence[Cell] | None = None) -> list[Split]:
-        cells = self.cells if cells is None else cells
-        pairs = zip(cells, self.protocol.rows(self, cells), strict=True)
-        return [Split(cell, *rows, self._model_seed(cell)) for cell, rows in pairs]
+        """Give these cells, or all of them, their rows and seeds."""
+        if cells is None:
+            cells = self.cells
+        return [
+            Split(cell, train, test, self._model_seed(cell))
+            for cell, (train, test) in zip(cells, self.protocol.rows(self, cells), strict=True)
+        ]
 
     def rng(self, stream: int, *coordinates: int) -> np.random.RandomState:
-        """A generator for one use, which `stream` tells from other uses of the same coordinates."""
+        """Return a generator for one purpose. `stream` is a number that no other purpose uses."""
         # The legacy generator's streams are frozen, so stored cells outlive a NumPy upgrade.
         state = np.random.SeedSequence([stream, *coordinates, self.seed]).generate_state(4)
         return np.random.RandomState(state)
@@ -144,3 +176,18 @@ class Layout:
     def _model_seed(self, cell: Cell) -> int:
         state = np.random.SeedSequence([_MODEL_STREAM, *cell, self.seed]).generate_state(1)
         return int(state[0] >> 1)  # some libraries take signed 32-bit seeds only
+
+
+def refuse_given_folds(layout: Layout) -> None:
+    """Refuse a user's own splits, for a protocol that makes its own."""
+    if layout.folds:
+        raise InputError(f"The {layout.protocol.name} protocol takes no test set and no cv.")
+
+
+def refuse_order(layout: Layout) -> None:
+    """Refuse rows in time order, for a protocol that shuffles them."""
+    if layout.order is not None:
+        raise InputError(
+            f"The rows have an order, and the {layout.protocol.name} protocol would shuffle them. "
+            "Use the forward protocol."
+        )

@@ -2,67 +2,116 @@
 
 import json
 
-from ..estimate.advice.sentences import GOAL_FACTORS
+from ..advice.description import describe_curve
+from ..advice.findings import finding_of
 from ..results.result import Result
 from ..settings import Json
 from ..stats.interval import COLUMNS
-from .content import Report
+from .content import ReportContent
+
+# The chance of the goal is given at these multiples of the rows in hand.
+_GOAL_FACTORS = (2, 4, 10)
 
 
-def report_json(report: Report) -> str:
+def report_json(report: ReportContent) -> str:
+    """Return what `--json` prints."""
+    decision = report.decision
     content: Json = {
-        "results": [_result(report, result) for result in report.results],
+        "results": [_model_entry(report, result) for result in report.results.values()],
         "warnings": list(report.warnings),
     }
     if report.task:
-        content |= {"rows": report.results[0].record.rows, "task": report.task}
-    content["verdict"] = report.verdict
+        content["rows"] = report.first.record.rows
+        content["task"] = report.task
+    content["verdict"] = decision.text
     if report.task:
         content["guards"] = list(report.guards)
-    if plan := report.plan:
-        content["plan"] = {"model": plan.name, "next_rows": plan.next_rows, "summary": plan.summary}
-        content["plan"]["steps"] = plan.steps.to_dict("records")
-    if report.segments:
-        own = next(iter(report.segments.values()))
-        content["segments"] = {"model": report.best.name, "metric": own.name}
-        content["segments"]["curves"] = [
-            {"segment": str(name), "rows": report.segments.rows[name]}
-            | {"curve": curve.curve.to_dict("records")}
-            | {
-                "forecast": [
-                    {"n": n, **curve.forecast(n)._asdict()} for n in report.sizes_shown(report.best)
-                ]
-            }
-            for name, curve in report.segments.items()
-        ]
-    # JSON has no infinity, which the end of an interval can be.
-    return json.dumps(json.loads(json.dumps(content), parse_constant=lambda _: None), indent=1)
-
-
-def _result(report: Report, result: Result) -> Json:
-    own, goal, sizes = result.metric(), result.goal, report.sizes_ahead(result)
-    metric: Json = {
-        "name": own.name,
-        "pos_label": own.pos_label,
-        "curve": own.curve.to_dict("records"),
-        "gain": own.gain._asdict(),
-        "present": {"n": own.present, **own.forecast(own.present)._asdict()},
-        "present_gain": own.present_gain._asdict(),
-        "threshold": None if result.record.in_time else result.decision.threshold,
-        "forecast": [{"n": n, **own.forecast(n)._asdict()} for n in sizes],
+    content["decision"] = {
+        "action": decision.action,
+        "model": decision.model,
+        "rows": decision.rows,
+        "cost": decision.cost,
+        "text": decision.text,
     }
-    if goal is not None:
-        rows = [factor * result.record.rows for factor in GOAL_FACTORS]
-        chances = [{"n": n, "chance": own.chance(goal, n)} for n in rows]
-        metric["goal"] = {"value": goal, **own.rows_for(goal)._asdict(), "chances": chances}
-    check = report.checks.get(result.name)
-    return {
+    if report.plan:
+        content["plan"] = {
+            "model": report.plan.name,
+            "next_rows": report.plan.next_rows,
+            "summary": report.plan.summary,
+            "steps": report.plan.steps.to_dict("records"),
+        }
+    if report.segments:
+        content["segments"] = _segments_entry(report)
+    # JSON has no infinity, which the end of an interval can be.
+    with_nulls = json.loads(json.dumps(content), parse_constant=lambda _: None)
+    return json.dumps(with_nulls, indent=1)
+
+
+def _model_entry(report: ReportContent, result: Result) -> Json:
+    curve = result.metric()
+    is_chosen = result is report.chosen
+    entry: Json = {
         "model": result.name,
-        "curve": result.curve[COLUMNS].to_dict("records") if result.has_loss else [],
+        "curve": [],
         "regime": result.regime,
-        "advice": result.advice,
-        "forecast": [{"n": n, **result.forecast(n)._asdict()} for n in sizes if result.has_loss],
+        # There is one decision, so the other models are only described.
+        "advice": report.decision.text if is_chosen else describe_curve(curve),
+        "forecast": [],
         "smoothed": bool(result.smoothed),
-        "metric": metric,
-        "finding": None if result.record.in_time else result.decision.finding,
-    } | ({"check": {"held": check.held, "summary": check.summary}} if check else {})
+        "metric": _metric_entry(report, result),
+        "finding": None,
+    }
+    if result.has_loss:
+        loss = result.metric("log_loss").forecaster
+        entry["curve"] = result.curve[COLUMNS].to_dict("records")
+        entry["forecast"] = [
+            {"n": n, **loss.forecast(n)._asdict()} for n in report.sizes_from_top(result)
+        ]
+    if result.record.protocol_class.TAKES_THRESHOLD:
+        entry["finding"] = finding_of(curve, result.case.threshold)
+    if result.name in report.checks:
+        check = report.checks[result.name]
+        entry["check"] = {"held": check.held, "summary": check.summary}
+    return entry
+
+
+def _metric_entry(report: ReportContent, result: Result) -> Json:
+    curve = result.metric()
+    case = report.ranking.case_of(result)
+    entry: Json = {
+        "name": curve.name,
+        "pos_label": curve.pos_label,
+        "curve": curve.curve.to_dict("records"),
+        "gain": curve.gain._asdict(),
+        "present": {"n": curve.present, **curve.forecast(curve.present)._asdict()},
+        "present_gain": curve.present_gain._asdict(),
+        "threshold": case.threshold if result.record.protocol_class.TAKES_THRESHOLD else None,
+        "forecast": [
+            {"n": n, **curve.forecast(n)._asdict()} for n in report.sizes_from_top(result)
+        ],
+    }
+    if case.goal is not None:
+        sizes = [factor * curve.rows for factor in _GOAL_FACTORS]
+        entry["goal"] = {
+            "value": case.goal,
+            **case.rows_needed._asdict(),
+            "chances": [{"n": n, "chance": case.chance(n)} for n in sizes],
+        }
+    return entry
+
+
+def _segments_entry(report: ReportContent) -> Json:
+    assert report.segments
+    best = report.ranking.best
+    sizes = report.sizes_from_present(best)
+    curves = [
+        {
+            "segment": str(name),
+            "rows": report.segments.rows[name],
+            "curve": curve.curve.to_dict("records"),
+            "forecast": [{"n": n, **curve.forecast(n)._asdict()} for n in sizes],
+        }
+        for name, curve in report.segments.items()
+    ]
+    metric = next(iter(report.segments.values())).name
+    return {"model": best.name, "metric": metric, "curves": curves}

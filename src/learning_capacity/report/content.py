@@ -1,158 +1,174 @@
 """The facts of a report, apart from how they are shown."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations, islice
-from typing import Self
+from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from ..advice.case import Decision
+from ..advice.prices import Prices
 from ..errors import InputError
 from ..results.check import Check
 from ..results.comparison import Comparison, compare
-from ..results.plan import Plan, Prices, cheapest
+from ..results.plan import Plan
+from ..results.ranking import Ranking
 from ..results.result import Result
 from ..results.segments import Segments
 from ..stats.interval import COLUMNS
-from .verdict import best_of, contenders, verdict
+from ..tasks import TASKS
 
 FORECAST_FACTORS = (2, 4)
+# Of more curves than this, each is compared with the first alone.
+_MOST_COMPARED_IN_PAIRS = 8
 
 
-@dataclass(frozen=True, eq=False)
-class Report:
-    """All results lead with the same metric, and the comparisons are in it."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ReportContent:
+    """Some models' results, which all lead with the same metric."""
 
+    # The name of the input, such as a file's.
     source: str
+    # How it was read: a first line with its size, and then the details.
     summary: Sequence[str]
     warnings: Sequence[str]
-    results: Sequence[Result]
+    results: Mapping[str, Result]
+    # What was done against leaks.
+    guards: Sequence[str] = ()
+    # How the models were trained.
     method: str = ""
+    # The numbers of rows at which the user wants forecasts.
     forecast_sizes: Sequence[float] = ()
-    guards: Sequence[str] = ()  # what was done against leaks
     prices: Prices = field(default_factory=Prices)
-    checks: Mapping[str, Check] = field(default_factory=dict)  # by model
-    segments: Segments | None = None  # of the best model
+    # The best default model, where the user's own were measured.
+    challenger: Result | None = None
+    # By model, whether an earlier run's forecast held.
+    checks: Mapping[str, Check] = field(default_factory=dict)
+    # The best model's curve in each segment.
+    segments: Segments | None = None
+    # The report must never overwrite these.
+    input_files: Sequence[Path] = ()
 
-    @classmethod
-    def of(cls, result: Result) -> Self:
-        guards = result.facts.guards if result.facts else []
-        warnings = [warning for warning in result.warnings if warning not in guards]
-        summary = f"{result.name}, on {result.record.rows:,.0f} rows."
-        return cls(result.name, [summary], warnings, [result], guards=guards)
+    @cached_property
+    def ranking(self) -> Ranking:
+        return Ranking(list(self.results.values()), self.prices, self.challenger)
+
+    @property
+    def decision(self) -> Decision:
+        """What to do next: its `action`, `model`, `rows`, `cost` and `text`."""
+        return self.ranking.decision
+
+    @property
+    def plan(self) -> Plan | None:
+        """The table of purchases behind the decision, if there is a goal."""
+        return self.ranking.plan
+
+    @property
+    def chosen(self) -> Result:
+        """The result of the model that the decision is about."""
+        return self.results[self.ranking.case.model]
+
+    @property
+    def first(self) -> Result:
+        return next(iter(self.results.values()))
 
     @property
     def task(self) -> str | None:
-        """None for curves that someone else measured."""
-        return facts.task if (facts := self.results[0].facts) else None
+        """The task's name, or None for curves that someone else measured."""
+        return self.first.facts.task if self.first.facts else None
 
     @property
     def lead(self) -> str:
-        return self.results[0].record.metric
+        """The name of the leading metric."""
+        return self.first.record.metric
 
     @property
     def has_loss(self) -> bool:
-        return self.results[0].has_loss
+        return self.first.has_loss
+
+    @property
+    def shown_metric(self) -> str:
+        """The metric that the decision's table and plot are in. People do not know nats."""
+        return (self.ranking.case.familiar or self.ranking.case.curve).name
 
     @property
     def score(self) -> str | None:
-        """The metric that is shown beside the loss: the leading one, or else a familiar one."""
-        if self.lead != "log_loss":
-            return self.lead
-        return self._plain_score
+        """The metric that the details show beside the loss: the leading one, or a plain one."""
+        return self._plain_metric if self.lead == "log_loss" else self.lead
 
     @property
-    def pictured(self) -> str:
-        """The one metric of the picture beside the decision."""
-        beside = self.results[0].beside
-        return beside.name if beside and self.plan is None else self.lead
-
-    @property
-    def held_out(self) -> str:
-        """Why the measured sizes end short of the rows in hand."""
-        own, record = self.best.metric(), self.results[0].record
-        if record.protocol is None or record.in_time or own.present == own.top:
+    def held_out_note(self) -> str:
+        """Says why the measured sizes end short of the rows in hand, if they do."""
+        curve = self.chosen.metric()
+        if curve.present == curve.top:
             return ""
         return (
             f"Each model is scored on rows that were held out, so the largest trained on "
-            f"{own.top:,.0f}. A model for use trains on all {own.rows:,.0f}."
+            f"{curve.top:,.0f}. A model for use trains on all {curve.rows:,.0f}."
         )
 
-    @cached_property
-    def plan(self) -> Plan | None:
-        if (goal := self.results[0].goal) is None:
-            return None
-        curves = {result.name: result.metric() for result in contenders(self.results)}
-        return cheapest(curves, self.best.name, goal, self.prices)
-
-    @cached_property
-    def best(self) -> Result:
-        return best_of(self.results)
-
     @property
-    def checked(self) -> list[str]:
-        several = len(self.results) > 1
-        return [f"{name}: {c.summary}" if several else c.summary for name, c in self.checks.items()]
+    def check_summaries(self) -> list[str]:
+        if len(self.results) == 1:
+            return [check.summary for check in self.checks.values()]
+        return [f"{name}: {check.summary}" for name, check in self.checks.items()]
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
         return self.compared(self.lead)
 
-    @cached_property
-    def decision(self) -> list[str]:
-        """In paragraphs."""
-        return [
-            verdict(self.results, self.prices, self.plan),
-            *([self.plan.summary] if self.plan else []),
-        ]
-
-    @property
-    def verdict(self) -> str:
-        return " ".join(self.decision)
-
     def compared(self, metric: str) -> list[Comparison]:
-        """Each pair that has a size in common; of many curves, each with the first."""
-        pairs = combinations(self.results, 2)
+        """Compare each pair of models that has a size in common."""
+        first, *others = self.results.values()
+        pairs = list(combinations([first, *others], 2))
+        if len(self.results) > _MOST_COMPARED_IN_PAIRS:
+            pairs = [(first, other) for other in others]
         return [
             compare(a, b, metric=metric)
-            for a, b in (pairs if len(self.results) <= 8 else islice(pairs, len(self.results) - 1))
+            for a, b in pairs
             if np.intersect1d(a.scores["n"], b.scores["n"]).size
         ]
 
     def curve(self, result: Result) -> pd.DataFrame:
-        """The result's curve, with the score and its interval at each size."""
+        """Tabulate a model's loss, capacity and score at each size, with their intervals."""
         table = result.curve[COLUMNS] if self.has_loss else result.scores
-        if self._plain_score:
-            table = table.merge(result.scores[["n", self._plain_score]], on="n")
-        if (name := self.score) is None:
+        if self._plain_metric not in (None, self.score):
+            table = table.merge(result.scores[["n", self._plain_metric]], on="n")
+        if self.score is None:
             return table
-        names = {"value": name, "low": f"{name}_low", "high": f"{name}_high"}
-        scores = result.metric(name).curve.rename(columns=names)
-        if (label := result.metric(name).pos_label) is not None:
-            scores["pos_label"] = label
-        return table.drop(columns=name, errors="ignore").merge(scores, on="n")
+        curve = result.metric(self.score)
+        columns = {"value": self.score, "low": f"{self.score}_low", "high": f"{self.score}_high"}
+        scores = curve.curve.rename(columns=columns)
+        if curve.pos_label is not None:
+            scores["pos_label"] = curve.pos_label
+        return table.merge(scores, on="n")
 
     def training(self, result: Result) -> pd.DataFrame | None:
-        """The score on training rows and the time to train, where the result has them."""
-        with suppress(InputError):
+        """Return the score on the training rows and the time to train, if the result has them."""
+        try:
             return result.training(self.score)
-        return None
+        except InputError:
+            return None
 
-    def sizes_ahead(self, result: Result) -> list[float]:
-        largest = float(result.scores["n"].iloc[-1])
+    def sizes_from_top(self, result: Result) -> list[float]:
+        """List the sizes to forecast at: the user's, or multiples of the largest training set."""
+        largest = result.metric().top
         sizes = self.forecast_sizes or [factor * largest for factor in FORECAST_FACTORS]
         return [int(n) if n % 1 == 0 else n for n in sizes]
 
-    def sizes_shown(self, result: Result) -> list[float]:
-        """A reader counts from the rows in hand."""
-        own = result.metric()
-        if self.forecast_sizes or own.present == own.top:
-            return self.sizes_ahead(result)
-        return [round(factor * own.present) for factor in (1, *FORECAST_FACTORS)]
+    def sizes_from_present(self, result: Result) -> list[float]:
+        """List the sizes to show a reader, who counts from the rows in hand."""
+        curve = result.metric()
+        if self.forecast_sizes or curve.present == curve.top:
+            return self.sizes_from_top(result)
+        return [round(factor * curve.present) for factor in (1, *FORECAST_FACTORS)]
 
     @property
-    def _plain_score(self) -> str | None:
-        return next((name for name in ("accuracy", "rmse") if name in self.results[0].scores), None)
+    def _plain_metric(self) -> str | None:
+        """The accuracy or RMSE, where each model's was kept."""
+        if self.task is None or TASKS[self.task].plain_metric not in self.first.scores:
+            return None
+        return TASKS[self.task].plain_metric

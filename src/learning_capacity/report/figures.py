@@ -1,18 +1,22 @@
-"""The report's figures, as PNG."""
+"""The report's plots, as PNG files."""
 
 import io
 import warnings
 
 from matplotlib.figure import Figure
 
-from ..plots.results import Shown, draw_decision, draw_differences, draw_metric, plot_results
+from ..plots.decision import draw_decision
+from ..plots.results import Plotted, draw_differences, draw_metric, plot_results
 from ..plots.style import house_style, panels
 from ..results.result import Result
-from .content import Report
-from .readable import number
+from ..wording import figure as rounded
+from .content import ReportContent
+
+_DOTS_PER_INCH = 170
 
 
-def render_figures(report: Report) -> dict[str, bytes]:
+def render_figures(report: ReportContent) -> dict[str, bytes]:
+    """Return each plot under its file's name."""
     with house_style(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # a model's name in a script the font lacks
         figures = {"decision.png": plot_decision(report)}
@@ -25,51 +29,68 @@ def render_figures(report: Report) -> dict[str, bytes]:
         return {name: _png(figure) for name, figure in figures.items()}
 
 
-def shown(result: Result, metric: str) -> Shown:
-    goal = result.goal if metric == result.record.metric else None
-    capacity = (result.curve, result.chords) if result.has_loss else None
-    return Shown(result.name, result.metric(metric), goal, result.regime, capacity)
-
-
-def plot_decision(report: Report) -> Figure:
-    figure, ((axes,),) = panels(1, 1)
-    figure.set_figwidth(7.5)
-    results = [shown(result, report.pictured) for result in report.results]
-    draw_decision(axes, results, report.plan.next_rows if report.plan else None)
-    return figure
-
-
-def plot_capacity(report: Report) -> Figure:
-    """U and C. Regressions share the smallest σ here: on their own, all would end at U = 0.5."""
-    sigmas = [result.noise_std for result in report.results if result.noise_std]
-    sigma = min(sigmas) if len(sigmas) > 1 else None
-    figure = plot_results([shown(each.on_scale(sigma), "log_loss") for each in report.results])
-    if sigma is None:
-        return figure
-    note = f"All models are drawn with σ = {number(sigma)}, the best RMSE."
-    figure.supxlabel(f"{note} The tables use each model's own.", fontsize=8, color="0.3")
-    return figure
-
-
-def plot_scores(report: Report) -> Figure:
-    """The score against N and, for several models, each one's difference from the first."""
-    assert report.score is not None
-    against_first = [c for c in report.comparisons if c.names[0] == report.results[0].name]
-    figure, (row,) = panels(1, 2 if against_first else 1)
-    draw_metric(
-        row[0],
-        [shown(r, report.score)._replace(training=report.training(r)) for r in report.results],
+def plotted(result: Result, metric: str) -> Plotted:
+    """Gather what a plot needs of one model in one metric."""
+    return Plotted(
+        name=result.name,
+        metric=result.metric(metric),
+        goal=result.goal if metric == result.record.metric else None,
+        regime=result.regime,
+        capacity=(result.curve, result.chords) if result.has_loss else None,
     )
-    if against_first:
-        draw_differences(row[1], [comparison.shown() for comparison in against_first])
+
+
+def plot_decision(report: ReportContent) -> Figure:
+    """Draw the chosen model with its forecast, and the others faintly behind it."""
+    figure, ((axes,),) = panels(1, 1)
+    figure.set_size_inches(7.5, 3.8)
+    curves = {name: result.metric(report.shown_metric) for name, result in report.results.items()}
+    decision = report.decision
+    chosen = curves.pop(decision.model)
+    draw_decision(
+        axes,
+        Plotted(decision.model, chosen, report.ranking.case.goal),
+        next_rows=round(chosen.rows) + decision.rows,
+        others=curves,
+    )
+    return figure
+
+
+def plot_capacity(report: ReportContent) -> Figure:
+    """Draw U and C. Regressions share the smallest σ, or all would end at U = 0.5."""
+    results = report.results.values()
+    sigmas = [result.noise_std for result in results if result.noise_std]
+    sigma = min(sigmas) if len(sigmas) > 1 else None
+    figure = plot_results([plotted(result.on_scale(sigma), "log_loss") for result in results])
+    if sigma is not None:
+        note = (
+            f"All models are drawn with σ = {rounded(sigma)}, the best RMSE. "
+            "The tables use each model's own."
+        )
+        figure.supxlabel(note, fontsize=8, color="0.3")
+    return figure
+
+
+def plot_scores(report: ReportContent) -> Figure:
+    """Draw the score and, for several models, each one's difference from the first."""
+    assert report.score is not None
+    differences = [
+        comparison.for_plot()
+        for comparison in report.comparisons
+        if comparison.names[0] == report.first.name
+    ]
+    curves = [
+        plotted(result, report.score)._replace(training=report.training(result))
+        for result in report.results.values()
+    ]
+    figure, (row,) = panels(1, 2 if differences else 1)
+    draw_metric(row[0], curves)
+    if differences:
+        draw_differences(row[1], differences)
     return figure
 
 
 def _png(figure: Figure) -> bytes:
-    for axes in figure.axes:
-        if legend := axes.get_legend():  # the baseline spans its panel, and may pass behind
-            legend.set_frame_on(True)
-            legend.get_frame().set(edgecolor="none", alpha=0.9)
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=180)
+    figure.savefig(buffer, format="png", dpi=_DOTS_PER_INCH, pil_kwargs={"compress_level": 3})
     return buffer.getvalue()

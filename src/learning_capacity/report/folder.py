@@ -1,6 +1,6 @@
 """The report's files. A folder holds the report of one run, and those of its earlier pilots.
 
-A user's own file is never touched.
+A user's own file is never overwritten or deleted.
 """
 
 import base64
@@ -8,33 +8,31 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import ExitStack, suppress
-from dataclasses import replace
-from itertools import count
 from pathlib import Path
-
-import pandas as pd
 
 from ..errors import InputError
 from ..files import atomic_path, checksum, file_digest, read_json, write_bytes
 from ..plots.tables import csv_text
+from ..results.check import Check
 from ..results.result import Result
 from ..results.saved import SAVED, SUMMARY, read_saved, saved_text
 from .as_json import report_json
-from .content import Report
+from .content import ReportContent
+from .csv_tables import COMPARISON, csv_tables
 from .figures import render_figures
 from .page import render_page
 
 PAGE = "report.html"
-COMPARISON = "comparison.csv"
-SEGMENTS = ("segments.png", "segments.csv")
-PICTURES = ("decision.png", "capacity.png", "scores.png")
-FILES = (SUMMARY, SAVED, PAGE, *PICTURES, "curve.csv", "cells.csv", COMPARISON, *SEGMENTS)
+SEGMENT_FILES = ("segments.png", "segments.csv")
+PLOTS = ("decision.png", "capacity.png", "scores.png")
+FILES = (SUMMARY, SAVED, PAGE, *PLOTS, "curve.csv", "cells.csv", COMPARISON, *SEGMENT_FILES)
 EARLIER = "earlier"
-_WRITTEN = ".learning-capacity.json"  # the checksums of what was written here
-_WRITING_SECONDS = 2
-# How each file starts, for a folder that lacks that list.
+# Lists the checksums of what was written into the folder.
+_MANIFEST = ".learning-capacity.json"
+
+# The first two releases wrote no manifest. Their files are known by how they start,
 _OPENINGS = {
     SUMMARY: rb'\{\s*"results": \[\s*\{\s*"model":',
     SAVED: rb'\{"format": \d+, "results": \[\{"name":',
@@ -44,14 +42,27 @@ _OPENINGS = {
     "segments.csv": rb"segment,rows,value,low,high,ahead",
     COMPARISON: rb"model_a,model_b,n,difference,difference_low",
 }
+# and by having been written within so many seconds of each other.
+_WRITING_SECONDS = 2
 
 
-def prepare_folder(folder: Path, names: Collection[str], *sources: Path | None) -> None:
-    """Refuse a folder where writing these files would fail or destroy something."""
-    for path in (folder / name for name in FILES):
-        if path.exists() and any(source and path.samefile(source) for source in sources):
+def files_to_write(has_comparison: bool, has_segments: bool) -> list[str]:
+    """Name the files that a report may have."""
+    names = list(FILES)
+    if not has_comparison:
+        names.remove(COMPARISON)
+    if not has_segments:
+        names = [name for name in names if name not in SEGMENT_FILES]
+    return names
+
+
+def check_folder(folder: Path, names: Collection[str], input_files: Iterable[Path] = ()) -> None:
+    """Create a folder, or refuse it if writing these files would fail or destroy something."""
+    for name in FILES:
+        path = folder / name
+        if path.exists() and any(file.exists() and path.samefile(file) for file in input_files):
             raise InputError(f"The report would overwrite {path}. Choose another --out.")
-        if path.name in names and (path.exists() or path.is_symlink()) and not _is_ours(path):
+        if name in names and os.path.lexists(path) and not _is_ours(path):
             raise InputError(
                 f"The report would overwrite {path}, which is not part of an earlier report, or "
                 "has been edited. Move it, or choose another folder."
@@ -65,105 +76,114 @@ def prepare_folder(folder: Path, names: Collection[str], *sources: Path | None) 
         ) from None
 
 
-def _is_ours(path: Path) -> bool:
-    if path.is_symlink() or not path.is_file():
-        return False
-    with suppress(FileNotFoundError, ValueError):
-        return file_digest(path) in read_json(path.with_name(_WRITTEN))
-    written = min(own.stat().st_mtime for own in map(path.with_name, FILES) if own.exists())
-    if path.stat().st_mtime > written + _WRITING_SECONDS:  # it has been edited since
-        return False
-    if path.name in _OPENINGS:
-        return bool(re.match(_OPENINGS[path.name], path.read_bytes()))
-    page = path.with_name(PAGE)  # it holds its pictures
-    return _is_ours(page) and base64.b64encode(path.read_bytes()) + b'"' in page.read_bytes()
-
-
-def with_checks(report: Report, folder: Path) -> Report:
-    """Each model is checked against its largest earlier pilot in the folder, if it has one."""
-    kept = [own for place in [folder, *folder.glob(f"{EARLIER}/*/")] for own in _held_by(place)]
-    checks = {}
-    for result in report.results:
-        pilots = [own for own in kept if own.name == result.name and _is_pilot_of(result, own)]
-        if pilots:
-            with suppress(InputError):  # it was measured in another way
-                checks[result.name] = result.check(max(pilots, key=lambda own: own.record.rows))
-    return replace(report, checks=checks)
-
-
-def _held_by(folder: Path) -> list[Result]:
-    with suppress(InputError):
-        return read_saved(folder)
-    return []
-
-
-def _is_pilot_of(result: Result, earlier: Result) -> bool:
-    if result.facts and earlier.facts:
-        is_same = result.facts.is_about_the_same(earlier.facts)
-    else:  # curves that someone else measured
-        is_same = (
-            result.facts is earlier.facts and earlier.scores["n"].isin(result.scores["n"]).all()
-        )
-    return bool(is_same) and earlier.record.rows < result.record.rows
-
-
-def _keep_earlier(report: Report, folder: Path, files: list[Path]) -> None:
-    """A pilot's forecast cannot be made again once its table has grown, so its report stays."""
-    held, result = _held_by(folder), report.results[0]
-    if not (files and held and held[0].record.rows < result.record.rows):
-        return
-    name = f"{held[0].record.rows:.0f}-rows"
-    places = (folder / EARLIER / (name if copy == 1 else f"{name}-{copy}") for copy in count(1))
-    place = next(place for place in places if not place.exists())
-    prepare_folder(place, ())
-    for path in files:
-        write_bytes(place / path.name, path.read_bytes())
-
-
-def write_folder(report: Report, folder: Path, source: Path | None = None) -> Path:
+def write_folder(report: ReportContent, folder: Path) -> Path:
     """Replace the earlier report, whatever table it was about, and return the page's path.
 
     Every file is written in full before any takes its place, so a full disk costs nothing.
     """
-    figures = render_figures(report)
-    texts = {SUMMARY: f"{report_json(report)}\n", PAGE: render_page(report, figures)}
-    texts |= {name: csv_text(table, float_format=None) for name, table in _tables(report).items()}
-    texts[SAVED] = saved_text([*report.results])  # last, to hold every metric that the rest shows
-    contents = figures | {name: text.encode(errors="replace") for name, text in texts.items()}
-    prepare_folder(folder, contents, source)
-    earlier = [folder / name for name in FILES if _is_ours(folder / name)]
-    _keep_earlier(report, folder, earlier)
-    both = [*map(file_digest, earlier), *map(checksum, contents.values())]
+    contents = _render(report)
+    check_folder(folder, contents, report.input_files)
+    old_files = [folder / name for name in FILES if _is_ours(folder / name)]
+    _archive_pilot(report, folder, old_files)
+
+    # Until the last file is renamed, the folder holds some of each report.
+    checksums = [*map(file_digest, old_files), *map(checksum, contents.values())]
     with ExitStack() as renames:
         for name, content in contents.items():
-            with renames.enter_context(atomic_path(folder / name)).open("wb") as file:
+            partial = renames.enter_context(atomic_path(folder / name))
+            with partial.open("wb") as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())  # some disks say only now that they are full
-        write_bytes(folder / _WRITTEN, json.dumps(both).encode())
-    for path in earlier:
+        write_bytes(folder / _MANIFEST, json.dumps(checksums).encode())
+    for path in old_files:
         if path.name not in contents:
             path.unlink()
     return folder / PAGE
 
 
-def _tables(report: Report) -> dict[str, pd.DataFrame]:
-    def stacked(parts: dict, labels: list[str]) -> pd.DataFrame:
-        return pd.concat(parts, names=labels).reset_index(labels)
+def earlier_checks(report: ReportContent, folder: Path) -> dict[str, Check]:
+    """Check each model against the forecast of its largest pilot in the folder, if it has one."""
+    saved = _saved_results(folder)
+    for archive in folder.glob(f"{EARLIER}/*/"):
+        saved += _saved_results(archive)
+    checks = {}
+    for name, result in report.results.items():
+        pilots = [earlier for earlier in saved if _is_pilot_of(result, earlier)]
+        if pilots:
+            with suppress(InputError):  # it was measured in another way
+                checks[name] = result.check(max(pilots, key=lambda pilot: pilot.record.rows))
+    return checks
 
-    tables = {"curve.csv": stacked({r.name: report.curve(r) for r in report.results}, ["model"])}
-    if report.results[0].record.protocol:
-        tables["cells.csv"] = stacked({r.name: r.cells for r in report.results}, ["model"])
-    if report.segments:
-        tables["segments.csv"] = report.segments.table
-    if report.comparisons:
-        in_loss = report.has_loss and report.lead != "log_loss"
-        parts = {
-            c.names: c.curve
-            for c in (report.compared("log_loss") if in_loss else report.comparisons)
-        }
-        for own in report.comparisons if in_loss else ():
-            named = own.curve.set_index("n").add_prefix(f"{report.lead}_")
-            parts[own.names] = parts[own.names].join(named, on="n")
-        tables[COMPARISON] = stacked(parts, ["model_a", "model_b"])
-    return tables
+
+def _render(report: ReportContent) -> dict[str, bytes]:
+    """Return the content of each file."""
+    figures = render_figures(report)
+    texts = {SUMMARY: f"{report_json(report)}\n", PAGE: render_page(report, figures)}
+    for name, table in csv_tables(report).items():
+        texts[name] = csv_text(table, float_format=None)
+    texts[SAVED] = saved_text(report.results.values())  # last, to hold every metric that is shown
+    return figures | {name: text.encode(errors="replace") for name, text in texts.items()}
+
+
+def _is_ours(path: Path) -> bool:
+    """Whether a report wrote this file, and nobody has edited it since."""
+    if path.is_symlink() or not path.is_file():
+        return False
+    with suppress(FileNotFoundError, ValueError):
+        return file_digest(path) in read_json(path.with_name(_MANIFEST))
+
+    siblings = [path.with_name(name) for name in FILES]
+    first_written = min(file.stat().st_mtime for file in siblings if file.exists())
+    if path.stat().st_mtime > first_written + _WRITING_SECONDS:
+        return False
+    if path.name in _OPENINGS:
+        return bool(re.match(_OPENINGS[path.name], path.read_bytes()))
+    page = path.with_name(PAGE)  # it embeds its plots
+    return _is_ours(page) and base64.b64encode(path.read_bytes()) + b'"' in page.read_bytes()
+
+
+def _saved_results(folder: Path) -> list[Result]:
+    try:
+        return read_saved(folder)
+    except InputError:
+        return []
+
+
+def _is_pilot_of(result: Result, earlier: Result) -> bool:
+    """Whether the earlier result is of the same model and problem, on fewer rows."""
+    if earlier.name != result.name or earlier.record.rows >= result.record.rows:
+        return False
+    if result.facts and earlier.facts:
+        return result.facts.is_same_problem(earlier.facts)
+    are_given_curves = result.facts is None and earlier.facts is None
+    return are_given_curves and bool(earlier.scores["n"].isin(result.scores["n"]).all())
+
+
+def _archive_pilot(report: ReportContent, folder: Path, old_files: list[Path]) -> None:
+    """Keep the report of a run with fewer rows, whose forecast cannot be made again.
+
+    It is copied under a temporary name and then renamed, so that no half of one is left.
+    """
+    saved = _saved_results(folder)
+    if not (old_files and saved and saved[0].record.rows < report.first.record.rows):
+        return
+    name = f"{saved[0].record.rows:.0f}-rows"
+    archive = folder / EARLIER / name
+    number = 1
+    while archive.exists():
+        if all(_have_same_bytes(path, archive / path.name) for path in old_files):
+            return  # a run that failed later has archived it
+        number += 1
+        archive = archive.with_name(f"{name}-{number}")
+
+    check_folder(archive.parent, ())
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as temporary:
+        copy = Path(temporary, name)
+        for path in old_files:
+            write_bytes(copy / path.name, path.read_bytes())
+        copy.rename(archive)
+
+
+def _have_same_bytes(path: Path, other: Path) -> bool:
+    return other.is_file() and path.read_bytes() == other.read_bytes()

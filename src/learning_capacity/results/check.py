@@ -1,16 +1,30 @@
-"""Did an earlier forecast hold, now that more rows were measured?"""
+"""Did an earlier forecast hold, now that more rows have been measured?"""
 
 import math
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..estimate.advice.sentences import ranged
 from ..estimate.metric_curve import MetricCurve, require_one_metric
 from ..stats.interval import Interval
+from ..wording import with_interval
 
 
 class Check(NamedTuple):
-    """The earlier `forecast` for n training rows, and what is now `measured` there."""
+    """An earlier forecast beside a later measurement.
+
+    Attributes
+    ----------
+    held : bool
+        Whether the two differ by no more than their 95% intervals allow together.
+    summary : str
+        The finding in words.
+    n : float
+        The number of training rows at which they are compared.
+    forecast : Interval
+        What the earlier result forecast there.
+    measured : Interval
+        What is now measured there.
+    """
 
     held: bool
     summary: str
@@ -19,35 +33,49 @@ class Check(NamedTuple):
     measured: Interval
 
 
-def check(now: MetricCurve, earlier: MetricCurve) -> Check:
-    """It held if the two differ by no more than their intervals together allow."""
+def check_forecast(now: MetricCurve, earlier: MetricCurve, share_kept: float, caveat: str) -> Check:
+    """Check the earlier curve's forecast at the largest size of the new one.
+
+    `share_kept` of the earlier rows are among the new ones. `caveat` is added if it fails.
+    """
     if now.top <= earlier.top:
         raise InputError(
             f"The earlier result was measured up to {earlier.top:,.0f} training rows, and this one "
             f"up to {now.top:,.0f}, so no forecast is tested. Check a result that has more rows."
         )
     require_one_metric(now, earlier)
-    said, found = earlier.forecast(now.top), now.measured
-    miss = found.value - said.value
-    lower, upper = (said, found) if miss > 0 else (found, said)
-    held = bool(abs(miss) <= math.hypot(lower.high - lower.value, upper.value - upper.low))
-    side = "better" if (miss > 0) == now.metric.is_rising else "worse"
+    forecast = earlier.forecast(now.top)
+    measured = now.measured
+    miss = measured.value - forecast.value
+
+    # Each interval counts with the side that faces the other.
+    forecast_margin = _margin(forecast, towards=miss)
+    measured_margin = _margin(measured, towards=-miss)
+    # The luck of the rows that both have moves both alike, and so cancels in the miss.
+    correlation = share_kept * math.sqrt(min(earlier.rows / now.rows, 1))
+    earlier_noise = min(_margin(earlier.measured, towards=miss), forecast_margin)
+    shared = 2 * correlation * earlier_noise * measured_margin
+    held = miss**2 <= forecast_margin**2 + measured_margin**2 - shared
+
     if not held:
-        outcome = f"did not hold: the model does {side}"
-    elif said.low <= found.value <= said.high:
+        is_better = (miss > 0) == now.metric.is_rising
+        outcome = f"did not hold: the model does {'better' if is_better else 'worse'}"
+    elif forecast.low <= measured.value <= forecast.high:
         outcome = "held"
     else:
         outcome = "held, within the noise of the new measurement"
-    unit = now.metric.unit
-    parts = [
-        f"The forecast from {earlier.rows:,.0f} rows {outcome}. For {now.top:,.0f} training rows "
-        f"it put the {now.title} at {ranged(said, 3, unit)}, and {ranged(found, 3, unit)} is "
-        "measured."
+    sentences = [
+        f"The forecast from {earlier.rows:,.0f} rows {outcome}.",
+        f"For {now.top:,.0f} training rows it put the {now.title} at {with_interval(forecast)}, "
+        f"and {with_interval(measured)} is measured.",
     ]
     if now.top > earlier.reach:
-        parts.append("That is further ahead than the forecast is tested.")
-    if now.pilot and now.pilot.in_time:
-        parts.append("If the test period has moved, a drift in time counts in that difference.")
-    elif not held and side == "worse":
-        parts.append("See whether the new rows, or their labels, differ from the first ones.")
-    return Check(held, " ".join(parts), now.top, said, found)
+        sentences.append("That is further ahead than the forecast is tested.")
+    if not held:
+        sentences.append(caveat)
+    return Check(bool(held), " ".join(sentences), now.top, forecast, measured)
+
+
+def _margin(interval: Interval, towards: float) -> float:
+    """Return how far an interval reaches in the direction of this number's sign."""
+    return interval.high - interval.value if towards > 0 else interval.value - interval.low

@@ -3,20 +3,24 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from ..advice.case import Case
+from ..advice.choice import cheapest_way, why_another_model
+from ..advice.findings import SURE
+from ..advice.prices import Prices
 from ..errors import InputError
-from ..estimate.advice.decision import SURE
-from ..estimate.advice.sentences import figure
-from ..estimate.forecast.forecaster import share_below
+from ..estimate.forecast.forecaster import NOISE_QUANTILE, share_below
 from ..estimate.metric_curve import AHEAD, MetricCurve, require_one_metric
-from ..stats.interval import Interval, columns
+from ..stats.crossings import Crossing, find_crossings
+from ..stats.interval import Interval, interval_columns
 from ..stats.measurement import Measurement
-from ..stats.pooling import Pooled, Replicate, deviations, pool_windows
-from .plan import Plan, Prices, cheapest
+from ..stats.pooling import Pooled, Replicate
+from ..wording import figure
+from .plan import Plan
 from .result import Result
 
 if TYPE_CHECKING:
@@ -24,23 +28,28 @@ if TYPE_CHECKING:
 
     from ..plots.results import Difference
 
-OUTLOOK = 32  # a crossing is looked for up to this many times the largest size
-
-
-class Crossing(NamedTuple):
-    """Where the lead changes hands, and the sizes on either side at which it is last clear.
-
-    `low` is 0, or `high` infinite, where the lead is never clear on that side.
-    """
-
-    n: float
-    low: float
-    high: float
+# A crossing is looked for up to this many times the largest size.
+_OUTLOOK = 32
+_POINTS_AHEAD = 21
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """`curve` holds n, difference, difference_low and difference_high: a's metric minus b's."""
+    """The first model's metric minus the second's, now and with more data.
+
+    Attributes
+    ----------
+    names : tuple of str
+        The two models' names.
+    curve : pandas.DataFrame
+        `n`, and `difference` with `difference_low` and `difference_high`.
+    crossings : list of (n, low, high)
+        Where the lead changes hands among the measured sizes.
+    paired : bool
+        Whether the two were compared row by row, which cancels most of the noise.
+    noise_std : float or None
+        The σ on which two regressions' losses were put.
+    """
 
     names: tuple[str, str]
     curve: pd.DataFrame
@@ -51,183 +60,298 @@ class Comparison:
 
     @property
     def metric(self) -> str:
+        """The name of the metric in which the two are compared."""
         return self.curves[0].name
 
     def forecast(self, n: float) -> Interval:
-        """The difference after both are trained on n rows.
+        """Forecast the difference after both models are trained on `n` rows.
 
-        Beyond the sizes that both have, each curve goes on by its own forecast. The doubts about
-        the two are taken as independent, and add to that about the last measured difference.
+        Beyond the sizes that both have, each curve goes on by its own forecast. The errors of the
+        two forecasts are taken as independent, and add to that of the last measured difference.
+
+        Parameters
+        ----------
+        n : float
+            The number of training rows.
+
+        Returns
+        -------
+        Interval
+            `(value, low, high)`.
         """
-        a, b = (curve.forecast(n).value for curve in self.curves)
-        sizes, *ends = self.curve.to_numpy(dtype=float).T
-        value, low, high = (float(np.interp(math.log(n), np.log(sizes), end)) for end in ends)
-        if sizes[0] <= n <= sizes[-1]:
-            return Interval(value, low, high)
+        first_ahead, second_ahead = (curve.forecast(n).value for curve in self.curves)
+        sizes = self.curve["n"].to_numpy(float)
         if n < sizes[0]:
             raise InputError(f"The two are compared from {sizes[0]:,.0f} rows up, not at {n:,.0f}.")
-        (a_down, a_up), (b_down, b_up) = (_doubt_ahead(curve, n) for curve in self.curves)
-        a_then, b_then = (curve.forecast(sizes[-1]).value for curve in self.curves)
-        ahead = value + (a - a_then) - (b - b_then)
-        down, up = math.hypot(value - low, a_down, b_up), math.hypot(high - value, a_up, b_down)
-        return Interval(ahead, ahead - down, ahead + up)
+        value, low, high = (
+            float(np.interp(math.log(n), np.log(sizes), self.curve[column]))
+            for column in ("difference", "difference_low", "difference_high")
+        )
+        if n <= sizes[-1]:
+            return Interval(value, low, high)
+
+        first, second = self.curves
+        first_change = first_ahead - first.forecast(sizes[-1]).value
+        second_change = second_ahead - second.forecast(sizes[-1]).value
+        first_down, first_up = _uncertainty_ahead(first, n)
+        second_down, second_up = _uncertainty_ahead(second, n)
+        down = math.hypot(value - low, first_down, second_up)
+        up = math.hypot(high - value, first_up, second_down)
+        centre = value + first_change - second_change
+        return Interval(centre, centre - down, centre + up)
 
     @cached_property
     def crossing_ahead(self) -> Crossing | None:
-        """Where the forecast has the lead change hands, if it does."""
-        return next(iter(find_crossings(self.ahead(OUTLOOK))), None)
+        """Where the forecast has the lead change hands within 32 times the rows, or None."""
+        crossings = find_crossings(self._forecast_table(_OUTLOOK))
+        return crossings[0] if crossings else None
 
     def plan(
-        self, goal: float, cost_per_row: float | None = None, max_cost: float | None = None
+        self,
+        goal: float,
+        cost_per_row: float | None = None,
+        max_cost: float | None = None,
+        goal_value: float | None = None,
     ) -> Plan:
-        """The plan of the model that gets to the goal for less. Its summary says which that is."""
-        curves = dict(zip(self.names, self.curves, strict=True))
-        return cheapest(curves, self._ranked[0], goal, Prices(cost_per_row, max_cost))
+        """Plan for the model that gets to a goal for less. The plan's `name` says which.
+
+        Parameters
+        ----------
+        goal : float
+            A value of the metric.
+        cost_per_row : float, optional
+            What one more row costs, in any currency.
+        max_cost : float, optional
+            The most to spend on new rows.
+        goal_value : float, optional
+            What reaching the goal is worth, in that currency.
+        """
+        goal = self.curves[0].metric.checked_goal(goal)
+        prices = Prices(cost_per_row, max_cost, goal_value)
+        cases = {
+            name: Case(curve=curve, model=name, goal=goal, prices=prices, luck=self.luck)
+            for name, curve in zip(self.names, self.curves, strict=True)
+        }
+        chosen = cheapest_way(cases[self.leader], [cases[self._trailer]])
+        return Plan(chosen, (why_another_model(chosen.model, self.leader),))
 
     def plot(self, ax: Any = None) -> "Figure":
+        """Draw the difference and its forecast.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default it is a new figure.
+        """
         from ..plots.results import plot_difference
 
-        return plot_difference(self.shown(), ax)
+        return plot_difference(self.for_plot(), ax)
 
-    def shown(self) -> "Difference":
-        from ..plots.results import FORECAST_REACH, Difference
+    def for_plot(self) -> "Difference":
+        from ..plots.results import Difference
 
-        return Difference(self.names, self.curves[0], self.curve, self.ahead(FORECAST_REACH))
+        return Difference(self.names, self.curves[0], self.curve, self._forecast_table(AHEAD))
 
-    def ahead(self, factor: float) -> pd.DataFrame:
-        sizes = self.curve["n"].iloc[-1] * np.geomspace(1, factor, 21)
-        return pd.DataFrame({"n": sizes} | columns("difference", [self.forecast(n) for n in sizes]))
+    @property
+    def at_top(self) -> Interval:
+        """The difference at the largest size."""
+        top = self.curve.iloc[-1]
+        return Interval(top["difference"], top["difference_low"], top["difference_high"])
 
     @property
     def is_tie(self) -> bool:
         """Whether the two cannot be told apart at the largest size."""
-        top = self.curve.iloc[-1]
-        return bool(top.difference_low <= 0 <= top.difference_high)
+        return bool(self.at_top.low <= 0 <= self.at_top.high)
+
+    @property
+    def leader(self) -> str:
+        """The name of the better model at the largest size."""
+        first_is_higher = self.at_top.value >= 0
+        return self.names[0] if first_is_higher == self._is_rising else self.names[1]
+
+    @property
+    def luck(self) -> float:
+        """By how much picking the leader is expected to flatter it, in the metric's units.
+
+        With a gap d whose standard error is s, the winner's noise has the mean s φ(d/s).
+        """
+        gap, _, high = self.at_top
+        standard_error = (high - gap) / NOISE_QUANTILE
+        density = math.exp(-((gap / standard_error) ** 2) / 2) / math.sqrt(2 * math.pi)
+        return standard_error * density
 
     @property
     def first_has_won(self) -> bool:
-        """Whether it is clearly ahead now, and very likely with 4 times the rows too."""
-        ahead = self.forecast(AHEAD * self.curves[0].present)
-        behind = (
-            share_below(0, ahead) if self.curves[0].metric.is_rising else 1 - share_below(0, ahead)
-        )
-        return not self.is_tie and self._ranked == self.names and behind < 1 - SURE
+        """Whether the first is clearly ahead now, and very likely with 4 times the rows too."""
+        if self.is_tie or self.leader != self.names[0]:
+            return False
+        chance_of_higher = 1 - share_below(0, self.forecast(AHEAD * self.curves[0].present))
+        chance_of_better = chance_of_higher if self._is_rising else 1 - chance_of_higher
+        return chance_of_better > SURE
 
     @property
-    def _ranked(self) -> tuple[str, str]:
-        """The better at the largest size, and the other."""
-        metric = self.curves[0].metric
-        first_leads = (self.curve["difference"].iloc[-1] < 0) == (not metric.is_rising)
-        return self.names if first_leads else self.names[::-1]
+    def summary(self) -> str:
+        """The finding in words."""
+        sentences = [self._standing()]
+        for crossing in self.crossings:
+            uncertainty = "within noise"
+            if crossing.low > 0 and math.isfinite(crossing.high):
+                uncertainty = f"between {crossing.low:,.0f} and {crossing.high:,.0f}"
+            sentences.append(f"The curves cross near {crossing.n:,.0f} rows ({uncertainty}).")
+        return " ".join([*sentences, self.outlook]).strip()
 
     @property
     def outlook(self) -> str:
+        """A sentence on the forecast change of the lead, if there is one."""
         crossing = self.crossing_ahead
         reach = min(curve.reach for curve in self.curves)
         if not crossing or crossing.n > reach:
             return ""
-        soon = f"{crossing.low:,.0f} rows" if crossing.low else "now"
-        late = f"{crossing.high:,.0f}" if crossing.high <= reach else f"over {reach:,}"
-        doubt = "within noise" if crossing[1:] == (0, math.inf) else f"95% range: {soon} to {late}"
+        earliest = f"{crossing.low:,.0f} rows" if crossing.low else "now"
+        latest = f"{crossing.high:,.0f}" if crossing.high <= reach else f"over {reach:,}"
+        uncertainty = f"95% range: {earliest} to {latest}"
+        if crossing.low == 0 and crossing.high == math.inf:
+            uncertainty = "within noise"
         return (
-            "{1} is gaining, and is forecast to overtake {0}".format(*self._ranked)
-            + f" near {crossing.n:,.0f} rows ({doubt})."
+            f"{self._trailer} is gaining, and is forecast to overtake {self.leader} near "
+            f"{crossing.n:,.0f} rows ({uncertainty})."
         )
 
     def __repr__(self) -> str:
         return f"<{self.summary}>"
 
     @property
-    def summary(self) -> str:
-        top = self.curve.iloc[-1]
-        first, second = self.names
-        title = self.curves[0].title
-        unit, what = (
-            (" nats", "losses") if self.metric == "log_loss" else (f" in {title}", "values")
-        )
-        at = f"At {top.n:,.0f} rows"
-        low, high = sorted([abs(top.difference_low), abs(top.difference_high)])
+    def _is_rising(self) -> bool:
+        return self.curves[0].metric.is_rising
+
+    @property
+    def _trailer(self) -> str:
+        return self.names[1] if self.leader == self.names[0] else self.names[0]
+
+    def _standing(self) -> str:
+        """Say which model is better at the largest size, and by how much."""
+        is_loss = self.metric == "log_loss"
+        unit = "nats" if is_loss else f"in {self.curves[0].title}"
+        size = f"At {self.curve['n'].iloc[-1]:,.0f} rows"
+        gap = self.at_top
         if self.is_tie:
-            text = (
-                f"{at}, {first} and {second} cannot be told apart: their {what} differ by "
-                f"{figure(top.difference, 2)}{unit} (95% interval "
-                f"{figure(-abs(top.difference_low), 2)} to "
-                f"{figure(top.difference_high, 2)})."
+            finding = (
+                f"{self.names[0]} and {self.names[1]} cannot be told apart: their "
+                f"{'losses' if is_loss else 'values'} differ by"
             )
         else:
-            better, worse = self._ranked
-            text = (
-                f"{at}, {better} beats {worse} by {figure(abs(top.difference), 2)}{unit} "
-                f"(95% interval {figure(low, 2)} to {figure(high, 2)})."
-            )
-        for crossing in self.crossings:
-            clear = crossing.low > 0 and math.isfinite(crossing.high)
-            doubt = (
-                f"between {crossing.low:,.0f} and {crossing.high:,.0f}" if clear else "within noise"
-            )
-            text += f" The curves cross near {crossing.n:,.0f} rows ({doubt})."
-        return f"{text} {self.outlook}".strip()
+            finding = f"{self.leader} beats {self._trailer} by"
+            gap = gap if gap.value > 0 else gap.negated()
+        value, low, high = (figure(end, 2) for end in gap)
+        return f"{size}, {finding} {value} {unit} (95% interval {low} to {high})."
+
+    def _forecast_table(self, factor: float) -> pd.DataFrame:
+        """Forecast the difference from the largest size up to `factor` times it."""
+        sizes = self.curve["n"].iloc[-1] * np.geomspace(1, factor, _POINTS_AHEAD)
+        forecasts = [self.forecast(n) for n in sizes]
+        return pd.DataFrame({"n": sizes, **interval_columns("difference", forecasts)})
 
 
 def compare(result_a: Result, result_b: Result, *, metric: Any = None) -> Comparison:
-    """A metric of a minus that of b, at their common sizes and beyond; by default, the leading one.
+    """Find out which of two models is better, now and with more data.
 
-    Two `halving` results on the same rows and seed are paired row by row, which cancels most of
-    the noise. The losses of regressions are put on the smaller of their two σ.
+    Two results on the same rows and seed are paired row by row, which cancels most of the noise.
+    With one replicate, or with a curve from `fit_curve`, the two are taken as independent. The
+    losses of two regressions are put on the smaller of their two σ.
+
+    Parameters
+    ----------
+    result_a : CapacityResult
+        The first model's result.
+    result_b : CapacityResult
+        The second model's, on the same rows, with the same seed, protocol and task.
+    metric : str, scorer or function, optional
+        The metric to compare them in. By default it is the one that both lead with.
+
+    Returns
+    -------
+    Comparison
+        The metric of `result_a` minus that of `result_b`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> from learning_capacity import compare, estimate_capacity
+    >>> X, y = load_digits(return_X_y=True)
+    >>> options = {"metric": "accuracy", "replicates": 3, "n_jobs": 1}
+    >>> knn = estimate_capacity(KNeighborsClassifier(), X, y, name="knn", **options)
+    >>> bayes = estimate_capacity(GaussianNB(var_smoothing=0.1), X, y, name="bayes", **options)
+    >>> compare(knn, bayes).leader
+    'knn'
     """
-    results = (result_a, result_b)
-    if not all(isinstance(result, Result) for result in results):
-        raise InputError("compare takes two results of estimate_capacity or fit_curve.")
-    if len({r.noise_std is None for r in results if r.record.protocol}) > 1:
-        raise InputError(
-            "One result is a classification and the other a regression, so their losses are in "
-            "different units. Estimate both with the same task."
-        )
-    if metric is None and result_a.record.metric != result_b.record.metric:
-        raise InputError(
-            f"One result leads with {result_a.record.metric} and the other with "
-            f"{result_b.record.metric}. Say which to compare them in, with metric=."
-        )
-    metric = metric or result_a.record.metric
-    sigma = min(
-        (r.noise_std for r in results if r.noise_std and metric == "log_loss"), default=None
-    )
-    a, b = (result.on_scale(sigma).metric(metric) for result in results)
+    metric = _common_metric(result_a, result_b, metric)
+    sigmas = [result.noise_std for result in (result_a, result_b) if result.noise_std]
+    sigma = min(sigmas) if sigmas and metric == "log_loss" else None
+    a = result_a.on_scale(sigma).metric(metric)
+    b = result_b.on_scale(sigma).metric(metric)
     require_one_metric(a, b)
-    sizes, *places = np.intersect1d(a.shortfall.n, b.shortfall.n, return_indices=True)
+    sizes, in_a, in_b = np.intersect1d(a.shortfall.n, b.shortfall.n, return_indices=True)
     pairs = _shared_replicates(result_a, result_b, metric)
     if not len(sizes):
         raise InputError("The two curves have no size in common. Measure both on the same rows.")
-    sign = -1 if a.metric.is_rising else 1
-    if len(pairs) > 1 and (found := result_a.models):
-        pooled = _paired_difference(pairs, places, found.data.groups, found.protocol.IN_TIME)
-        curve = _difference_curve(sizes, pooled, sign / (sigma or 1) ** 2)
+
+    is_paired = len(pairs) > 1
+    if is_paired and result_a.models:
+        differences = [
+            Replicate(first.rows, first.contributions[in_a] - second.contributions[in_b])
+            for first, second in pairs
+        ]
+        difference = result_a.models.estimator.pool(differences).at_sizes(sizes)
+        difference = difference.scaled((sigma or 1) ** -2)
     else:
-        own = list(zip((a.shortfall, b.shortfall), places, strict=True))
-        first, second = (m.energy[at] for m, at in own)
-        noise = np.add(*(m.energy_covariance[np.ix_(at, at)] for m, at in own))
-        freedom = min(float(np.min(m.freedom)) for m, _ in own)
-        curve = _difference_curve(sizes, Pooled(first - second, noise, 0 * noise, freedom), sign)
+        difference = _independent_difference(a.shortfall, in_a, b.shortfall, in_b).at_sizes(sizes)
+    if a.metric.is_rising:  # so far it is a difference of shortfalls
+        difference = difference.scaled(-1)
+    intervals = [difference.interval(contrast) for contrast in np.eye(len(sizes))]
+    curve = pd.DataFrame({"n": sizes, **interval_columns("difference", intervals)})
+
     names = (result_a.name, result_b.name)
-    if names[0] == names[1]:
-        names = (f"the first {names[0]}", f"the second {names[1]}")
-    return Comparison(names, curve, find_crossings(curve), len(pairs) > 1, sigma, (a, b))
+    if result_a.name == result_b.name:
+        names = (f"the first {result_a.name}", f"the second {result_b.name}")
+    return Comparison(names, curve, find_crossings(curve), is_paired, sigma, (a, b))
+
+
+def _common_metric(a: Result, b: Result, metric: Any) -> Any:
+    """Return the metric to compare two results in, or refuse to compare them."""
+    if not (isinstance(a, Result) and isinstance(b, Result)):
+        raise InputError("compare takes two results of estimate_capacity or fit_curve.")
+    if a.facts and b.facts and a.facts.task != b.facts.task:
+        raise InputError(
+            f"One result is a {a.facts.task} and the other a {b.facts.task}, so their losses are "
+            "in different units. Estimate both with the same task."
+        )
+    if metric is None and a.record.metric != b.record.metric:
+        raise InputError(
+            f"One result leads with {a.record.metric} and the other with {b.record.metric}. Say "
+            "which to compare them in, with metric=."
+        )
+    return metric or a.record.metric
 
 
 def _shared_replicates(a: Result, b: Result, metric: Any) -> list[tuple[Replicate, Replicate]]:
+    """Pair the replicates that both results have. There are none without their predictions."""
     if not (a.models and b.models):
         return []
     try:
-        first, second = (
-            own.measure(own.metric_for(metric)[1]).replicates for own in (a.models, b.models)
-        )
+        of_a = a.models.curve(a.models.find_metric(metric)[1]).replicates
+        of_b = b.models.curve(b.models.find_metric(metric)[1]).replicates
     except InputError:  # a pickle keeps the curve of a user's function, and not the function
         return []
-    pairs = [(first[key], second[key]) for key in sorted(first.keys() & second.keys())]
-    same = a.models.protocol.name == b.models.protocol.name
-    for name in ("y", "weights"):
-        same &= np.array_equal(getattr(a.models.data, name), getattr(b.models.data, name))
-    if not same or not all(np.array_equal(one.rows, other.rows) for one, other in pairs):
+    pairs = [(of_a[key], of_b[key]) for key in sorted(of_a.keys() & of_b.keys())]
+    has_same_rows = (
+        a.models.protocol.name == b.models.protocol.name
+        and np.array_equal(a.models.data.y, b.models.data.y)
+        and np.array_equal(a.models.data.weights, b.models.data.weights)  # type: ignore[arg-type]
+        and all(np.array_equal(first.rows, second.rows) for first, second in pairs)
+    )
+    if not has_same_rows:
         raise InputError(
             "The two results were not measured on the same rows. Estimate both with the same y, "
             "groups, weights, protocol, limits and seed. Where only one X has copies of rows, give "
@@ -236,57 +360,23 @@ def _shared_replicates(a: Result, b: Result, metric: Any) -> list[tuple[Replicat
     return pairs
 
 
-def _doubt_ahead(curve: MetricCurve, n: float) -> tuple[float, float]:
-    """How far below and above its forecast a curve's change from its last size may lie."""
-    top = curve.shortfall.n[-1]
-    if n <= top:
-        return 0.0, 0.0
-    gain, metric = curve.forecaster.gain(n / top), curve.metric
-    worse, better = gain.value - gain.low, gain.high - gain.value
-    return (worse, better) if metric.is_rising else (better, worse)
-
-
-def _paired_difference(
-    replicates: list[tuple[Replicate, Replicate]],
-    places: list[np.ndarray],
-    groups: Any,
-    in_time: bool,
+def _independent_difference(
+    a: Measurement, in_a: np.ndarray, b: Measurement, in_b: np.ndarray
 ) -> Pooled:
-    """Row by row, at these places among each one's sizes."""
-    differences = [
-        Replicate(a.rows, a.contributions[places[0]] - b.contributions[places[1]])
-        for a, b in replicates
-    ]
-    return pool_windows(differences) if in_time else deviations(differences, groups).pooled()
+    """Subtract two curves that share no noise, at these positions among each one's sizes."""
+    covariance = a.level_covariance[np.ix_(in_a, in_a)] + b.level_covariance[np.ix_(in_b, in_b)]
+    return Pooled(
+        values=a.levels[in_a] - b.levels[in_b],
+        between=covariance,
+        rows=np.zeros_like(covariance),
+        freedom=float(min(np.min(a.freedom), np.min(b.freedom))),
+    )
 
 
-def _difference_curve(n: np.ndarray, pooled: Pooled, factor: float) -> pd.DataFrame:
-    difference = Measurement(n, np.empty((0, 2)), *pooled).scaled(factor)
-    intervals = [difference.interval(weights) for weights in np.eye(len(n))]
-    return pd.DataFrame({"n": n} | columns("difference", intervals))
-
-
-def find_crossings(curve: pd.DataFrame) -> list[Crossing]:
-    """One crossing per stretch of sizes over which the lead changes hands, linear in log N."""
-    t = np.log(curve["n"].to_numpy(dtype=float))
-    value, low, high = (curve[f"difference{end}"].to_numpy() for end in ("", "_low", "_high"))
-    clear = np.flatnonzero((low > 0) | (high < 0)).tolist()
-
-    def zero(y: np.ndarray, index: int) -> float:
-        return math.exp(t[index] + (t[index + 1] - t[index]) * y[index] / (y[index] - y[index + 1]))
-
-    crossings = []
-    for start, stop in zip([None, *clear], [*clear, None], strict=True):
-        first, last = start or 0, len(t) - 1 if stop is None else stop
-        if value[first] * value[last] >= 0:
-            continue
-        changes = [i for i in range(first, last) if value[i] * value[i + 1] <= 0 and value[i]]
-        leaving, arriving = (low, high) if value[first] > 0 else (high, low)
-        crossings.append(
-            Crossing(
-                zero(value, changes[len(changes) // 2]),
-                0.0 if start is None else zero(leaving, start),
-                math.inf if stop is None else zero(arriving, stop - 1),
-            )
-        )
-    return crossings
+def _uncertainty_ahead(curve: MetricCurve, n: float) -> tuple[float, float]:
+    """Return how far below and above its forecast a curve's change from its last size may lie."""
+    if n <= curve.top:
+        return 0.0, 0.0
+    gain = curve.forecaster.gain(n / curve.top)
+    change = gain if curve.metric.is_rising else gain.negated()
+    return change.value - change.low, change.high - change.value

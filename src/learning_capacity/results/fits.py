@@ -7,8 +7,8 @@ import numpy as np
 
 from ..estimate.laws.fit_result import CurveFit, TabulatedFit
 from ..estimate.laws.sigmoid import FEWEST_SIZES, fit_sigmoid
-from ..estimate.regime import Regime, capacity_slope
 from ..stats.interval import Interval
+from ..stats.regime import Regime, capacity_slope
 from .result import Result
 
 _GRID_POINTS = 40
@@ -41,5 +41,5 @@ def _as_printed(result: Result) -> CurveFit:
     """The smallest sizes rule it, so they must be the paper's, where there are enough."""
     loss = result.record.loss
     used = np.flatnonzero(loss.n >= min(_PAPERS_FEWEST_ROWS, loss.n[-FEWEST_SIZES:][0]))
-    covariance = loss.energy_covariance[np.ix_(used, used)]
-    return fit_sigmoid(loss.n[used].astype(float), loss.energy[used], covariance, weighted=False)
+    covariance = loss.level_covariance[np.ix_(used, used)]
+    return fit_sigmoid(loss.n[used].astype(float), loss.levels[used], covariance, weighted=False)

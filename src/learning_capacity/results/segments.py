@@ -1,61 +1,79 @@
 """Where the gain lies: a metric's curve for each segment of the rows, or for each class."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from ..data.arrays import in_order_of
+from ..data.dataset import Dataset
+from ..data.per_row import in_order_of
 from ..errors import CapacityWarning, InputError
-from ..estimate.energy import Aggregate, Part
+from ..estimate.evaluation import Evaluation
 from ..estimate.metric_curve import AHEAD
-from ..estimate.metrics import METRICS
-from ..estimate.metrics.base import Metric
+from ..estimate.models import Segment
+from ..stats.interval import interval_columns
 from .plan import MetricResult
 from .record import CurveRecord, MetricRecord
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_SEGMENTS, FEWEST_ROWS = 200, 10
+MOST_SEGMENTS = 200
+FEWEST_ROWS = 10
 MIX = (
     "Sizes count the rows of all segments, and the forecasts are for more rows of the present mix. "
     "They do not show that rows for one segment alone would pay."
 )
+# Within one class, these say nothing or the same as that class's recall.
+_REPLACED_BY_RECALL = ("accuracy", "balanced_accuracy", "mcc")
 
 
 class Segments(dict[Any, MetricResult]):
-    """From the largest segment to the smallest. `rows` counts each one's."""
+    """A dictionary from each segment to its curve, from the largest segment to the smallest.
 
-    rows: dict[Any, int]
+    Attributes
+    ----------
+    rows : dict
+        The number of held-out rows in each segment.
+    """
+
+    def __init__(self) -> None:
+        self.rows: dict[Any, int] = {}
 
     @property
     def table(self) -> pd.DataFrame:
-        """segment, rows, the value now and with 4 times the rows, their ends, and the metric."""
+        """A row per segment: its `rows`, its `value` now, and `ahead` with 4 times the rows."""
+        curves = list(self.values())
+        now = pd.DataFrame(curve.forecast(curve.present) for curve in curves)
+        ahead = [curve.forecast(AHEAD * curve.present) for curve in curves]
         return pd.DataFrame(
-            {"segment": segment, "rows": self.rows[segment]}
-            | own.forecast(own.present)._asdict()
-            | dict(
-                zip(
-                    ("ahead", "ahead_low", "ahead_high"),
-                    own.forecast(AHEAD * own.present),
-                    strict=True,
-                )
-            )
-            | {"metric": own.name}
-            for segment, own in self.items()
+            {
+                "segment": list(self),
+                "rows": list(self.rows.values()),
+                **now,
+                **interval_columns("ahead", ahead),
+                "metric": curves[0].name,
+            }
         )
 
     def plot(self, ax: Any = None) -> "Figure":
-        from ..plots.results import plot_segments
+        """Draw a few segments as curves, and many as their values now and ahead.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default it is a new figure.
+        """
+        from ..plots.segments import plot_segments
 
         return plot_segments(self, self.table, ax)
 
 
-def checked_segments(segments: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """Codes and their values. A blank is a segment of its own."""
+def encode_segments(segments: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return a code for each row, and the segment of each code. A blank is a segment too."""
     values = pd.Series(np.ravel(np.asarray(segments, dtype=object)))
     if len(values) != rows:
         raise InputError(
@@ -69,56 +87,76 @@ def checked_segments(segments: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
     return codes, np.asarray(names)
 
 
-def measure_segments(found: Aggregate, record: CurveRecord, segments: Any, name: str) -> Segments:
-    data, result = found.data, Segments()
-    codes, names = _by_row(found, segments)
-    scored = found.scored_rows
-    counts = np.bincount(codes[scored], minlength=len(names))
-    pairs = pd.DataFrame({"segment": codes[scored], "y": data.y[scored]}).drop_duplicates()
-    are_classes = data.classes and pairs["segment"].is_unique and pairs["y"].is_unique
-    name, metric = found.metric_for(name)
-    if are_classes and name in ("accuracy", "balanced_accuracy", "mcc"):
-        name, metric = "recall", METRICS["recall"]
-    is_about_one = not metric.foreign and (metric.has_positive_class or metric.family == "rank")
-    result.rows, left_out = {}, []
-    for code in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
-        part = Part(codes == code)
-        if are_classes and is_about_one:
-            part = Part(only_class=int(data.y[scored][codes[scored] == code][0]))
-        if counts[code] >= FEWEST_ROWS and (own := _measured(found, metric, part)):
-            label = None if are_classes else found.label_for(metric)
-            curve = replace(record, clues=None).curve_of(
-                name, MetricRecord(own, label, metric.own_scale)
-            )
-            result[names[code]], result.rows[names[code]] = curve, int(counts[code])
-        else:
+def measure_segments(
+    models: Evaluation, record: CurveRecord, segments: Any, metric_name: str
+) -> Segments:
+    """Measure a metric in each segment that has enough held-out rows to define it."""
+    codes, names = _codes_by_row(models.data, segments)
+    scored = models.scored_rows
+    class_of = models.data.task.class_of_each_segment(codes[scored], models.data.y[scored])
+    if class_of and metric_name in _REPLACED_BY_RECALL:
+        metric_name = "recall"
+    metric_name, metric = models.find_metric(metric_name)
+    pos_label = None if class_of else models.positive_label(metric)
+    record = replace(record, clues=None)  # they describe the whole dataset
+
+    result = Segments()
+    left_out = []
+    for code, segment in _largest_first(models, codes):
+        try:
+            if len(segment.rows) < FEWEST_ROWS:
+                raise InputError("too few rows")
+            if class_of and metric.is_per_class:  # this class against the rest takes all rows
+                measured = models.measure(metric, only_class=class_of[code])
+            else:
+                measured = models.measure(metric, segment)
+        except InputError:
             left_out.append(str(names[code]))
-    why = f"under {FEWEST_ROWS} held-out rows, or rows that do not define the {metric.title}"
-    if not result:
-        raise InputError(f"Every segment has {why}. Use larger ones, or another metric.")
-    if left_out:
-        note = (
-            f"{len(left_out)} segment(s), such as {left_out[0]!r}, are left out: they have {why}."
+            continue
+        shortfall = measured.measurement.scaled(models.unit_factor(metric))
+        result[names[code]] = record.curve_of(
+            metric_name, MetricRecord(shortfall, pos_label, metric.custom_scale)
         )
-        warnings.warn(note, CapacityWarning, stacklevel=3)
+        result.rows[names[code]] = len(segment.rows)
+
+    reason = f"under {FEWEST_ROWS} held-out rows, or rows that do not define the {metric.title}"
+    if not result:
+        raise InputError(f"Every segment has {reason}. Use larger ones, or another metric.")
+    if left_out:
+        warnings.warn(
+            f"{len(left_out)} segment(s), such as {left_out[0]!r}, are left out: they have "
+            f"{reason}.",
+            CapacityWarning,
+            stacklevel=3,
+        )
     return result
 
 
-def _by_row(found: Aggregate, segments: Any) -> tuple[np.ndarray, np.ndarray]:
-    """They come for the rows as those were given or, with a test set, for its rows alone."""
-    data = found.data
-    kept = np.ones(len(data), bool) if data.kept is None else data.kept
+def _codes_by_row(data: Dataset, segments: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return a segment's code for each row of the dataset, and the segment of each code.
+
+    `segments` has a value for each row that the user gave, or for each test row alone. In that
+    case the other rows get the code -1.
+    """
+    is_kept = np.ones(len(data), bool) if data.kept is None else data.kept
     count = np.size(segments)
     if data.index is not None:
         segments = in_order_of(pd.DataFrame(index=data.index[-count:]), segments, "segments")
-    is_of_test = data.test_rows and kept[len(kept) - count :].sum() == data.test_rows
-    codes, names = checked_segments(segments, count if is_of_test else len(kept))
-    return np.r_[np.full(len(kept) - len(codes), -1), codes][kept], names
+    covers_test_set = data.test_rows and is_kept[len(is_kept) - count :].sum() == data.test_rows
+    codes, names = encode_segments(segments, count if covers_test_set else len(is_kept))
+    padded = np.pad(codes, (len(is_kept) - len(codes), 0), constant_values=-1)
+    return padded[is_kept], names
 
 
-def _measured(found: Aggregate, metric: Metric, part: Part) -> Any:
-    try:
-        own = found.measure_part(metric, part).measurement
-    except InputError:
-        return None
-    return own.scaled(found.noise_std**-2) if metric is found.loss and found.noise_std else own
+def _largest_first(models: Evaluation, codes: np.ndarray) -> Iterator[tuple[int, Segment]]:
+    """Yield each segment that has a held-out row, with its code."""
+
+    def positions_by_code(rows: np.ndarray) -> dict[int, np.ndarray]:
+        return pd.Series(rows).groupby(codes[rows]).indices
+
+    overall = positions_by_code(models.scored_rows)
+    by_replicate = {key: positions_by_code(rows) for key, rows in models.held_out.items()}
+    none = np.empty(0, int)
+    for code in sorted(overall, key=lambda code: -len(overall[code])):
+        positions = {key: by_code.get(code, none) for key, by_code in by_replicate.items()}
+        yield code, Segment(models.scored_rows[overall[code]], positions)

@@ -93,6 +93,10 @@ class Outcomes(Mapping[Cell, Outcome]):
     def __or__(self, other: "Outcomes[Cell]") -> "Outcomes[Cell]":
         return Outcomes((self._entries | other._entries).items())
 
+    def subset(self, cells: Iterable[Cell]) -> "Outcomes[Cell]":
+        """Return the outcomes of these cells, without reading any from the disk."""
+        return Outcomes((cell, self._entries[cell]) for cell in cells)
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the outcomes themselves, as the file does not outlive the process."""
         return Outcomes, (list(self.items()),)

@@ -13,7 +13,7 @@ import pandas as pd
 from ..estimate.laws.fit_result import TabulatedFit
 from ..files import read_json
 from ..protocols import PROTOCOLS
-from ..protocols.base import FOLDS
+from ..protocols.cell import FOLDS
 from ..results.fits import Fits
 from ..results.record import CurveRecord
 from ..settings import Json

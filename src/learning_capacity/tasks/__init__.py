@@ -1,6 +1,7 @@
 """Tasks: everything that depends on whether the target is a class or a quantity."""
 
 import numpy as np
+import pandas as pd
 
 from ..settings import Kinds
 from .base import Task
@@ -23,3 +24,13 @@ def task_of_labels(labels: np.ndarray) -> Task:
     if len(labels):
         return Classification(labels)
     return Regression()
+
+
+def infer_task(targets: np.ndarray) -> str:
+    """Name the task of an array of targets: text and a few whole numbers are classes."""
+    values = pd.Series(targets[~pd.isna(targets)]).infer_objects()
+    if values.dtype.kind not in "fiu":
+        return Classification.name
+    are_whole = bool((values % 1 == 0).all())
+    are_few = values.nunique() <= max(2, len(values) ** 0.5)
+    return Classification.name if are_whole and are_few else Regression.name

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from ..errors import InputError
 from ..outcome import Outcome, Predictions
 
 
@@ -25,6 +26,10 @@ class Task(ABC):
     plain_metric: ClassVar[str]
     # Explains the baseline and the loss under a table of results.
     table_note: ClassVar[str]
+    # Whether a model should give probabilities, and not only its choice.
+    has_probabilities: ClassVar[bool]
+    # Whether `cv=5` keeps the target's distribution the same in every fold.
+    is_stratified: ClassVar[bool]
 
     @staticmethod
     @abstractmethod
@@ -70,3 +75,45 @@ class Task(ABC):
     @abstractmethod
     def agree(self, stored: Predictions, fresh: Predictions, tolerance: float) -> bool:
         """Whether two models' predictions for the same rows differ only by rounding."""
+
+    @abstractmethod
+    def mean_score(self, scores: np.ndarray) -> float:
+        """Combine the `plain_metric` of several test sets of one size into that of all."""
+
+    @abstractmethod
+    def noise_std(self, stated: float | None, loss: float, y: np.ndarray) -> float | None:
+        """Return the σ by whose square the loss is divided, or None if it needs no scale.
+
+        `stated` is the user's σ, and `loss` the unscaled one at the largest size.
+        """
+
+    def check_noise_std(self, stated: float | None) -> None:
+        """Refuse a user's σ, unless the loss has one."""
+        if stated is not None:
+            raise InputError(f"noise_std is for regression, and this is {self.name}. Leave it out.")
+
+    def positive_class(self, y: np.ndarray, label: object = None) -> int | None:
+        """Return the code of the class that a metric such as F1 is about, if there are two."""
+        if label is not None:
+            raise InputError("pos_label is for a target with two classes. Leave it out.")
+        return None
+
+    def familiar_metric(self, y: np.ndarray) -> str:
+        """Name a metric that people know, to show in place of a loss in nats."""
+        return self.plain_metric
+
+    def is_flawless(self, score: float) -> bool:
+        """Whether this `plain_metric` leaves nothing to gain, although the loss is not 0."""
+        return False
+
+    def class_of_each_segment(self, segments: np.ndarray, y: np.ndarray) -> dict[int, int]:
+        """Map the segments' codes to the classes' if the two are the same, and else to nothing."""
+        return {}
+
+    def check_test_targets(self, y_train: np.ndarray, y_test: np.ndarray) -> list[str]:
+        """Refuse a test set whose targets do not fit the training rows', or return warnings."""
+        return []
+
+    def loss_warnings(self, row_losses: np.ndarray) -> list[str]:
+        """Say why the intervals of these held-out losses may be too narrow."""
+        return []

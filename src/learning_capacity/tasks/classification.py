@@ -6,13 +6,18 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..errors import InputError
+from ..errors import InputError, suggest
 from ..outcome import Outcome, Predictions, classified
 from .base import Task
 
 _CLASSES_ALWAYS_ALLOWED = 20
 _CLASSES_DESCRIBED = 5
 _LONGEST_LABEL = 40
+_POSITIVE_NAMES = ("1", "1.0", "true", "yes")
+# Where one of two classes has under this share of the rows, accuracy says little about it.
+_RARE_SHARE = 0.2
+# Above this share of test rows with a new label, the two files must spell their labels otherwise.
+_MOST_UNSEEN_SHARE = 0.1
 
 
 class Classification(Task):
@@ -22,6 +27,8 @@ class Classification(Task):
     default_metric = "log_loss"
     plain_metric = "accuracy"
     table_note = "The baseline ignores the features and predicts the class frequencies."
+    has_probabilities = True
+    is_stratified = True
 
     def __init__(self, labels: np.ndarray) -> None:
         self.labels = labels
@@ -99,6 +106,66 @@ class Classification(Task):
             and np.array_equal(stored.voters, fresh.voters)
             and np.mean(stored.right != fresh.right) <= tolerance
         )
+
+    def mean_score(self, scores: np.ndarray) -> float:
+        return float(np.mean(scores))
+
+    def noise_std(self, stated: float | None, loss: float, y: np.ndarray) -> None:
+        return None
+
+    def positive_class(self, y: np.ndarray, label: object = None) -> int | None:
+        """By default it is the class named 1, true or yes, and else the rarer."""
+        if self.outputs != 2:
+            return super().positive_class(y, label)
+        if label is not None:
+            return self._code_of(label)
+        counts = np.bincount(y, minlength=2)
+
+        def precedence(code: int) -> tuple[bool, int, int]:
+            is_named_positive = str(self.labels[code]).lower() in _POSITIVE_NAMES
+            return is_named_positive, -counts[code], self.ranks[code]
+
+        return max((0, 1), key=precedence)
+
+    def familiar_metric(self, y: np.ndarray) -> str:
+        if self.outputs == 2 and np.bincount(y).min() < _RARE_SHARE * len(y):
+            return "roc_auc"
+        return self.plain_metric
+
+    def is_flawless(self, score: float) -> bool:
+        return bool(score == 1)
+
+    def class_of_each_segment(self, segments: np.ndarray, y: np.ndarray) -> dict[int, int]:
+        pairs = pd.DataFrame({"segment": segments, "y": y}).drop_duplicates()
+        if pairs["segment"].is_unique and pairs["y"].is_unique:
+            return pairs.set_index("segment")["y"].to_dict()
+        return {}
+
+    def check_test_targets(self, y_train: np.ndarray, y_test: np.ndarray) -> list[str]:
+        unseen = y_test[~np.isin(y_test, y_train)]
+        if not len(unseen):
+            return []
+        commonest = str(self.labels[np.bincount(unseen).argmax()])
+        finding = (
+            f"{len(unseen):,} test rows have a label that no training row has, such as "
+            f"{commonest!r}."
+        )
+        if len(unseen) > _MOST_UNSEEN_SHARE * len(y_test):
+            raise InputError(f"{finding} Name the classes alike in both.")
+        return [f"{finding} They count as mistakes."]
+
+    def _code_of(self, label: object) -> int:
+        """Find a class by its label, or by that label as text."""
+        labels = self.labels.tolist()
+        if label in labels:
+            return labels.index(label)
+        names = [str(name) for name in labels]
+        if isinstance(label, bool):  # as YAML reads a bare Yes or No
+            spellings = ("true", "yes", "on") if label else ("false", "no", "off")
+            label = next((name for name in names if name.lower() in spellings), label)
+        if str(label) not in names:
+            raise InputError(f"There is no class {label!r}. {suggest(str(label), names)}")
+        return names.index(str(label))
 
 
 def smooth_votes(log_p: np.ndarray, voters: np.ndarray, classes: int) -> np.ndarray:

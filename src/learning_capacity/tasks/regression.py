@@ -1,5 +1,7 @@
 """Regression: the target is a quantity. A prediction's `score` is its residual."""
 
+import math
+
 import numpy as np
 
 from ..errors import InputError
@@ -9,6 +11,10 @@ from .base import Task
 # Outside this range, squares of the target and their variances underflow or overflow.
 _SMALLEST_SPAN = 1e-30
 _LARGEST_SPAN = 1e60
+# Losses have heavy tails if their kurtosis is above this, where squared normal errors have 15,
+_HEAVY_KURTOSIS = 60
+# and their variance rests on fewer rows than this. Any large table has a few outliers.
+_FEWEST_TAIL_ROWS = 30
 
 
 class Regression(Task):
@@ -19,6 +25,8 @@ class Regression(Task):
         "The baseline ignores the features and predicts the mean. U is the squared error over "
         "2σ², where σ is the model's own RMSE at the largest size, so every model ends at 0.5."
     )
+    has_probabilities = False
+    is_stratified = False
 
     @staticmethod
     def encode(targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -68,3 +76,29 @@ class Regression(Task):
     def agree(self, stored: Predictions, fresh: Predictions, tolerance: float) -> bool:
         rmse = np.sqrt(np.mean(fresh.score**2))
         return bool(np.allclose(stored.score, fresh.score, rtol=0, atol=tolerance * rmse + 1e-12))
+
+    def mean_score(self, scores: np.ndarray) -> float:
+        return float(np.sqrt(np.mean(np.square(scores))))
+
+    def noise_std(self, stated: float | None, loss: float, y: np.ndarray) -> float:
+        """By default it is the RMSE. For a perfect fit, rounding error stands in for that."""
+        return stated or max(math.sqrt(2 * loss), 1e-9 * float(y.std()))
+
+    def check_noise_std(self, stated: float | None) -> None:
+        """Accept any σ."""
+
+    def loss_warnings(self, row_losses: np.ndarray) -> list[str]:
+        """A sample that holds a few huge errors has likely missed still larger ones."""
+        centred = row_losses - row_losses.mean()
+        if not centred.any():
+            return []
+        squares = (centred / np.abs(centred).max()) ** 2
+        tail_rows = squares.sum() ** 2 / (squares @ squares)
+        if tail_rows >= min(_FEWEST_TAIL_ROWS, len(row_losses) / _HEAVY_KURTOSIS):
+            return []
+        share_of_worst = np.sort(row_losses)[-5:].sum() / row_losses.sum()
+        return [
+            f"The errors have heavy tails: 5 of {len(row_losses):,} rows make "
+            f"{share_of_worst:.0%} of the squared error, so the intervals may be too narrow. "
+            "Check those rows, or transform the target. Of the metrics, mae suffers least."
+        ]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .clues import SIZES, Clues
+from .meta_features import SIZES, MetaFeatures
 from .trend import Trend, is_paired
 
 FAMILIES = ("count", "rank", "root")
@@ -24,7 +24,7 @@ class Hints(NamedTuple):
 
     family: str = ""
     baseline: float | None = None
-    clues: Clues | None = None
+    clues: MetaFeatures | None = None
 
 
 NO_HINTS = Hints()
@@ -100,7 +100,7 @@ def _local_fits(t: np.ndarray, y: np.ndarray) -> Iterator[float]:
         yield from np.linalg.solve(normal, design.T @ (weights * y))
 
 
-def _of_clues(clues: Clues | None) -> list[float]:
+def _of_clues(clues: MetaFeatures | None) -> list[float]:
     if clues is None:
         return [np.nan] * 13
     with np.errstate(divide="ignore", invalid="ignore"):

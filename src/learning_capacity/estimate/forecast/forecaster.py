@@ -20,6 +20,8 @@ from .trend import FREEDOM, QUANTILE, Trend, is_paired, student_share
 
 REACH = 1e4  # times the largest size: the rows that a loss needs are looked for up to here
 NOISE_QUANTILE = float(special.ndtri(0.975))
+# On a log scale, an interval that reaches 0 ends at this share of its value.
+_LEAST_SHARE = 0.05
 
 
 class Forecast(NamedTuple):
@@ -43,7 +45,7 @@ class Forecaster:
 
     It works on y = log U, or on U in units of its last values where the logarithm makes no sense.
     On log U, `networks` correct the trend: by default those that ship, and with () none.
-    `quantile` turns the standard error of a measured U into the half-width of its interval.
+    `intervals` has a row for each size: the low and the high end of its measured U.
     """
 
     def __init__(
@@ -53,7 +55,7 @@ class Forecaster:
         covariance: np.ndarray | None = None,
         *,
         prior: Prior | None = None,
-        quantile: float = NOISE_QUANTILE,
+        intervals: np.ndarray | None = None,
         hints: Hints = NO_HINTS,
         networks: Networks | None = None,
     ) -> None:
@@ -75,7 +77,15 @@ class Forecaster:
         covariance = regularised(covariance, np.ones(len(n)))
         prior = prior or (PAIRED if is_paired(covariance) else UNPAIRED)
         self.trend = Trend(self._t, self._y, covariance, prior, self._logarithmic)
-        self.noise = quantile * np.maximum(self.trend.noise_sd, RESOLUTION)
+        self.noise = NOISE_QUANTILE * np.maximum(self.trend.noise_sd, RESOLUTION)
+        self._noise_down = self._noise_up = self.noise
+        if intervals is not None:
+            ends = intervals.T / self._unit
+            if self._logarithmic:
+                ends = np.log(np.maximum(intervals.T, _LEAST_SHARE * energy) / self._unit)
+            self._noise_down = self._y - ends[0]
+            self._noise_up = ends[1] - self._y
+            self.noise = np.sqrt(self._noise_down * self._noise_up)
         self.features = None
         self._bends, self._units = np.zeros(COEFFICIENTS), np.zeros(6)
         networks = shipped() if networks is None else networks
@@ -87,12 +97,11 @@ class Forecaster:
 
     @classmethod
     def of(cls, measured: Measurement, errors_known: bool = True, **options: Any) -> Self:
-        n, energy = measured.n.astype(float), measured.energy
+        n, energy = measured.n.astype(float), measured.levels
         if not errors_known:
             return cls(n, energy, **options)
-        freedom = measured.degrees_of_freedom(measured.weights(len(n) - 1))
-        quantile = float(special.stdtrit(freedom, 0.975))
-        return cls(n, energy, measured.energy_covariance, quantile=quantile, **options)
+        intervals = np.array([measured.level(index)[1:] for index in range(len(n))])
+        return cls(n, energy, measured.level_covariance, intervals=intervals, **options)
 
     def forecast(self, n: float) -> Forecast:
         """U after training on n rows. The interval includes doubt about the curve's shape."""
@@ -134,7 +143,10 @@ class Forecaster:
         if not (isinstance(u, Real) and math.isfinite(u)):
             raise InputError(f"Cannot aim for a loss of {u}. Give a finite number.")
         grid = np.union1d(self._t, np.linspace(0, math.log(REACH), 40))
-        t = _first(lambda t: self._band(t) <= u, grid)
+        # A lucky small size does not count, if a larger measured one misses the aim again.
+        is_missed = self._band(self._t) > u
+        last_miss = np.where(is_missed, self._t, -np.inf).max(axis=1, keepdims=True)
+        t = _first(lambda t: (self._band(t) <= u) & (t > last_miss), grid)
         already = [self._smallest, min(1.0, self._smallest), self._smallest]
         return RowsNeeded(*np.where(t == grid[0], already, self._largest * np.exp(t)).tolist())
 
@@ -163,8 +175,10 @@ class Forecaster:
         if not ahead.all():
             y[~ahead], down[~ahead] = self._behind(t[~ahead])
             up[~ahead] = down[~ahead]
-        noise, y = np.interp(t, self._t, self.noise), np.maximum(y, self._least_y)
-        return self._energy(np.array([y, y - np.hypot(noise, down), y + np.hypot(noise, up)]))
+        y = np.maximum(y, self._least_y)
+        down = np.hypot(down, np.interp(t, self._t, self._noise_down))
+        up = np.hypot(up, np.interp(t, self._t, self._noise_up))
+        return self._energy(np.array([y, y - down, y + up]))
 
     def _change(self, t: np.ndarray, from_measured: bool) -> tuple[np.ndarray, ...]:
         """The change in y after t, and how far its interval reaches down and up."""

@@ -9,7 +9,7 @@ METRICS: Kinds[Metric] = Kinds(
     __name__,
     {
         "log_loss": "losses:LOG_LOSS",
-        "calibrated_loss": "losses:CALIBRATED_LOSS",
+        "calibrated_loss": "calibrated:CALIBRATED_LOSS",
         "brier": "classes:BRIER",
         "accuracy": "classes:ACCURACY",
         "error_rate": "classes:ERROR_RATE",

@@ -1,179 +1,131 @@
-"""What a metric is, and what it is given."""
+"""What a metric is."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 
 from ...data.dataset import Dataset
 from ...errors import InputError
-from ...outcome import Predictions
+from .scored import Scored
+
+__all__ = ["Metric", "Scale", "Scored", "Unscorable"]
 
 
-@dataclass(frozen=True, eq=False)
-class Scored:
-    """The predictions of some models of one size, each for its own held-out rows, as one test set.
-
-    `models` are the stretches of rows whose scores are on one scale. `positive` is the code of a
-    class. With `is_corrected`, a metric gives what a large test set would, and without it what
-    scikit-learn gives on these very rows. `stretches` are each model's rows, whatever their scale.
-    With `only_class`, a mean over the classes is about that class alone.
-    """
-
-    outcome: Predictions
-    data: Dataset
-    positive: int = 1
-    models: Sequence[slice] = (slice(None),)
-    is_corrected: bool = True
-    stretches: Sequence[slice] = ()
-    only_class: int | None = None
-    has_probabilities: bool = True
-    has_decisions: bool = True
-
-    @property
-    def about(self) -> int | None:
-        """The one class that a metric such as F1 is about, if there is one."""
-        return (
-            self.positive if self.only_class is None and self.data.classes == 2 else self.only_class
-        )
-
-    @cached_property
-    def y(self) -> np.ndarray:
-        return self.data.y[self.outcome.rows]
-
-    @cached_property
-    def weights(self) -> np.ndarray:
-        """They average 1."""
-        if self.data.weights is None:
-            return np.ones(len(self.y))
-        return (own := self.data.weights[self.outcome.rows]) / own.mean()
-
-    @cached_property
-    def rivals(self) -> tuple[np.ndarray, np.ndarray]:
-        """By row, the likeliest other classes and their log-probabilities."""
-        shape = (len(self.y), -1)
-        return self.outcome.rivals.reshape(shape), self.outcome.rival_scores.reshape(shape)
-
-    @cached_property
-    def log_p_of_the_rest(self) -> np.ndarray:
-        """The classes that were not stored share what probability is left."""
-        _, values = self.rivals
-        left = np.maximum(1 - np.exp(self.outcome.score) - np.exp(values).sum(1), 0)
-        unstored = max(self.data.classes - 1 - values.shape[1], 1)
-        return np.minimum(np.log(left / unstored), values.min(1))
-
-    @cached_property
-    def log_p(self) -> np.ndarray:
-        """By row and class."""
-        (rivals, values), rows = self.rivals, np.arange(len(self.y))
-        matrix = np.repeat(self.log_p_of_the_rest[:, None], self.data.classes, axis=1)
-        matrix[rows[:, None], rivals], matrix[rows, self.y] = values, self.outcome.score
-        return matrix.astype(np.float32).astype(float)  # so that equal ones stay equal
-
-    def score_for(self, code: int) -> np.ndarray:
-        """What ranks the rows by how likely they are to be of that class."""
-        if self.data.classes == 2:
-            return _decisions(self.outcome, self.y) * (1 if code else -1)
-        rivals, values = self.rivals
-        column = np.where(self.y == code, self.outcome.score, self.log_p_of_the_rest)
-        places = np.flatnonzero(rivals == code)
-        column[places // rivals.shape[1]] = values.flat[places]
-        return column.astype(np.float32)
-
-    def ratio_of(self, above: np.ndarray, below: np.ndarray) -> np.ndarray:
-        """The rows' parts in a metric that is the sum of some values over that of others."""
-        above, below = self.weights * above, self.weights * below
-        ratio = above.sum() / below.sum()
-        return ratio + (above - ratio * below) / below.mean()
-
-    def mean_of(self, values: np.ndarray) -> np.ndarray:
-        """The rows' parts in a metric that is the mean of these values."""
-        if self.data.weights is None:
-            return values.astype(float)
-        return (mean := np.mean(self.weights * values)) + self.weights * (values - mean)
-
-
-def joined(outcomes: Sequence[Predictions], data: Dataset) -> Predictions:
-    each = [outcome.arrays() for outcome in outcomes]
-    if data.classes == 2:
-        for arrays, outcome in zip(each, outcomes, strict=True):
-            arrays["decisions"] = _decisions(outcome, data.y[outcome.rows])
-    return Predictions(**{name: np.concatenate([one[name] for one in each]) for name in each[0]})
-
-
-def _decisions(outcome: Predictions, y: np.ndarray) -> np.ndarray:
-    """A model's own scores for the class 1, which no rounding to 0 or 1 ties; else the log-odds."""
-    if len(outcome.decisions):
-        return outcome.decisions
-    return (outcome.score.astype(np.float32) - outcome.rival_scores).astype(float) * (2 * y - 1)
+class Unscorable(InputError):
+    """A metric cannot score one model's predictions, although it may score another's."""
 
 
 @dataclass(frozen=True)
 class Scale:
-    """What a metric's values mean.
+    """What a metric's values mean. The fields' names are keys of stored files."""
 
-    `family` tells the forecast that it is a "count" of right answers, is about the "rank" of rows,
-    or is the "root" of a square. `code` tells apart two functions that have one name.
-    """
-
+    # Its name in a sentence.
     title: str
     _: KW_ONLY
     best: float = 0.0
     worst: float = math.inf
     unit: str = ""
+    # A hint for the forecast: the metric is a "count" of right answers, is about the "rank" of
+    # rows, or is the "root" of a mean square.
     family: str = ""
+    # For a user's function, a hash of its code, which tells apart two that have one name.
     code: str = ""
 
     @property
     def is_rising(self) -> bool:
+        """Whether higher is better."""
         return self.best > self.worst
 
+    @property
+    def range(self) -> tuple[float, float]:
+        """The lowest and the highest value."""
+        return min(self.best, self.worst), max(self.best, self.worst)
+
     def shortfall(self, value: Any) -> Any:
-        """The distance from the best value. Curves are fitted to this, which falls with data."""
+        """Return the distance from the best value. It falls with data, as a loss does."""
         return self.best - value if self.is_rising else value - self.best
 
     def value(self, shortfall: Any) -> Any:
+        """Return the value that lies so far from the best one."""
         return self.best - shortfall if self.is_rising else self.best + shortfall
+
+    def checked_goal(self, goal: float) -> float:
+        """Refuse a goal outside the metric's range."""
+        low, high = self.range
+        if isinstance(goal, Real) and math.isfinite(goal) and low <= goal <= high:
+            return float(goal)
+        message = f"The {self.title} runs from {low:g} to {high:g}, so {goal!r} cannot be a goal."
+        if high == 1:
+            message += " Give a share, not a percentage."
+        raise InputError(message)
+
+    def checked_threshold(self, threshold: float) -> float:
+        """Refuse a threshold that no gain in the metric could reach."""
+        if not (isinstance(threshold, Real) and 0 < threshold < math.inf):
+            raise InputError(f"threshold must be a number above 0, not {threshold!r}.")
+        largest_gain = self.shortfall(self.worst)
+        if threshold >= largest_gain:
+            raise InputError(
+                f"The {self.title} cannot change by more than {largest_gain:g}, so {threshold:g} "
+                "cannot be the threshold. Give it in the metric's units, not as a percentage."
+            )
+        return float(threshold)
 
 
 @dataclass(frozen=True)
 class Metric(Scale):
-    """`parts` gives a number per held-out row. Their mean is the metric, and each differs from it
-    by that row's influence, so one estimator gives every metric its intervals. They are NaN where
-    the rows do not define the metric.
+    """A scale, and a way to compute its value from predictions."""
 
-    `needs_rivals` says that, beyond two classes, the true class's probability is not enough.
-    `has_positive_class` says that, of two classes, it is about one. A metric that is `foreign` is
-    not among METRICS, so its results carry its scale with them.
-    """
-
+    # Gives each held-out row's part in the metric: the metric's value plus that row's influence on
+    # it. The parts' mean is thus the metric, and their scatter gives its interval. They are NaN
+    # where the rows do not define the metric.
     parts: Callable[[Scored], np.ndarray]
     task: Literal["classification", "regression", "both"]
     _: KW_ONLY
+    # Whether, beyond two classes, it needs the probabilities of other classes than the true one.
     needs_rivals: bool = False
+    # Whether, of two classes, it is about one.
     has_positive_class: bool = False
-    foreign: bool = False
+    # Raises InputError for a dataset that it can never score. It is called before any training.
+    check: Callable[[Dataset], None] | None = None
+    # Whether it is a scorer or a user's function. Its results then carry its scale with them.
+    is_custom: bool = False
 
     def __post_init__(self) -> None:
-        if self.best > 0 and self.worst == math.inf and not self.foreign:
+        if self.best > 0 and self.worst == math.inf and not self.is_custom:
             raise ValueError(f"The {self.title} has a `best`, so give it a `worst` too.")
 
     @property
-    def own_scale(self) -> Scale | None:
-        scale = Scale(
+    def custom_scale(self) -> Scale | None:
+        """What to save of a metric that cannot be looked up by its name."""
+        if not self.is_custom:
+            return None
+        return Scale(
             self.title, best=self.best, worst=self.worst, family=self.family, code=self.code
         )
-        return scale if self.foreign else None
 
-    def refuse_votes(self, has_decisions: bool) -> None:
-        """For a classifier that gives no probabilities."""
-        is_served = (
-            self.foreign or self.family == "count" or (self.family == "rank" and has_decisions)
-        )
-        if not is_served:
+    @property
+    def counts_mistakes(self) -> bool:
+        """Whether it is a share of rows, or of pairs of rows, that a model gets right."""
+        return self.family in ("count", "rank")
+
+    @property
+    def is_per_class(self) -> bool:
+        """Whether it can be computed for one class against the rest."""
+        return not self.is_custom and (self.has_positive_class or self.family == "rank")
+
+    def suits(self, data: Dataset) -> bool:
+        """Whether it is for this dataset's task."""
+        return self.task in ("both", data.task.name)
+
+    def check_without_probabilities(self, has_decisions: bool) -> None:
+        """Refuse a classifier that has no predict_proba, if the metric needs one."""
+        can_rank = self.family == "rank" and has_decisions
+        if not (self.is_custom or self.family == "count" or can_rank):
             raise InputError(
                 f"The {self.title} needs probabilities, and the model has no predict_proba. Use "
                 "a metric such as accuracy, or sklearn.calibration.CalibratedClassifierCV(model)."

@@ -1,5 +1,6 @@
-"""The scores of the classes that a model chooses. Beyond two classes, each class counts alike."""
+"""Metrics of the classes that a model predicts. Beyond two classes, each class counts alike."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -7,13 +8,44 @@ import numpy as np
 from .base import Metric, Scored
 
 
+@dataclass(frozen=True)
+class _ClassShares:
+    """The margins and the diagonal of the weighted confusion matrix, as shares of the rows.
+
+    Each array has a last entry for predictions that are no class at all.
+    """
+
+    true: np.ndarray
+    predicted: np.ndarray
+    correct: np.ndarray
+
+    @classmethod
+    def of(cls, scored: Scored) -> "_ClassShares":
+        y = scored.y
+        predicted = _predicted_codes(scored)
+        shares = scored.weights / len(y)
+        length = scored.data.classes + 1
+        return cls(
+            true=np.bincount(y, shares, length),
+            predicted=np.bincount(predicted, shares, length),
+            correct=np.bincount(y, shares * (y == predicted), length),
+        )
+
+
+def _predicted_codes(scored: Scored) -> np.ndarray:
+    """Return the predicted classes. One that is no class, stored as -1, gets the next code."""
+    return scored.outcome.predicted % (scored.data.classes + 1)
+
+
 def _brier(scored: Scored) -> np.ndarray:
     """Σ (p - [it is the true class])² over the classes; half of that for two."""
-    rivals, values = scored.rivals
-    unstored = scored.data.classes - 1 - rivals.shape[1]
-    errors = np.expm1(scored.outcome.score) ** 2 + np.exp(2 * values.astype(float)).sum(1)
-    errors += unstored * np.exp(2 * scored.log_p_of_the_rest)
-    return scored.mean_of(errors / (2 if scored.data.classes == 2 else 1))
+    unstored_classes = scored.data.classes - 1 - scored.top_classes.shape[1]
+    errors = np.expm1(scored.outcome.score) ** 2
+    errors += np.exp(2 * scored.top_log_p.astype(float)).sum(axis=1)
+    errors += unstored_classes * np.exp(2 * scored.unstored_log_p)
+    if scored.data.classes == 2:
+        errors /= 2
+    return scored.mean_of(errors)
 
 
 def _accuracy(scored: Scored) -> np.ndarray:
@@ -25,82 +57,98 @@ def _error_rate(scored: Scored) -> np.ndarray:
 
 
 def _balanced_accuracy(scored: Scored) -> np.ndarray:
-    y, w, right = scored.y, scored.weights, scored.outcome.right
-    shares = np.bincount(y, w) / len(y)
-    present = shares > 0
-    shares[~present] = np.inf
-    recalls = np.bincount(y, w * right) / len(y) / shares
-    return recalls[present].mean() + w * (right - recalls[y]) / shares[y] / present.sum()
+    """The mean recall of the classes that are present."""
+    y = scored.y
+    is_correct = scored.outcome.right
+    shares = np.bincount(y, scored.weights) / len(y)
+    is_present = shares > 0
+    shares[~is_present] = np.inf
+    recalls = np.bincount(y, scored.weights * is_correct) / len(y) / shares
+    influence = scored.weights * (is_correct - recalls[y]) / shares[y] / is_present.sum()
+    return recalls[is_present].mean() + influence
 
 
 def _recall(scored: Scored) -> np.ndarray:
-    if scored.about is None:
+    if scored.focus_class is None:
         return _balanced_accuracy(scored)
-    is_it = scored.y == scored.about
-    return scored.ratio_of(is_it & scored.outcome.right, is_it)
-
-
-def _shares(scored: Scored) -> tuple[np.ndarray, ...]:
-    """What was said of each row; and by class, the share of rows in it, said of it, and both."""
-    y, w, classes = scored.y, scored.weights, scored.data.classes
-    said = scored.outcome.predicted % (classes + 1)  # the last stands for no class at all
-    pairs = (y, w), (said, w), (y, w * (y == said))
-    return said, *(np.bincount(codes, own, classes + 1) / len(y) for codes, own in pairs)
+    is_positive = scored.y == scored.focus_class
+    return scored.ratio_of(is_positive & scored.outcome.right, is_positive)
 
 
 def _precision(scored: Scored) -> np.ndarray:
-    """It is 0 for a class that is never chosen."""
-    said, true, chosen, hits = _shares(scored)
-    codes = np.arange(len(true))
-    counted = (
-        (true + chosen > 0) & (codes < codes[-1]) if scored.about is None else codes == scored.about
-    )
-    each, inverse = (
-        np.nan_to_num(hits / chosen),
-        np.divide(counted, chosen, 0 * chosen, where=chosen > 0),
-    )
-    moves = scored.weights * ((scored.y == said) - each[said]) * inverse[said]
-    return each[counted].mean() + moves / counted.sum()
+    """It is 0 for a class that is never predicted."""
+    shares = _ClassShares.of(scored)
+    if scored.focus_class is None:
+        is_averaged = shares.true + shares.predicted > 0
+        is_averaged[-1] = False
+    else:
+        is_averaged = np.arange(len(shares.true)) == scored.focus_class
+    precisions = np.nan_to_num(shares.correct / shares.predicted)
+
+    # A row moves only the precision of the class that it is predicted to be.
+    predicted = _predicted_codes(scored)
+    leverage = np.where(shares.predicted > 0, is_averaged / shares.predicted, 0)
+    surprise = (scored.y == predicted) - precisions[predicted]
+    influence = scored.weights * surprise * leverage[predicted] / is_averaged.sum()
+    return precisions[is_averaged].mean() + influence
 
 
 def _mcc(scored: Scored) -> np.ndarray:
-    """(hits - t·p) / √((1 - t·t)(1 - p·p)), for the true shares t and the chosen shares p."""
-    (said, t, p, hits), y = _shares(scored), scored.y
-    if not (spread := np.sqrt(max((1 - t @ t) * (1 - p @ p), 0))) > 1e-12:
-        return np.zeros(len(y))
-    value = (hits.sum() - t @ p) / spread
-    above = (y == said) - hits.sum() - (p[y] + t[said] - 2 * t @ p)
-    below = (t[y] - t @ t) / (1 - t @ t) + (p[said] - p @ p) / (1 - p @ p)
-    return value + scored.weights * (above / spread + value * below)
+    """(accuracy - t·p) / √((1 - t·t)(1 - p·p)), for true class shares t and predicted ones p."""
+    shares = _ClassShares.of(scored)
+    t = shares.true
+    p = shares.predicted
+    if max(t @ t, p @ p) > 1 - 1e-12:  # one class is all that occurs, or all that is predicted
+        return np.zeros(len(scored.y))
+    denominator = np.sqrt((1 - t @ t) * (1 - p @ p))
+    accuracy = shares.correct.sum()
+    mcc = (accuracy - t @ p) / denominator
+
+    y = scored.y
+    predicted = _predicted_codes(scored)
+    on_numerator = (y == predicted) - accuracy - (p[y] + t[predicted] - 2 * t @ p)
+    on_denominator = (t[y] - t @ t) / (1 - t @ t) + (p[predicted] - p @ p) / (1 - p @ p)
+    return mcc + scored.weights * (on_numerator / denominator + mcc * on_denominator)
 
 
 def _f1(scored: Scored) -> np.ndarray:
-    """Per class, twice the hits over the rows that are of it or are said to be.
+    """Per class, twice the correct rows over the rows that are of it or are predicted to be.
 
     That ratio is too low where a class has few rows. The parts are the jackknife's pseudo-values,
     whose mean is free of most of that bias.
     """
-    y, w, classes = scored.y, scored.weights, scored.data.classes
-    said = scored.outcome.predicted % (classes + 1)  # the last stands for no class at all
-    hit, count = y == said, partial(np.bincount, minlength=classes + 1)
-    hits, mentions, members = count(y, w * hit), count(y, w) + count(said, w), count(y[w > 0])
-    counted = (members > 0) if scored.is_corrected else (mentions > 0)
-    counted[classes] = False
-    if scored.about is not None:
-        counted = (np.arange(classes + 1) == scored.about) & (members > 0)
-    f1 = np.where(counted, 2 * hits / mentions, 0)
-    value = f1.sum() / counted.sum()
+    y = scored.y
+    weights = scored.weights
+    predicted = _predicted_codes(scored)
+    is_correct = y == predicted
+    count = partial(np.bincount, minlength=scored.data.classes + 1)
+    correct = count(y, weights * is_correct)
+    true_or_predicted = count(y, weights) + count(predicted, weights)
+    members = count(y[weights > 0])
 
-    # Without a row, only its true class and its predicted one change.
-    is_last = (members[y] == 1) & (w > 0) & counted[y]
-    own = 2 * (hits[y] - w * hit) / (mentions[y] - w * (1 + hit))
-    other = 2 * hits[said] / (mentions[said] - w)
-    change = np.where(counted[y] & ~is_last, own, 0) - f1[y]
-    change += np.where(counted[said] & ~hit, np.nan_to_num(other) - f1[said], 0)
-    left = counted.sum() - is_last
-    without = np.where(left > 0, (f1.sum() + change) / left, value)
-    centre = value if scored.is_corrected else without.mean()
-    return value + (len(y) - 1) * (centre - without)
+    if scored.focus_class is not None:
+        is_averaged = (np.arange(len(members)) == scored.focus_class) & (members > 0)
+    elif scored.is_corrected:
+        is_averaged = members > 0
+    else:  # scikit-learn also counts a class that is only predicted
+        is_averaged = true_or_predicted > 0
+        is_averaged[-1] = False
+    f1_by_class = np.where(is_averaged, 2 * correct / true_or_predicted, 0)
+    f1 = f1_by_class.sum() / is_averaged.sum()
+
+    # Leaving a row out changes only the F1 of its true class, and that of its predicted one.
+    is_last_member = (members[y] == 1) & (weights > 0) & is_averaged[y]
+    correct_without = correct[y] - weights * is_correct
+    of_true_class = 2 * correct_without / (true_or_predicted[y] - weights * (1 + is_correct))
+    of_predicted = np.nan_to_num(2 * correct[predicted] / (true_or_predicted[predicted] - weights))
+    change = np.where(is_averaged[y] & ~is_last_member, of_true_class, 0) - f1_by_class[y]
+    is_false_positive = is_averaged[predicted] & ~is_correct
+    change += np.where(is_false_positive, of_predicted - f1_by_class[predicted], 0)
+    classes_left = is_averaged.sum() - is_last_member
+    leave_one_out = np.where(classes_left > 0, (f1_by_class.sum() + change) / classes_left, f1)
+
+    centre = f1 if scored.is_corrected else leave_one_out.mean()
+    return f1 + (len(y) - 1) * (centre - leave_one_out)
 
 
 _share = partial(Metric, task="classification", best=1.0, worst=0.0, family="count")

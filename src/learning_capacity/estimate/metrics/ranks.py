@@ -1,11 +1,12 @@
 """How well a classifier ranks rows. Beyond two classes, the mean of each class against the rest.
 
-Both scores are a mean over the class's rows: of the share of other rows that one outranks, or of
-the precision down to it. A row is ranked among those of its own model, since two models' scores
-need not be on one scale.
+Both metrics are a mean over the positive rows: of the share of negative rows that one outranks
+(AUC), or of the precision down to it (average precision). A row is ranked among the rows of its
+own model, since two models' scores need not be on one scale.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -13,106 +14,162 @@ import numpy as np
 
 from .base import Metric, Scored
 
-
-class Ranked(NamedTuple):
-    """One model's rows: each one's `level`, and the weight of the class and the rest at each."""
-
-    level: np.ndarray
-    ones: np.ndarray
-    others: np.ndarray
+_TINY = 1e-300
 
 
-class Terms(NamedTuple):
-    """By level: what a row of the class scores, and what a row adds to the others' scores."""
+@dataclass(frozen=True)
+class _Ranking:
+    """Rows in ascending order of their score. Rows with equal scores share a rank."""
 
-    own: np.ndarray
-    if_it: np.ndarray
-    if_not: np.ndarray
+    # Each row's rank.
+    rank: np.ndarray
+    # At each rank, the weight of the positive rows and of the negative ones.
+    positives: np.ndarray
+    negatives: np.ndarray
+
+    @classmethod
+    def of(cls, scores: np.ndarray, is_positive: np.ndarray, weights: np.ndarray) -> "_Ranking":
+        rank = np.unique(scores, return_inverse=True)[1]
+        return cls(
+            rank,
+            positives=np.bincount(rank, weights * is_positive),
+            negatives=np.bincount(rank, weights * ~is_positive),
+        )
+
+    def at_or_above(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each rank as a threshold, return the weight of true positives and of all above it."""
+        true_positives = self.positives[::-1].cumsum()[::-1]
+        false_positives = self.negatives[::-1].cumsum()[::-1]
+        return true_positives, np.maximum(true_positives + false_positives, _TINY)
 
 
-def _auc(ranked: Ranked) -> Terms:
-    _, ones, others = ranked
-    beats = (others.cumsum() - others / 2) / others.sum()
-    beaten_by = ones.sum() - ones.cumsum() + ones / 2
-    return Terms(beats, np.zeros(len(ones)), (beaten_by - ones @ beats) / others.sum())
+class _Terms(NamedTuple):
+    """A metric's ingredients at each rank."""
+
+    # What a positive row there scores.
+    score: np.ndarray
+    # What a positive row there, or a negative one, adds to the scores of the other rows.
+    effect_of_positive: np.ndarray
+    effect_of_negative: np.ndarray
 
 
-def _precision(ranked: Ranked) -> Terms:
-    hits, called = _from_the_top(ranked)
-    precision = hits / called
+def _auc_terms(ranking: _Ranking) -> _Terms:
+    positives = ranking.positives
+    negatives = ranking.negatives
+    negatives_below = (negatives.cumsum() - negatives / 2) / negatives.sum()  # a tie counts half
+    positives_above = positives.sum() - positives.cumsum() + positives / 2
+    return _Terms(
+        score=negatives_below,
+        effect_of_positive=np.zeros(len(positives)),
+        effect_of_negative=(positives_above - positives @ negatives_below) / negatives.sum(),
+    )
+
+
+def _precision_terms(ranking: _Ranking) -> _Terms:
+    true_positives, flagged = ranking.at_or_above()
+    precision = true_positives / flagged
     # A row also counts in the precision at every threshold below it.
-    if_it, if_not = ((ranked.ones * (is_it - precision) / called).cumsum() for is_it in (1, 0))
-    return Terms(precision, if_it, if_not)
+    return _Terms(
+        score=precision,
+        effect_of_positive=(ranking.positives * (1 - precision) / flagged).cumsum(),
+        effect_of_negative=(ranking.positives * -precision / flagged).cumsum(),
+    )
 
 
-def _from_the_top(ranked: Ranked) -> tuple[np.ndarray, np.ndarray]:
-    hits, misses = (weights[::-1].cumsum()[::-1] for weights in (ranked.ones, ranked.others))
-    return hits, np.maximum(hits + misses, 1e-300)
-
-
-def _precision_among_others(
-    ranked: Ranked, own: slice, score: np.ndarray, is_it: np.ndarray, w: np.ndarray
+def _precision_without_own_row(
+    ranking: _Ranking, rows: slice, scores: np.ndarray, is_positive: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """A row that counts itself as a hit flatters a small test set. So each is left out of its own.
+    """Return the precision above each of one model's `rows`, not counting that row itself.
 
-    Nothing lies above a model's top row, for which the rows of the other models stand in.
+    A row that counts itself as a hit flatters a small test set. Nothing lies above a model's top
+    row, so there the rows of the other models stand in.
     """
-    hits, called = (sums[ranked.level] - w[own] for sums in _from_the_top(ranked))
-    precision = hits / np.maximum(called, 1e-300)
-    for top in np.flatnonzero(is_it[own] & (w[own] > 0) & (called <= 1e-9 * w[own])):
-        above = w * (score >= score[own][top])
-        above[own] = 0
-        precision[top] = above @ is_it / above.sum() if above.any() else 1.0
+    row_weights = weights[rows]
+    true_positives, flagged = ranking.at_or_above()
+    true_positives = true_positives[ranking.rank] - row_weights
+    flagged = flagged[ranking.rank] - row_weights
+    precision = true_positives / np.maximum(flagged, _TINY)
+
+    is_on_top = is_positive[rows] & (row_weights > 0) & (flagged <= 1e-9 * row_weights)
+    for top in np.flatnonzero(is_on_top):
+        weights_above = weights * (scores >= scores[rows][top])
+        weights_above[rows] = 0
+        if weights_above.any():
+            precision[top] = weights_above @ is_positive / weights_above.sum()
+        else:
+            precision[top] = 1.0
     return np.clip(precision, 0, 1)
 
 
-def _at_the_overall_share(scored: Scored, is_it: np.ndarray) -> np.ndarray:
-    """Weights by which the class is as rare among each model's rows as among all.
+def _weights_at_overall_rate(scored: Scored, is_positive: np.ndarray) -> np.ndarray:
+    """Reweight the rows so that the positives are as rare among each model's rows as among all.
 
-    Its rows come a group at a time, so a fold that has any has too many. Where a group holds just
+    Positives come a group at a time, so a fold that has any has too many. Where a group holds just
     one, leaving a row out of its own precision makes up for that already.
     """
-    assert scored.data.groups is not None
-    w, by_group = scored.weights.copy(), np.bincount(scored.data.groups[scored.outcome.rows], is_it)
-    clustering = 1 - by_group.sum() / (by_group @ by_group)
-    overall = (w @ is_it) / (w @ ~is_it)
-    for own in scored.models:
-        if (odds := (w[own] @ is_it[own]) / (w[own] @ ~is_it[own])) and np.isfinite(odds):
-            w[own] *= np.where(is_it[own], 1, (odds / overall) ** clustering)
-    return w
+    weights = scored.weights.copy()
+    positives_by_group = np.bincount(scored.units, is_positive)
+    clustering = 1 - positives_by_group.sum() / (positives_by_group @ positives_by_group)
+    overall_odds = (weights @ is_positive) / (weights @ ~is_positive)
+    for rows in scored.ranked_together:
+        odds = (weights[rows] @ is_positive[rows]) / (weights[rows] @ ~is_positive[rows])
+        if 0 < odds < np.inf:
+            weights[rows] *= np.where(is_positive[rows], 1, (odds / overall_odds) ** clustering)
+    return weights
 
 
-def _of_one_class(terms_of: Callable[[Ranked], Terms], scored: Scored, code: int) -> np.ndarray:
-    score, is_it, w = scored.score_for(code), scored.y == code, scored.weights
-    corrects_precision = terms_of is _precision and scored.is_corrected
+def _one_against_the_rest(
+    terms_of: Callable[[_Ranking], _Terms], scored: Scored, code: int
+) -> np.ndarray:
+    """Return the rows' parts in the metric, with this class as the positive one."""
+    scores = scored.score_for(code)
+    is_positive = scored.y == code
+    weights = scored.weights
+    corrects_precision = terms_of is _precision_terms and scored.is_corrected
     if corrects_precision and scored.data.groups is not None:
-        w = _at_the_overall_share(scored, is_it)
-    own_terms, on_others, counts = np.zeros((3, len(w)))
-    for own in scored.models:
-        level = np.unique(score[own], return_inverse=True)[1]
-        ones, others = (np.bincount(level, w[own] * chosen) for chosen in (is_it[own], ~is_it[own]))
-        if ones.any() and others.any():
-            terms = terms_of(ranked := Ranked(level, ones, others))
-            own_terms[own], counts[own] = terms.own[level], w[own] * is_it[own]
-            on_others[own] = w[own] * np.where(is_it[own], terms.if_it[level], terms.if_not[level])
-            if corrects_precision:
-                own_terms[own] = _precision_among_others(ranked, own, score, is_it, w)
-    value = counts @ own_terms / counts.sum()
-    return value + (counts * (own_terms - value) + on_others) / counts.mean()
+        weights = _weights_at_overall_rate(scored, is_positive)
+
+    row_scores = np.zeros(len(scores))
+    effects = np.zeros(len(scores))
+    weights_in_mean = np.zeros(len(scores))
+    for rows in scored.ranked_together:
+        ranking = _Ranking.of(scores[rows], is_positive[rows], weights[rows])
+        if not (ranking.positives.any() and ranking.negatives.any()):
+            continue
+        terms = terms_of(ranking)
+        weights_in_mean[rows] = weights[rows] * is_positive[rows]
+        effects[rows] = weights[rows] * np.where(
+            is_positive[rows],
+            terms.effect_of_positive[ranking.rank],
+            terms.effect_of_negative[ranking.rank],
+        )
+        if corrects_precision:
+            row_scores[rows] = _precision_without_own_row(
+                ranking, rows, scores, is_positive, weights
+            )
+        else:
+            row_scores[rows] = terms.score[ranking.rank]
+    value = weights_in_mean @ row_scores / weights_in_mean.sum()
+    return value + (weights_in_mean * (row_scores - value) + effects) / weights_in_mean.mean()
 
 
-def _by_ranking(terms_of: Callable[[Ranked], Terms], scored: Scored) -> np.ndarray:
-    total, count = np.zeros(len(scored.y)), 0
-    for code in np.unique(scored.y) if scored.about is None else [scored.about]:
-        if np.isfinite(parts := _of_one_class(terms_of, scored, code)).all():
-            total, count = total + parts, count + 1
-    return total / count if count else total + np.nan
+def _mean_over_classes(terms_of: Callable[[_Ranking], _Terms], scored: Scored) -> np.ndarray:
+    """Average over the classes for which the rows define the metric."""
+    codes = np.unique(scored.y) if scored.focus_class is None else [scored.focus_class]
+    total = np.zeros(len(scored.y))
+    count = 0
+    for code in codes:
+        parts = _one_against_the_rest(terms_of, scored, code)
+        if np.isfinite(parts).all():
+            total += parts
+            count += 1
+    return total / (count or np.nan)
 
 
-_score = partial(
+_ranking_metric = partial(
     Metric, task="classification", best=1.0, worst=0.0, needs_rivals=True, family="rank"
 )
-ROC_AUC = _score("AUC", partial(_by_ranking, _auc))
-AVERAGE_PRECISION = _score(
-    "average precision", partial(_by_ranking, _precision), has_positive_class=True
+ROC_AUC = _ranking_metric("AUC", partial(_mean_over_classes, _auc_terms))
+AVERAGE_PRECISION = _ranking_metric(
+    "average precision", partial(_mean_over_classes, _precision_terms), has_positive_class=True
 )

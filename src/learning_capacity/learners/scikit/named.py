@@ -1,8 +1,4 @@
-"""The models that can be asked for by name, each behind the table's preprocessing.
-
-The store's keys hold the names of the classes and the Pipeline's steps, so renaming one of them
-makes its stored cells train again.
-"""
+"""The models that can be asked for by name, each behind the table's preprocessing."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -42,15 +38,12 @@ _MLP = {"hidden_layer_sizes": (64,), "alpha": 0.3, "learning_rate_init": 0.003, 
 
 
 class _Logistic(LogisticRegression):
-    """Plain logistic regression, under the name that stored cells know it by."""
+    """Stored cells know the model `linear` by this name."""
 
 
 @contextmanager
 def _fixed_epochs() -> Iterator[None]:
-    """Silence the warning that an MLP reached its last epoch, and let Ctrl-C through.
-
-    scikit-learn would turn Ctrl-C into a warning, and return a half-trained network.
-    """
+    """Reaching the last epoch is by design; but scikit-learn must not swallow a Ctrl-C."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("error", "Training interrupted by user")
@@ -63,18 +56,13 @@ def _fixed_epochs() -> Iterator[None]:
 
 
 class _NetClassifier(MLPClassifier):
-    """An MLP that is meant to stop at its last epoch."""
-
     fit = _fixed_epochs()(MLPClassifier.fit)
 
 
 class _NetRegressor(MLPRegressor):
-    """An MLP that is meant to stop at its last epoch."""
-
     fit = _fixed_epochs()(MLPRegressor.fit)
 
 
-# A factory for each name and task.
 NAMED_MODELS: dict[str, dict[str, Callable[[], Any]]] = {
     "linear": {
         "classification": lambda: _Logistic(max_iter=500),
@@ -102,10 +90,7 @@ NAMED_MODELS: dict[str, dict[str, Callable[[], Any]]] = {
 
 
 def build_model(name: str, features: pd.DataFrame, task: str, arguments: Any = None) -> Any:
-    """Return an unfitted model for the frame `features`, from a name or from `module:factory`.
-
-    A user's Pipeline or function gets the frame as it is. Any other model gets a `TableEncoder`.
-    """
+    """An unfitted estimator for the frame `features`: a named model, or `module:factory`."""
     if ":" in name:
         model = call_factory(name, arguments)
         if declared_task(model) not in (None, task):
@@ -122,5 +107,5 @@ def build_model(name: str, features: pd.DataFrame, task: str, arguments: Any = N
             f"There is no model {name!r}. {suggest(name, NAMED_MODELS)} "
             "Your own model is given as module:factory."
         )
-    encoder = encoder_for(features, takes_sparse=name.casefold() == "linear")
-    return Pipeline([("prepare", encoder), ("model", model)])
+    prepare = encoder_for(features, takes_sparse=name.casefold() == "linear")
+    return Pipeline([("prepare", prepare), ("model", model)])

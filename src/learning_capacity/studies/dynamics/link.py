@@ -10,12 +10,12 @@ import pandas as pd
 import torch
 
 from ...data.dataset import Dataset
-from ...estimate.regime import find_regime
 from ...learners.base import Batches, Learner, Work
 from ...measure.cells import Cells
 from ...outcome import Outcome
-from ...protocols.base import Cell, Split
-from ...protocols.chords import measure_halving
+from ...protocols.cell import Cell, Split
+from ...protocols.estimators.chords import measure_halving
+from ...stats.regime import find_regime
 from ...store.folder import Store
 from ..analyses import Link
 from .images import image_inputs, measure_binary, parity_signs, status_of, train_networks

@@ -6,7 +6,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from ...estimate.regime import FLAT_SLOPE
+from ...stats.regime import FLAT_SLOPE
 from ..evidence import SETTINGS, Claim, Evidence, only_if
 from ..numbers import Curve, Numbers
 from . import curve_claims as shape

@@ -5,8 +5,8 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from ...estimate.regime import FLAT_SLOPE
 from ...stats.interval import Interval
+from ...stats.regime import FLAT_SLOPE
 from ..evidence import DATA, NOT_RUN, WORDS, Evidence, above, divided, every, only_if, within
 from ..numbers import Curve
 from .recipe import same_recipe
@@ -44,7 +44,7 @@ def _nearest(curve: Curve, nominal: Sequence[float]) -> np.ndarray:
 
 def _chord(curve: Curve, ends: np.ndarray) -> np.ndarray:
     own = curve.measurement
-    return own.weights(ends, [1, -1]) / -np.diff(1 / own.n[ends])
+    return own.contrast(ends, [1, -1]) / -np.diff(1 / own.n[ends])
 
 
 def freezes(curve: Curve, *, at_large_sizes: bool = True) -> Evidence:

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 
 from ...plots.curves import CAPACITY_LABEL, log_x
 from ...plots.style import look_at, mark_missing, panels, plain
-from ...stats.interval import columns
+from ...stats.interval import interval_columns
 from ..numbers import ESTIMATORS, PROTOCOL_TITLES, Curve, Numbers
 from .claims import IMAGES
 from .curve_figures import Drawn, gathered
@@ -39,7 +39,7 @@ def _readings(curves: list[Curve], is_in_table_1: bool) -> pd.DataFrame:
         | {"split": [PROTOCOL_TITLES[view.protocol] for view in views]}
         | {"estimator": [view.estimator for view in views], "N": round(size)}
         | {"models": [view.models for view in views]}
-        | columns("capacity", [view.at(size, "capacity") for view in views])
+        | interval_columns("capacity", [view.at(size, "capacity") for view in views])
         | {"published": theirs.capacity[0] if theirs and is_in_table_1 else np.nan}
         | {"note": ["; ".join(caveats(view)) for view in views]}
     )

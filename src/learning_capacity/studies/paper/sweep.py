@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from ...stats.interval import columns
+from ...stats.interval import interval_columns
 from ..evidence import Line, regress
 from ..numbers import Curve
 
@@ -23,7 +23,7 @@ def across(curves: Sequence[Curve], nominal: float) -> pd.DataFrame:
         "misfit": [curve.by_sigmoid and curve.sigmoid_misfits for curve in curves],
     }
     for name in ("energy", "capacity"):
-        table |= columns(name, [curve.at(nominal, name) for curve in curves])
+        table |= interval_columns(name, [curve.at(nominal, name) for curve in curves])
     return pd.DataFrame(table).assign(nominal_n=nominal)
 
 

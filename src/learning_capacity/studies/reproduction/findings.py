@@ -204,7 +204,7 @@ def _overconfidence(numbers: Numbers) -> Iterator[str]:
         exact, floored, calibrated = (losses[loss] for loss in LOSSES)
         whole, capped, left = map(at_top, (exact, floored, calibrated))
         share = f", so about {1 - left.value / whole.value:.0%} of it is overconfidence"
-        most = np.max(1 - floored.measurement.energy / exact.measurement.energy)
+        most = np.max(1 - floored.measurement.levels / exact.measurement.levels)
         lowered = "less than 1%" if most < 0.01 else f"up to {most:.0%}"
         yield (
             f"By the chords, calibration takes the C of {name(curve)} from {ranged(whole)} to "

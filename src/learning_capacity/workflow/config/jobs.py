@@ -9,7 +9,9 @@ from ...data.source import Extent
 from ...errors import InputError
 from ...learners.kind import LearnerKind
 from ...learners.networks.kinds import Network
-from ...protocols.base import FOLDS, Cell, Protocol
+from ...protocols import default_protocol
+from ...protocols.base import Protocol
+from ...protocols.cell import FOLDS, Cell
 from ...studies.analyses import Analysis, PacBayes
 from .curves import CurveSpec, Scoring
 from .keys import Config
@@ -113,10 +115,9 @@ def curves_of(config: Config, name: str) -> list[CurveSpec]:
     """Return an experiment's curves: each learner on each dataset under each protocol."""
     experiment = config.experiments[name]
     has_time_order = any(config.datasets[dataset].is_ordered() for dataset in experiment.dataset)
-    default_protocol = "forward" if has_time_order else "halving"
-    protocol_names = dict.fromkeys(experiment.protocols or [default_protocol])
+    protocol_names = dict.fromkeys(experiment.protocols or [default_protocol(has_time_order)])
     protocols = [experiment.options[protocol_name] for protocol_name in protocol_names]
-    if experiment.threshold and all(protocol.IN_TIME for protocol in protocols):
+    if experiment.threshold and not any(protocol.TAKES_THRESHOLD for protocol in protocols):
         raise InputError(
             f"Bad config: experiments.{name}: in time order, the advice is about older rows, and "
             "takes no threshold. Remove it."

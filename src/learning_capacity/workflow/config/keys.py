@@ -11,8 +11,6 @@ from pydantic import BeforeValidator, ValidationError
 
 from ...data.source import Source
 from ...errors import InputError, suggest
-from ...estimate.advice.decision import checked_threshold
-from ...estimate.metric_curve import checked_goal
 from ...estimate.metrics import METRICS
 from ...learners.kind import LearnerKind
 from ...protocols import PROTOCOLS
@@ -67,8 +65,9 @@ class Experiment(Settings):
         if self.goal is not None:
             if self.metric is None:
                 raise InputError("a goal needs a metric. Add one.")
-            checked_goal(METRICS[self.metric], self.goal)
-        checked_threshold(METRICS[self.metric or "log_loss"], self.threshold)
+            METRICS[self.metric].checked_goal(self.goal)
+        if self.threshold is not None:
+            METRICS[self.metric or "log_loss"].checked_threshold(self.threshold)
 
     @classmethod
     def from_entry(cls, entry: Json) -> Json:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from ...protocols.base import Cell
+from ...protocols.cell import Cell
 
 
 def select_cells(selector: str, cells: Sequence[Cell]) -> list[Cell]:

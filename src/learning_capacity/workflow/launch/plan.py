@@ -11,7 +11,7 @@ from ...data.source import Unavailable, data_folder
 from ...measure.cells import Cells
 from ...processes import unwinding_on_signals
 from ...progress import duration
-from ...protocols.base import Cell
+from ...protocols.cell import Cell
 from ...store.folder import Store
 from ..config.jobs import Share, TrainingJob, estimated_seconds
 from ..config.shares import select_cells

@@ -18,7 +18,7 @@ import pandas as pd
 
 from ...errors import InputError
 from ...files import read_json, summary_bytes, write_bytes, write_json
-from ...protocols.base import Cell
+from ...protocols.cell import Cell
 from ...settings import Json
 from ...store.typed_json import as_plain, typed
 from ...studies.setups import NAMES, AnalysisSetup, CurveSetup, Setup

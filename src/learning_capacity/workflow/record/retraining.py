@@ -14,7 +14,8 @@ from ...measure.recheck import Recheck
 from ...origin import Origin
 from ...outcome import Outcome
 from ...processes import unwinding_on_signals
-from ...protocols.base import Cell, Protocol, Split
+from ...protocols.base import Protocol
+from ...protocols.cell import Cell, Split
 from ...store.typed_json import typed
 from .folder import CurveNames, Record, reading
 

@@ -170,7 +170,7 @@ class Verification:
         cells = cells[cells["used"]]
         with reading(self.record.energy_path(experiment)):
             loss = typed(CurveRecord, self.record.entries(experiment)[setup.names]).loss
-            mean_follows = means_follow(cells, loss.n, loss.energy)
+            mean_follows = means_follow(cells, loss.n, loss.levels)
             if "origin" in cells and cells["origin"].max() >= len(setup.origins):
                 raise ValueError("it lacks an origin that cells.csv.gz refers to")
         curve = CurveCheck(

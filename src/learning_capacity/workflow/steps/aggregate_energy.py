@@ -9,8 +9,10 @@ import pandas as pd
 
 from ...data.dataset import Dataset, load_prepared
 from ...errors import InputError
-from ...estimate.energy import Aggregate
-from ...estimate.metrics.losses import CALIBRATED_LOSS, LOG_LOSS
+from ...estimate.evaluation import Evaluation
+from ...estimate.metrics.calibrated import CALIBRATED_LOSS
+from ...estimate.metrics.losses import LOG_LOSS
+from ...estimate.question import Question
 from ...files import read_json
 from ...origin import Origin
 from ...results.record import CurveRecord
@@ -104,21 +106,21 @@ def _measure(
 ) -> tuple[CurveRecord, pd.DataFrame, list[str]]:
     """Return a curve's numbers, its table with a row per model, and any warnings."""
     scoring = curve.scoring
-    aggregate = Aggregate(
+    models = Evaluation(
         curve.protocol,
         data,
         outcomes,
-        scoring.noise_std,
-        scoring.pos_label,
-        scoring.probability_floor,
+        noise_std=scoring.noise_std,
+        pos_label=scoring.pos_label,
+        floored=scoring.probability_floor,
     )
-    curve_record = CurveRecord.of(aggregate, scoring.metric or data.task.default_metric)
-    if data.task.name == CALIBRATED_LOSS.task:  # both of these losses need probabilities
+    curve_record = CurveRecord.of(models, Question(metric=scoring.metric).metric_for(data))
+    if data.task.has_probabilities:
         if not scoring.probability_floor:
-            curve_record.other_losses["floored"] = aggregate.measure(LOG_LOSS).measurement
+            curve_record.other_losses["floored"] = models.measure(LOG_LOSS).measurement
         if scoring.calibration:
-            curve_record.other_losses["calibrated"] = aggregate.measure(CALIBRATED_LOSS).measurement
-    return curve_record, aggregate.cells, aggregate.warnings
+            curve_record.other_losses["calibrated"] = models.measure(CALIBRATED_LOSS).measurement
+    return curve_record, models.cells, models.warnings
 
 
 def _setup(curve: CurveSpec, manifest: Json) -> CurveSetup:

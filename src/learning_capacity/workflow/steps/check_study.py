@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from ...data.dataset import Dataset, load_prepared
+from ...data.dataset import load_prepared
 from ...errors import InputError
-from ...estimate.labels import positive_class
-from ...estimate.metric_curve import checked_metric
+from ...estimate.question import Question
 from ...files import read_json, write_json
-from ..config.curves import CurveSpec, Scoring
+from ..config.curves import CurveSpec
 
 _FEWEST_SIZES = 3
 
@@ -51,10 +50,5 @@ def _check_curve(curve: CurveSpec, manifest_path: Path) -> None:
             f"Its {len(data):,} rows allow fewer than {_FEWEST_SIZES} sizes. Add rows."
         )
     curve.kind.check(data)
-    _check_scoring(curve.scoring, data)
-
-
-def _check_scoring(scoring: Scoring, data: Dataset) -> None:
-    """Refuse a metric or a positive class that does not fit the data."""
-    checked_metric(scoring.metric or data.task.default_metric, data, 0)
-    positive_class(data, scoring.pos_label)
+    question = Question(metric=curve.scoring.metric, pos_label=curve.scoring.pos_label)
+    question.settled(data, type(curve.protocol))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ...protocols.base import Cell
+from ...protocols.cell import Cell
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from ...files import read_json, write_json
 from ...learners.kind import LearnerKind
 from ...measure.cells import Cells, Locations
 from ...progress import lines
-from ...protocols.base import Protocol, Split
+from ...protocols.base import Protocol
+from ...protocols.cell import Split
 from ...store.folder import Store
 from ...store.typed_json import as_plain
 from ..config.shares import select_cells

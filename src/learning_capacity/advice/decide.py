@@ -1,0 +1,89 @@
+"""The one decision about a model. Every sentence of the advice follows from it."""
+
+from collections.abc import Callable
+
+from ..wording import figure
+from .case import Case, Decision
+from .findings import find_obstacle
+from .for_goal import decide_if_met, decide_on_purchase
+from .history import judge_history
+from .obstacles import decide_on_obstacle, use_your_rows_first
+from .phrases import more_rows, standing, standing_now
+from .without_goal import decide_on_doubling
+
+
+def decide(case: Case) -> Decision:
+    """Decide whether to buy more rows, and how many."""
+    return _DECIDERS[case.curve.pilot.more_rows](case)
+
+
+def _decide_on_new_rows(case: Case) -> Decision:
+    blocked = decide_on_obstacle(case)
+    if blocked:
+        return blocked
+    where_it_stands = standing_now(case)
+    met = None if case.goal is None else decide_if_met(case, where_it_stands)
+    if met:
+        return met
+    if case.curve.present < case.curve.rows:
+        return use_your_rows_first(case)
+    if case.goal is None:
+        return decide_on_doubling(case, where_it_stands)
+    return decide_on_purchase(case, where_it_stands)
+
+
+def _decide_on_older_rows(case: Case) -> Decision:
+    """For rows in time order, where more rows means a longer history."""
+    curve = case.curve
+    history = judge_history(curve)
+    # Under a drift, the longest history may show no signal although a shorter one has much.
+    if find_obstacle(curve) == "did not train" or history.effect != "hurts":
+        blocked = decide_on_obstacle(case)
+        if blocked:
+            return blocked
+    where_it_stands = standing(case, curve.top, f"the most recent {curve.top:,.0f} rows")
+    met = None if case.goal is None else decide_if_met(case, where_it_stands)
+    if met:
+        return met
+
+    change = f"the {curve.title} by about {figure(abs(history.gain.value), 2)}"
+    longer = f"the most recent {curve.top:,.0f} rows in place of {history.shorter:,}"
+    if history.effect == "hurts":
+        return case.decided(
+            "do not buy",
+            "Older data hurts, so don't buy more: train on the most recent "
+            f"{history.shorter:,} rows.",
+            f"Training on {longer} worsens {change}.",
+            standing(case, history.shorter, "those recent rows"),
+        )
+    if history.effect == "does not clearly help":
+        return case.decided(
+            "do not buy",
+            f"Older data does not clearly help, so don't buy more: the most recent "
+            f"{history.shorter:,} rows do about as well as {curve.top:,.0f}.",
+            where_it_stands,
+        )
+    if curve.present < curve.rows:
+        return use_your_rows_first(case)
+    if case.goal is not None:
+        decision = decide_on_purchase(case, where_it_stands)
+        return decision.with_reasons("More rows here means older ones, if they are like these.")
+    rows = case.in_whole_groups(curve.rows)
+    if not rows:
+        return case.decided(
+            "do not buy", "Older data helps, but your limit buys none.", where_it_stands
+        )
+    return case.decided(
+        "buy",
+        f"Older data helps: get {more_rows(case, rows)} from further back, if they are like these.",
+        f"Training on {longer} improves {change}.",
+        where_it_stands,
+        rows=rows,
+    )
+
+
+# By what a larger training set is made of.
+_DECIDERS: dict[str, Callable[[Case], Decision]] = {
+    "new": _decide_on_new_rows,
+    "older": _decide_on_older_rows,
+}

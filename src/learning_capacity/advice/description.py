@@ -1,0 +1,53 @@
+"""A curve in words, for the details of a report. These sentences give facts, and no advice."""
+
+from ..estimate.metric_curve import MetricCurve
+from ..stats.interval import Interval
+from ..stats.measurement import Measurement
+from ..stats.regime import find_regime
+from ..wording import figure, with_interval
+
+
+def describe_curve(curve: MetricCurve) -> str:
+    """Say where a curve stands, what a doubling would change, and what its capacity shows."""
+    now = curve.forecast(curve.present)
+    unit = f", in {curve.metric.unit}," if curve.metric.unit else ""
+    sentences = [
+        f"With {curve.present:,.0f} rows, the {curve.title}{unit} should be {with_interval(now)}.",
+        _doubling(curve),
+    ]
+    if curve.name == "log_loss" and curve.pilot.loss:
+        sentences.append(_trend_of_capacity(curve, curve.pilot.loss))
+    return " ".join(sentences).strip()
+
+
+def _doubling(curve: MetricCurve) -> str:
+    gain = curve.present_gain
+    improves = gain.value >= 0
+    verb = "raise" if improves == curve.metric.is_rising else "lower"
+    move = gain if improves else gain.negated()
+    n = 2 * curve.present
+    return (
+        f"Doubling them to {n:,.0f} should {verb} it by {with_interval(move, 2)}, to "
+        f"{figure(curve.forecast(n).value)}."
+    )
+
+
+def _trend_of_capacity(curve: MetricCurve, loss: Measurement) -> str:
+    if _recent_fall(loss).high < 0:
+        return "The loss has been rising."
+    regime = find_regime(loss)
+    if regime == "growing":
+        return "The capacity is still growing."
+    if regime == "undetermined":
+        return ""
+    # Under a constant C, the loss lies C/N above its floor.
+    left = max(loss.capacity(loss.n[-1]).value / loss.n[-1], curve.gain.value)
+    if loss.levels[-1] > 0:
+        left = min(left, loss.levels[-1])
+    return f"The capacity is {regime}. If that lasts, about {left:.2g} nats are left to gain."
+
+
+def _recent_fall(loss: Measurement) -> Interval:
+    """Return how far the loss fell over the top two chords."""
+    small, large = loss.spans[-2:].T
+    return loss.interval(loss.contrast(loss.chord_index[-2:], 1 / small - 1 / large))

@@ -1,0 +1,133 @@
+"""A command's output. Results go to standard output; progress and warnings to standard error."""
+
+import io
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+
+from rich.console import Console
+
+from ..advice.description import describe_curve
+from ..advisor.listener import Listener
+from ..progress import Progress, bar, lines
+from ..report.as_json import report_json
+from ..report.public import Report
+from ..report.text_tables import (
+    TextTable,
+    overview_table,
+    plan_table,
+    result_table,
+    segment_table,
+    table_note,
+)
+from ..results.segments import MIX
+from .streams import printing_to_stderr
+
+# The rows that each kind of table shows. The report's files have them all.
+_MOST_MODELS = 5
+_MOST_SIZES = 5
+_MOST_SIZES_OF_A_GIVEN_CURVE = 10
+_MOST_SEGMENTS = 12
+
+
+class Terminal(Listener):
+    """Shows what was read, one small table and the decision, or with `details` every table."""
+
+    wants_first_answer = True
+
+    def __init__(self, json: bool, details: bool = False) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a label must not crash an ASCII terminal
+            sys.stdout.reconfigure(errors="backslashreplace")
+        self.json = json
+        self.details = details
+        self.errors = _console(stderr=True)
+        self.output = self.errors if json else _console(stderr=False)
+
+    def show_input(
+        self, summary: Sequence[str], brief_summary: Sequence[str], warnings: Iterable[str]
+    ) -> None:
+        first, *others = summary if self.details or self.json else brief_summary
+        self.output.print(first, style="bold")
+        for line in others:
+            self.output.print(f"  {line}")
+        self.warn(warnings)
+
+    def status(self, text: str) -> None:
+        self.errors.print(text)
+
+    def warn(self, warnings: Iterable[str]) -> None:
+        for warning in warnings:
+            self.errors.print(f"Warning: {warning}", style="yellow")
+
+    def progress(self, title: str) -> AbstractContextManager[Progress]:
+        return bar(title, lines(title))
+
+    def running_user_code(self) -> AbstractContextManager[None]:
+        return printing_to_stderr()
+
+    def show_report(self, report: Report) -> None:
+        if self.json:
+            print(report_json(report))
+        else:
+            if self.details:
+                self._show_details(report)
+            self._show_segments(report)
+            self._show_decision(report)
+        if report.page:
+            self.output.print(f"\nReport: {report.page}")
+
+    def _show_decision(self, report: Report) -> None:
+        self.output.print()
+        self._table(overview_table(report, _MOST_MODELS))
+        self.output.print("  Brackets are 95% intervals.", style="dim")
+        check = report.checks.get(report.decision.model)
+        if check and not self.details:
+            self.output.print(f"\n{check.summary}")
+        self.output.print(f"\n{report.decision.headline}", style="bold")
+        self.output.print(" ".join(report.decision.reasons))
+
+    def _show_details(self, report: Report) -> None:
+        is_given_curve = report.task is None
+        for name, result in report.results.items():
+            self._heading(f"{name} (trend of C: {result.regime})" if report.has_loss else name)
+            sizes = _MOST_SIZES_OF_A_GIVEN_CURVE if is_given_curve else _MOST_SIZES
+            self._table(result_table(report, result, sizes))
+            self.output.print(describe_curve(result.metric()))
+            if is_given_curve and report.has_loss:
+                self.output.print(result.sigmoid.message)
+        self._paragraphs("Comparison", [comparison.summary for comparison in report.comparisons])
+        self.output.print(f"\n{table_note(report)} {report.held_out_note}".rstrip(), style="dim")
+        self._paragraphs("The earlier forecast", report.check_summaries)
+        if report.plan:
+            self._heading(f"Plan for {report.plan.name}")
+            self._table(plan_table(report.plan))
+
+    def _show_segments(self, report: Report) -> None:
+        if report.segments:
+            self._heading(f"Segments for {report.ranking.best.name}, the worst first")
+            self._table(segment_table(report.segments, _MOST_SEGMENTS))
+            self.output.print(f"segments.csv has all {len(report.segments)}. {MIX}", style="dim")
+
+    def _heading(self, text: str) -> None:
+        self.output.print(f"\n{text}", style="bold")
+
+    def _paragraphs(self, heading: str, paragraphs: Sequence[str]) -> None:
+        if paragraphs:
+            self._heading(heading)
+        for paragraph in paragraphs:
+            self.output.print(paragraph)
+
+    def _table(self, rows: TextTable) -> None:
+        """Print aligned columns. They are never wrapped, which would ruin a wide table."""
+        widths = [max(len(cell) for cell in column) for column in zip(*rows, strict=True)]
+        for label, *cells in rows:
+            padded = [cell.ljust(width) for cell, width in zip(cells, widths[1:], strict=True)]
+            line = "  ".join(["", label.rjust(widths[0]), *padded])
+            self.output.print(line.rstrip(), soft_wrap=True)
+
+
+def _console(stderr: bool) -> Console:
+    """Return a console that prints the user's text as it is, and wraps lines only for a person."""
+    console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    console.soft_wrap = not console.is_terminal
+    return console

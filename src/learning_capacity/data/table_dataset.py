@@ -1,0 +1,26 @@
+"""From a user's table to a dataset. `advise`, the command and a config all come this way."""
+
+from ..tables.user_table import UserTable
+from .arrays import as_dataset
+from .dataset import Dataset
+
+
+def dataset_of(
+    table: UserTable, independent: bool, weight_scores_only: bool, semi_supervised: bool = False
+) -> Dataset:
+    """Encode a table that has been read, and guard it against duplicates unless `independent`."""
+    data = as_dataset(
+        table.features,
+        table.y,
+        table.task,
+        groups=table.groups,
+        order=table.order,
+        weights=table.weights,
+        weight_scores_only=weight_scores_only,
+        independent=independent,
+        semi_supervised=semi_supervised,
+        test_rows=table.test_rows,
+    )
+    data.groups_were_found |= table.groups_were_found
+    data.splitting = table.guards + data.splitting
+    return data

@@ -1,1 +1,0 @@
-"""More data, or another model? The decision, and its words."""
