@@ -2,10 +2,10 @@
 
 python benchmarks/calibrate_teacher.py [--store FOLDER]
 
-Every setting trains FC-1-100 by the printed recipe and protocol. The misfit is the root mean square
-of log(ours / the paper's). All settings are scored on U at four sizes. The best four go on to the
-largest size, and the least misfit, over U at all five and the error rate there, wins. C is never
-computed, so it cannot steer the choice.
+Every setting trains FC-1-100 by the paper's recipe and protocol. The misfit is the root mean square
+of log(ours / the paper's). All settings are scored on the loss U at four sizes. The best four go on
+to the largest size, and the least misfit, over U at all five and the error rate there, wins. The
+capacity C is never computed, so it cannot steer the choice.
 """
 
 import argparse
@@ -20,22 +20,28 @@ from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.paper import Paper
 from learning_capacity.store.folder import Store
 
-MODELS = {200: 10, 1000: 5, 4000: 2, 10_000: 1, 50_000: 1}  # by nominal size
+MODELS_BY_SIZE = {200: 10, 1000: 5, 4000: 2, 10_000: 1, 50_000: 1}
+SIZES = list(MODELS_BY_SIZE)
 FINALISTS = 4
-# By κ: U at those sizes, and the accuracy at the last. The last two are from Table 1 of Chen, Chang
-# and Chaudhari; the others are model-read from their figure, to about 0.03.
-PUBLISHED = {
-    0.1: (0.89, 0.86, 0.46, 0.29, 0.20, 0.937),
-    1: (0.79, 0.68, 0.37, 0.28, 0.19, 0.939),
-    10: (0.37, 0.17, 0.09, 0.08, 0.05, 0.981),
-    20: (0.24, 0.12, 0.06, 0.05, 0.05, 0.988),
-}
+
+# From Chen, Chang and Chaudhari, with a row for each κ and a column for each size. The last column
+# and the accuracies are from their Table 1. The rest is model-read from a figure, to about 0.03.
+KAPPAS = [0.1, 1, 10, 20]
+PUBLISHED_LOSSES = np.array(
+    [
+        [0.89, 0.86, 0.46, 0.29, 0.20],
+        [0.79, 0.68, 0.37, 0.28, 0.19],
+        [0.37, 0.17, 0.09, 0.08, 0.05],
+        [0.24, 0.12, 0.06, 0.05, 0.05],
+    ]
+)
+PUBLISHED_ACCURACIES = np.array([0.937, 0.939, 0.981, 0.988])
 
 
 class Setting(NamedTuple):
     batch_norm: bool
     decay: float
-    scale: float
+    scale: float  # of the inputs
 
 
 SETTINGS = [
@@ -45,43 +51,52 @@ SETTINGS = [
 ]
 
 
-def measure(setting, data, sizes, store):
-    """U at each size, then the accuracy at the last. All are NaN if a model diverges."""
+def measure(setting, kappa, sizes, store):
+    """Return the loss at each size, and the accuracy at the last. All are NaN if one diverges."""
+    data = Teacher(kappa=kappa, spectrum="relative", scale=setting.scale).load()
     network = FullyConnected(
         kind="fc", hidden=[100], batch_norm=setting.batch_norm, weight_decay=setting.decay
     )
-    cells, energies = Cells(network.learner(data, "cpu"), data, store), []
+    cells = Cells(network.learner(data, "cpu"), data, store)
+    losses = []
     for size in sizes:
         layout = Paper(sizes=[size], seeds=1).on(len(data))
-        outcomes = cells.obtain(layout.splits(layout.cells[: MODELS[size]]), n_jobs=1)
-        if any(outcome.status == "diverged" for outcome in outcomes.values()):
-            return np.full(len(sizes) + 1, np.nan)
-        energies.append(np.mean([row_losses(outcome, 2).mean() for outcome in outcomes.values()]))
-    return np.array([*energies, np.mean([outcome.right.mean() for outcome in outcomes.values()])])
+        splits = layout.splits(layout.cells[: MODELS_BY_SIZE[size]])
+        outcomes = list(cells.obtain(splits, n_jobs=1).values())
+        if any(outcome.status == "diverged" for outcome in outcomes):
+            return [np.nan] * len(sizes), np.nan
+        losses.append(np.mean([row_losses(outcome, 2).mean() for outcome in outcomes]))
+    return losses, np.mean([outcome.right.mean() for outcome in outcomes])
 
 
-def score(settings, sizes, store):
-    """Prints a line per setting, and returns them with the best first."""
-    published, misfits, final = np.array(list(PUBLISHED.values())), {}, len(sizes) == len(MODELS)
+def misfit(losses, accuracies):
+    """Return the root mean square of log(ours / the paper's), or infinity after a divergence."""
+    size_count = losses.shape[1]
+    ratios = losses / PUBLISHED_LOSSES[:, :size_count]
+    if size_count == len(SIZES):  # the paper gives accuracies only at the largest size
+        ratios = np.column_stack([ratios, (1 - accuracies) / (1 - PUBLISHED_ACCURACIES)])
+    return np.nan_to_num(np.sqrt(np.mean(np.log(ratios) ** 2)), nan=np.inf)
+
+
+def rank(settings, sizes, store):
+    """Print a table with a line for each setting, and return the settings with the best first."""
     print(f"\n| BatchNorm | Decay | Input scale | U at N = {sizes[-1]:,} | Accuracy, % | Misfit |")
     print("|---|---|---|---|---|---|")
+    misfits = {}
     for setting in settings:
-        data = (
-            Teacher(kappa=kappa, spectrum="relative", scale=setting.scale).load(store.root, False)
-            for kappa in PUBLISHED
-        )
-        ours = np.array([measure(setting, own, sizes, store) for own in data])
-        ratios = ours[:, :-1] / published[:, : len(sizes)]
-        if final:
-            ratios = np.column_stack([ratios, (1 - ours[:, -1]) / (1 - published[:, -1])])
-        misfits[setting] = np.nan_to_num(np.sqrt(np.mean(np.log(ratios) ** 2)), nan=np.inf)
-        print(
-            f"| {'yes' if setting.batch_norm else 'no'} | {setting.decay:g} | {setting.scale:g} "
-            f"| {', '.join(f'{u:.2f}' for u in ours[:, -2])} "
-            f"| {', '.join(f'{100 * share:.1f}' for share in ours[:, -1])} "
-            f"| {misfits[setting]:.2f} |",
-            flush=True,
-        )
+        results = [measure(setting, kappa, sizes, store) for kappa in KAPPAS]
+        losses = np.array([loss_by_size for loss_by_size, _ in results])
+        accuracies = np.array([accuracy for _, accuracy in results])
+        misfits[setting] = misfit(losses, accuracies)
+        columns = [
+            "yes" if setting.batch_norm else "no",
+            f"{setting.decay:g}",
+            f"{setting.scale:g}",
+            ", ".join(f"{loss:.2f}" for loss in losses[:, -1]),
+            ", ".join(f"{100 * accuracy:.1f}" for accuracy in accuracies),
+            f"{misfits[setting]:.2f}",
+        ]
+        print(f"| {' | '.join(columns)} |", flush=True)
     return sorted(misfits, key=misfits.get)
 
 
@@ -89,8 +104,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--store", default="results/store")
     store = Store(parser.parse_args().store)
-    finalists = score(SETTINGS, list(MODELS)[:-1], store)[:FINALISTS]
-    print(f"\nChosen: {score(finalists, list(MODELS), store)[0]}")
+    finalists = rank(SETTINGS, SIZES[:-1], store)[:FINALISTS]
+    winner = rank(finalists, SIZES, store)[0]
+    print(f"\nChosen: {winner}")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 PAGE = (Path(__file__).parents[1] / "docs/how-to/own-code.md").read_text(encoding="utf-8")
-FUNCTION, MODULE, PROGRAM = re.findall(r"```python\n(.*?)```", PAGE, re.S)
+FUNCTION, MODULE, PROGRAM, ON_DASK = re.findall(r"```python\n(.*?)```", PAGE, re.S)
 
 
 @pytest.mark.parametrize("source", [FUNCTION, MODULE], ids=["function", "module"])
@@ -20,6 +20,16 @@ def test_an_example_in_python_learns(source, tmp_path):
     (tmp_path / "example.py").write_text(source)
     accuracy = runpy.run_path(str(tmp_path / "example.py"))["result"].metric().curve["value"]
     assert accuracy.iloc[0] < accuracy.iloc[-1] > 0.9
+
+
+@pytest.mark.slow
+def test_the_example_on_dask_learns(tmp_path):
+    pytest.importorskip("distributed")
+    small = ON_DASK.replace("n_workers=4", 'n_workers=2, dashboard_address="127.0.0.1:0"')
+    check = "    assert result.scores['accuracy'].iloc[-1] > 0.9\n"
+    definitions = FUNCTION[: FUNCTION.index("result = ")]
+    (tmp_path / "example.py").write_text(definitions + small + check)
+    subprocess.run([sys.executable, tmp_path / "example.py"], check=True, timeout=300)
 
 
 def test_the_program_scores_as_the_class_frequencies_do(tmp_path):

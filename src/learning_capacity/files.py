@@ -1,4 +1,4 @@
-"""Writes that either happen whole or not at all, and the hashes that name things."""
+"""Atomic writes, which happen whole or not at all, and the hashes that name stored things."""
 
 import gzip
 import hashlib
@@ -12,15 +12,18 @@ from typing import Any
 
 from .errors import InputError
 
+_HASH_DIGITS = 32  # hexadecimal, so 128 bits
+
 
 def cache_folder() -> Path:
-    """For downloads and compiled kernels."""
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "learning-capacity"
+    """Return the folder for downloads and compiled kernels."""
+    user_cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(user_cache) / "learning-capacity"
 
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
-    """A temporary path that takes the place of `path` if the block ends without an error."""
+    """Yield a temporary path to write to. It replaces `path` if the block ends without an error."""
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -39,7 +42,8 @@ def atomic_path(path: Path) -> Iterator[Path]:
 
 
 def write_json(path: Path, content: Any) -> None:
-    write_bytes(path, f"{json.dumps(content, indent=1, sort_keys=True)}\n".encode())
+    text = json.dumps(content, indent=1, sort_keys=True) + "\n"
+    write_bytes(path, text.encode())
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -48,7 +52,7 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 
 def summary_bytes(table: Any) -> bytes:
-    """A data frame as a gzipped CSV, whose bytes depend on the numbers alone."""
+    """Return a data frame as a gzipped CSV file, whose bytes depend on the numbers alone."""
     text = table.to_csv(index=False, float_format="%.6g", lineterminator="\n")
     return gzip.compress(text.encode(), mtime=0)
 
@@ -58,14 +62,16 @@ def read_json(path: Path | str) -> Any:
 
 
 def digest(content: Any) -> str:
-    """A 128-bit name for plain JSON data."""
+    """Return a hash of plain JSON data, whatever the order of its keys."""
     return checksum(json.dumps(content, sort_keys=True).encode())
 
 
 def checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:32]
+    """Return a hash of the bytes."""
+    return hashlib.sha256(content).hexdigest()[:_HASH_DIGITS]
 
 
 def file_digest(path: Path) -> str:
+    """Return the `checksum` of a file, without reading it all into memory."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        return hashlib.file_digest(file, "sha256").hexdigest()[:_HASH_DIGITS]

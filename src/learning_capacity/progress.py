@@ -1,4 +1,4 @@
-"""How far some work has come: a bar where one can be drawn, and else a line now and then."""
+"""Shows progress: as a bar in a terminal or a notebook, and elsewhere as a line now and then."""
 
 import html
 import sys
@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
-Progress = Callable[[float, float], None]  # is told the work done, and all of it
+Progress = Callable[[float, float], None]  # called with the work done and the total work
+
 _LINE_EVERY_SECONDS = 30
 
 
@@ -16,23 +17,33 @@ def to_stderr(message: str) -> None:
 
 
 def duration(seconds: float) -> str:
+    """Return a rough duration, such as "35 seconds", "12 minutes" or "2.5 hours"."""
     if seconds < 90:
-        return f"{max(5, round(seconds / 5) * 5)} seconds"
-    return f"{seconds / 60:.0f} minutes" if seconds < 5400 else f"{seconds / 3600:,.1f} hours"
+        nearest_five = round(seconds / 5) * 5
+        return f"{max(5, nearest_five)} seconds"
+    if seconds < 90 * 60:
+        return f"{seconds / 60:.0f} minutes"
+    return f"{seconds / 3600:,.1f} hours"
 
 
 def lines(title: str, show: Callable[[str], None] = to_stderr) -> Progress:
-    started = shown = time.monotonic()
-    resumed = 0.0
+    """Return a `Progress` that shows the share done and the time left, twice a minute at most."""
+    start_time = time.monotonic()
+    last_shown = start_time
+    done_at_start = 0.0
 
     def report(done: float, total: float) -> None:
-        nonlocal started, shown, resumed
+        nonlocal start_time, last_shown, done_at_start
         now = time.monotonic()
-        if not resumed:  # start-up and checkpoints say nothing about the pace
-            started, resumed = now, done
-        elif now - shown >= _LINE_EVERY_SECONDS and resumed < done < total:
-            shown, left = now, (now - started) * (total - done) / (done - resumed)
-            show(f"{title}: {done / total:.0%} done, about {duration(left)} left.")
+        # The pace is measured from the first progress on, which may include start-up and a
+        # checkpoint's work.
+        if not done_at_start:
+            start_time = now
+            done_at_start = done
+        elif now - last_shown >= _LINE_EVERY_SECONDS and done_at_start < done < total:
+            last_shown = now
+            seconds_left = (now - start_time) * (total - done) / (done - done_at_start)
+            show(f"{title}: {done / total:.0%} done, about {duration(seconds_left)} left.")
 
     return report
 
@@ -41,47 +52,52 @@ def lines(title: str, show: Callable[[str], None] = to_stderr) -> Progress:
 def bar(
     title: str, otherwise: Progress | None = None, screen: TextIO | None = None
 ) -> Iterator[Progress]:
-    """A bar in a terminal or a notebook. Elsewhere, `otherwise` is told."""
-    from rich import console, progress
+    """Yield a `Progress` that draws a bar on `screen` or standard error, or in a notebook.
 
-    errors = console.Console(stderr=True, file=screen)
-    if errors.is_jupyter:  # rich would need ipywidgets
-        with _in_notebook(title) as report:
+    Where no bar can be drawn, it yields `otherwise`.
+    """
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True, file=screen)
+    if console.is_jupyter:  # rich would need ipywidgets
+        with _notebook_bar(title) as report:
             yield report
         return
-    if not errors.is_terminal:
+    if not console.is_terminal:
         yield otherwise or (lambda done, total: None)
         return
-    label = progress.TextColumn("{task.description}", markup=False)
-    columns = (progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeRemainingColumn())
-    shared = screen is None  # then whatever is printed appears above the bar
+    prints_above_bar = screen is None
     with progress.Progress(
-        label,
-        *columns,
-        console=errors,
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+        console=console,
         transient=True,
-        redirect_stdout=shared,
-        redirect_stderr=shared,
-    ) as drawn:
-        task = drawn.add_task(title, total=None)
-        yield lambda done, total: drawn.update(task, completed=done, total=total)
+        redirect_stdout=prints_above_bar,
+        redirect_stderr=prints_above_bar,
+    ) as display:
+        task = display.add_task(title, total=None)
+        yield lambda done, total: display.update(task, completed=done, total=total)
 
 
 @contextmanager
-def _in_notebook(title: str) -> Iterator[Progress]:
+def _notebook_bar(title: str) -> Iterator[Progress]:
     from IPython.display import HTML, display
 
-    place, shown = display(HTML(""), display_id=True), -1
+    output = display(HTML(""), display_id=True)
+    shown_percent = -1
 
     def report(done: float, total: float) -> None:
-        nonlocal shown
-        if (percent := int(100 * done / total)) != shown:
-            shown = percent
-            place.update(
-                HTML(f'{html.escape(title)} <progress max="100" value="{percent}"></progress>')
-            )
+        nonlocal shown_percent
+        percent = int(100 * done / total)
+        if percent != shown_percent:
+            shown_percent = percent
+            element = f'<progress max="100" value="{percent}"></progress>'
+            output.update(HTML(f"{html.escape(title)} {element}"))
 
     try:
         yield report
     finally:
-        place.update(HTML(""))
+        output.update(HTML(""))

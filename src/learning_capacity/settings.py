@@ -1,4 +1,4 @@
-"""Typed settings, and the tables that list the kinds of each seam.
+"""Typed settings, and the tables that list the kinds of learner, protocol, metric and so on.
 
 Settings are plain dataclasses. pydantic checks them when a config is read, and is not needed after
 that, so a training job can use them on a node that lacks it.
@@ -8,14 +8,7 @@ import pkgutil
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, fields
 from functools import cache
-from typing import (
-    Annotated,
-    Any,
-    ClassVar,
-    Generic,
-    TypeVar,
-    dataclass_transform,
-)
+from typing import Annotated, Any, ClassVar, Generic, TypeVar, dataclass_transform
 
 from .errors import InputError, suggest
 
@@ -24,13 +17,17 @@ Json = dict[str, Any]  # what is read from a file, or written to one
 
 
 class Kinds(Generic[T]):
-    """Names for objects, given as "module:name" below `package`. Each is imported when it is used.
+    """A table from a kind's name to its class, which is imported only when it is looked up.
 
-    `tag` is the key that holds such a name in a config entry.
+    `table` gives each class as "module:Class", below `package`. `what` says in a message what
+    these are kinds of, and `tag` is the key that holds the kind's name in a config's entry.
     """
 
     def __init__(self, what: str, tag: str, package: str, table: dict[str, str]) -> None:
-        self.what, self.tag, self.package, self.table = what, tag, package, table
+        self.what = what
+        self.tag = tag
+        self.package = package
+        self.table = table
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.table)
@@ -42,10 +39,15 @@ class Kinds(Generic[T]):
 
 
 class Rule:
-    """A condition on a value: the arguments of pydantic's `Field`, and a function to follow it."""
+    """A condition on a setting, for `Annotated`. It imports pydantic only when it is checked.
+
+    `limits` are arguments of pydantic's `Field`, such as gt=0. `then` is applied to a value that
+    keeps them, and may convert or refuse it.
+    """
 
     def __init__(self, then: Callable[[Any], Any] = lambda value: value, **limits: Any) -> None:
-        self.then, self.limits = then, limits
+        self.then = then
+        self.limits = limits
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
         from pydantic import AfterValidator, Field
@@ -67,9 +69,14 @@ Share = Annotated[float, Rule(ge=0, lt=1)]
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 class Settings:
-    """A frozen dataclass whose fields are keys of the config. `__post_init__` may refuse them."""
+    """Each subclass becomes a frozen dataclass, whose fields are keys of the config.
 
-    KINDS: ClassVar[Kinds[Any] | None] = None  # where the subclass is chosen by a tag
+    Its `__post_init__` may refuse their values with an `InputError`.
+    """
+
+    # On a base class, the table from which a config's entry chooses the subclass.
+    KINDS: ClassVar[Kinds[Any] | None] = None
+    # The fields that never change a result.
     INCIDENTAL: ClassVar[tuple[str, ...]] = ("label", "gpu", "jobs", "cells_per_job", "analysis")
     # Left out of `plain` at their defaults, so that what was stored without them is still found.
     IMPLIED: ClassVar[tuple[str, ...]] = ("precision", "max_blocks")
@@ -79,10 +86,13 @@ class Settings:
         dataclass(cls, frozen=True, kw_only=True)
 
     def plain(self) -> Json:
-        """The settings that determine results. Stored keys are made from these."""
+        """Return the settings that determine results. The store's keys are made from these."""
         entry = asdict(self)  # type: ignore[call-overload]
-        implied = [key for key in self.IMPLIED if entry.get(key) == getattr(type(self), key, None)]
-        return {key: entry[key] for key in entry if key not in (*self.INCIDENTAL, *implied)}
+        at_default = [
+            key for key in self.IMPLIED if entry.get(key) == getattr(type(self), key, None)
+        ]
+        left_out = {*self.INCIDENTAL, *at_default}
+        return {key: value for key, value in entry.items() if key not in left_out}
 
     @classmethod
     def field_names(cls) -> list[str]:
@@ -90,34 +100,38 @@ class Settings:
 
     @classmethod
     def from_entry(cls, entry: Json) -> Json:
-        """A config's entry as the arguments of this class."""
+        """Return a config's entry as the arguments of this class, or refuse an unknown key."""
         keys = cls.field_names()
-        if cls.KINDS and entry.get(tag := cls.KINDS.tag) != getattr(cls, tag, None):
-            keys.remove(tag)  # the entry's place has decided its kind
+        if cls.KINDS:
+            tag = cls.KINDS.tag
+            if entry.get(tag) != getattr(cls, tag, None):
+                keys.remove(tag)  # the kind is fixed here, so the entry may not name another
         return refuse_unknown(entry, keys)
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
+        """Tell pydantic how to check an entry: as this class, or as the kind that it names."""
         from pydantic_core import core_schema
 
-        def before(entry: Any) -> Any:
-            return entry if isinstance(entry, cls) else cls.from_entry(_entry(entry))
+        def check_keys(entry: Any) -> Any:
+            return entry if isinstance(entry, cls) else cls.from_entry(_require_mapping(entry))
 
-        def by_tag(entry: Any) -> Any:
+        def check_as_named_kind(entry: Any) -> Any:
             assert cls.KINDS
             if isinstance(entry, cls):
                 return entry
-            if cls.KINDS.tag not in _entry(entry):
+            if cls.KINDS.tag not in _require_mapping(entry):
                 raise InputError(f"the key {cls.KINDS.tag!r} is missing. Add it.")
-            return checked(cls.KINDS[entry[cls.KINDS.tag]], entry)
+            kind = cls.KINDS[entry[cls.KINDS.tag]]
+            return checked(kind, entry)
 
-        if vars(cls).get("KINDS"):
-            return core_schema.no_info_plain_validator_function(by_tag)
-        return core_schema.no_info_before_validator_function(before, handler(source))
+        if vars(cls).get("KINDS"):  # on the base class itself, and not inherited
+            return core_schema.no_info_plain_validator_function(check_as_named_kind)
+        return core_schema.no_info_before_validator_function(check_keys, handler(source))
 
 
 def checked(settings: type[T], entry: Any) -> T:
-    """A config's entry as settings. Raises pydantic's ValidationError."""
+    """Return a config's entry as these settings, or raise pydantic's ValidationError."""
     return _adapter(settings).validate_python(entry)  # type: ignore[arg-type]
 
 
@@ -128,13 +142,14 @@ def _adapter(settings: type) -> Any:
     return TypeAdapter(settings)
 
 
-def _entry(given: Any) -> Json:
-    if not isinstance(given, dict):
-        raise InputError(f"this must hold `key: value` settings, not {given!r}.")
-    return given
+def _require_mapping(entry: Any) -> Json:
+    if not isinstance(entry, dict):
+        raise InputError(f"this must hold `key: value` settings, not {entry!r}.")
+    return entry
 
 
 def refuse_unknown(entry: Json, keys: list[str]) -> Json:
+    """Return the entry, unless it has a key that is not among these."""
     for key in entry:
         if key not in keys:
             raise InputError(f"unknown key {key!r}. {suggest(str(key), keys)}")

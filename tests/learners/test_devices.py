@@ -51,6 +51,16 @@ def test_a_card_without_a_driver_is_named_and_no_card_is_no_warning(nvidia_smi, 
         resolve_device("auto")
 
 
+@without_gpu
+def test_a_mac_says_that_its_gpu_stays_idle(nvidia_smi, monkeypatch):
+    nvidia_smi("exit 127")
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    with pytest.warns(CapacityWarning, match="train on the CPU.*Mac's GPU"):
+        assert resolve_device("auto").type == "cpu"
+    with warnings.catch_warnings(action="error"):
+        assert resolve_device("cpu").type == "cpu"
+
+
 @pytest.mark.parametrize(("listed", "count"), [("", 0), ("-1", 0), ("2", 1), ("GPU-a,1,-1,0", 2)])
 def test_hidden_gpus_do_not_count(nvidia_smi, monkeypatch, listed, count):
     assert hardware.visible_gpu_count() == 3

@@ -1,6 +1,7 @@
 """The three ways to bring training code: a function, a command, and a torch module."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -18,7 +19,7 @@ from support import kind_of, load
 
 from learning_capacity import TorchLearner, estimate_capacity
 from learning_capacity.errors import InputError
-from learning_capacity.learners.own_code import CommandLearner
+from learning_capacity.learners.own_code import CommandLearner, split_command
 from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.halving import Halving
 
@@ -238,3 +239,18 @@ def test_one_probability_is_that_of_its_name_and_is_refused_where_it_has_two_rea
     assert found.metric().curve["value"].iloc[-1] == 1
     with pytest.raises(InputError, match="Name the column by its label"):
         estimate_capacity(of_fraud(None), X, labels, replicates=2)
+
+
+def test_a_windows_path_keeps_its_backslashes():
+    command = r'"C:\Program Files\R\Rscript.exe" .\models\fit.R --dir=\\server\share\ {out}'
+    assert split_command(command, "win32") == [
+        r"C:\Program Files\R\Rscript.exe",
+        r".\models\fit.R",
+        "--dir=\\\\server\\share\\",
+        "{out}",
+    ]
+
+
+def test_elsewhere_a_command_is_split_as_a_shell_splits_it():
+    command = r"""python my\ fit.py -c 'a "b"' #1 "c\"d" {out}"""
+    assert split_command(command, "linux") == shlex.split(command)

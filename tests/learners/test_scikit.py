@@ -10,7 +10,9 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from learning_capacity import estimate_capacity
 from learning_capacity.learners import one_by_one
 from learning_capacity.learners.scikit import lean_forest
-from learning_capacity.learners.scikit.votes import fit_and_predict
+from learning_capacity.learners.scikit.adapter import Training
+from learning_capacity.learners.scikit.fitting import fit_and_predict
+from learning_capacity.learners.scikit.learner import ADAPTERS
 from learning_capacity.store.fingerprint import describe
 
 X, Y = make_classification(200, 5, random_state=0)
@@ -20,10 +22,8 @@ def test_a_forest_grown_in_parts_is_the_same_forest():
     def build():
         return make_pipeline(StandardScaler(), ExtraTreesClassifier(120, random_state=3))
 
-    whole, parts = (
-        build().fit(X[:150], Y[:150]),
-        fit_and_predict(build(), X[:150], Y[:150], [X], True),
-    )
+    whole = build().fit(X[:150], Y[:150])
+    parts = fit_and_predict(Training(build, X[:150], Y[:150], [X]), ADAPTERS["classification"])
     np.testing.assert_allclose(parts.predictions[0].values, whole.predict_proba(X), atol=1e-12)
     assert parts.predictions[0].voters == 120
     assert parts.leaves == sum(tree.get_n_leaves() for tree in whole[-1].estimators_)
@@ -82,7 +82,8 @@ def test_a_lean_forest_is_scikit_learns_own(forest, blanks, lean):
     x[0, 0] = np.nan if blanks else 0
     forest = clone(forest).set_params(random_state=5)
     assert lean_forest.can_grow(forest, x, x_test) == lean
-    found = fit_and_predict(clone(forest), x, y, [x_test, x], classify)
+    adapter = ADAPTERS["classification" if classify else "regression"]
+    found = fit_and_predict(Training(lambda: clone(forest), x, y, [x_test, x]), adapter)
     forest.fit(x, y)
     expected = forest.predict_proba(x_test) if classify else forest.predict(x_test)
     np.testing.assert_allclose(found.predictions[0].values, expected, atol=1e-12)

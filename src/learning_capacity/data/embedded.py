@@ -1,5 +1,6 @@
-"""Data that needs no file: the synthetic teacher and scikit-learn's bundled sets."""
+"""Datasets that need no file: the synthetic teacher's, and those that scikit-learn bundles."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,6 +14,8 @@ from .source import Extent, Source
 
 MAX_TEACHER_VALUES = 200_000_000
 _SMALLEST_SCALE = 1e-12  # smaller inputs would lead to denormal floats, and carry no signal
+_ROWS_AT_ONCE = 2000
+_DIGIT_SIDE = 8
 _BUNDLED = {
     "digits": Extent(1797, (64,), 10),
     "breast_cancer": Extent(569, (30,), 2),
@@ -23,11 +26,11 @@ _BUNDLED = {
 
 
 class Teacher(Source):
-    """Gaussian inputs with decaying variances, labelled by a random network.
+    """Gaussian inputs with decaying variances, labelled by a random network, the teacher.
 
-    The `printed` variances are ∝ exp(-κ i), and sum to the number of features d. The `relative`
-    ones are exp(-κ i / d). `scale` multiplies the inputs once they are labelled, and then a
-    share `flipped` of the labels is reversed.
+    With the `spectrum` "printed", as in the paper, the variance of feature i is ∝ exp(-κ i), and
+    they sum to the number of features d. With "relative" it is exp(-κ i / d). `scale` multiplies
+    the inputs once they are labelled, and then a share `flipped` of the labels is reversed.
 
     The teacher is tanh with no biases, so it is odd and the classes are balanced; one with ReLU
     and biases gives a single class at large κ.
@@ -56,26 +59,37 @@ class Teacher(Source):
         return f"teacher, κ = {self.kappa:g}"
 
     def load(self, folder: Path = Path(), download: bool = False) -> Dataset:
-        rng, features = np.random.RandomState(self.seed), self.features
-        first = rng.standard_normal((features, self.hidden)) / np.sqrt(features)
-        second = rng.standard_normal((self.hidden, 2))
-        if self.spectrum == "printed":
-            variances = np.exp(-self.kappa * np.arange(features))
-            scales = np.sqrt(features * variances / variances.sum())
-        else:
-            scales = np.sqrt(np.exp(-self.kappa * np.arange(features) / features))
-        scales[scales < _SMALLEST_SCALE] = 0
-        x = (rng.standard_normal((self.rows, features)) * scales + 0.0).astype(np.float32)
-        parts = np.array_split(x, -(-self.rows // 2000))
-        y = np.concatenate([(np.tanh(part @ first) @ second).argmax(1) for part in parts])
+        rng = np.random.RandomState(self.seed)
+        hidden_weights = rng.standard_normal((self.features, self.hidden)) / np.sqrt(self.features)
+        output_weights = rng.standard_normal((self.hidden, 2))
+        x = rng.standard_normal((self.rows, self.features)) * self._standard_deviations()
+        x = (x + 0.0).astype(np.float32)  # adding 0.0 turns -0.0 into 0.0, for the checksum
+        batches = np.array_split(x, math.ceil(self.rows / _ROWS_AT_ONCE))
+        logits = [np.tanh(batch @ hidden_weights) @ output_weights for batch in batches]
+        y = np.concatenate(logits).argmax(axis=1)
         if not 0.2 < y.mean() < 0.8:
             raise InputError(f"The teacher gave {y.mean():.0%} of the rows one class. Add rows.")
         y ^= rng.random(self.rows) < self.flipped
-        return Dataset(x * np.float32(self.scale), y.astype(np.int64), 2)
+        return Dataset(x * np.float32(self.scale), y.astype(np.int64), classes=2)
+
+    def _standard_deviations(self) -> np.ndarray:
+        positions = np.arange(self.features)
+        if self.spectrum == "printed":
+            decay = np.exp(-self.kappa * positions)
+            variances = self.features * decay / decay.sum()
+        else:
+            variances = np.exp(-self.kappa * positions / self.features)
+        deviations = np.sqrt(variances)
+        deviations[deviations < _SMALLEST_SCALE] = 0
+        return deviations
 
 
 class Bundled(Source):
-    """One of scikit-learn's own sets. For digits, `image` gives pictures of that side."""
+    """One of scikit-learn's own datasets.
+
+    For the digits, `image` gives images with that many pixels a side, and `parity` makes the
+    classes even and odd.
+    """
 
     STAND_IN = True
 
@@ -86,11 +100,15 @@ class Bundled(Source):
 
     def extent(self) -> Extent:
         rows, shape, classes = _BUNDLED[self.name]
-        shape = (1, self.image, self.image) if self.image else shape
-        return Extent(rows, shape, 2 if self.parity else classes)
+        if self.image:
+            shape = (1, self.image, self.image)
+        if self.parity:
+            classes = 2
+        return Extent(rows, shape, classes)
 
     def default_label(self) -> str:
-        return f"scikit-learn {self.name.replace('_', ' ')}" + (" even/odd" if self.parity else "")
+        label = f"scikit-learn {self.name.replace('_', ' ')}"
+        return f"{label} even/odd" if self.parity else label
 
     def load(self, folder: Path = Path(), download: bool = False) -> Dataset:
         from sklearn import datasets
@@ -98,10 +116,11 @@ class Bundled(Source):
         if self.name != "digits" and (self.image or self.parity):
             raise InputError(f"`image` and `parity` are for digits, not {self.name}. Remove them.")
         x, y = getattr(datasets, f"load_{self.name}")(return_X_y=True)
-        if self.name == "diabetes":
-            return Dataset(x.astype(np.float32), y.astype(float), 0)
         if self.image:
-            zoom = self.image // 8
-            x = normalised(x.astype(np.uint8).reshape(-1, 1, 8, 8).repeat(zoom, 2).repeat(zoom, 3))
-        y = y.astype(np.int64) % 2 if self.parity else y.astype(np.int64)
-        return Dataset(x.astype(np.float32), y, int(y.max()) + 1)
+            pixels = x.astype(np.uint8).reshape(-1, 1, _DIGIT_SIDE, _DIGIT_SIDE)
+            zoom = self.image // _DIGIT_SIDE
+            x = normalised(pixels.repeat(zoom, axis=2).repeat(zoom, axis=3))
+        if self.parity:
+            y = y % 2
+        y = y.astype(np.int64 if y.dtype.kind == "i" else float)  # the same on every platform
+        return Dataset(x.astype(np.float32), y, self.extent().classes)

@@ -18,7 +18,11 @@ RETRY_SECONDS = 1.0
 
 
 class OpenMl(Source):
-    """`file` is the stem of a CSV in the data folder; the counts describe the whole table."""
+    """A table of numbers with classes, which has this `id` on OpenML.
+
+    `file` is the stem of its CSV file in the data folder. `rows`, `features` and `classes` describe
+    the whole table, and `missing` is a number that stands for a blank.
+    """
 
     source: str = "openml"
     id: Rows
@@ -37,18 +41,25 @@ class OpenMl(Source):
 
     def files(self, folder: Path) -> list[Path]:
         pattern = re.compile(rf"{re.escape(self.file)}(_.*)?\.csv(\.gz)?")
-        return largest_first(p for p in folder.glob("tables/*") if pattern.fullmatch(p.name))
+        return largest_first(
+            path for path in folder.glob("tables/*") if pattern.fullmatch(path.name)
+        )
 
     def load(self, folder: Path, download: bool) -> Dataset:
-        if files := self.files(folder):
-            return self._as_dataset(_read(files[0]), str(files[0]))
-        wanted = (
+        files = self.files(folder)
+        if files:
+            return self._as_dataset(_read_csv(files[0]), origin=str(files[0]))
+        return self._as_dataset(self._fetch(folder, download), origin=f"OpenML table {self.id}")
+
+    def _fetch(self, folder: Path, download: bool) -> pd.DataFrame:
+        """Return the table from scikit-learn's cache, or else from a download."""
+        from sklearn import datasets
+
+        remedy = (
             f"Save OpenML table {self.id} as {folder}/tables/{self.file}.csv.gz, with a header "
             f"and the target in the column {self.target!r}."
         )
-        from sklearn import datasets
-
-        with fetching(download, wanted):
+        with fetching(download, remedy):
             # scikit-learn checks the file against the MD5 sum that OpenML publishes.
             fetched = datasets.fetch_openml(
                 data_id=self.id,
@@ -59,11 +70,12 @@ class OpenMl(Source):
                 # With pandas 3.1, it fails on categories that are numbers or booleans.
                 read_csv_kwargs={"dtype": None, "low_memory": False},
             )
-        table = fetched.frame.replace(r"^'(.*)'$", r"\1", regex=True)  # ARFF may quote a category
-        return self._as_dataset(table, f"OpenML table {self.id}")
+        return fetched.frame.replace(r"^'(.*)'$", r"\1", regex=True)  # ARFF may quote a category
 
     def _as_dataset(self, table: pd.DataFrame, origin: str) -> Dataset:
-        def wrong(problem: str) -> InputError:
+        """Check that this is the expected table, and fill its blanks. `origin` names it."""
+
+        def wrong_table(problem: str) -> InputError:
             return InputError(
                 f"{origin} is truncated or is not the {self.file} table: {problem}. Replace it "
                 f"with OpenML table {self.id}, or some of its rows."
@@ -71,27 +83,30 @@ class OpenMl(Source):
 
         target = next((name for name in (self.target, "target") if name in table), None)
         if target is None:
-            raise wrong(f"it has no column {self.target!r}")
-        labels, features = table[target], table.drop(columns=target)
+            raise wrong_table(f"it has no column {self.target!r}")
+        labels = table[target]
+        features = table.drop(columns=target)
         if features.shape[1] != self.features:
-            raise wrong(f"it has {features.shape[1]} features, not {self.features}")
+            raise wrong_table(f"it has {features.shape[1]} features, not {self.features}")
         if len(table) > self.rows:
-            raise wrong(f"it has {len(table):,} rows, and the whole table has {self.rows:,}")
+            raise wrong_table(f"it has {len(table):,} rows, and the whole table has {self.rows:,}")
         if labels.isna().any():
-            raise wrong(f"line {int(labels.isna().argmax()) + 2} has no target")
+            line = int(labels.isna().argmax()) + 2  # the first row is on line 2
+            raise wrong_table(f"line {line} has no target")
         if not 2 <= labels.nunique() <= self.classes:
-            raise wrong(f"it has {labels.nunique()} classes, not {self.classes}")
+            raise wrong_table(f"it has {labels.nunique()} classes, not {self.classes}")
         try:
             x = features.astype(object).astype(float)
         except ValueError as error:
-            raise wrong(f"a feature is not a number ({error})") from error
+            raise wrong_table(f"a feature is not a number ({error})") from error
         x = x.mask(np.isinf(x) | (x == self.missing))
         # Blanks are few and the medians never see a label, so one fill serves all cells.
         filled = np.ascontiguousarray(x.fillna(x.median()).fillna(0), dtype=np.float32)
         return Dataset(filled, codes(labels), labels.nunique())
 
 
-def _read(path: Path) -> pd.DataFrame:
+def _read_csv(path: Path) -> pd.DataFrame:
+    """Read the file, and refuse it if it has another number of rows than its name says."""
     remedy = "Replace it with a whole copy, or delete it to have the table downloaded."
     try:
         table = pd.read_csv(path, na_values="?", low_memory=False)

@@ -1,4 +1,4 @@
-"""What every source of a data set offers, where its files are, and the terms of a download."""
+"""The interface of a dataset's source, and helpers to find its files or download them."""
 
 import os
 import re
@@ -18,24 +18,30 @@ from ..settings import Settings
 from .dataset import Dataset
 
 TIMEOUT_SECONDS = 30
-# A transfer that was cut shows as any of these, by where it is noticed.
-_FAILURES = (OSError, HTTPException, EOFError, zlib.error, ValueError, RuntimeError)
+_LONGEST_CAUSE = 200
+# A transfer that was cut shows as any of these, depending on where it is noticed.
+_DOWNLOAD_ERRORS = (OSError, HTTPException, EOFError, zlib.error, ValueError, RuntimeError)
 
 
 class Unavailable(Exception):
-    """A data set that cannot be had. The message says which file to put where."""
+    """A dataset cannot be found or downloaded. The message says which file to put where."""
 
 
 class Extent(NamedTuple):
-    """The size of a whole data set."""
+    """The size of a whole dataset."""
 
     rows: int
-    shape: tuple[int, ...]
-    classes: int
+    shape: tuple[int, ...]  # of one row
+    classes: int  # 0 for regression
+
+    @property
+    def outputs(self) -> int:
+        """The number of values that a model predicts for each row."""
+        return max(self.classes, 1)
 
 
 class Source(Settings, ABC):
-    """The fields are the keys of an entry under `datasets`."""
+    """Where a dataset comes from. The fields are the keys of a config's entry under `datasets`."""
 
     GUESSED: ClassVar[bool] = False  # whether the extent is only a guess
     STAND_IN: ClassVar[bool] = False  # whether results on it say nothing about the paper
@@ -49,17 +55,18 @@ class Source(Settings, ABC):
 
     @abstractmethod
     def load(self, folder: Path, download: bool) -> Dataset:
-        """Raises `Unavailable` if the data cannot be had."""
+        """Read the data from the data `folder`, or `download` it, or else raise `Unavailable`."""
 
     @abstractmethod
     def extent(self) -> Extent:
-        """Known before anything is read."""
+        """Return the size of the whole dataset, without reading it."""
 
     @abstractmethod
-    def default_label(self) -> str: ...
+    def default_label(self) -> str:
+        """Return its name in figures, where the config gives no `label`."""
 
     def files(self, folder: Path) -> list[Path]:
-        """The files at hand, the most complete first."""
+        """Return its files in the data `folder`, the most complete first."""
         return []
 
     @property
@@ -67,49 +74,53 @@ class Source(Settings, ABC):
         return self.label or self.default_label()
 
     def whole_rows(self, rows: int) -> int:
-        """The size of the data set that `rows` loaded rows are from."""
+        """Return the number of rows in the whole dataset, of which `rows` were loaded."""
         return rows if self.GUESSED else self.extent().rows
 
 
 def data_folder(configured: str | None) -> Path:
-    """`data_dir`, or else LEARNING_CAPACITY_DATA, or else ./data. It is only ever read."""
+    """Return the config's `data_dir`, or LEARNING_CAPACITY_DATA, or ./data. It is only read."""
     return Path(configured or os.environ.get("LEARNING_CAPACITY_DATA") or "data").expanduser()
 
 
 def largest_first(paths: Iterable[Path]) -> list[Path]:
+    """Return those of the paths that are files, from the largest to the smallest."""
     return sorted(filter(Path.is_file, paths), key=lambda path: (-path.stat().st_size, path))
 
 
 def rows_in_name(path: Path) -> int | None:
-    """The row count that a name such as higgs_35298.csv or cifar10_first10000.npz promises."""
-    promised = re.search(r"_(?:first)?(\d+)\.(?:csv|npz)", path.name)
-    return int(promised[1]) if promised else None
+    """Return the row count that a name such as higgs_35298.csv or cifar10_first100.npz states."""
+    match = re.search(r"_(?:first)?(\d+)\.(?:csv|npz)", path.name)
+    return int(match[1]) if match else None
 
 
-class _Refuse(urllib.request.BaseHandler):
+class _RefuseAll(urllib.request.BaseHandler):
+    """Makes every request of urllib fail."""
+
     def default_open(self, request: urllib.request.Request) -> NoReturn:
         raise URLError("downloads are off")
 
 
 @contextmanager
 def fetching(allowed: bool, remedy: str) -> Iterator[None]:
-    """A silent server is given up on, and any failure becomes `Unavailable`.
+    """Run a library's download with a time-out, and turn any failure into `Unavailable`.
 
-    Where downloads are not allowed, the library can still read what it has cached.
+    If downloads are not `allowed`, the library can still read what it has cached. `remedy` tells
+    the user how to get the data by hand.
     """
-    before = socket.getdefaulttimeout()
+    previous_timeout = socket.getdefaulttimeout()
     socket.setdefaulttimeout(TIMEOUT_SECONDS)
     if not allowed:
-        urllib.request.install_opener(urllib.request.build_opener(_Refuse))
+        urllib.request.install_opener(urllib.request.build_opener(_RefuseAll))
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # one per retry
             yield
-    except _FAILURES as error:
-        cause = " ".join(str(error).split())[:200]
+    except _DOWNLOAD_ERRORS as error:
+        cause = " ".join(str(error).split())[:_LONGEST_CAUSE]
         reason = f"The download failed ({cause})" if allowed else "Downloads are off"
         raise Unavailable(f"{reason}. {remedy}") from error
     finally:
-        socket.setdefaulttimeout(before)
+        socket.setdefaulttimeout(previous_timeout)
         if not allowed:
             urllib.request.install_opener(None)

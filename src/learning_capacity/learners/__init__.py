@@ -1,4 +1,7 @@
-"""Learners turn cells into predictions on held-out rows."""
+"""Learners train models and return their predictions for held-out rows.
+
+`LEARNERS` lists the kinds of learner that a config can name.
+"""
 
 from ..settings import Kinds
 from .kind import LearnerKind

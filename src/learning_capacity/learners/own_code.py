@@ -1,26 +1,23 @@
-"""Training code that is no estimator: a plain function, or a command in any language."""
+"""Learners for training code that is not an estimator: a function, or a program in any language."""
 
 import inspect
-import io
 import re
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from ..data.containers import is_arrow_frame
-from ..data.dataset import Dataset, codes_by_label
+from ..data.dataset import Dataset
 from ..errors import InputError
 from ..files import checksum, file_digest
-from ..outcome import Outcome, classified, regressed
+from ..outcome import Outcome
 from ..processes import end_descendants
 from ..protocols.cell import Split
 from ..settings import Positive
@@ -28,127 +25,180 @@ from ..store.fingerprint import describe
 from ..store.source_files import Source, source_digest
 from .base import SCORES_ONLY, Batches, Learner, Work
 from .kind import LearnerKind
-from .one_by_one import OneByOne, Task
+from .one_by_one import Job, OneByOne
+from .own_output import as_outcome
 
-_LAST_CHARACTERS = 1500  # of a failed command's output
-_EXTRAS = {"sample_weight", "groups"}
-_PLACES = ("train", "test", "out", "seed")
-_CLEAR_MAJORITY = 0.65
+_REQUIRED_ARGUMENTS = ("X_train", "y_train", "X_test", "seed")
+_OPTIONAL_ARGUMENTS = {"sample_weight", "groups"}
+_FILE_PLACEHOLDERS = ("train", "test", "out")
+_SHOWN_OUTPUT = 1500  # characters from the end of a failed program's output
+_LONGEST_NAME = 60
+_LONGEST_PATH = 250  # a longer word is inline code, and the system would refuse it as a path
 
 
-def is_fit_predict(thing: Any) -> bool:
-    """Whether it is a function that needs (X_train, y_train, X_test, seed)."""
-    if isinstance(thing, type) or hasattr(thing, "fit") or hasattr(thing, "named_parameters"):
+def is_fit_predict(candidate: Any) -> bool:
+    """Whether it is a function of (X_train, y_train, X_test, seed), and not a factory."""
+    is_model = hasattr(candidate, "fit") or hasattr(candidate, "named_parameters")
+    if is_model or isinstance(candidate, type):
         return False
-    with suppress(TypeError, ValueError):
-        extras = _EXTRAS & set(list(inspect.signature(thing).parameters)[4:])
-        inspect.signature(thing).bind(1, 2, 3, 4, **dict.fromkeys(extras))
-        try:
-            inspect.signature(thing).bind()
-        except TypeError:
-            return True
-    return False
+    try:
+        signature = inspect.signature(candidate)
+    except (TypeError, ValueError):
+        return False
+    further_names = list(signature.parameters)[len(_REQUIRED_ARGUMENTS) :]
+    optional = dict.fromkeys(_OPTIONAL_ARGUMENTS.intersection(further_names))
+    return _accepts(signature, *_REQUIRED_ARGUMENTS, **optional) and not _accepts(signature)
+
+
+def _accepts(signature: inspect.Signature, *arguments: Any, **keywords: Any) -> bool:
+    try:
+        signature.bind(*arguments, **keywords)
+    except TypeError:
+        return False
+    return True
 
 
 class FunctionLearner(OneByOne):
+    """Calls `function(X_train, y_train, X_test, seed)`, which returns the predictions."""
+
     engine = "function"
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.function, self.name = function, getattr(function, "__name__", "the function")
-        self._takes = inspect.signature(function).parameters
+        self.function = function
+        self.name = getattr(function, "__name__", "the function")
+        self._parameters = inspect.signature(function).parameters
 
     def identity(self, data: Dataset) -> Any:
-        uses_groups = "groups" in self._takes and data.groups is not None
-        groups = checksum(np.asarray(data.groups).tobytes()) if uses_groups else None
-        labels = list(map(repr, data.names.tolist()))
+        groups = None
+        if "groups" in self._parameters and data.groups is not None:
+            groups = checksum(np.asarray(data.groups).tobytes())
+        labels = [repr(label) for label in data.names.tolist()]
         return ["function", describe(self.function), labels, np.ndim(data.given), groups]
 
-    def outcome(self, task: Task) -> Outcome:
-        train = task.train
-        more: dict[str, Any] = {
-            name: None
-            for name in _EXTRAS & self._takes.keys()
-            if self._takes[name].default is inspect.Parameter.empty
-        }
-        if train.weights is not None:
-            if "sample_weight" not in self._takes:
-                raise InputError(
-                    f"There are weights. Give the function an argument sample_weight. {SCORES_ONLY}"
-                )
-            more["sample_weight"] = train.weights
-        if "groups" in self._takes and train.groups is not None:
-            more["groups"] = train.groups
-        seed = task.split.model_seed
-        index = task.test.x.index if hasattr(task.test.x, "iloc") else None
-        predicted = self.function(train.x, train.given, task.test.x, seed, **more)
-        return _as_outcome(task, _aligned(predicted, index))
+    def outcome(self, job: Job) -> Outcome:
+        train = job.train
+        keywords = self._optional_arguments(train)
+        index = job.test.x.index if hasattr(job.test.x, "iloc") else None
+        predicted = self.function(
+            train.x, train.given, job.test.x, job.split.model_seed, **keywords
+        )
+        return as_outcome(job, _in_order_of(index, predicted))
+
+    def _optional_arguments(self, train: Dataset) -> dict[str, Any]:
+        """Return the weights and the groups, as far as the function takes them."""
+        if train.weights is not None and "sample_weight" not in self._parameters:
+            raise InputError(
+                f"There are weights. Give the function an argument sample_weight. {SCORES_ONLY}"
+            )
+        arguments = {}
+        for name, value in {"sample_weight": train.weights, "groups": train.groups}.items():
+            if name not in self._parameters:
+                continue
+            is_required = self._parameters[name].default is inspect.Parameter.empty
+            if value is not None or is_required:
+                arguments[name] = value
+        return arguments
+
+
+def _in_order_of(index: pd.Index | None, predicted: Any) -> Any:
+    """Put a Series or a frame into the order of the held-out rows, if it has their index."""
+    if index is None or not isinstance(predicted, pd.Series | pd.DataFrame):
+        return predicted
+    has_default_index = predicted.index.equals(pd.RangeIndex(len(predicted)))
+    if has_default_index or predicted.index.equals(index):
+        return predicted
+    has_same_labels = len(predicted) == len(index) and predicted.index.isin(index).all()
+    if not has_same_labels:
+        return predicted
+    if not (predicted.index.is_unique and index.is_unique):
+        raise InputError(
+            "It gave its rows in another order, and the index of X repeats. Keep the order of "
+            "X_test, or call X.reset_index(drop=True) first."
+        )
+    return predicted.loc[index]
+
+
+def split_command(command: str, platform: str = sys.platform) -> list[str]:
+    """Split a command into words as a shell does. On Windows, a backslash is part of a path."""
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split = True
+    lexer.commenters = ""
+    if platform == "win32":
+        lexer.escape = ""
+    try:
+        return list(lexer)
+    except ValueError as error:
+        raise InputError(f"Cannot read the command {command!r}: {error}.") from None
 
 
 class CommandLearner(OneByOne):
-    """`command` is split as a shell would split it, but no shell runs it."""
+    """Runs a program that reads the CSV files {train} and {test}, and writes predictions to {out}.
+
+    No shell runs it. `timeout` is in seconds per model.
+    """
 
     engine = "command"
     _scratch: str | None = None
 
     def __init__(self, command: str | list[str], timeout: float | None = None) -> None:
-        try:
-            self.words = shlex.split(command) if isinstance(command, str) else command
-        except ValueError as error:
-            raise InputError(f"Cannot read the command {command!r}: {error}.") from None
-        if absent := [f"{{{p}}}" for p in _PLACES[:3] if f"{{{p}}}" not in " ".join(self.words)]:
+        self.words = split_command(command) if isinstance(command, str) else command
+        placeholders = ["{" + name + "}" for name in _FILE_PLACEHOLDERS]
+        missing = [text for text in placeholders if text not in " ".join(self.words)]
+        if missing:
             raise InputError(
-                f"The command lacks {' and '.join(absent)}. Write it as in "
+                f"The command lacks {' and '.join(missing)}. Write it as in "
                 "'Rscript fit.R {train} {test} {out} {seed}'. No shell runs it."
             )
-        self.timeout, self.folder = timeout, Path.cwd()
-        self.name = " ".join(Path(word).name for word in self.words if "{" not in word)[:60]
+        self.timeout = timeout
+        self.folder = Path.cwd()
+        fixed_words = [Path(word).name for word in self.words if "{" not in word]
+        self.name = " ".join(fixed_words)[:_LONGEST_NAME]
 
     def check(self) -> None:
-        if shutil.which(self.words[0]) is None:
-            raise InputError(
-                f"There is no program {self.words[0]!r}. Install it, or give its path."
-            )
+        """Refuse a program that is not installed."""
+        program = self.words[0]
+        if shutil.which(program) is None:
+            raise InputError(f"There is no program {program!r}. Install it, or give its path.")
 
     def code(self) -> list[str]:
-        """Its words, each file that it names, and the modules that a Python script imports."""
-        files = (self.folder / word.rpartition("=")[2] for word in self.words if len(word) < 250)
-        return [*self.words, *(_content_of(file) for file in files if file.is_file())]
+        """Return the command's words, and a digest of each file that they name."""
+        digests = []
+        for word in self.words:
+            path = self.folder / word.rpartition("=")[2]  # also in --config=path
+            if len(word) < _LONGEST_PATH and path.is_file():
+                digests.append(_digest_of(path))
+        return [*self.words, *digests]
 
     def identity(self, data: Dataset) -> Any:
-        return ["command", self.code(), list(map(str, data.names.tolist())), _target_name(data)]
+        labels = [str(label) for label in data.names.tolist()]
+        return ["command", self.code(), labels, _target_name(data)]
 
     def train(self, data: Dataset, splits: Sequence[Split], work: Work) -> Batches:
-        # This process owns the copies of the rows, as a worker that is killed cannot remove them.
+        # This process owns the folder for the files, as a worker that is killed cannot remove them.
         with tempfile.TemporaryDirectory(prefix="learning-capacity-") as self._scratch:
             yield from super().train(data, splits, work)
 
-    def outcome(self, task: Task) -> Outcome:
-        on_this_machine = self._scratch and Path(self._scratch).is_dir()
-        with tempfile.TemporaryDirectory(dir=self._scratch if on_this_machine else None) as folder:
-            files = {name: Path(folder, f"{name}.csv") for name in _PLACES[:3]}
-            train = _as_table(task.train.x).copy()
-            if task.train.weights is not None:
-                train.insert(train.shape[1], "sample_weight", task.train.weights, True)
-            train.insert(train.shape[1], _target_name(task.train), np.ravel(task.train.given), True)
-            train.to_csv(files["train"], index=False)
-            _as_table(task.test.x).to_csv(files["test"], index=False)
-            values = files | {"seed": task.split.model_seed}
-            words = [
-                re.sub(r"{(\w+)}", lambda m: str(values.get(m[1], m[0])), w) for w in self.words
-            ]
+    def outcome(self, job: Job) -> Outcome:
+        is_on_this_machine = self._scratch is not None and Path(self._scratch).is_dir()
+        parent = self._scratch if is_on_this_machine else None
+        with tempfile.TemporaryDirectory(dir=parent) as folder:
+            files = {name: Path(folder, f"{name}.csv") for name in _FILE_PLACEHOLDERS}
+            _training_table(job.train).to_csv(files["train"], index=False)
+            _as_table(job.test.x).to_csv(files["test"], index=False)
+            values = files | {"seed": job.split.model_seed}
+            words = [_fill_placeholders(word, values) for word in self.words]
             with Path(folder, "log").open("w+", errors="replace") as log:
                 try:
-                    self._run_command(words, log)
-                    return _as_outcome(task, _read_predictions(files["out"], task))
+                    self._run_program(words, log)
+                    return as_outcome(job, _read_predictions(files["out"], len(job.test)))
                 except InputError as error:
-                    log.seek(0)
-                    said = log.read()[-_LAST_CHARACTERS:].strip()
-                    end = f"Its output ended:\n{said}" if said else "It printed nothing."
-                    raise InputError(f"{error} {end}") from None
+                    raise InputError(f"{error} {_end_of_output(log)}") from None
 
-    def _run_command(self, words: list[str], log: io.TextIOBase) -> None:
-        streams: Any = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-        with subprocess.Popen(words, cwd=self.folder, **streams) as process:
+    def _run_program(self, words: list[str], log: IO[str]) -> None:
+        """Run the program to its end. If it is stopped, end its child processes too."""
+        with subprocess.Popen(
+            words, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+        ) as process:
             try:
                 status = process.wait(self.timeout)
             except subprocess.TimeoutExpired:
@@ -164,7 +214,7 @@ class CommandLearner(OneByOne):
 
 
 class Command(LearnerKind):
-    """`timeout` is in seconds per model. `gpu` sends its jobs to a cluster's GPU nodes."""
+    """A program in a config. `timeout` is in seconds per model, and `gpu` asks for a GPU node."""
 
     kind: str = "command"
     command: str | list[str]
@@ -172,13 +222,15 @@ class Command(LearnerKind):
     gpu: bool = False
 
     def __post_init__(self) -> None:
-        CommandLearner(self.command)
+        CommandLearner(self.command)  # refuses a malformed command
 
     def build(self, data: Dataset, device: str) -> Learner:
-        (learner := CommandLearner(self.command, self.timeout)).check()
+        learner = CommandLearner(self.command, self.timeout)
+        learner.check()
         return learner
 
     def learner(self, data: Dataset, device: str = "auto") -> Learner:
+        """Return the learner, which the store knows by the program and not by these settings."""
         return self.build(data, device)
 
     @property
@@ -193,26 +245,22 @@ class Command(LearnerKind):
         return CommandLearner(self.command).name
 
 
-def _content_of(file: Path) -> str:
-    return (
-        source_digest(Source((file,), file.parent)) if file.suffix == ".py" else file_digest(file)
-    )
+def _digest_of(path: Path) -> str:
+    """Hash a file. For a Python script, the local modules that it imports count too."""
+    if path.suffix == ".py":
+        return source_digest(Source((path,), path.parent))
+    return file_digest(path)
 
 
-def _aligned(predicted: Any, index: pd.Index | None) -> Any:
-    """A Series or a frame that carries the labels of the rows is read by those, in any order."""
-    if index is None or not isinstance(predicted, pd.Series | pd.DataFrame):
-        return predicted
-    own = predicted.index
-    is_numbered = own.equals(pd.RangeIndex(len(own)))
-    if is_numbered or own.equals(index) or len(own) != len(index) or not own.isin(index).all():
-        return predicted
-    if not (own.is_unique and index.is_unique):
-        raise InputError(
-            "It gave its rows in another order, and the index of X repeats. Keep the order of "
-            "X_test, or call X.reset_index(drop=True) first."
-        )
-    return predicted.loc[index]
+def _fill_placeholders(word: str, values: dict[str, Any]) -> str:
+    """Replace each {name} that has a value, and leave any other braces as they are."""
+    return re.sub(r"{(\w+)}", lambda match: str(values.get(match[1], match[0])), word)
+
+
+def _end_of_output(log: IO[str]) -> str:
+    log.seek(0)
+    output = log.read()[-_SHOWN_OUTPUT:].strip()
+    return f"Its output ended:\n{output}" if output else "It printed nothing."
 
 
 def _target_name(data: Dataset) -> str:
@@ -225,81 +273,24 @@ def _as_table(x: Any) -> pd.DataFrame:
     return pd.DataFrame(np.reshape(x, (len(x), -1))).add_prefix("x")
 
 
-def _read_predictions(path: Path, task: Task) -> Any:
-    """A line per row. One more line is a header, and a first column with no name is an index."""
+def _training_table(train: Dataset) -> pd.DataFrame:
+    """Return the features, then any weights, then the target."""
+    table = _as_table(train.x).copy()
+    if train.weights is not None:
+        table.insert(table.shape[1], "sample_weight", train.weights, allow_duplicates=True)
+    table.insert(table.shape[1], _target_name(train), np.ravel(train.given), allow_duplicates=True)
+    return table
+
+
+def _read_predictions(path: Path, row_count: int) -> pd.DataFrame | np.ndarray:
+    """Read a line for each row, as text. If there is one more line, the first is a header."""
     try:
         table = pd.read_csv(path, header=None, dtype=str, keep_default_na=False)
     except (OSError, ValueError) as error:
         raise InputError(f"It wrote no CSV file to {{out}} ({error}).") from None
-    if len(table) != len(task.test) + 1:
-        return table.replace(["", "NA"], "nan").to_numpy()
-    table = table.set_axis(table.iloc[0], axis=1).iloc[1:].replace(["", "NA"], "nan")
-    return table.drop(columns="", errors="ignore")
-
-
-def _as_outcome(task: Task, predicted: Any) -> Outcome:
-    test = task.test
-    if hasattr(predicted, "detach"):
-        predicted = predicted.detach().cpu()
-    if is_arrow_frame(predicted):
-        predicted = pa.table(predicted).to_pandas()
-    try:
-        values = np.asarray(predicted, dtype=float)
-    except (TypeError, ValueError) as error:
-        wanted = "probabilities, not labels" if test.classes else "numbers"
-        raise InputError(f"It must give {wanted} ({error}).") from None
-    if not test.classes:
-        return regressed(task.split.test, values, test.y)
-    codes = np.argsort(test.ranks)
-    if test.classes == 2 and values.shape in [(len(test),), (len(test), 1)]:
-        codes, values = _both_classes(predicted, values.ravel(), test)
-    elif isinstance(predicted, pd.DataFrame):
-        codes = _codes_of(list(predicted.columns), test)
-    if values.shape != (len(test), len(codes)):
-        raise InputError(
-            f"It gave the shape {values.shape}, and must give {(len(test), len(codes))}: a "
-            "probability for each row and each class of the whole target, in sorted order. A small "
-            "training set may lack a class, so it is safer to name each column by its label."
-        )
-    p = np.zeros((len(test), test.classes))
-    p[:, codes] = values
-    if (p < 0).any() or (np.abs(p.sum(1) - 1) > 0.02).any():
-        raise InputError("It must give probabilities: from 0 up, and with a sum of 1 in each row.")
-    lacks_a_class = len(np.unique(task.train.y)) < test.classes and not p.any(0).all()
-    with np.errstate(divide="ignore", invalid="ignore"):
-        log_p = np.log(p / p.sum(1, keepdims=True))
-    return classified(task.split.test, log_p, test.y, len(task.train) * lacks_a_class, test.ranks)
-
-
-def _both_classes(predicted: Any, p: np.ndarray, test: Dataset) -> tuple[np.ndarray, np.ndarray]:
-    """One probability per row is that of the label that heads it, or else of the last label."""
-    code, is_named = int(test.ranks.argmax()), False
-    with suppress(AttributeError, InputError):
-        heads = [predicted.name] if isinstance(predicted, pd.Series) else list(predicted.columns)
-        (code,), is_named = _codes_of(heads, test), True
-    last = test.names.tolist()[code]
-    is_word = isinstance(last, str) and last.lower() not in ("1", "true", "yes")
-    if not is_named and is_word and np.mean(test.y == code) > _CLEAR_MAJORITY:
-        raise InputError(
-            f"It gave one probability for each row, which may be that of {last!r}, the last label, "
-            f"or of {test.names.tolist()[1 - code]!r}, the rarer one. Name the column by its label."
-        )
-    if not is_named and len(np.unique(p)) == 2 and np.isin(p, (0, 1)).all():
-        raise InputError(
-            "It must give probabilities, not labels. If it is that sure, give a column for each "
-            "class."
-        )
-    return np.array([1 - code, code]), np.column_stack([1 - p, p])
-
-
-def _codes_of(columns: list[Any], data: Dataset) -> np.ndarray:
-    code_of = codes_by_label(data.names)
-    if data.names.dtype.kind in "iuf" and not {*columns} <= code_of.keys():
-        with suppress(TypeError, ValueError):  # a program may write the label 1 as 1.0 or 01
-            columns = list(map(float, columns))
-    if not {*columns} <= code_of.keys() or len({*columns}) < len(columns):
-        raise InputError(
-            f"Its columns are named {columns[:8]}. Name each by one of the labels, such as "
-            f"{data.names[:8].tolist()}."
-        )
-    return np.array([code_of[name] for name in columns])
+    blanks = ["", "NA"]
+    if len(table) != row_count + 1:
+        return table.replace(blanks, "nan").to_numpy()
+    header = table.iloc[0]
+    table = table.iloc[1:].set_axis(header, axis=1).replace(blanks, "nan")
+    return table.drop(columns="", errors="ignore")  # a column with no name is an index

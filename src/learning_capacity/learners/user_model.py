@@ -1,6 +1,5 @@
-"""A user's own model: an object in Python, or `module:factory` in a command or a config."""
+"""Makes a learner of a user's model: an object in Python, or `module:factory` in a config."""
 
-from contextlib import suppress
 from dataclasses import field
 from importlib import metadata
 from typing import Any
@@ -16,7 +15,7 @@ from .scikit.kinds import flatten
 
 
 class Model(LearnerKind):
-    """What `learning-capacity estimate --model` takes.
+    """A named model or `module:factory` in a config, as `estimate --model` takes it.
 
     `arguments` go to the factory, and `gpu` sends its jobs to a cluster's GPU nodes.
     """
@@ -37,16 +36,17 @@ class Model(LearnerKind):
 
         is_table = hasattr(data.x, "columns")
         features = data.x if is_table else _as_frame(data.x[:1])
-        task = "classification" if data.classes else "regression"
-        model = build_model(self.model, features, task, self.arguments)
+        model = build_model(self.model, features, data.task.name, self.arguments)
+        # The Pipeline expects a data frame. Only a network for images gets an array as it is.
         if not is_table and hasattr(model, "steps"):
             if _takes_images(model[-1], data.x):
-                return learner_of(model[-1], data.classes > 0, device)
-            model.steps.insert(0, ("as_frame", FunctionTransformer(_as_frame)))
-        return learner_of(model, data.classes > 0, device)
+                model = model[-1]
+            else:
+                model.steps.insert(0, ("as_frame", FunctionTransformer(_as_frame)))
+        return learner_for_task(model, data.task.name, device)
 
     def learner(self, data: Dataset, device: str = "auto") -> Learner:
-        """It is known by the model itself, as in Python and in `estimate`."""
+        """Return the learner, which the store knows by the model and not by these settings."""
         return self.build(data, device)
 
     def fingerprint(self) -> str:
@@ -68,13 +68,14 @@ class Model(LearnerKind):
 
 
 def _as_frame(x: Any) -> Any:
+    """Flatten each row into columns x0, x1 and so on. Stored keys hold this function's name."""
     import pandas as pd
 
     return pd.DataFrame(flatten(x), dtype=float).add_prefix("x")
 
 
 def _takes_images(model: Any, x: Any) -> bool:
-    """Whether it is a network that accepts rows in their own shape. Any other gets them flat."""
+    """Whether the model is a network that gives a vector for each image of `x`, unflattened."""
     if x.ndim < 3 or not isinstance(model, TorchLearner):
         return False
     import torch
@@ -82,40 +83,45 @@ def _takes_images(model: Any, x: Any) -> bool:
     from .networks.devices import training_context
     from .networks.modules import fresh_module
 
-    with suppress(Exception), training_context(torch.device("cpu"), None):
-        output = fresh_module(model.design.factory, 0).eval()(torch.tensor(x[:2]).float())
-        return getattr(output, "ndim", 0) < 3
-    return False
+    try:
+        with training_context(torch.device("cpu"), None):
+            module = fresh_module(model.design.factory, 0).eval()
+            output = module(torch.tensor(x[:2]).float())
+    except Exception:  # it expects flat rows
+        return False
+    return getattr(output, "ndim", 0) < 3
 
 
 def learner_of(model: Any, classify: bool, device: str = "auto") -> Learner:
+    """Return the learner for a classifier or, without `classify`, for a regressor."""
+    return learner_for_task(model, "classification" if classify else "regression", device)
+
+
+def learner_for_task(model: Any, task: str, device: str = "auto") -> Learner:
     """Wrap a function, a TorchLearner, an estimator, or a Pipeline that ends in one of these."""
     from sklearn.base import clone
 
-    from .scikit.learner import ScikitLearner
-    from .scikit.traits import declared_task
+    from .scikit.learner import ADAPTERS, ScikitLearner
 
     if isinstance(model, Learner):
         return model
     if is_fit_predict(model):
         return FunctionLearner(model)
-    if hasattr(model, "named_parameters") and not hasattr(model, "fit"):
+    is_torch_module = hasattr(model, "named_parameters") and not hasattr(model, "fit")
+    if is_torch_module:
         model = TorchLearner(model)
     if isinstance(model, TorchLearner):
         return model.learner(None, device)
-    if hasattr(model, "steps") and isinstance(model.steps[-1][1], TorchLearner):
-        return model.steps[-1][1].learner(clone(model[:-1]) if len(model) > 1 else None, device)
+    if hasattr(model, "steps"):
+        _, last_step = model.steps[-1]
+        if isinstance(last_step, TorchLearner):
+            preprocessing = clone(model[:-1]) if len(model) > 1 else None
+            return last_step.learner(preprocessing, device)
     if isinstance(model, type) or not hasattr(model, "fit"):
         raise InputError(
             "The model must be a scikit-learn estimator, such as LogisticRegression(), a "
-            "TorchLearner "
-            f"or a function of (X_train, y_train, X_test, seed), not {model!r}."
+            f"TorchLearner or a function of (X_train, y_train, X_test, seed), not {model!r}."
         )
     learner = ScikitLearner(model)
-    if classify and declared_task(model) == "regression":
-        raise InputError(f"{learner.name} is a regressor. Use a classifier, or set the task.")
-    ways = ["predict", "predict_proba"] if classify else ["predict"]
-    # A stack has them only once it is fitted.
-    if not any(hasattr(own, way) for own in (model, type(model)) for way in ways):
-        raise InputError(f"{learner.name} has no predict. End it in a classifier or a regressor.")
+    ADAPTERS[task].check(model)
     return learner

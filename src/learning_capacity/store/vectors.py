@@ -1,6 +1,6 @@
-"""An encoder's vector for each text or picture, kept by content so that none is encoded twice."""
+"""Keeps an encoder's vector for each text or image on disk, so that none is encoded twice."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +11,8 @@ import pyarrow.parquet as pq
 from ..files import atomic_path, digest
 from ..progress import Progress
 
-_BATCH, _PER_FILE = 32, 512
+_BATCH_SIZE = 32
+_VECTORS_PER_FILE = 512
 
 
 def vectors_of(
@@ -20,21 +21,31 @@ def vectors_of(
     folder: Path,
     progress: Progress,
 ) -> dict[str, np.ndarray]:
-    """By key, for `items` under the checksums of their content. `folder` is one encoder's."""
-    known: dict[str, np.ndarray] = {}
+    """Return each item's vector by its key, encoding and saving those that `folder` lacks.
+
+    `items` maps a checksum of the content to a text or an image's path. A folder holds the vectors
+    of one encoder.
+    """
+    vectors = _read_vectors(folder, items.keys())
+    # Texts of one length go together, as a batch is padded to its longest.
+    missing = sorted(items.keys() - vectors.keys(), key=lambda key: (len(items[key]), key))
+    for file_start in range(0, len(missing), _VECTORS_PER_FILE):
+        keys = missing[file_start : file_start + _VECTORS_PER_FILE]
+        for batch_start in range(0, len(keys), _BATCH_SIZE):
+            progress(file_start + batch_start, len(missing))
+            batch_keys = keys[batch_start : batch_start + _BATCH_SIZE]
+            batch_vectors = encode([items[key] for key in batch_keys])
+            vectors.update(zip(batch_keys, batch_vectors, strict=True))
+        table = pa.table({"key": keys, "vector": [vectors[key] for key in keys]})
+        with atomic_path(folder / f"{digest(keys)}.parquet") as partial:
+            pq.write_table(table, partial, write_page_checksum=True)
+    return vectors
+
+
+def _read_vectors(folder: Path, wanted_keys: Collection[str]) -> dict[str, np.ndarray]:
+    vectors: dict[str, np.ndarray] = {}
     for path in sorted(folder.glob("*.parquet")):
         with suppress(OSError, pa.ArrowException):  # what a damaged file held is encoded again
             table = pq.read_table(path, page_checksum_verification=True).to_pandas()
-            known |= {key: own for key, own in table.to_numpy() if key in items}
-    # Texts of one length go together, as a batch is padded to its longest.
-    missing = sorted(items.keys() - known.keys(), key=lambda key: (len(items[key]), key))
-    for start in range(0, len(missing), _PER_FILE):
-        keys = missing[start : start + _PER_FILE]
-        for place in range(0, len(keys), _BATCH):
-            progress(start + place, len(missing))
-            batch = keys[place : place + _BATCH]
-            known |= dict(zip(batch, encode([items[key] for key in batch]), strict=True))
-        with atomic_path(folder / f"{digest(keys)}.parquet") as partial:
-            table = pa.table({"key": keys, "vector": [known[key] for key in keys]})
-            pq.write_table(table, partial, write_page_checksum=True)
-    return known
+            vectors |= {key: vector for key, vector in table.to_numpy() if key in wanted_keys}
+    return vectors

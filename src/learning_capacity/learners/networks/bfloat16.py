@@ -18,33 +18,37 @@ class InBfloat16(nn.Sequential):
     precision = "bfloat16"
 
     def forward(self, x: Tensor) -> Tensor:
-        with (
-            # A CUDA graph must convert the weights anew at each step.
-            torch.autocast(x.device.type, torch.bfloat16, cache_enabled=False)
-            if has_bfloat16(x.device)
-            else _RoundedProducts()
-        ):
+        precision_mode: Any
+        if has_bfloat16(x.device):
+            # Without the cache, as a CUDA graph must convert the weights anew at each step.
+            precision_mode = torch.autocast(x.device.type, torch.bfloat16, cache_enabled=False)
+        else:
+            precision_mode = _RoundedProducts()
+        with precision_mode:
             return super().forward(x).float()
 
 
 class _RoundedProducts(TorchFunctionMode):
-    """Rounds what goes into and comes out of a float32 product, in both passes.
+    """Emulates bfloat16 by rounding the inputs and the output of a float32 product, in both passes.
 
-    That is what bfloat16 hardware computes. Without it, torch's own way is 8 times as slow.
+    That is what bfloat16 hardware computes. On other hardware, torch's autocast is 8 times as slow.
     """
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
+        kwargs = kwargs or {}
         if func not in (functional.conv2d, functional.linear):
-            return func(*args, **kwargs or {})
+            return func(*args, **kwargs)
         rounded = (arg.bfloat16().float() if isinstance(arg, Tensor) else arg for arg in args)
-        return func(*rounded, **kwargs or {}).bfloat16()
+        return func(*rounded, **kwargs).bfloat16()
 
 
 @cache
 def has_bfloat16(device: torch.device) -> bool:
+    """Whether the device has instructions that multiply in bfloat16."""
     if device.type == "cuda":
-        return torch.cuda.get_device_capability(device)[0] >= 8
-    info = Path("/proc/cpuinfo")
-    return info.exists() and bool(re.search(r"\b(avx512_|amx_)?bf16\b", info.read_text()))
+        major_version, _ = torch.cuda.get_device_capability(device)
+        return major_version >= 8  # from Ampere on
+    cpu_info = Path("/proc/cpuinfo")
+    return cpu_info.exists() and bool(re.search(r"\b(avx512_|amx_)?bf16\b", cpu_info.read_text()))

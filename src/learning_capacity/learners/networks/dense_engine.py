@@ -4,13 +4,15 @@ Activations are laid out (model, feature, row), which keeps the products fast fo
 All weights share one buffer, so a step ends in a single fused update.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from .engines import Rate, Trainee, nesterov, unstack_into
+from .losses import loss_for
 from .recipe import Recipe
 
 _ACTIVATIONS = (nn.ReLU, nn.Tanh)
@@ -21,23 +23,26 @@ def is_dense(module: nn.Module, x: Tensor) -> bool:
     if type(module) is not nn.Sequential:
         return False
     layers: list[Any] = list(module)
-    if (
-        layers
-        and type(layers[0]) is nn.Flatten
-        and (layers[0].start_dim, layers[0].end_dim) == (1, -1)
-    ):
+    if layers and flattens_rows(layers[0]):
         layers = layers[1:]
     elif x.ndim != 2:
         return False
-    uses = [p for layer in layers for p in layer.parameters()]
+    if not layers or type(layers[0]) is not nn.Linear or type(layers[-1]) is not nn.Linear:
+        return False
+    parameters = [weights for layer in layers for weights in layer.parameters()]
+    shares_weights = len(set(parameters)) < len(parameters)
+    has_hooks = any(part._forward_hooks or part._forward_pre_hooks for part in module.modules())
     return (
-        bool(layers)
-        and type(layers[0]) is type(layers[-1]) is nn.Linear
-        and all(_is_supported(layer) for layer in layers)
-        and len(set(uses)) == len(uses)  # no shared weights
-        and all(p.requires_grad for p in uses)
-        and not any(m._forward_hooks or m._forward_pre_hooks for m in module.modules())
+        all(_is_supported(layer) for layer in layers)
+        and all(weights.requires_grad for weights in parameters)
+        and not shares_weights
+        and not has_hooks
     )
+
+
+def flattens_rows(layer: Any) -> bool:
+    """Whether the layer turns each example into one vector."""
+    return type(layer) is nn.Flatten and layer.start_dim == 1 and layer.end_dim == -1
 
 
 def _is_supported(layer: Any) -> bool:
@@ -47,23 +52,29 @@ def _is_supported(layer: Any) -> bool:
 
 
 class DenseEngine:
+    """Trains a stack of such networks.
+
+    `buffers` are three flat tensors: all the weights, gradients and velocities. `weights`, `grads`
+    and `velocity` are views of them by parameter name, each of shape (model, outputs, inputs or 1).
+    """
+
     def __init__(self, trainees: Sequence[Trainee], recipe: Recipe) -> None:
-        self.trainees, self.recipe = trainees, recipe
+        self.trainees = trainees
+        self.recipe = recipe
         states = [trainee.module.state_dict() for trainee in trainees]
-        names = list(trainees[0].velocity)
+        shapes = {
+            name: _stacked_shape(states[0][name], len(trainees)) for name in trainees[0].velocity
+        }
 
-        def packed(sources: list[Any]) -> Tensor:
-            return torch.cat([source[name].flatten() for name in names for source in sources])
+        flat_weights = _pack(states, shapes)
+        flat_grads = torch.zeros_like(flat_weights)
+        flat_velocity = _pack([trainee.velocity for trainee in trainees], shapes)
+        self.buffers = (flat_weights, flat_grads, flat_velocity)
+        self.weights = _views(flat_weights, shapes)
+        self.grads = _views(flat_grads, shapes)
+        self.velocity = _views(flat_velocity, shapes)
 
-        def views(buffer: Tensor) -> dict[str, Tensor]:
-            shapes = [(len(trainees), *(*states[0][name].shape, 1)[:2]) for name in names]
-            parts = buffer.split([a * b * c for a, b, c in shapes])
-            return {n: part.view(s) for n, part, s in zip(names, parts, shapes, strict=True)}
-
-        weights = packed(states)
-        self.steps = torch.zeros((), dtype=torch.long, device=weights.device)
-        self.buffers = weights, torch.zeros_like(weights), packed([t.velocity for t in trainees])
-        self.weights, self.grads, self.velocity = map(views, self.buffers)
+        self.steps = torch.zeros((), dtype=torch.long, device=flat_weights.device)
         self.statistics = {
             name: torch.stack([state[name] for state in states])
             for name in states[0]
@@ -71,7 +82,9 @@ class DenseEngine:
         }
         # named_children() would skip an activation that is used twice.
         children = trainees[0].module._modules.items()
-        self.layers: list[Any] = [item for item in children if type(item[1]) is not nn.Flatten]
+        self.layers: list[tuple[str, Any]] = [
+            (name, layer) for name, layer in children if type(layer) is not nn.Flatten
+        ]
 
     def step(self, x: Tensor, y: Tensor, rate: Rate) -> None:
         self.gradients(x, y)
@@ -84,70 +97,104 @@ class DenseEngine:
         return [weights, velocity, self.steps, *self.statistics.values()]
 
     def gradients(self, x: Tensor, y: Tensor) -> None:
-        """Fill `grads` with each model's gradient of its mean loss."""
-        h, saved = x.flatten(2).mT, []
+        """Fill `grads` with each model's gradient of its mean loss. `y` is (model, row)."""
+        activations = x.flatten(2).mT
+        saved_by_layer = []
         for name, layer in self.layers:
-            h, kept = self._forward(name, layer, h)
-            saved.append(kept)
-        if y.is_floating_point():
-            grad = h - y[:, None]
-        else:
-            grad = h.softmax(1)
-            grad.scatter_add_(
-                1, y[:, None], grad.new_full((1, 1, 1), -1).expand(len(y), 1, y.shape[1])
-            )
+            activations, saved = self._forward(name, layer, activations)
+            saved_by_layer.append(saved)
+        grad = loss_for(y).stacked_gradient(activations, y)
         grad.div_(y.shape[1])
         for index in reversed(range(len(self.layers))):
             name, layer = self.layers[index]
-            grad = self._backward(name, layer, saved[index], grad, index > 0)
+            grad = self._backward(name, layer, saved_by_layer[index], grad, is_first=index == 0)
 
-    def _forward(self, name: str, layer: Any, h: Tensor) -> tuple[Tensor, Any]:
+    def _forward(self, name: str, layer: Any, x: Tensor) -> tuple[Tensor, Any]:
+        """Return a layer's output, and what its backward pass needs."""
         if type(layer) in _ACTIVATIONS:
-            out = h.relu() if type(layer) is nn.ReLU else h.tanh()
-            return out, out
-        weight, bias = self.weights[f"{name}.weight"], self.weights.get(f"{name}.bias")
+            output = x.relu() if type(layer) is nn.ReLU else x.tanh()
+            return output, output
+        weight = self.weights[f"{name}.weight"]
+        saved: Any
         if type(layer) is nn.Linear:
-            out = torch.bmm(weight, h)
-            return out if bias is None else out.add_(bias), h
-        rows = h.shape[2]
-        mean = h.mean(2, keepdim=True)
-        centred = h - mean
+            output = torch.bmm(weight, x)
+            saved = x
+        else:
+            normalised, inverse_deviation = self._normalise(name, layer, x)
+            output = normalised * weight
+            saved = (normalised, inverse_deviation)
+        bias = self.weights.get(f"{name}.bias")
+        if bias is not None:
+            output.add_(bias)
+        return output, saved
+
+    def _normalise(self, name: str, layer: Any, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the standardised batch and 1 / deviation, and update BatchNorm's statistics."""
+        row_count = x.shape[2]
+        mean = x.mean(2, keepdim=True)
+        centred = x - mean
         variance = (centred * centred).mean(2, keepdim=True)
         self.statistics[f"{name}.running_mean"].lerp_(mean[:, :, 0], layer.momentum)
-        unbiased = variance[:, :, 0] * (rows / (rows - 1))
-        self.statistics[f"{name}.running_var"].lerp_(unbiased, layer.momentum)
-        scale = variance.add_(layer.eps).rsqrt_()
-        normalised = centred.mul_(scale)
-        out = normalised * weight
-        return out if bias is None else out.add_(bias), (normalised, scale)
+        unbiased_variance = variance[:, :, 0] * (row_count / (row_count - 1))
+        self.statistics[f"{name}.running_var"].lerp_(unbiased_variance, layer.momentum)
+        inverse_deviation = variance.add_(layer.eps).rsqrt_()
+        return centred.mul_(inverse_deviation), inverse_deviation
 
-    def _backward(self, name: str, layer: Any, kept: Any, grad: Tensor, onward: bool) -> Tensor:
+    def _backward(self, name: str, layer: Any, saved: Any, grad: Tensor, is_first: bool) -> Tensor:
+        """Store the gradients of a layer's parameters, and return the gradient of its input."""
         if type(layer) is nn.ReLU:
-            return torch.ops.aten.threshold_backward(grad, kept, 0)
+            return torch.ops.aten.threshold_backward(grad, saved, 0)
         if type(layer) is nn.Tanh:
-            return torch.ops.aten.tanh_backward(grad, kept)
-        weight, grad_weight = self.weights[f"{name}.weight"], self.grads[f"{name}.weight"]
+            return torch.ops.aten.tanh_backward(grad, saved)
+        weight = self.weights[f"{name}.weight"]
+        grad_weight = self.grads[f"{name}.weight"]
         grad_bias = self.grads.get(f"{name}.bias")
-        if grad_bias is not None or type(layer) is not nn.Linear:
-            grad_bias = torch.sum(grad, 2, keepdim=True, out=grad_bias)
+
         if type(layer) is nn.Linear:
-            torch.bmm(grad, kept.mT, out=grad_weight)
-            return torch.bmm(weight.mT, grad) if onward else grad
-        assert grad_bias is not None
-        normalised, scale = kept
-        share = 1 / grad.shape[2]
+            if grad_bias is not None:
+                torch.sum(grad, 2, keepdim=True, out=grad_bias)
+            torch.bmm(grad, saved.mT, out=grad_weight)
+            if is_first:  # nothing needs the gradient of the data
+                return grad
+            return torch.bmm(weight.mT, grad)
+
+        # BatchNorm: dx = (dy - (Σ dy + x̂ Σ dy x̂) / rows) γ / deviation.
+        normalised, inverse_deviation = saved
+        grad_sum = torch.sum(grad, 2, keepdim=True, out=grad_bias)
         torch.sum(grad * normalised, 2, keepdim=True, out=grad_weight)
-        grad.sub_(grad_bias, alpha=share).sub_(normalised.mul_(grad_weight), alpha=share)
-        return grad.mul_(scale.mul_(weight))
+        per_row = 1 / grad.shape[2]
+        grad.sub_(grad_sum, alpha=per_row)
+        grad.sub_(normalised.mul_(grad_weight), alpha=per_row)
+        return grad.mul_(inverse_deviation.mul_(weight))
 
     def write_back(self) -> None:
         states = [trainee.module.state_dict() for trainee in self.trainees]
         for name, stacked in (self.weights | self.statistics).items():
-            unstack_into(stacked, (state[name] for state in states))
+            unstack_into(stacked, [state[name] for state in states])
         for name, stacked in self.velocity.items():
-            unstack_into(stacked, (trainee.velocity[name] for trainee in self.trainees))
+            unstack_into(stacked, [trainee.velocity[name] for trainee in self.trainees])
         for state in states:
             for name in state:
                 if name.endswith("num_batches_tracked"):
                     state[name] += self.steps
         self.steps.zero_()
+
+
+Shapes = dict[str, tuple[int, int, int]]
+
+
+def _stacked_shape(parameter: Tensor, model_count: int) -> tuple[int, int, int]:
+    """Return (model, outputs, inputs) for a matrix, and (model, outputs, 1) for a vector."""
+    inputs = parameter.shape[1] if parameter.ndim > 1 else 1
+    return model_count, parameter.shape[0], inputs
+
+
+def _pack(tensors_by_model: Sequence[Mapping[str, Tensor]], shapes: Shapes) -> Tensor:
+    """Join the named tensors of all models in one flat buffer, ordered by name and then model."""
+    return torch.cat([tensors[name].flatten() for name in shapes for tensors in tensors_by_model])
+
+
+def _views(buffer: Tensor, shapes: Shapes) -> dict[str, Tensor]:
+    """Cut a packed buffer into a stacked view for each name."""
+    parts = buffer.split([math.prod(shape) for shape in shapes.values()])
+    return {name: part.view(shapes[name]) for name, part in zip(shapes, parts, strict=True)}

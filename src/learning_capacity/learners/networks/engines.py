@@ -1,4 +1,4 @@
-"""Engines advance a group of models by one batch each. They differ in speed alone."""
+"""Engines advance a stack of models by one batch each. They differ only in speed."""
 
 import copy
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,7 @@ from torch.optim.sgd import sgd
 from .modules import laid_out_like, mean_loss, use_channels_last
 from .recipe import Recipe
 
-# Off the CPU it is a tensor, so that a graph reads each step's own.
+# A learning rate. On a GPU it is a tensor, so that a recorded CUDA graph reads each step's value.
 Rate = float | Tensor
 
 
@@ -22,147 +22,177 @@ class Trainee:
     """One model with everything needed to go on training it."""
 
     module: nn.Module
-    train: np.ndarray
+    train: np.ndarray  # its training rows
     seed: int
-    epoch: int = 0
+    epoch: int = 0  # so many are done
     seconds: float = 0.0
     optimiser: torch.optim.Optimizer | None = None  # in place of the recipe's SGD
-    velocity: dict[str, Tensor] = field(init=False)
+    velocity: dict[str, Tensor] = field(init=False)  # SGD's momentum buffers
 
     def __post_init__(self) -> None:
-        self.velocity = {name: torch.zeros_like(p) for name, p in self.trainable().items()}
+        trainable = self.trainable()
+        self.velocity = {name: torch.zeros_like(weights) for name, weights in trainable.items()}
 
     def trainable(self) -> dict[str, nn.Parameter]:
-        return {name: p for name, p in self.module.named_parameters() if p.requires_grad}
+        """Return the parameters that are not frozen, by name."""
+        parameters = self.module.named_parameters()
+        return {name: weights for name, weights in parameters if weights.requires_grad}
+
+    def align_velocity(self) -> None:
+        """Give each velocity the memory layout of its weights, which may have been changed."""
+        self.velocity = {
+            name: laid_out_like(weights, self.velocity[name])
+            for name, weights in self.trainable().items()
+        }
 
 
 class Engine(Protocol):
+    """Holds the weights of a stack of models, in whatever form it trains them fastest."""
+
     def __init__(self, trainees: Sequence[Trainee], recipe: Recipe) -> None: ...
 
     def step(self, x: Tensor, y: Tensor, rate: Rate) -> None:
-        """One update. The first axis of `x` and `y` runs over the models."""
+        """Take one step of SGD. The first axis of `x` and `y` runs over the models."""
 
     def state(self) -> list[Tensor] | None:
-        """The tensors that a step changes in place, or None if a step does more than that."""
+        """Return the tensors that a step changes in place, or None if it changes anything else."""
 
     def write_back(self) -> None:
         """Bring the trainees' modules and velocities up to date."""
 
 
+@torch.no_grad()
 def nesterov(
     weights: list[Tensor], grads: list[Tensor], velocity: list[Tensor], recipe: Recipe, rate: Rate
 ) -> None:
-    """The update of `torch.optim.SGD`. With a plain number for a rate, it is one fused pass."""
-    with torch.no_grad():
-        if isinstance(rate, Tensor):
-            moves = torch._foreach_add(grads, weights, alpha=recipe.weight_decay)
-            torch._foreach_mul_(velocity, recipe.momentum)
-            torch._foreach_add_(velocity, moves)
-            torch._foreach_add_(moves, velocity, alpha=recipe.momentum)
-            torch._foreach_mul_(moves, rate)
-            torch._foreach_sub_(weights, moves)
-            return
-        sgd(
-            weights,
-            grads,
-            list(velocity) if recipe.momentum else [None] * len(weights),
-            fused=True,
-            foreach=False,
-            weight_decay=recipe.weight_decay,
-            momentum=recipe.momentum,
-            lr=rate,
-            dampening=0.0,
-            nesterov=recipe.momentum > 0,
-            maximize=False,
-        )
+    """Update the weights and the velocity in place, as `torch.optim.SGD` does."""
+    if isinstance(rate, Tensor):
+        updates = torch._foreach_add(grads, weights, alpha=recipe.weight_decay)
+        torch._foreach_mul_(velocity, recipe.momentum)
+        torch._foreach_add_(velocity, updates)
+        torch._foreach_add_(updates, velocity, alpha=recipe.momentum)
+        torch._foreach_mul_(updates, rate)
+        torch._foreach_sub_(weights, updates)
+        return
+    # With a plain number for a rate, torch does it all in one fused pass.
+    sgd(
+        weights,
+        grads,
+        list(velocity) if recipe.momentum else [None] * len(weights),
+        fused=True,
+        foreach=False,
+        weight_decay=recipe.weight_decay,
+        momentum=recipe.momentum,
+        lr=rate,
+        dampening=0.0,
+        nesterov=recipe.momentum > 0,
+        maximize=False,
+    )
 
 
+@torch.no_grad()
 def unstack_into(stacked: Tensor, targets: Iterable[Tensor]) -> None:
-    with torch.no_grad():
-        for source, target in zip(stacked, targets, strict=True):
-            target.copy_(source.view_as(target))
+    """Copy each model's slice of a stacked tensor into that model's own tensor."""
+    for source, target in zip(stacked, targets, strict=True):
+        target.copy_(source.view_as(target))
 
 
-def _attributes(module: nn.Module) -> list[Any]:
-    """What a module's layers hold beside tensors: numbers by value, and lists by length."""
-    return [
-        len(value) if isinstance(value, list | dict) else value
-        for layer in module.modules()
-        for value in vars(layer).values()
-        if isinstance(value, int | float | str | list | dict)
-    ]
+def _python_state(module: nn.Module) -> list[Any]:
+    """Return a snapshot of the layers' plain attributes, such as a count of steps.
+
+    Lists and dictionaries count by their length.
+    """
+    snapshot: list[Any] = []
+    for layer in module.modules():
+        for value in vars(layer).values():
+            if isinstance(value, list | dict):
+                snapshot.append(len(value))
+            elif isinstance(value, int | float | str):
+                snapshot.append(value)
+    return snapshot
 
 
 class VmapEngine:
-    """Any module, stacked through `torch.func`, with its own BatchNorm statistics per model."""
+    """Any module, stacked through `torch.func`. Each model has its own BatchNorm statistics."""
 
     def __init__(self, trainees: Sequence[Trainee], recipe: Recipe) -> None:
-        self.trainees, self.recipe = trainees, recipe
+        self.trainees = trainees
+        self.recipe = recipe
         modules = [trainee.module.train() for trainee in trainees]
-        weights, buffers = torch.func.stack_module_state(modules)
-        self.tensors = {name: t.detach().contiguous() for name, t in (weights | buffers).items()}
+        parameters, buffers = torch.func.stack_module_state(modules)
+        self.tensors = {
+            name: tensor.detach().contiguous() for name, tensor in (parameters | buffers).items()
+        }
         self.velocity = {
             name: torch.stack([trainee.velocity[name] for trainee in trainees]).contiguous()
             for name in trainees[0].velocity
         }
         self.weights = [self.tensors[name].requires_grad_() for name in self.velocity]
-        self.template = template = copy.deepcopy(modules[0])
-        self.at_start = _attributes(template)
-        # Random layers raise here: their draws would depend on a model's place in the stack.
-        self.forward = torch.vmap(
-            lambda state, x: torch.func.functional_call(template, state, (x,)), randomness="error"
-        )
+
+        template = copy.deepcopy(modules[0])
+
+        def forward_one(tensors: dict[str, Tensor], x: Tensor) -> Tensor:
+            return torch.func.functional_call(template, tensors, (x,))
+
+        # Random layers raise an error: their draws would depend on a model's place in the stack.
+        self.forward = torch.vmap(forward_one, randomness="error")
+        self.template = template
+        self.initial_python_state = _python_state(template)
 
     def step(self, x: Tensor, y: Tensor, rate: Rate) -> None:
         output = self.forward(self.tensors, x)
-        total = mean_loss(output.flatten(0, 1), y.flatten()) * len(y)
-        grads = [grad.contiguous() for grad in torch.autograd.grad(total, self.weights)]
+        # The sum of the models' mean losses gives each model its own gradient.
+        total_loss = mean_loss(output.flatten(0, 1), y.flatten()) * len(y)
+        grads = [grad.contiguous() for grad in torch.autograd.grad(total_loss, self.weights)]
         nesterov(self.weights, grads, list(self.velocity.values()), self.recipe, rate)
 
     def state(self) -> list[Tensor] | None:
-        if _attributes(self.template) != self.at_start:  # such as a count of its own steps
+        if _python_state(self.template) != self.initial_python_state:
             return None
         return [*self.tensors.values(), *self.velocity.values()]
 
     def write_back(self) -> None:
-        states = [
+        tensors_by_model = [
             dict(trainee.module.named_parameters()) | dict(trainee.module.named_buffers())
             for trainee in self.trainees
         ]
         for name, stacked in self.tensors.items():
-            unstack_into(stacked, (state[name] for state in states))
+            unstack_into(stacked, [tensors[name] for tensors in tensors_by_model])
         for name, stacked in self.velocity.items():
-            unstack_into(stacked, (trainee.velocity[name] for trainee in self.trainees))
+            unstack_into(stacked, [trainee.velocity[name] for trainee in self.trainees])
 
 
 class ImageEngine:
-    """One network of convolutions and BatchNorm, in the channels-last layout.
+    """A single network of convolutions and BatchNorm, in the channels-last layout.
 
     On a GPU such a network is bound by its memory traffic, which BatchNorm under vmap would double.
     """
 
     def __init__(self, trainees: Sequence[Trainee], recipe: Recipe) -> None:
-        (trainee,), self.recipe = trainees, recipe
+        (trainee,) = trainees
+        self.recipe = recipe
         self.module = trainee.module.train().to(memory_format=torch.channels_last)
-        trainable = trainee.trainable()
-        trainee.velocity = {n: laid_out_like(p, trainee.velocity[n]) for n, p in trainable.items()}
-        self.weights: list[Tensor] = list(trainable.values())
-        self.velocity, self.at_start = list(trainee.velocity.values()), _attributes(self.module)
+        trainee.align_velocity()
+        self.weights: list[Tensor] = list(trainee.trainable().values())
+        self.velocity = list(trainee.velocity.values())
+        self.initial_python_state = _python_state(self.module)
 
     @staticmethod
     def suits(module: nn.Module, x: Tensor) -> bool:
-        normalises = any(isinstance(layer, nn.BatchNorm2d) for layer in module.modules())
-        return normalises and use_channels_last(copy.deepcopy(module), x)
+        """Whether the module has a BatchNorm over images, and works in the channels-last layout."""
+        has_batch_norm = any(isinstance(layer, nn.BatchNorm2d) for layer in module.modules())
+        return has_batch_norm and use_channels_last(copy.deepcopy(module), x)
 
     def step(self, x: Tensor, y: Tensor, rate: Rate) -> None:
         output = self.module(x[0].contiguous(memory_format=torch.channels_last))
         grads = torch.autograd.grad(mean_loss(output, y[0]), self.weights)
-        aligned = list(map(laid_out_like, self.weights, grads))
-        nesterov(self.weights, aligned, self.velocity, self.recipe, rate)
+        aligned_grads = list(map(laid_out_like, self.weights, grads))
+        nesterov(self.weights, aligned_grads, self.velocity, self.recipe, rate)
 
     def state(self) -> list[Tensor] | None:
-        is_stateless = _attributes(self.module) == self.at_start
-        return [*self.weights, *self.module.buffers(), *self.velocity] if is_stateless else None
+        if _python_state(self.module) != self.initial_python_state:
+            return None
+        return [*self.weights, *self.module.buffers(), *self.velocity]
 
     def write_back(self) -> None:
-        """The module and its velocity are updated in place."""
+        """Do nothing, as the module and its velocity are updated in place."""

@@ -1,4 +1,4 @@
-"""The paper's networks, as a config names them. torch is imported when one is built."""
+"""The paper's networks, as a config names them. torch is imported only when one is built."""
 
 import math
 from abc import abstractmethod
@@ -16,12 +16,13 @@ from ..kind import FLOPS, LearnerKind
 from .learner import NetworkLearner
 from .recipe import Design, Recipe
 
-SECONDS_PER_STEP = 2e-4
-_KERNEL_SPEED = 6
+SECONDS_PER_STEP = 2e-4  # the overhead of one batch
+_KERNEL_SPEED = 6  # the compiled kernels are so many times as fast as torch
+_PASS_COST = 3  # a forward and a backward pass cost as much as so many forward passes
 
 
 class Network(LearnerKind):
-    """The defaults are the paper's."""
+    """The training settings that all networks share. The defaults are the paper's."""
 
     epochs: Count = 200
     lr: Positive = 0.5
@@ -32,11 +33,11 @@ class Network(LearnerKind):
 
     @abstractmethod
     def module(self, shape: Sequence[int], outputs: int) -> Any:
-        """A fresh torch module for rows of this shape."""
+        """Return a fresh torch module for rows of this shape."""
 
     @abstractmethod
     def operations(self, extent: Extent) -> float:
-        """Of one row's forward pass."""
+        """Return the floating-point operations in the forward pass of one row."""
 
     @property
     def has_batch_norm(self) -> bool:
@@ -52,13 +53,14 @@ class Network(LearnerKind):
 
     def build(self, data: Dataset, device: str) -> Learner:
         self.check(data)
-        shape, prepare = data.x.shape[1:], None
-        if hasattr(data.x, "columns"):
+        shape = data.x.shape[1:]
+        prepare = None
+        if hasattr(data.x, "columns"):  # a table, whose width is known once it is encoded
             from ..scikit.preprocess import encoder_for
 
             prepare = encoder_for(data.x)
             shape = encoder_for(data.x).fit(data.x).transform(data.x[:1]).shape[1:]
-        design = Design(lambda: self.module(shape, data.classes or 1), self.recipe, prepare)
+        design = Design(lambda: self.module(shape, data.task.outputs), self.recipe, prepare)
         learner = NetworkLearner(design, device)
         learner.may_change_unseen = False
         return learner
@@ -67,13 +69,17 @@ class Network(LearnerKind):
         return f"{self.epochs} epochs at rate {self.lr:g}"
 
     def seconds_per_row(self, extent: Extent) -> float:
-        return 3 * self.operations(extent) / FLOPS + SECONDS_PER_STEP / self.batch_size
+        """Return the time that torch takes to train on one row, once."""
+        return _PASS_COST * self.operations(extent) / FLOPS + SECONDS_PER_STEP / self.batch_size
 
     def seconds(self, extent: Extent, n: int, test: int) -> float:
-        return (self.epochs * n + test / 3) * self.seconds_per_row(extent) / self.SPEED
+        row_passes = self.epochs * n + test / _PASS_COST
+        return row_passes * self.seconds_per_row(extent) / self.SPEED
 
 
 class FullyConnected(Network):
+    """A ReLU network. `hidden` lists the widths of its hidden layers."""
+
     SPEED = _KERNEL_SPEED
     REVISION = 0
 
@@ -87,20 +93,24 @@ class FullyConnected(Network):
         return fully_connected(math.prod(shape), self.hidden, outputs, self.batch_norm)
 
     def operations(self, extent: Extent) -> float:
-        widths = [math.prod(extent.shape), *self.hidden, extent.classes or 1]
-        return 2 * sum(a * b for a, b in pairwise(widths))
+        widths = [math.prod(extent.shape), *self.hidden, extent.outputs]
+        return 2 * sum(inputs * outputs for inputs, outputs in pairwise(widths))
 
     @property
     def has_batch_norm(self) -> bool:
         return self.batch_norm
 
     def default_label(self) -> str:
-        hidden = self.hidden[:1] if len(set(self.hidden)) == 1 else self.hidden
-        name = f"FC-{len(self.hidden)}-{'-'.join(map(str, hidden)) or 'linear'}"
-        return name + ("" if self.batch_norm else ", no BatchNorm")
+        """Return a name such as FC-2-100, for two hidden layers of 100 units each."""
+        widths = self.hidden[:1] if len(set(self.hidden)) == 1 else self.hidden
+        listed = "-".join(map(str, widths)) or "linear"
+        name = f"FC-{len(self.hidden)}-{listed}"
+        return name if self.batch_norm else f"{name}, no BatchNorm"
 
 
 class _Convolutional(Network):
+    """A network for images, built by the function in architectures.py that `kind` names."""
+
     NAME: ClassVar[str]
     SMALLEST_SIDE: ClassVar[int] = 1
     OPERATIONS_PER_PIXEL: ClassVar[int]
@@ -118,7 +128,7 @@ class _Convolutional(Network):
         if len(shape) != 3 or min(shape[1:]) < self.SMALLEST_SIDE:
             raise InputError(
                 f"A {self.kind} network needs images (for lenet, of 16 pixels a side or more), and "
-                f"these rows have shape {tuple(shape)}. Use the kind fc, or another data set."
+                f"these rows have shape {tuple(shape)}. Use the kind fc, or another dataset."
             )
 
     def operations(self, extent: Extent) -> float:
@@ -129,7 +139,9 @@ class _Convolutional(Network):
 
 
 class LeNet(_Convolutional):
-    NAME, SMALLEST_SIDE, OPERATIONS_PER_PIXEL = "LeNet", 16, 1_500
+    NAME = "LeNet"
+    SMALLEST_SIDE = 16
+    OPERATIONS_PER_PIXEL = 1_500
     SPEED = _KERNEL_SPEED
     REVISION = 0
 
@@ -141,7 +153,7 @@ class LeNet(_Convolutional):
 
 
 class _ForCifar(_Convolutional):
-    """`precision` is part of a cell's key, so a curve never mixes two."""
+    """A large network that can train in bfloat16. The store keeps the two precisions apart."""
 
     OPERATIONS_PER_PIXEL = 80_000 // 2  # wide convolutions run at twice `FLOPS`
 
@@ -154,7 +166,8 @@ class _ForCifar(_Convolutional):
         return layers if self.precision == "float32" else InBfloat16(*layers)
 
     def effort(self) -> str:
-        return super().effort() + ("" if self.precision == "float32" else f", in {self.precision}")
+        effort = super().effort()
+        return effort if self.precision == "float32" else f"{effort}, in {self.precision}"
 
 
 class AllCnn(_ForCifar):

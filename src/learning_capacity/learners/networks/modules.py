@@ -1,6 +1,8 @@
-"""Single torch modules: making a fresh one, and running it on one tensor."""
+"""Helpers for a single torch module: making a fresh one, and running it on one tensor."""
 
 import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -10,35 +12,59 @@ from torch import Tensor, nn
 
 from ...data.dataset import Dataset
 from ...errors import InputError
+from ..base import ModelError
 from .bfloat16 import InBfloat16
 from .devices import seed_generators, training_context
+from .losses import loss_for
+from .targets import targets_of
+
+_COMPARED_WEIGHTS = 100_000
+_FEWEST_COMPARED_WEIGHTS = 8
+_PREDICTION_BATCH = 1024
+_CPU_CONVOLUTION_BATCH = 64
+
+
+@contextmanager
+def blaming_the_network(where: str) -> Iterator[None]:
+    """Report any unexpected error as a failure of the user's network."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise ModelError(f"The network failed {where}: {type(error).__name__}: {error}") from error
 
 
 def fresh_module(factory: Any, seed: int, device: torch.device | None = None) -> nn.Module:
+    """Return a module with new weights, from a factory or by resetting a copy of a module."""
     seed_generators(seed, device)
-    if not isinstance(factory, nn.Module):
-        module = factory()
-        if not isinstance(module, nn.Module):
-            raise InputError(f"The factory must return a torch module, not {module!r}.")
-        try:  # a layer that the factory closes over would carry one cell's rows into the next
-            return copy.deepcopy(module)
-        except (RuntimeError, TypeError):
-            return module
-    return _reset(copy.deepcopy(factory))
+    if isinstance(factory, nn.Module):
+        return _reset(copy.deepcopy(factory))
+    module = factory()
+    if not isinstance(module, nn.Module):
+        raise InputError(f"The factory must return a torch module, not {module!r}.")
+    try:  # a layer that the factory closes over would carry one cell's training into the next
+        return copy.deepcopy(module)
+    except (RuntimeError, TypeError):
+        return module
 
 
 def refuse_given_weights(module: Any) -> None:
-    """A module is reset for each cell, which must not cost it weights that someone gave it."""
+    """Refuse a module whose weights were trained, loaded or set, as resetting would lose them."""
     with training_context(torch.device("cpu"), None):
         seed_generators(0)
         reset = copy.deepcopy(module)
-        before = [weights._version for weights in reset.parameters()]
-        pairs = zip(module.named_parameters(), _reset(reset).parameters(), before, strict=True)
-        for (name, own), fresh, version in pairs:
-            if not own.requires_grad or nn.parameter.is_lazy(own):
+        # torch counts the writes to each tensor in `_version`.
+        versions_before = [weights._version for weights in reset.parameters()]
+        _reset(reset)
+        for (name, weights), fresh, version_before in zip(
+            module.named_parameters(), reset.parameters(), versions_before, strict=True
+        ):
+            if not weights.requires_grad or nn.parameter.is_lazy(weights):
                 continue
-            # torch counts the writes to a tensor, but a module that was saved whole loses count.
-            if own._version > max(fresh._version - version, 1) or _differs(own, fresh):
+            writes_to_initialise = max(fresh._version - version_before, 1)
+            # A module that was saved whole loses the count, so the values are compared too.
+            if weights._version > writes_to_initialise or _differ_in_distribution(weights, fresh):
                 raise InputError(
                     f"The weights {name!r} are not those of a new layer: they were trained, loaded "
                     "or set. A module is reset for every training, which would lose them. To start "
@@ -48,26 +74,34 @@ def refuse_given_weights(module: Any) -> None:
                 )
 
 
-def _differs(own: Tensor, fresh: Tensor) -> bool:
-    """Whether the two are clearly no draws from one distribution."""
-    a, b = (weights.detach().flatten()[:100_000].double().cpu().numpy() for weights in (own, fresh))
-    if len(b) > 1 and np.ptp(b) == 0:
-        return not np.array_equal(a, b)
-    if len(b) < 8:
+def _differ_in_distribution(weights: Tensor, fresh_weights: Tensor) -> bool:
+    """Whether `weights` were clearly not drawn by the initialiser that drew `fresh_weights`."""
+    values = _first_values(weights)
+    fresh = _first_values(fresh_weights)
+    if len(fresh) > 1 and np.ptp(fresh) == 0:  # initialised to a constant
+        return not np.array_equal(values, fresh)
+    if len(fresh) < _FEWEST_COMPARED_WEIGHTS:
         return False
-    is_far = np.abs(a).max() > (2 + 40 / len(b)) * np.abs(b).max()
-    return bool(is_far or stats.ks_2samp(a, b, method="asymp").pvalue < 1e-9)
+    margin = 2 + 40 / len(fresh)  # the largest of a few draws varies more
+    if np.abs(values).max() > margin * np.abs(fresh).max():
+        return True
+    return bool(stats.ks_2samp(values, fresh, method="asymp").pvalue < 1e-9)
+
+
+def _first_values(weights: Tensor) -> np.ndarray:
+    return weights.detach().flatten()[:_COMPARED_WEIGHTS].double().cpu().numpy()
 
 
 def _reset(module: nn.Module) -> nn.Module:
+    """Initialise every layer anew, in place. Frozen layers count as part of the architecture."""
     for name, layer in module.named_modules():
-        own = list(layer.parameters(recurse=False))
+        parameters = list(layer.parameters(recurse=False))
+        if parameters and not any(weights.requires_grad for weights in parameters):
+            continue
         reset = getattr(layer, "reset_parameters", getattr(layer, "_reset_parameters", None))
-        if own and not any(p.requires_grad for p in own):
-            continue  # frozen, so part of the architecture
         if reset:
             reset()
-        elif own:
+        elif parameters:
             raise InputError(
                 f"The layer {name or type(layer).__name__!r} has no reset_parameters(), so cells "
                 "cannot get fresh weights. Pass a function that builds the module instead."
@@ -77,32 +111,33 @@ def _reset(module: nn.Module) -> nn.Module:
 
 @torch.no_grad()
 def predict(module: nn.Module, x: Tensor, rows: np.ndarray) -> Tensor:
-    """The module's outputs in evaluation mode, on the CPU in float64."""
+    """Return the module's outputs for `x[rows]` in evaluation mode, on the CPU in float64."""
     module.eval()
     convolves = any(isinstance(layer, nn.Conv2d) for layer in module.modules())
-    parts = torch.tensor(rows, device=x.device).split(64 if convolves and not x.is_cuda else 1024)
-    return torch.cat([module(x.index_select(0, part)) for part in parts]).cpu().double()
+    batch_size = _CPU_CONVOLUTION_BATCH if convolves and not x.is_cuda else _PREDICTION_BATCH
+    batches = torch.tensor(rows, device=x.device).split(batch_size)
+    return torch.cat([module(x.index_select(0, batch)) for batch in batches]).cpu().double()
 
 
 def mean_loss(output: Tensor, y: Tensor) -> Tensor:
-    """Cross-entropy for class codes; half the squared error for real targets."""
-    if y.is_floating_point():
-        return (output.reshape(y.shape) - y).square().mean() / 2
-    return nn.functional.cross_entropy(output, y)
+    """Return the cross-entropy for class codes, or half the squared error for real targets."""
+    return loss_for(y).mean(output, y)
 
 
 def class_tensors(data: Dataset, device: torch.device, purpose: str) -> tuple[Tensor, Tensor]:
-    """Features and class codes on the device."""
-    if not data.classes:
-        raise InputError(f"{purpose} needs classes, not real targets. Use another data set.")
+    """Return the features and the class codes on the device. `purpose` says what needs them."""
+    codes = targets_of(data).class_codes(purpose)
     if not isinstance(data.x, np.ndarray) or data.x.dtype.kind not in "fiub":
         raise InputError(f"{purpose} needs a numeric array. Use images or the synthetic data.")
     x = torch.from_numpy(np.require(data.x, np.float32, ["C", "W"]))
-    return x.to(device), torch.tensor(data.y, dtype=torch.long, device=device)
+    return x.to(device), torch.tensor(codes, dtype=torch.long, device=device)
 
 
 def use_channels_last(module: nn.Module, x: Tensor) -> bool:
-    """The faster layout for images. Not for a user's class, whose code may call view() on one."""
+    """Switch the module to the faster memory layout for images if that is safe; say whether.
+
+    It is not safe for a user's own class, whose code may call `view` on an image.
+    """
     if x.ndim != 4 or type(module) not in (nn.Sequential, InBfloat16):
         return False
     try:
@@ -114,6 +149,8 @@ def use_channels_last(module: nn.Module, x: Tensor) -> bool:
     return True
 
 
-def laid_out_like(model: Tensor, values: Tensor) -> Tensor:
-    """A fused update pairs elements by their place in memory."""
-    return values if values.stride() == model.stride() else torch.empty_like(model).copy_(values)
+def laid_out_like(template: Tensor, values: Tensor) -> Tensor:
+    """Return `values` in the memory layout of `template`, as a fused update requires."""
+    if values.stride() == template.stride():
+        return values
+    return torch.empty_like(template).copy_(values)

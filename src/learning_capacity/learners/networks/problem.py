@@ -1,6 +1,7 @@
 """A user's module on a user's data: how it is fed, what it minimises, and what it predicts."""
 
 import copy
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,16 +16,23 @@ from ...errors import InputError
 from ...protocols.cell import Split, TrainAndTest
 from .devices import is_out_of_memory
 from .engines import Trainee
-from .inputs import Types, batches_of, calling, checked_features, on_tensors
+from .inputs import Cast, as_tensors, batch_loader, forward_for, map_tensors
 from .loop import BatchLoss, plain_loss
+from .losses import loss_for
 from .modules import fresh_module, predict
-from .outputs import find_head, losses_by_row, own_losses
 from .recipe import Design
+from .targets import targets_of
+
+_FEWEST_TRIAL_ROWS = 8
+_BATCHES_PER_PREDICTION = 4  # without gradients, so many fit into the memory of one
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Some rows, ready for the device. `x` holds their inputs, if those are one tensor."""
+    """Some rows, ready for the device. `inputs(positions)` returns a batch of them.
+
+    `x` holds all their inputs, if those are a single tensor.
+    """
 
     inputs: Callable[[np.ndarray], Any]
     y: Tensor
@@ -33,69 +41,63 @@ class Rows:
 
 
 class Problem:
-    """All is found from one fresh module on the same few `trial` rows, whatever the cells are."""
+    """Works out how to call the module and read its output, by trying a fresh one on a few rows.
+
+    Those `trial` rows are always the same, so nothing here depends on which cells are trained.
+    """
 
     def __init__(self, design: Design, data: Dataset, device: torch.device) -> None:
-        self.design, self.data, self.device = design, data, device
-        factory = design.factory
-        self.module = fresh_module(factory, 0, device).to(device)
-        if not isinstance(factory, nn.Module) and factory() is factory():
+        self.design = design
+        self.data = data
+        self.device = device
+        self.module = fresh_module(design.factory, 0, device).to(device)
+        if not isinstance(design.factory, nn.Module) and design.factory() is design.factory():
             raise InputError("The factory returns the same module every time. Build a new one.")
-        if not (weights := [p for p in self.module.parameters() if p.requires_grad]):
+        trainable = [weights for weights in self.module.parameters() if weights.requires_grad]
+        if not trainable:
             raise InputError("The module has no trainable weights.")
-        self.dtype = weights[0].dtype
-        self.y = data.ranks[data.y] if data.classes else data.y  # outputs follow the sorted labels
-        count = max(min(len(data) // 4, 2 * design.recipe.batch_size), 8)
-        self.trial = np.random.RandomState(0).permutation(len(data))[:count]
+        self.dtype = trainable[0].dtype
+        self.targets = targets_of(data)
 
+        trial_size = max(min(len(data) // 4, 2 * design.recipe.batch_size), _FEWEST_TRIAL_ROWS)
+        self.trial = np.random.RandomState(0).permutation(len(data))[:trial_size]
         if design.prepare is None:
-            self._batch = batches_of(data, self.module)
-            batch = self._batch(self.trial)
+            self._load_batch = batch_loader(data.x, self.targets, self.module)
+            batch = self._load_batch(self.trial)
         else:
-            whole = self._preparation(0).fit_transform(data.x, self.y)
-            whole = whole.tocsr() if hasattr(whole, "tocsr") else whole
-            self._width = whole.shape[1]
-            batch = checked_features(_dense(take(whole, self.trial)))
-        self._call = calling(self.module, batch)
-        self.types, output = self._try_types(batch)
-        self.head = find_head(output, len(self.trial), data.classes)
-        self._centre, self._spread = self._units(self.head(output).detach().cpu().numpy())
-        self._shared: Rows | None = None
+            # Fitted on all rows only to learn the largest width. No scored model sees this fit.
+            prepared = self._new_transformer(seed=0).fit_transform(data.x, self.targets.y)
+            if hasattr(prepared, "tocsr"):
+                prepared = prepared.tocsr()
+            self._prepared_width = prepared.shape[1]
+            batch = as_tensors(_dense(take(prepared, self.trial)))
+
+        self._forward = forward_for(self.module, batch)
+        self.cast, output = self._find_cast(batch)
+        self.head = self.targets.fit_head(output, self.trial, design.loss is not None)
+        self._all_rows: Rows | None = None
         self.trial_rows = self._rows(batch, self.trial)
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is one tensor in, logits or a value out, the usual loss and SGD."""
-        own = (self.design.optimizer, self.design.loss, self.data.training_weights)
+        """Whether the fast engines apply: one tensor in, one out, the default loss and SGD."""
+        customisations = (self.design.optimizer, self.design.loss, self.data.training_weights)
         is_one_array = _is_array(self.data.x) or self.design.prepare is not None
-        return is_one_array and self.head.is_plain and all(part is None for part in own)
+        return is_one_array and self.head.is_plain and all(part is None for part in customisations)
 
     def rows_of(self, splits: Sequence[Split]) -> tuple[Rows, list[TrainAndTest]]:
-        """The rows that these cells need, and where each one's lie among them."""
-        if self.design.prepare is None:
-            self._shared = self._shared or self._all_rows()
-            return self._shared, [(split.train, split.test) for split in splits]
-        features, places, start = [], [], 0
-        for split in splits:
-            prepare = self._preparation(split.model_seed)
-            own = self.data.features(split.train)
-            features.append(prepare.fit_transform(own, self.y[split.train]))
-            features.append(prepare.transform(self.data.features(split.test)))
-            rows = start + np.arange(len(split.train) + len(split.test))
-            places.append((rows[: len(split.train)], rows[len(split.train) :]))
-            start += len(rows)
-        # Small training sets miss categories, so their one-hot codes are narrower.
-        padded = [
-            np.pad(_dense(part), ((0, 0), (0, max(0, self._width - part.shape[1]))))
-            for part in features
-        ]
-        source = np.concatenate([rows for split in splits for rows in (split.train, split.test)])
-        return self._rows(checked_features(np.concatenate(padded)), source), places
+        """Return the rows that these cells need, and each cell's positions among them."""
+        if self.design.prepare is not None:
+            return self._prepared_rows(splits)
+        if self._all_rows is None:
+            self._all_rows = self._whole_dataset()
+        return self._all_rows, [(split.train, split.test) for split in splits]
 
     def trainee(self, rows: Rows, train: np.ndarray, seed: int) -> Trainee:
+        """Return a fresh model, to be trained on the positions `train` among `rows`."""
         module = fresh_module(self.design.factory, seed, self.device).to(self.device)
         if any(map(nn.parameter.is_lazy, module.parameters())):
-            self.predict(module, rows, train[:2])
+            self.predict(module, rows, train[:2])  # a first batch gives lazy layers their shapes
         trainee = Trainee(module.train(), train, seed)
         if self.design.optimizer:
             trainee.optimiser = self.design.optimizer(list(trainee.trainable().values()))
@@ -106,113 +108,124 @@ class Problem:
         return trainee
 
     def loss(self, trainee: Trainee, rows: Rows) -> BatchLoss:
+        """Return the function from a batch's positions to this model's training loss."""
         if self.is_plain and rows.x is not None:
             return plain_loss(trainee.module, rows.x, rows.y)
-        mean_weight = 1.0 if rows.weights is None else rows.weights[trainee.train].mean() or 1.0
-        own = self.design.loss
-        if isinstance(own, nn.Module):
-            own = copy.deepcopy(own).to(self.device)
-            if rows.weights is not None and hasattr(own, "reduction"):
-                own.reduction = "none"  # type: ignore[assignment]
+        mean_weight = 1.0
+        if rows.weights is not None:
+            mean_weight = rows.weights[trainee.train].mean() or 1.0
+        custom_loss = self.design.loss
+        if isinstance(custom_loss, nn.Module):
+            custom_loss = copy.deepcopy(custom_loss).to(self.device)
+            if rows.weights is not None and hasattr(custom_loss, "reduction"):
+                custom_loss.reduction = "none"  # type: ignore[assignment]
 
-        def loss(batch: np.ndarray) -> Tensor:
-            output, y = self._call(trainee.module, rows.inputs(batch)), rows.y[batch]
-            if own is None:
-                losses = losses_by_row(self.head(output), y)
+        def batch_loss(batch: np.ndarray) -> Tensor:
+            output = self._forward(trainee.module, rows.inputs(batch))
+            y = rows.y[batch]
+            if custom_loss is None:
+                losses = loss_for(y).by_row(self.head(output), y)
             else:
-                losses = own_losses(own, self.head, output, y)
+                losses = custom_loss(output, self.head.target_like(output, y))
             if rows.weights is None:
                 return losses.mean()
             if losses.numel() != len(batch):
                 raise InputError(
                     'With weights, the loss must give one value per row: reduction="none".'
                 )
-            shares = torch.tensor(rows.weights[batch] / mean_weight).to(losses)
-            return (losses.flatten() * shares).mean()
+            relative_weights = torch.tensor(rows.weights[batch] / mean_weight).to(losses)
+            return (losses.flatten() * relative_weights).mean()
 
-        return loss
+        return batch_loss
 
     @torch.no_grad()
-    def predict(self, module: nn.Module, rows: Rows, chosen: np.ndarray) -> np.ndarray:
-        """Log-probabilities by the classes' codes, or values in the target's units."""
+    def predict(self, module: nn.Module, rows: Rows, positions: np.ndarray) -> np.ndarray:
+        """Return log-probabilities by class code, or values in the target's units."""
         if self.is_plain and rows.x is not None:
-            output = predict(module, rows.x, chosen)
-        else:
-            module.eval()
-            parts = np.array_split(chosen, -(-len(chosen) // (4 * self.design.recipe.batch_size)))
-            outputs = (self._call(module, rows.inputs(part)) for part in parts)
-            output = torch.cat([self.head(each).cpu() for each in outputs]).double()
-        if self.data.classes:
-            return output.log_softmax(1).numpy()[:, self.data.ranks]
-        return output.numpy().ravel() * self._spread + self._centre
+            return self.targets.predictions(predict(module, rows.x, positions))
+        module.eval()
+        batch_size = _BATCHES_PER_PREDICTION * self.design.recipe.batch_size
+        outputs = []
+        for batch in np.array_split(positions, math.ceil(len(positions) / batch_size)):
+            output = self._forward(module, rows.inputs(batch))
+            outputs.append(self.head(output).cpu())
+        return self.targets.predictions(torch.cat(outputs).double())
 
-    def _try_types(self, batch: Any) -> tuple[Types, Any]:
-        """The first that the module takes. One array of integers is mostly pixels or counts."""
+    def _find_cast(self, batch: Any) -> tuple[Cast, Any]:
+        """Try types for the integer inputs. Return the first cast that works, and the output."""
         layers = self.module.modules()
         if not isinstance(batch, Tensor):
-            options = [None, torch.long, self.dtype]
+            integer_dtypes = [None, torch.long, self.dtype]
         elif any(isinstance(layer, nn.Embedding | nn.EmbeddingBag) for layer in layers):
-            options = [torch.long, self.dtype]
-        else:
-            options = [self.dtype, None, torch.long]
-        first = None
-        for whole in options:
-            types = Types(self.device, self.dtype, whole)
+            integer_dtypes = [torch.long, self.dtype]
+        else:  # a single array of integers is mostly pixels or counts
+            integer_dtypes = [self.dtype, None, torch.long]
+        errors = []
+        for integer_dtype in integer_dtypes:
+            cast = Cast(self.device, self.dtype, integer_dtype)
             try:
-                with torch.enable_grad():
-                    return types, self._call(self.module.eval(), on_tensors(types, batch))
+                with torch.enable_grad():  # the head is found from the output's graph
+                    return cast, self._forward(self.module.eval(), map_tensors(cast, batch))
             except Exception as error:
                 if is_out_of_memory(error):
                     raise
-                first = first or error
-        assert first
-        raise first
+                errors.append(error)
+        raise errors[0]
 
-    def _units(self, untrained: np.ndarray) -> tuple[float, float]:
-        """A target is standardised, so that the rate need not follow its units.
+    def _whole_dataset(self) -> Rows:
+        all_rows = np.arange(len(self.data))
+        features = as_tensors(self.data.x) if _is_array(self.data.x) else None
+        return self._rows(features, all_rows)
 
-        Not where the module, its weights or the user's loss already know those units.
-        """
-        y = self.data.y
-        if self.data.classes or self.design.loss or not self.head.is_linear:
-            return 0.0, 1.0
-        is_trained = np.mean((untrained - y[self.trial]) ** 2) < y[self.trial].var() / 4
-        return (0.0, 1.0) if is_trained else (float(y.mean()), float(y.std()) or 1.0)
-
-    def _all_rows(self) -> Rows:
-        everything = np.arange(len(self.data))
-        if _is_array(self.data.x):
-            return self._rows(checked_features(self.data.x), everything)
-        return Rows(
-            lambda rows: on_tensors(self.types, self._batch(rows)),
-            self._targets(everything),
-            self.data.training_weights,
+    def _prepared_rows(self, splits: Sequence[Split]) -> tuple[Rows, list[TrainAndTest]]:
+        """Fit the transformer on each cell's training rows, and concatenate all the features."""
+        blocks = []
+        positions = []
+        start = 0
+        for split in splits:
+            transformer = self._new_transformer(split.model_seed)
+            train_features = self.data.features(split.train)
+            blocks.append(transformer.fit_transform(train_features, self.targets.y[split.train]))
+            blocks.append(transformer.transform(self.data.features(split.test)))
+            middle = start + len(split.train)
+            end = middle + len(split.test)
+            positions.append((np.arange(start, middle), np.arange(middle, end)))
+            start = end
+        # Small training sets miss categories, so their one-hot codes are narrower.
+        features = np.concatenate(
+            [_padded(_dense(block), self._prepared_width) for block in blocks]
         )
+        data_rows = np.concatenate([rows for split in splits for rows in (split.train, split.test)])
+        return self._rows(as_tensors(features), data_rows), positions
 
-    def _rows(self, features: Any, source: np.ndarray) -> Rows:
-        """`source` says which of the data's rows each is."""
+    def _rows(self, features: Any, data_rows: np.ndarray) -> Rows:
+        """Return these rows of the dataset. Unless `features` is a tensor, batches load lazily."""
         weights = self.data.training_weights
-        weights, y = None if weights is None else weights[source], self._targets(source)
+        if weights is not None:
+            weights = weights[data_rows]
+        y = self.targets.tensor(data_rows, self.device, self.dtype)
         if isinstance(features, Tensor):
-            x = self.types(features)
-            return Rows(lambda rows: x[rows], y, weights, x)
-        return Rows(lambda rows: on_tensors(self.types, self._batch(source[rows])), y, weights)
+            x = self.cast(features)
+            return Rows(lambda positions: x[positions], y, weights, x)
 
-    def _targets(self, rows: np.ndarray) -> Tensor:
-        if self.data.classes:
-            return torch.tensor(self.y[rows], device=self.device)
-        return torch.tensor((self.y[rows] - self._centre) / self._spread).to(
-            self.device, self.dtype
-        )
+        def load(positions: np.ndarray) -> Any:
+            return map_tensors(self.cast, self._load_batch(data_rows[positions]))
 
-    def _preparation(self, seed: int) -> Any:
-        prepare = copy.deepcopy(self.design.prepare)
-        seeded = (name for name in prepare.get_params() if name.endswith("random_state"))
-        return prepare.set_params(**dict.fromkeys(seeded, seed))
+        return Rows(load, y, weights)
+
+    def _new_transformer(self, seed: int) -> Any:
+        transformer = copy.deepcopy(self.design.prepare)
+        seed_names = [name for name in transformer.get_params() if name.endswith("random_state")]
+        return transformer.set_params(**dict.fromkeys(seed_names, seed))
 
 
 def _dense(features: Any) -> np.ndarray:
     return features.toarray() if hasattr(features, "toarray") else np.asarray(features)
+
+
+def _padded(matrix: np.ndarray, width: int) -> np.ndarray:
+    """Add columns of zeros, up to this width."""
+    return np.pad(matrix, ((0, 0), (0, max(0, width - matrix.shape[1]))))
 
 
 def _is_array(x: Any) -> bool:

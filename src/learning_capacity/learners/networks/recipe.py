@@ -14,7 +14,7 @@ from ...errors import InputError
 
 @dataclass(frozen=True)
 class Recipe:
-    """SGD with Nesterov momentum and one cosine cycle, stepped per batch.
+    """SGD with Nesterov momentum, whose learning rate follows one cosine cycle, batch by batch.
 
     The rate rises linearly over the first `warmup` share of the steps.
     """
@@ -30,41 +30,44 @@ class Recipe:
         for name, value in vars(self).items():
             if not isinstance(value, Real):
                 raise InputError(f"{name} must be a number, not {value!r}.")
-        whole = (int, np.integer)
-        rules = {
-            "epochs": ("a whole number from 1", isinstance(self.epochs, whole) and self.epochs > 0),
-            "batch_size": (
-                "a whole number from 1",
-                isinstance(self.batch_size, whole) and self.batch_size > 0,
-            ),
-            "lr": ("above 0", self.lr > 0),
-            "momentum": ("from 0 to under 1", 0 <= self.momentum < 1),
-            "weight_decay": ("0 or more", self.weight_decay >= 0),
-            "warmup": ("from 0 to under 1", 0 <= self.warmup < 1),
-        }
-        for name, (rule, holds) in rules.items():
-            if not holds:
+
+        def require(name: str, is_valid: bool, rule: str) -> None:
+            if not is_valid:
                 raise InputError(f"{name} must be {rule}, not {getattr(self, name)!r}.")
 
+        require("epochs", _is_count(self.epochs), "a whole number from 1")
+        require("batch_size", _is_count(self.batch_size), "a whole number from 1")
+        require("lr", self.lr > 0, "above 0")
+        require("momentum", 0 <= self.momentum < 1, "from 0 to under 1")
+        require("weight_decay", self.weight_decay >= 0, "0 or more")
+        require("warmup", 0 <= self.warmup < 1, "from 0 to under 1")
+
     def batches(self, rows: int) -> list[slice]:
-        """A last batch of under half the size joins the one before it.
+        """Cut an epoch of so many rows into batches. A small last one joins the one before it.
 
         A few rows would get a full step, and under BatchNorm they would set the statistics too.
         """
         edges = [*range(0, rows, self.batch_size), rows]
-        if self.joins(rows) or (rows > self.batch_size > 1 and rows % self.batch_size == 1):
+        ends_in_one_row = rows > self.batch_size > 1 and rows % self.batch_size == 1
+        if ends_in_one_row or self.joins(rows):
             del edges[-2]
-        return [slice(*edge) for edge in pairwise(edges)]
+        return [slice(start, stop) for start, stop in pairwise(edges)]
 
     def joins(self, rows: int) -> bool:
-        """Whether a last batch of several rows is joined, which is part of a cell's key."""
+        """Whether the last batch has several rows but under half the size, and so is joined."""
         return rows > self.batch_size and 1 < rows % self.batch_size < self.batch_size / 2
 
     def rate(self, step: int, steps: int) -> float:
-        rising = int(self.warmup * steps)
-        if step < rising:
-            return self.lr * (step + 1) / rising
-        return self.lr * (1 + math.cos(math.pi * (step - rising) / (steps - rising))) / 2
+        """Return the learning rate at this step, counted from 0, of so many in all."""
+        warmup_steps = int(self.warmup * steps)
+        if step < warmup_steps:
+            return self.lr * (step + 1) / warmup_steps
+        angle = math.pi * (step - warmup_steps) / (steps - warmup_steps)
+        return self.lr * (1 + math.cos(angle)) / 2
+
+
+def _is_count(value: Any) -> bool:
+    return isinstance(value, int | np.integer) and bool(value > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,14 +81,19 @@ class Design:
     loss: Callable[[Any, Any], Any] | None = None
 
     def variant(self, n: int) -> list[str]:
+        """Return a mark for the key of a cell of n rows, if its last batch is joined.
+
+        Older stores hold such cells trained without the joining, and those must not be reused.
+        """
         return ["last batch joined"] if self.recipe.joins(n) else []
 
 
 def epoch_seed(model_seed: int, epoch: int) -> int:
+    """Return the seed for one epoch of one model."""
     return int(np.random.SeedSequence([model_seed, epoch]).generate_state(1)[0])
 
 
 def epoch_order(train: np.ndarray, model_seed: int, epoch: int) -> np.ndarray:
-    """The rows of one epoch. It follows from the epoch's number, so training can resume."""
-    bits = np.random.PCG64(epoch_seed(model_seed, epoch))
-    return train[np.random.RandomState(bits).permutation(len(train))]
+    """Shuffle the training rows. The order follows from the epoch, so training can resume."""
+    bit_generator = np.random.PCG64(epoch_seed(model_seed, epoch))
+    return train[np.random.RandomState(bit_generator).permutation(len(train))]

@@ -1,31 +1,30 @@
-"""Turns cells into stacks of networks, and trained networks into outcomes."""
+"""Trains cells as stacks of networks, and scores the trained networks.
 
-import io
+A stack is a group of models with equally many training rows, which advance together.
+"""
+
 import math
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
-from scipy import special
 
 from ...data.dataset import Dataset
-from ...errors import InputError
-from ...files import checksum
-from ...origin import origin_here
-from ...outcome import Outcome, classified, regressed, training_sample
+from ...origin import Origin, origin_here
+from ...outcome import Outcome, Predictions, training_sample
 from ...protocols.cell import Split
-from ..base import Batches, ModelError, Work, recorded_warnings
+from ..base import Batches, Work, recorded_warnings
 from .bfloat16 import InBfloat16
+from .checkpoints import checkpoint_name, restore_checkpoint, save_checkpoint
 from .devices import device_name, resolve_device, seed_generators, training_context
 from .engines import Engine, Trainee
 from .kernels.choice import choose_kernel
 from .loop import LoopTrainer
+from .modules import blaming_the_network
 from .problem import Problem, Rows
 from .recipe import Design
 from .stacked import TorchTrainer, Trainer, choose_engine, halved_after, stack_limit, train_epochs
@@ -34,141 +33,120 @@ if TYPE_CHECKING:
     from .kernels.engine import Kernel
 
 CHECKPOINT_SECONDS = 120.0
-_PASSES_PER_CURVE = 50  # over the data, per epoch
-_PREPARED_BYTES = 2**29  # per stack, where each model has its own copy of the features
-_SIGNATURE_EPOCHS, _SIGNATURE_VALUES = 2, 16
+# In each epoch, the cells of a typical learning curve together see the data so many times.
+_PASSES_PER_CURVE = 50
+# The memory for a stack in which each model has its own copy of the preprocessed features.
+_PREPARED_BYTES = 2**29
 
 
 class NetworkRun:
+    """One call to train some cells. Without a `kernel` or an `engine`, a plain loop trains."""
+
     def __init__(self, design: Design, device: str, data: Dataset, work: Work) -> None:
-        self.design, self.recipe, self.data, self.work = design, design.recipe, data, work
+        self.design = design
+        self.recipe = design.recipe
+        self.data = data
+        self.work = work
         self.device = resolve_device(device)
-        self.engine: type[Engine] | None = None  # with no kernel either, the loop trains
+        self.engine: type[Engine] | None = None
         self.kernel: Kernel | None = None
-        self.limit = 0
-        self.facts: dict[str, float] = {}
+        self.max_stack: int | None = None  # chosen with the engine, for the first cell
+        self.signature: dict[str, float] = {}
 
     @cached_property
     def problem(self) -> Problem:
         return Problem(self.design, self.data, self.device)
 
-    def signature(self) -> dict[str, float]:
-        """Some outputs after a few steps on fixed rows. They show a change that the code hides.
-
-        A whole training would not do, as it turns the last digit of a sum into another model.
-        """
-        with training_context(self.device, 1), recorded_warnings(), _blaming("on a first batch"):
-            problem, rows = self.problem, self.problem.trial_rows
-            recipe = replace(self.recipe, epochs=min(self.recipe.epochs, _SIGNATURE_EPOCHS))
-            trainee = problem.trainee(rows, np.arange(len(problem.trial)), 0)
-            train_epochs(
-                LoopTrainer(trainee, problem.loss(trainee, rows), recipe), [trainee], recipe
-            )
-            values = problem.predict(trainee.module, rows, trainee.train[:_SIGNATURE_VALUES])
-        shown = values.reshape(len(values), -1)[:, 0] - (
-            0 if self.data.classes else self.data.y.mean()
-        )
-        return {f"signature {index}": value for index, value in enumerate(shown.tolist())}
-
     def outcomes(self, splits: Sequence[Split], signature: dict[str, float]) -> Batches:
-        """A checkpoint is taken up only if it has the `signature`, where one is given."""
-        self.facts = signature
-        ordered = sorted(splits, key=lambda split: split.cell.n)
-        for _, group in groupby(ordered, key=lambda split: split.cell.n):
-            waiting = list(group)
+        """Train the cells from the smallest up, and yield each stack's outcomes.
+
+        The `signature` identifies the network, and is stored with its checkpoints and outcomes.
+        """
+        self.signature = signature
+        smallest_first = sorted(splits, key=lambda split: split.cell.n)
+        for _, same_size in groupby(smallest_first, key=lambda split: split.cell.n):
+            waiting = list(same_size)
             while waiting:
                 with (
                     training_context(self.device, self.work.n_jobs),
-                    recorded_warnings() as said,
-                    _blaming(f"in the cell ({waiting[0].cell})"),
+                    recorded_warnings() as messages,
+                    blaming_the_network(f"in the cell ({waiting[0].cell})"),
                 ):
-                    finished = self._next_stack(waiting)
+                    finished = self._train_next_stack(waiting)
                 for _, outcome in finished:
-                    outcome.warnings = said
+                    outcome.warnings = messages
                 yield finished
                 for split, _ in finished:
-                    self.work.checkpoints.discard(self._checkpoint_name(split))
+                    self.work.checkpoints.discard(checkpoint_name(self.design, split))
                 waiting = waiting[len(finished) :]
 
-    def _next_stack(self, waiting: list[Split]) -> list[tuple[Split, Outcome]]:
-        """Train the first few waiting cells, or none if memory ran out and the limit fell."""
-        self.limit = self.limit or self._choose_engine(waiting[0])
-        size = math.ceil(len(waiting) / math.ceil(len(waiting) / self.limit))  # even stacks
+    def _train_next_stack(self, waiting: list[Split]) -> list[tuple[Split, Outcome]]:
+        """Train the first few waiting cells. If memory runs out, halve the stack and train none."""
+        if self.max_stack is None:
+            self.max_stack = self._choose_engine(waiting[0])
+        stack_count = math.ceil(len(waiting) / self.max_stack)
+        size = math.ceil(len(waiting) / stack_count)  # even stacks, with no small last one
         try:
-            return self._train(waiting[:size])
+            return self._train_stack(waiting[:size])
         except Exception as error:
-            self.limit = halved_after(error, size)
+            self.max_stack = halved_after(error, size)
             return []
 
     def _choose_engine(self, split: Split) -> int:
-        """And say how many models it takes at once."""
-        rows, [(train, _)] = self.problem.rows_of([split])
+        """Set the engine and the kernel, and return how many models to train at once."""
+        rows, positions = self.problem.rows_of([split])
         if not self.problem.is_plain or rows.x is None:
             return 1
-        module, x, y = self.problem.module, rows.x, rows.y
+        module = self.problem.module
+        train, _ = positions[0]
         batch = torch.tensor(train[: self.recipe.batch_size], device=self.device)
-        self.engine = choose_engine(module, x[batch], y[batch])
-        # By a usual curve and not by these cells, so that a resumed run keeps its engine.
+        self.engine = choose_engine(module, rows.x[batch], rows.y[batch])
+        # Counted for a typical curve and not for these cells, so a resumed run keeps its engine.
         steps = _PASSES_PER_CURVE * self.recipe.epochs * len(self.data) // self.recipe.batch_size
-        self.kernel = choose_kernel(module, x, y, len(batch), steps)
-        limit = (
-            torch.get_num_threads() if self.kernel else stack_limit(self.engine, module, x[batch])
-        )
+        self.kernel = choose_kernel(module, rows.x, rows.y, len(batch), steps)
+        if self.kernel:
+            limit = torch.get_num_threads()
+        else:
+            limit = stack_limit(self.engine, module, rows.x[batch])
         if self.design.prepare is None:
             return limit
-        return max(1, min(limit, _PREPARED_BYTES // (x[0].nbytes * len(self.data))))
+        bytes_per_model = rows.x[0].nbytes * len(self.data)
+        return max(1, min(limit, _PREPARED_BYTES // bytes_per_model))
 
-    def _train(self, splits: Sequence[Split]) -> list[tuple[Split, Outcome]]:
+    def _train_stack(self, splits: Sequence[Split]) -> list[tuple[Split, Outcome]]:
+        """Train a model for each split, from its checkpoint if it has one, and score it."""
         started = time.perf_counter()
-        rows, places = self.problem.rows_of(splits)
-        trainees, names = [], {}
-        for split, (train, _) in zip(splits, places, strict=True):
-            trainees.append(trainee := self.problem.trainee(rows, train, split.model_seed))
-            names[trainee] = self._checkpoint_name(split)
-            self._restore(trainee, names[trainee])
+        rows, positions = self.problem.rows_of(splits)
+        checkpoint_names: dict[Trainee, str] = {}
+        for split, (train, _) in zip(splits, positions, strict=True):
+            trainee = self.problem.trainee(rows, train, split.model_seed)
+            name = checkpoint_name(self.design, split)
+            restore_checkpoint(self.work.checkpoints, name, trainee, self.signature)
+            checkpoint_names[trainee] = name
             self.work.advance(len(train) * trainee.epoch / self.recipe.epochs)
-        earlier = [trainee.seconds for trainee in trainees]
+        trainees = list(checkpoint_names)
+        earlier_seconds = [trainee.seconds for trainee in trainees]
+
+        # Checkpoints may be from different epochs, and only models at one epoch can be stacked.
         for epoch in sorted({trainee.epoch for trainee in trainees}, reverse=True):
-            self._train_together({t: names[t] for t in trainees if t.epoch == epoch}, rows)
-        outcomes = [
-            self._score(split, trainee, rows, test, len(splits))
-            for split, trainee, (_, test) in zip(splits, trainees, places, strict=True)
-        ]
-        for outcome, before in zip(outcomes, earlier, strict=True):
-            outcome.seconds = before + (time.perf_counter() - started) / len(splits)
+            at_this_epoch = [trainee for trainee in trainees if trainee.epoch == epoch]
+            self._train_together(at_this_epoch, rows, checkpoint_names)
+
+        outcomes = []
+        for split, trainee, (_, test) in zip(splits, trainees, positions, strict=True):
+            outcome = self._score(split, trainee, rows, test)
+            outcome.origin = self._origin(trainee, stack_size=len(splits))
+            outcomes.append(outcome)
+        seconds_each = (time.perf_counter() - started) / len(splits)
+        for outcome, earlier in zip(outcomes, earlier_seconds, strict=True):
+            outcome.seconds = earlier + seconds_each
         return list(zip(splits, outcomes, strict=True))
 
-    def _checkpoint_name(self, split: Split) -> str:
-        """A model has a file of its own, so that any later stack can take it up."""
-        variant = "".join(self.design.variant(len(split.train)))
-        return checksum(split.train.tobytes() + f"{split.model_seed}{variant}".encode())
-
-    def _restore(self, trainee: Trainee, name: str) -> None:
-        if not (saved := self.work.checkpoints.latest(name)):
-            return
-        state = torch.load(io.BytesIO(saved[1]), map_location="cpu", weights_only=True)
-        if self.facts and not has_signature(state.get("facts", {}), self.facts):
-            return
-        trainee.module.load_state_dict(state["module"])
-        for key, velocity in trainee.velocity.items():
-            velocity.copy_(state["velocity"][key])
-        if trainee.optimiser:
-            trainee.optimiser.load_state_dict(state["optimiser"])
-        trainee.epoch, trainee.seconds = saved[0], state["seconds"]
-
-    def _save(self, trainee: Trainee, name: str) -> None:
-        state = {
-            "module": trainee.module.state_dict(),
-            "velocity": trainee.velocity,
-            "optimiser": trainee.optimiser.state_dict() if trainee.optimiser else None,
-            "seconds": trainee.seconds,
-            "facts": self.facts,
-        }
-        torch.save(state, buffer := io.BytesIO())
-        self.work.checkpoints.save(name, trainee.epoch, buffer.getvalue())
-
-    def _train_together(self, names: dict[Trainee, str], rows: Rows) -> None:
-        trainees, saved_at = list(names), time.monotonic()
+    def _train_together(
+        self, trainees: list[Trainee], rows: Rows, checkpoint_names: dict[Trainee, str]
+    ) -> None:
+        """Train to the last epoch, reporting progress and saving checkpoints on the way."""
+        saved_at = time.monotonic()
 
         def after_epoch(trainer: Trainer) -> None:
             nonlocal saved_at
@@ -177,9 +155,10 @@ class NetworkRun:
                 trainer.write_back()
                 for trainee in trainees:
                     trainee.seconds += elapsed / len(trainees)
-                    self._save(trainee, names[trainee])
+                    name = checkpoint_names[trainee]
+                    save_checkpoint(self.work.checkpoints, name, trainee, self.signature)
                 saved_at = time.monotonic()
-            self.work.advance(sum(len(t.train) for t in trainees) / self.recipe.epochs)
+            self.work.advance(sum(len(trainee.train) for trainee in trainees) / self.recipe.epochs)
 
         train_epochs(self._trainer(trainees, rows), trainees, self.recipe, after_epoch)
 
@@ -192,69 +171,49 @@ class NetworkRun:
         (trainee,) = trainees
         return LoopTrainer(trainee, self.problem.loss(trainee, rows), self.recipe)
 
-    def _score(
-        self, split: Split, trainee: Trainee, rows: Rows, test: np.ndarray, stack: int
-    ) -> Outcome:
-        def scored(places: np.ndarray, in_data: np.ndarray) -> Outcome:
-            said, y = self.problem.predict(trainee.module, rows, places), self.data.y[in_data]
-            if self.data.classes:
-                return classified(in_data, said, y, ranks=self.data.ranks)
-            return regressed(in_data, said, y)
+    def _score(self, split: Split, trainee: Trainee, rows: Rows, test: np.ndarray) -> Outcome:
+        """Score a model on its held-out positions `test`, and on a sample of its training rows."""
 
-        seed_generators(trainee.seed, self.device)  # a Dataset may draw as it is read
-        outcome, sample = scored(test, split.test), training_sample(len(split.train))
+        def outcome_on(positions: np.ndarray, data_rows: np.ndarray) -> Outcome:
+            predictions = self.problem.predict(trainee.module, rows, positions)
+            return self.data.task.outcome(data_rows, predictions, self.data.y[data_rows])
+
+        seed_generators(trainee.seed, self.device)  # a torch Dataset may draw as it is read
+        outcome = outcome_on(test, split.test)
         if outcome.status == "ok":
-            outcome.training = scored(trainee.train[sample], split.train[sample])
-            if _is_at_chance(outcome, self.data):
+            sample = training_sample(len(split.train))
+            outcome.training = outcome_on(trainee.train[sample], split.train[sample])
+            if self._is_at_chance(outcome.training):
                 outcome.status = "chance"
                 outcome.detail = "training ended at chance on its own rows"
-        outcome.weights = sum(p.numel() for p in trainee.trainable().values())
-        outcome.facts = self.facts
-        precision = str(self.problem.dtype).removeprefix("torch.")
-        precision = InBfloat16.precision if isinstance(trainee.module, InBfloat16) else precision
-        outcome.origin = origin_here(self._engine_name(stack), precision, device_name(self.device))
+        outcome.weights = sum(weights.numel() for weights in trainee.trainable().values())
+        outcome.facts = self.signature
         return outcome
 
-    def _engine_name(self, stack: int) -> str:
-        """With all that decides how its sums round. A kernel trains each model by itself."""
-        if self.kernel:
+    def _is_at_chance(self, training: Predictions) -> bool:
+        """Whether a model does no better on its own training rows than a constant would."""
+        if len(training.rows) == 0:  # its predictions for them were not finite
+            return True
+        weights = self.data.training_weights
+        if weights is not None:
+            weights = weights[training.rows] + 1e-300  # the sample's weights may all be 0
+        return self.data.task.is_at_chance(training, self.data.y[training.rows], weights)
+
+    def _origin(self, trainee: Trainee, stack_size: int) -> Origin:
+        """Return the record of what trained the model."""
+        if isinstance(trainee.module, InBfloat16):
+            precision = InBfloat16.precision
+        else:
+            precision = str(self.problem.dtype).removeprefix("torch.")
+        return origin_here(self._engine_name(stack_size), precision, device_name(self.device))
+
+    def _engine_name(self, stack_size: int) -> str:
+        """Name the engine, with all else that decides how its sums are rounded."""
+        if self.kernel:  # it trains each model by itself, on one thread
             return self.kernel.function.__name__
         parts = [self.engine.__name__ if self.engine else "loop"]
-        if stack > 1:
-            parts.append(f"a stack of {stack}")
+        if stack_size > 1:
+            parts.append(f"a stack of {stack_size}")
         if self.device.type == "cpu" and torch.get_num_threads() > 1:
             parts.append(f"{torch.get_num_threads()} threads")
         return ", ".join(parts)
-
-
-def has_signature(facts: dict[str, float], signature: dict[str, float]) -> bool:
-    own = np.array(list(signature.values()))
-    stored = np.array([facts.get(name, np.inf) for name in signature])
-    scale = np.abs(own[np.isfinite(own)]).max(initial=0)
-    return np.allclose(stored, own, rtol=0, atol=1e-4 * scale, equal_nan=True)
-
-
-def _is_at_chance(outcome: Outcome, data: Dataset) -> bool:
-    """Whether it does no better on its own training rows than a constant would."""
-    own = outcome.training
-    y = data.y[own.rows]
-    weights = None if data.training_weights is None else data.training_weights[own.rows] + 1e-300
-    if not len(y):
-        return True
-    if not data.classes:
-        spread = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
-        return bool(np.average(own.score**2, weights=weights) >= 0.99 * spread)
-    shares = (counts := np.bincount(y, weights)) / counts.sum()
-    as_constant = np.average(own.right, weights=weights) <= shares.max() + 0.02
-    loss = -np.average(own.score, weights=weights)
-    return bool(as_constant and loss >= 0.99 * special.entr(shares).sum())
-
-
-@contextmanager
-def _blaming(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        raise ModelError(f"The network failed {place}: {type(error).__name__}: {error}") from error

@@ -1,4 +1,4 @@
-"""The paper's forest and nearest neighbours. scikit-learn is imported when one is built."""
+"""The paper's forest and nearest neighbours. scikit-learn is imported only when one is built."""
 
 import math
 from typing import Annotated, Any
@@ -9,8 +9,14 @@ from ...settings import MAX_ROWS, Count, Rule
 from ..base import Learner
 from ..kind import FLOPS, TREES_PER_PART, LearnerKind
 
+_TREES_IN_DEFAULT_COST = 50  # `LearnerKind.seconds` gives the time of so many
+_BYTES_PER_NODE = 64
+_BYTES_PER_OUTPUT = 8
+
 
 class Forest(LearnerKind):
+    """A random forest."""
+
     REVISION = 0
 
     kind: str = "forest"
@@ -20,25 +26,30 @@ class Forest(LearnerKind):
     def build(self, data: Dataset, device: str) -> Learner:
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-        forest = RandomForestClassifier if data.classes else RandomForestRegressor
-        return _on(data, forest(self.trees, max_leaf_nodes=self.max_leaves))
+        by_task = {"classification": RandomForestClassifier, "regression": RandomForestRegressor}
+        forest = by_task[data.task.name](self.trees, max_leaf_nodes=self.max_leaves)
+        return _learner_on(data, forest, standardise=False)
 
     def default_label(self) -> str:
-        return "forest" + (f" (≤ {self.max_leaves} leaves)" if self.max_leaves else "")
+        return f"forest (≤ {self.max_leaves} leaves)" if self.max_leaves else "forest"
 
     def effort(self) -> str:
         return f"{self.trees:,} trees"
 
     def seconds(self, extent: Extent, n: int, test: int) -> float:
-        return super().seconds(extent, n, test) * self.trees / 50
+        return super().seconds(extent, n, test) * self.trees / _TREES_IN_DEFAULT_COST
 
     def megabytes(self, extent: Extent, n: int) -> float:
-        """On noisy data a tree has a node for every two rows, of 64 bytes and a count per class."""
-        nodes = min(self.trees, TREES_PER_PART) * min(n / 2, 2 * (self.max_leaves or n))
-        return nodes * (64 + 8 * (extent.classes or 1)) / 2**20
+        trees_in_memory = min(self.trees, TREES_PER_PART)
+        # On noisy data, a tree has a node for every two rows.
+        nodes_per_tree = min(n / 2, 2 * (self.max_leaves or n))
+        node_bytes = _BYTES_PER_NODE + _BYTES_PER_OUTPUT * extent.outputs
+        return trees_in_memory * nodes_per_tree * node_bytes / 2**20
 
 
 class Neighbours(LearnerKind):
+    """k nearest neighbours on standardised features."""
+
     REVISION = 0
 
     kind: str = "knn"
@@ -46,32 +57,38 @@ class Neighbours(LearnerKind):
 
     def build(self, data: Dataset, device: str) -> Learner:
         from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-        from sklearn.preprocessing import StandardScaler
 
-        knn = KNeighborsClassifier if data.classes else KNeighborsRegressor
-        return _on(data, StandardScaler(), knn(self.neighbours, algorithm="brute"))
+        by_task = {"classification": KNeighborsClassifier, "regression": KNeighborsRegressor}
+        knn = by_task[data.task.name](self.neighbours, algorithm="brute")
+        return _learner_on(data, knn, standardise=True)
 
     def default_label(self) -> str:
         return f"{self.neighbours}-NN"
 
     def seconds(self, extent: Extent, n: int, test: int) -> float:
-        return 0.01 + n * test * (2 * math.prod(extent.shape) + 50) / FLOPS
+        operations_per_pair = 2 * math.prod(extent.shape) + 50  # the distance, and the selection
+        return 0.01 + n * test * operations_per_pair / FLOPS
 
 
-def _on(data: Dataset, *steps: Any) -> Learner:
-    """The steps behind whatever makes a matrix of this data. A table's encoder scales it too."""
+def _learner_on(data: Dataset, estimator: Any, standardise: bool) -> Learner:
+    """Put the estimator behind the steps that make a matrix of this data."""
     from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import FunctionTransformer
+    from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
     from .learner import ScikitLearner
     from .preprocess import encoder_for
 
+    steps = []
     if hasattr(data.x, "columns"):
-        steps = (encoder_for(data.x), steps[-1])
-    elif data.x.ndim > 2:
-        steps = (FunctionTransformer(flatten), *steps)
-    return ScikitLearner(make_pipeline(*steps) if len(steps) > 1 else steps[0])
+        steps.append(encoder_for(data.x))  # which always standardises
+    else:
+        if data.x.ndim > 2:
+            steps.append(FunctionTransformer(flatten))
+        if standardise:
+            steps.append(StandardScaler())
+    return ScikitLearner(make_pipeline(*steps, estimator) if steps else estimator)
 
 
 def flatten(x: Any) -> Any:
+    """Make each row a vector."""
     return x.reshape(len(x), -1)

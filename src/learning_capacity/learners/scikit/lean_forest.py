@@ -1,7 +1,8 @@
-"""scikit-learn's own random forest, grown a tree at a time without its bookkeeping.
+"""Grows scikit-learn's own random forest, a tree at a time, without its bookkeeping.
 
 Most cells are small, and there cloning, validating and dispatching a tree costs several times as
-much as growing it.
+much as growing it. This follows scikit-learn's internals, so `can_grow` first checks that it still
+gives the same forest.
 """
 
 from functools import cache
@@ -12,86 +13,118 @@ from sklearn import config_context
 from sklearn.base import is_classifier
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-_ORDINARY = {"bootstrap": True, "max_samples": None, "class_weight": None, "monotonic_cst": None}
+_REQUIRED_SETTINGS = {
+    "bootstrap": True,
+    "max_samples": None,
+    "class_weight": None,
+    "monotonic_cst": None,
+}
+_LARGEST_INT32 = np.iinfo(np.int32).max
+_LARGEST_FLOAT32 = 1e38
 
 
 def can_grow(forest: Any, x: Any, x_test: Any) -> bool:
+    """Whether `grow` gives this forest's results on these features."""
     return (
         type(forest) in (RandomForestClassifier, RandomForestRegressor)
-        and all(getattr(forest, name, None) is value for name, value in _ORDINARY.items())
+        and all(getattr(forest, name, None) is value for name, value in _REQUIRED_SETTINGS.items())
         and isinstance(forest.n_estimators, int)
         and isinstance(forest.random_state, int)
         and forest.n_estimators > 0
-        and all(_is_plain(rows) for rows in (x, x_test))
-        and _matches_this_version()
+        and _is_finite_matrix(x)
+        and _is_finite_matrix(x_test)
+        and _matches_installed_version()
     )
 
 
 def grow(forest: Any, x: np.ndarray, y: np.ndarray, x_test: np.ndarray) -> tuple[np.ndarray, int]:
-    """The forest's probabilities or values for `x_test`, and its number of leaves."""
-    x, x_test = (np.ascontiguousarray(rows, dtype=np.float32) for rows in (x, x_test))
-    column = np.ascontiguousarray(y, dtype=float).reshape(-1, 1)
-    seeds, stream = np.random.RandomState(forest.random_state), np.random.RandomState()
+    """Return the forest's probabilities or values for `x_test`, and its number of leaves."""
+    x = np.ascontiguousarray(x, dtype=np.float32)
+    x_test = np.ascontiguousarray(x_test, dtype=np.float32)
+    y_column = np.ascontiguousarray(y, dtype=float).reshape(-1, 1)
+    forest_rng = np.random.RandomState(forest.random_state)
+    tree_rng = np.random.RandomState()  # reseeding one generator is quicker than making many
     settings = {name: getattr(forest, name) for name in forest.estimator_params}
-    model = type(forest.estimator)(**settings | {"random_state": stream})
+    template = type(forest.estimator)(**settings | {"random_state": tree_rng})
+
     total: Any = 0.0
     leaves = 0
     for index in range(forest.n_estimators):
-        seed = seeds.randint(np.iinfo(np.int32).max)
-        stream.seed(seed)
-        counts = np.bincount(stream.randint(0, len(y), len(y), dtype=np.int32), minlength=len(y))
-        stream.seed(seed)
-        if index and _is_unpruned(model):
-            tree = _another_tree(model, x, column, counts.astype(float))
+        # scikit-learn starts both the bootstrap and the tree from the tree's seed.
+        seed = forest_rng.randint(_LARGEST_INT32)
+        tree_rng.seed(seed)
+        bootstrap = tree_rng.randint(0, len(y), len(y), dtype=np.int32)
+        row_weights = np.bincount(bootstrap, minlength=len(y)).astype(float)
+        tree_rng.seed(seed)
+        if index > 0 and _is_unpruned(template):
+            tree = _build_like(template, x, y_column, row_weights)
         else:
             with config_context(assume_finite=True, skip_parameter_validation=index > 0):
-                tree = model.fit(x, y, counts.astype(float), check_input=False).tree_
+                tree = template.fit(x, y, row_weights, check_input=False).tree_
         total += tree.predict(x_test)
         leaves += int(tree.n_leaves)
+
     mean = total / forest.n_estimators
-    return mean if is_classifier(forest) else mean[:, 0], leaves
+    if is_classifier(forest):
+        return mean, leaves
+    return mean[:, 0], leaves
 
 
-def _is_unpruned(model: Any) -> bool:
-    limits = (model.min_samples_leaf, model.min_samples_split)
-    pruned = model.max_leaf_nodes or model.ccp_alpha or model.min_weight_fraction_leaf
-    return not pruned and all(isinstance(limit, int) for limit in limits)
+def _is_unpruned(tree: Any) -> bool:
+    """Whether the tree has only the simple limits on its size that `_build_like` handles."""
+    if tree.max_leaf_nodes or tree.ccp_alpha or tree.min_weight_fraction_leaf:
+        return False
+    return isinstance(tree.min_samples_leaf, int) and isinstance(tree.min_samples_split, int)
 
 
-def _another_tree(fitted: Any, x: np.ndarray, column: np.ndarray, weights: np.ndarray) -> Any:
-    """A tree with the settings of one that `fit` has checked on the same rows."""
-    from sklearn.tree import _classes as parts
+def _build_like(fitted: Any, x: np.ndarray, y_column: np.ndarray, weights: np.ndarray) -> Any:
+    """Build a low-level tree with the settings of one that `fit` has validated on the same rows."""
+    from sklearn.tree import _classes as internals
 
-    classes, leaf = fitted.tree_.n_classes, fitted.min_samples_leaf
+    class_counts = fitted.tree_.n_classes
+    output_count = 1
     if is_classifier(fitted):
-        criterion = parts.CRITERIA_CLF[fitted.criterion](1, classes)
+        criterion = internals.CRITERIA_CLF[fitted.criterion](output_count, class_counts)
     else:
-        criterion = parts.CRITERIA_REG[fitted.criterion](1, len(x))
-    splitter = parts.DENSE_SPLITTERS["best"](
-        criterion, fitted.max_features_, leaf, 0.0, fitted.random_state, None
+        criterion = internals.CRITERIA_REG[fitted.criterion](output_count, len(x))
+    min_leaf = fitted.min_samples_leaf
+    min_leaf_weight = 0.0
+    monotonic_constraints = None
+    splitter = internals.DENSE_SPLITTERS["best"](
+        criterion,
+        fitted.max_features_,
+        min_leaf,
+        min_leaf_weight,
+        fitted.random_state,
+        monotonic_constraints,
     )
-    split, depth = max(fitted.min_samples_split, 2 * leaf), fitted.max_depth or 2**31 - 1
-    tree = parts.Tree(x.shape[1], classes, 1)
-    parts.DepthFirstTreeBuilder(
-        splitter, split, leaf, 0.0, depth, fitted.min_impurity_decrease
-    ).build(tree, x, column, weights, None)
+    min_split = max(fitted.min_samples_split, 2 * min_leaf)
+    max_depth = fitted.max_depth or _LARGEST_INT32
+    builder = internals.DepthFirstTreeBuilder(
+        splitter, min_split, min_leaf, min_leaf_weight, max_depth, fitted.min_impurity_decrease
+    )
+    tree = internals.Tree(x.shape[1], class_counts, output_count)
+    builder.build(tree, x, y_column, weights, None)
     return tree
 
 
-def _is_plain(x: Any) -> bool:
-    """A matrix of numbers that float32 holds, with no blanks."""
+def _is_finite_matrix(x: Any) -> bool:
+    """Whether `x` is a matrix of numbers that float32 can hold, with no blanks."""
     is_matrix = type(x) is np.ndarray and x.ndim == 2 and x.size > 0 and x.dtype.kind in "fiub"
-    return is_matrix and bool(-1e38 < float(x.min()) <= float(x.max()) < 1e38)
+    return is_matrix and -_LARGEST_FLOAT32 < float(x.min()) <= float(x.max()) < _LARGEST_FLOAT32
 
 
 @cache
-def _matches_this_version() -> bool:
-    """How a forest seeds and builds its trees is not promised, so it is checked."""
-    x, y = np.random.RandomState(0).standard_normal((60, 4)), np.arange(60) % 3
+def _matches_installed_version() -> bool:
+    """Whether `grow` agrees with the installed scikit-learn on two small forests."""
+    x = np.random.RandomState(0).standard_normal((60, 4))
+    y = np.arange(60) % 3
     classifier = RandomForestClassifier(3, min_samples_leaf=2, random_state=0).fit(x, y)
     regressor = RandomForestRegressor(3, max_depth=4, random_state=0).fit(x, y)
     try:
-        same = np.allclose(grow(classifier, x, y, -x)[0], classifier.predict_proba(-x))
-        return same and np.allclose(grow(regressor, x, y, -x)[0], regressor.predict(-x))
+        probabilities, _ = grow(classifier, x, y, -x)
+        values, _ = grow(regressor, x, y, -x)
+        same_probabilities = np.allclose(probabilities, classifier.predict_proba(-x))
+        return same_probabilities and np.allclose(values, regressor.predict(-x))
     except (AttributeError, ImportError, LookupError, TypeError, ValueError):
         return False

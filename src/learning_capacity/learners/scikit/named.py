@@ -1,4 +1,8 @@
-"""The models that can be asked for by name, each behind the table's preprocessing."""
+"""The models that can be asked for by name, each behind the table's preprocessing.
+
+The store's keys hold the names of the classes and the Pipeline's steps, so renaming one of them
+makes its stored cells train again.
+"""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -38,12 +42,15 @@ _MLP = {"hidden_layer_sizes": (64,), "alpha": 0.3, "learning_rate_init": 0.003, 
 
 
 class _Logistic(LogisticRegression):
-    """Stored cells know the model `linear` by this name."""
+    """Plain logistic regression, under the name that stored cells know it by."""
 
 
 @contextmanager
 def _fixed_epochs() -> Iterator[None]:
-    """Reaching the last epoch is by design; but scikit-learn must not swallow a Ctrl-C."""
+    """Silence the warning that an MLP reached its last epoch, and let Ctrl-C through.
+
+    scikit-learn would turn Ctrl-C into a warning, and return a half-trained network.
+    """
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("error", "Training interrupted by user")
@@ -56,13 +63,18 @@ def _fixed_epochs() -> Iterator[None]:
 
 
 class _NetClassifier(MLPClassifier):
+    """An MLP that is meant to stop at its last epoch."""
+
     fit = _fixed_epochs()(MLPClassifier.fit)
 
 
 class _NetRegressor(MLPRegressor):
+    """An MLP that is meant to stop at its last epoch."""
+
     fit = _fixed_epochs()(MLPRegressor.fit)
 
 
+# A factory for each name and task.
 NAMED_MODELS: dict[str, dict[str, Callable[[], Any]]] = {
     "linear": {
         "classification": lambda: _Logistic(max_iter=500),
@@ -90,7 +102,10 @@ NAMED_MODELS: dict[str, dict[str, Callable[[], Any]]] = {
 
 
 def build_model(name: str, features: pd.DataFrame, task: str, arguments: Any = None) -> Any:
-    """An unfitted estimator for the frame `features`: a named model, or `module:factory`."""
+    """Return an unfitted model for the frame `features`, from a name or from `module:factory`.
+
+    A user's Pipeline or function gets the frame as it is. Any other model gets a `TableEncoder`.
+    """
     if ":" in name:
         model = call_factory(name, arguments)
         if declared_task(model) not in (None, task):
@@ -107,5 +122,5 @@ def build_model(name: str, features: pd.DataFrame, task: str, arguments: Any = N
             f"There is no model {name!r}. {suggest(name, NAMED_MODELS)} "
             "Your own model is given as module:factory."
         )
-    prepare = encoder_for(features, takes_sparse=name.casefold() == "linear")
-    return Pipeline([("prepare", prepare), ("model", model)])
+    encoder = encoder_for(features, takes_sparse=name.casefold() == "linear")
+    return Pipeline([("prepare", encoder), ("model", model)])

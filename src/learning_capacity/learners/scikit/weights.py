@@ -1,4 +1,4 @@
-"""Getting sample weights to every estimator that predicts, however deep it lies in a model."""
+"""Passes sample weights to every estimator that predicts, however deep it lies in a model."""
 
 import copy
 import inspect
@@ -18,13 +18,19 @@ from ...errors import InputError
 from ..base import SCORES_ONLY
 from .traits import name_of, parameters, parts
 
-_WEIGHT = "sample_weight"
-# These draw their rows by the weights if they must, and a frozen model does not train.
-_SEE_TO_IT = (AdaBoostRegressor, BaggingClassifier, BaggingRegressor, FrozenEstimator)
+_SAMPLE_WEIGHT = "sample_weight"
+# Their members need not take weights: they resample the rows instead, or do not train at all.
+_HANDLE_WEIGHTS_THEMSELVES = (
+    AdaBoostRegressor,
+    BaggingClassifier,
+    BaggingRegressor,
+    FrozenEstimator,
+)
 
 
 def require_weights(model: Any) -> None:
-    for predictor in _predictors(model):
+    """Refuse a model in which some estimator that predicts takes no sample weights."""
+    for predictor in _innermost_predictors(model):
         if not _takes_weights(predictor):
             raise InputError(
                 f"{name_of(predictor)} takes no sample_weight, so it would be trained for other "
@@ -33,17 +39,22 @@ def require_weights(model: Any) -> None:
 
 
 def fit_with_weights(model: Any, x: Any, y: Any, weights: np.ndarray) -> Any:
-    """By an argument of `fit` where that reaches them all, and else by metadata routing."""
+    """Return the fitted model. The weights go by an argument of `fit`, or by metadata routing."""
     if get_config()["enable_metadata_routing"]:  # the user has said where they go
         model.fit(x, y, sample_weight=weights)
         return model
-    if argument := _argument(model):
+
+    argument = _weight_argument(model)
+    if argument:
+        attempt = copy.deepcopy(model)  # a failed attempt must leave nothing half fitted
         try:
-            (fitted := copy.deepcopy(model)).fit(x, y, **{argument: weights})
-            return fitted
-        except ValueError as error:  # some take no argument without routing
-            if "metadata_routing" not in str(error) and "not explicitly set" not in str(error):
+            attempt.fit(x, y, **{argument: weights})
+            return attempt
+        except ValueError as error:
+            needs_routing = "metadata_routing" in str(error) or "not explicitly set" in str(error)
+            if not needs_routing:
                 raise
+
     with config_context(enable_metadata_routing=True):
         _request_weights(model)
         model.fit(x, y, sample_weight=weights)
@@ -51,54 +62,71 @@ def fit_with_weights(model: Any, x: Any, y: Any, weights: np.ndarray) -> Any:
 
 
 def _members(model: Any) -> list[Any]:
-    """The estimators directly inside it that make its predictions."""
+    """Return the estimators directly inside the model that make its predictions."""
     if hasattr(model, "steps"):
-        return [model.steps[-1][1]]
-    if isinstance(model, _SEE_TO_IT):
+        _, last_step = model.steps[-1]
+        return [last_step]
+    if isinstance(model, _HANDLE_WEIGHTS_THEMSELVES):
         return []
     direct = [value for name, value in parameters(model).items() if "__" not in name]
     return [value for value in direct if hasattr(value, "fit") and _predicts(value)]
 
 
-def _predicts(model: Any) -> bool:
-    return hasattr(type(model), "predict") and not isinstance(model, type)
+def _predicts(estimator: Any) -> bool:
+    return hasattr(type(estimator), "predict") and not isinstance(estimator, type)
 
 
-def _predictors(model: Any) -> list[Any]:
-    return [inner for member in _members(model) for inner in _predictors(member)] or [model]
+def _innermost_predictors(model: Any) -> list[Any]:
+    members = _members(model)
+    if not members:
+        return [model]
+    return [predictor for member in members for predictor in _innermost_predictors(member)]
 
 
 def _takes_weights(model: Any) -> bool:
-    """Whether its `fit` names them, or hands what it is given to a base class that does."""
+    """Whether its `fit` has a `sample_weight`, or passes `**kwargs` to a base class that has."""
     for cls in type(model).__mro__:
-        if "fit" in vars(cls):
-            arguments = inspect.signature(cls.fit).parameters  # type: ignore[attr-defined]
-            if _WEIGHT in arguments:
-                return True
-            if not any(each.kind is each.VAR_KEYWORD for each in arguments.values()):
-                break
-    # A text holds the place of a search's candidates. With no regressor, a linear one is used.
-    return isinstance(model, (*_SEE_TO_IT, str, TransformedTargetRegressor))
+        if "fit" not in vars(cls):
+            continue
+        arguments = inspect.signature(cls.fit).parameters  # type: ignore[attr-defined]
+        if _SAMPLE_WEIGHT in arguments:
+            return True
+        if not any(argument.kind is argument.VAR_KEYWORD for argument in arguments.values()):
+            break
+    # A string stands in for a step that a search fills. A TransformedTargetRegressor gets here only
+    # without a regressor, and then uses a linear one.
+    return isinstance(model, (*_HANDLE_WEIGHTS_THEMSELVES, str, TransformedTargetRegressor))
 
 
-def _argument(model: Any) -> str | None:
-    inner = {_argument(member) for member in _members(model)}
+def _weight_argument(model: Any) -> str | None:
+    """Return the argument of `fit` that reaches all predictors, such as "svc__sample_weight".
+
+    Returns None if no single argument does.
+    """
+    member_arguments = {_weight_argument(member) for member in _members(model)}
     if hasattr(model, "steps"):
-        return None if None in inner else f"{model.steps[-1][0]}__{inner.pop()}"
-    if inner <= {_WEIGHT}:
-        return _WEIGHT
-    hands_on_any = not has_fit_parameter(model, _WEIGHT) and not hasattr(model, "estimators")
-    return inner.pop() if hands_on_any and len(inner) == 1 else None
+        step_name, _ = model.steps[-1]
+        argument = member_arguments.pop()
+        return None if argument is None else f"{step_name}__{argument}"
+    if member_arguments <= {_SAMPLE_WEIGHT}:
+        return _SAMPLE_WEIGHT
+    # A search passes any argument on to its estimator. An ensemble passes only `sample_weight`.
+    passes_any_on = not has_fit_parameter(model, _SAMPLE_WEIGHT) and not hasattr(
+        model, "estimators"
+    )
+    if passes_any_on and len(member_arguments) == 1:
+        return member_arguments.pop()
+    return None
 
 
 def _request_weights(model: Any) -> None:
-    """Whatever predicts or scores asks for them, and whatever only transforms declines."""
+    """Set up metadata routing: whatever predicts or scores gets the weights, and no transformer."""
     for part in parts(model):
-        if has_fit_parameter(part, _WEIGHT) and hasattr(part, "set_fit_request"):
+        if has_fit_parameter(part, _SAMPLE_WEIGHT) and hasattr(part, "set_fit_request"):
             part.set_fit_request(sample_weight=_predicts(part))
         if hasattr(part, "set_score_request") and not hasattr(part, "steps"):
             part.set_score_request(sample_weight=True)
-        if isinstance(part, RFECV) and part.scoring is None:  # its default asks for none
+        if isinstance(part, RFECV) and part.scoring is None:  # its default scorer asks for none
             part.scoring = "accuracy" if is_classifier(part.estimator) else "r2"
         if isinstance(getattr(part, "scoring", None), str):
             part.scoring = get_scorer(part.scoring).set_score_request(sample_weight=True)

@@ -1,7 +1,7 @@
-"""A torch module's copy in the kernels' layout, and the way back."""
+"""Copies a torch module into the matrices that the kernels work on, and back."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,26 +11,37 @@ from ..engines import Trainee
 from . import tables
 from .chain import Chain
 from .convolution import SIDE
-from .dense import RUNNING_MEAN, RUNNING_VARIANCE, TILE_ROWS
-from .tables import About, Layer, matrix, padded
+from .dense import BATCH_NORM_ROWS, RUNNING_MEAN, RUNNING_VARIANCE, TILE_ROWS
+from .tables import Layer, LayerSpec, matrix, padded
 from .vectors import LANES
+
+View = Callable[[np.ndarray], np.ndarray]  # the part of a matrix that holds one parameter
 
 
 class Network:
-    """For batches of up to `rows` rows of this `shape`. `sparse` says how they will come."""
+    """One model's layers, for batches of up to `batch_size` examples of this `shape`.
+
+    With `is_sparse`, the first layer reads the data directly and needs no input matrix.
+    """
 
     def __init__(
-        self, trainee: Trainee, chain: Chain, shape: Sequence[int], rows: int, sparse: bool
+        self, trainee: Trainee, chain: Chain, shape: Sequence[int], batch_size: int, is_sparse: bool
     ) -> None:
-        self._velocity = {p: trainee.velocity[name] for name, p in trainee.trainable().items()}
-        self._pairs: list[tuple[np.ndarray, Tensor]] = []
-        self._counters: list[Tensor] = []
-        self._rows = padded(rows)
+        self._velocity_of = {
+            parameter: trainee.velocity[name] for name, parameter in trainee.trainable().items()
+        }
+        self._mirrored: list[tuple[np.ndarray, Tensor]] = []  # our views, and torch's tensors
+        self._batch_counters: list[Tensor] = []
+        self._rows = padded(batch_size)
         self.layers: list[Layer] = []
+
+        # `_y` and `_dy` are the last layer's output and its gradient, and so the next one's input.
         for convolution in chain.convolutions:
             shape = self._add_stage(convolution, *shape)
         self._units = math.prod(shape)
-        self._y, self._dy = (matrix(0 if sparse else self._rows, self._units) for _ in range(2))
+        input_rows = 0 if is_sparse else self._rows
+        self._y = matrix(input_rows, self._units)
+        self._dy = matrix(input_rows, self._units)
         for layer in chain.layers:
             if type(layer) is nn.Linear:
                 self._add_linear(layer)
@@ -41,81 +52,154 @@ class Network:
         self.table = tables.table_of(self.layers)
 
     def write_back(self, steps: int) -> None:
-        """Bring the trainee up to date, `steps` after the last time."""
-        for ours, tensor in self._pairs:
-            tensor.detach().numpy()[...] = ours.reshape(tensor.shape)
-        for counter in self._counters:
+        """Copy the weights, velocities and statistics to the trainee, after so many more steps."""
+        for view, tensor in self._mirrored:
+            tensor.detach().numpy()[...] = view.reshape(tensor.shape)
+        for counter in self._batch_counters:
             counter += steps
 
-    def _mirror(self, ours: np.ndarray, tensor: Tensor) -> None:
-        ours[...] = tensor.detach().numpy().reshape(ours.shape)  # a misfit raises here
-        self._pairs.append((ours, tensor))
+    def _mirror(self, view: np.ndarray, tensor: Tensor) -> None:
+        """Copy a tensor into a view of our matrices, and remember to copy it back."""
+        view[...] = tensor.detach().numpy().reshape(view.shape)
+        self._mirrored.append((view, tensor))
 
-    def _trainable(self, module: Any, rows: int, columns: int, weight: Any, bias: Any) -> Any:
-        """Weights and velocity. `weight` and `bias` find that parameter's place in either."""
-        weights, velocity = matrix(rows, columns), matrix(rows, columns)
-        for parameter, place in ((module.weight, weight), (module.bias, bias)):
+    def _parameters(
+        self, module: Any, shape: tuple[int, int], weight: View, bias: View
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return a matrix of this shape with the module's parameters, and one with the velocity."""
+        weights = matrix(*shape)
+        velocity = matrix(*shape)
+        for parameter, view in ((module.weight, weight), (module.bias, bias)):
             if parameter is not None:
-                self._mirror(place(weights), parameter)
-                self._mirror(place(velocity), self._velocity[parameter])
+                self._mirror(view(weights), parameter)
+                self._mirror(view(velocity), self._velocity_of[parameter])
         return weights, velocity
 
-    def _append(self, y: np.ndarray, dy: np.ndarray, *rest: Any) -> None:
-        self.layers.append(Layer(self._y, y, self._dy, dy, *rest))
-        self._y, self._dy = y, dy
-
-    def _add_stage(self, conv: Any, channels: int, height: int, width: int) -> tuple[int, int, int]:
-        groups, count, taps = self._rows // LANES, conv.out_channels, channels * SIDE**2
-        if self.layers:
-            channels = self.layers[-1].about.outputs
-        else:
-            self._y, self._dy = matrix(groups * channels * height, width * LANES), matrix(0, 0)
-        filters, lines, pixels = padded(count, 2), height - SIDE + 1, width - SIDE + 1
-        trainable = self._trainable(
-            conv,
-            filters + 1,
-            max(channels * SIDE**2, filters),
-            lambda weights: weights[:count, :taps],
-            lambda weights: weights[-1, :count],
+    def _append(
+        self,
+        spec: LayerSpec,
+        *,
+        y: np.ndarray,
+        dy: np.ndarray,
+        parameters: tuple[np.ndarray, np.ndarray],
+        scratch: np.ndarray,
+    ) -> None:
+        """Add a layer that reads the last one's output."""
+        weights, velocity = parameters
+        layer = Layer(
+            x=self._y,
+            y=y,
+            dx=self._dy,
+            dy=dy,
+            weights=weights,
+            velocity=velocity,
+            scratch=scratch,
+            spec=spec,
         )
-        y, dy = (matrix(groups * filters * lines // 2, pixels // 2 * LANES) for _ in range(2))
-        facts = About(tables.CONVOLUTION, channels, filters, True, conv.bias is not None, height)
-        self._append(y, dy, *trainable, matrix(groups * filters * lines, pixels * LANES), facts)
-        return count, lines // 2, pixels // 2
+        self.layers.append(layer)
+        self._y = y
+        self._dy = dy
+
+    def _add_stage(
+        self, convolution: Any, channels: int, height: int, width: int
+    ) -> tuple[int, int, int]:
+        """Add a convolution with its tanh and pooling, and return the shape of its output.
+
+        A register holds one pixel of a group of images, and a row holds one line of pixels.
+        """
+        groups = self._rows // LANES
+        if self.layers:
+            padded_channels = self.layers[-1].spec.outputs
+        else:
+            padded_channels = channels
+            self._y = matrix(groups * channels * height, width * LANES)
+            self._dy = matrix(0, 0)
+        filters = convolution.out_channels
+        padded_filters = padded(filters, 2)
+        parameters = self._parameters(
+            convolution,
+            shape=(padded_filters + 1, max(padded_channels * SIDE**2, padded_filters)),
+            weight=lambda weights: weights[:filters, : channels * SIDE**2],
+            bias=lambda weights: weights[-1, :filters],
+        )
+        lines = height - SIDE + 1
+        pixels = width - SIDE + 1
+        pooled_shape = (groups * padded_filters * lines // 2, pixels // 2 * LANES)
+        spec = LayerSpec(
+            tables.CONVOLUTION,
+            inputs=padded_channels,
+            outputs=padded_filters,
+            has_bias=convolution.bias is not None,
+            height=height,
+        )
+        self._append(
+            spec,
+            y=matrix(*pooled_shape),
+            dy=matrix(*pooled_shape),
+            parameters=parameters,
+            scratch=matrix(groups * padded_filters * lines, pixels * LANES),  # before pooling
+        )
+        return filters, lines // 2, pixels // 2
 
     def _add_linear(self, linear: nn.Linear) -> None:
-        inputs, outputs = self._units, linear.out_features
-        trainable = self._trainable(
+        inputs = self._units
+        outputs = linear.out_features
+        parameters = self._parameters(
             linear,
-            padded(inputs, TILE_ROWS) + 1,
-            outputs,
-            lambda weights: weights[:inputs, :outputs].T,
-            lambda weights: weights[-1, :outputs],
+            shape=(padded(inputs, TILE_ROWS) + 1, outputs),
+            weight=lambda weights: weights[:inputs, :outputs].T,
+            bias=lambda weights: weights[-1, :outputs],
         )
-        kept = matrix(outputs + 1 if self.layers else 0, inputs)  # Wᵀ, over a bias of zeros
-        facts = About(tables.LINEAR, inputs, outputs, has_bias=linear.bias is not None)
+        # The backward pass needs Wᵀ, over a bias of zeros. The first layer has no such pass.
+        transposed = matrix(outputs + 1 if self.layers else 0, inputs)
         self._append(
-            matrix(self._rows, outputs), matrix(self._rows, outputs), *trainable, kept, facts
+            LayerSpec(tables.LINEAR, inputs, outputs, has_bias=linear.bias is not None),
+            y=matrix(self._rows, outputs),
+            dy=matrix(self._rows, outputs),
+            parameters=parameters,
+            scratch=transposed,
         )
         self._units = outputs
 
     def _add_batch_norm(self, norm: Any) -> None:
-        units, kept = self._units, matrix(4, self._units)
-        weights, velocity = self._trainable(
-            norm, 2, units, lambda weights: weights[0, :units], lambda weights: weights[1, :units]
+        units = self._units
+        weights, velocity = self._parameters(
+            norm,
+            shape=(2, units),
+            weight=lambda weights: weights[0, :units],
+            bias=lambda weights: weights[1, :units],
         )
         if norm.weight is None:
             weights[0, :units] = 1
-        self._mirror(kept[RUNNING_MEAN, :units], norm.running_mean)
-        self._mirror(kept[RUNNING_VARIANCE, :units], norm.running_var)
-        self._counters.append(norm.num_batches_tracked)
-        learns = norm.weight is not None, norm.bias is not None
-        facts = About(tables.BATCH_NORM, units, units, *learns, 0, norm.eps, norm.momentum)
-        self._append(matrix(self._rows, units), self._dy, weights, velocity, kept, facts)
+        statistics = matrix(BATCH_NORM_ROWS, units)
+        self._mirror(statistics[RUNNING_MEAN, :units], norm.running_mean)
+        self._mirror(statistics[RUNNING_VARIANCE, :units], norm.running_var)
+        self._batch_counters.append(norm.num_batches_tracked)
+        spec = LayerSpec(
+            tables.BATCH_NORM,
+            inputs=units,
+            outputs=units,
+            has_weight=norm.weight is not None,
+            has_bias=norm.bias is not None,
+            eps=norm.eps,
+            momentum=norm.momentum,
+        )
+        self._append(
+            spec,
+            y=matrix(self._rows, units),
+            dy=self._dy,  # its backward pass works in place
+            parameters=(weights, velocity),
+            scratch=statistics,
+        )
 
     def _add_activation(self, kind: int) -> None:
-        # It works in place, unless the layer before is one too and needs its own output again.
-        follows_one = self.layers and self.layers[-1].about.kind in (tables.RELU, tables.TANH)
-        y = matrix(*self._y.shape) if follows_one else self._y
-        facts = About(kind, self._units, self._units)
-        self._append(y, self._dy, *[matrix(0, 0)] * 3, facts)
+        # It works in place, unless it follows an activation, whose backward pass needs its output.
+        follows_activation = self.layers and self.layers[-1].spec.kind in (tables.RELU, tables.TANH)
+        nothing = matrix(0, 0)
+        self._append(
+            LayerSpec(kind, inputs=self._units, outputs=self._units),
+            y=matrix(*self._y.shape) if follows_activation else self._y,
+            dy=self._dy,
+            parameters=(nothing, nothing),
+            scratch=nothing,
+        )

@@ -1,104 +1,121 @@
-"""The three kernels. Each takes a run of steps on one network, whose weights so stay in the cache.
+"""The three kernels. Each takes many steps of SGD on one network, whose weights stay in the cache.
 
-Step s trains on the rows order[edges[s] : edges[s + 1]] at rates[s].
+`table` describes the network's layers, and `x` holds the features of all rows. `at`, `store` and
+`prefetch` address a matrix by row and column, without any check of the bounds.
 """
 
 from typing import Any, NamedTuple
 
 from . import sparse
-from .convolution import stage_backward, stage_forward, stage_update
+from .convolution import SIDE, stage_backward, stage_forward, stage_update
 from .dense import Sgd, train_layers
-from .tables import CONVOLUTION, Layer, layer_at
+from .tables import CACHE_LINE_FLOATS, CONVOLUTION, Layer, layer_at
 from .vectors import LANES, at, compiled, inlined, prefetch, store
+
+_PREFETCH_ROWS_AHEAD = 3
 
 
 class Run(NamedTuple):
+    """The steps to take. Step s trains on the rows order[edges[s] : edges[s + 1]] at rates[s]."""
+
     order: Any
     edges: Any
     rates: Any
     momentum: Any
     decay: Any
     targets: Any
-    classifies: bool
+    uses_cross_entropy: bool  # or else the squared error
 
 
 @inlined
 def _step(run: Run, step: int) -> tuple[Any, Any, Sgd]:
-    """A step's rows; those and all that follow, for prefetching; and its settings."""
-    coming = run.order[run.edges[step] :]
-    batch = coming[: run.edges[step + 1] - run.edges[step]]
-    return batch, coming, Sgd(run.rates[step], run.momentum, run.decay)
+    """Return a step's rows; those and all later ones, for prefetching; and its SGD settings."""
+    upcoming = run.order[run.edges[step] :]
+    batch = upcoming[: run.edges[step + 1] - run.edges[step]]
+    return batch, upcoming, Sgd(run.rates[step], run.momentum, run.decay)
 
 
 @inlined
-def _fetch_ahead(x: Any, coming: Any, row: int) -> None:
-    ahead = coming[min(row + 3, len(coming) - 1)]
-    for column in range(0, x.shape[1] + 15, 16):
-        prefetch(x, ahead, column)
+def _prefetch_example(x: Any, upcoming: Any, position: int) -> None:
+    """Start fetching an example that comes a little after this position."""
+    row = upcoming[min(position + _PREFETCH_ROWS_AHEAD, len(upcoming) - 1)]
+    for column in range(0, x.shape[1] + CACHE_LINE_FLOATS - 1, CACHE_LINE_FLOATS):
+        prefetch(x, row, column)
 
 
 def dense_steps(table: Any, run: Run, x: Any) -> None:
+    """Train a fully connected network."""
     inputs = layer_at(table, 0).x
     for step in range(len(run.rates)):
-        batch, coming, sgd = _step(run, step)
-        for row in range(len(batch)):
-            _fetch_ahead(x, coming, row)
-            source = batch[row]
+        batch, upcoming, sgd = _step(run, step)
+        for position in range(len(batch)):
+            _prefetch_example(x, upcoming, position)
+            row = batch[position]
             for column in range(x.shape[1]):
-                store(inputs, row, column, at(x, source, column))
-        train_layers(table, 0, run.targets, batch, run.classifies, sgd)
+                store(inputs, position, column, at(x, row, column))
+        train_layers(table, 0, run.targets, batch, run.uses_cross_entropy, sgd)
 
 
 def sparse_steps(table: Any, run: Run, x: sparse.SparseRows, lists: sparse.Lists) -> None:
-    first = layer_at(table, 0)
-    width = first.y.shape[1]
+    """Train a fully connected network whose first layer reads sparse features."""
+    first_layer = layer_at(table, 0)
+    width = first_layer.y.shape[1]
     for step in range(len(run.rates)):
-        batch, coming, sgd = _step(run, step)
-        sparse.list_by_block(x, coming, len(batch), width, lists)
-        sparse.forward(width, first, x, lists, len(batch))
-        train_layers(table, 1, run.targets, batch, run.classifies, sgd)
-        sparse.update(width, first, x, lists, len(batch), sgd)
+        batch, upcoming, sgd = _step(run, step)
+        sparse.list_by_block(x, upcoming, len(batch), width, lists)
+        sparse.forward(width, first_layer, x, lists, len(batch))
+        train_layers(table, 1, run.targets, batch, run.uses_cross_entropy, sgd)
+        sparse.update(width, first_layer, x, lists, len(batch), sgd)
 
 
 @compiled
-def _rows_to_lanes(rows: Any, row: int, lanes: Any, image: int, pixels: int, stride: int) -> None:
-    """Copy a flat image to its lane of its group. A group takes `stride` floats."""
+def _row_to_lane(source: Any, row: int, lanes: Any, image: int, pixels: int, stride: int) -> None:
+    """Copy a flat image into its lane of its group of LANES images. A group has `stride` floats."""
     start = image // LANES * stride + image % LANES
     for pixel in range(pixels):
-        store(lanes, 0, start + pixel * LANES, at(rows, row, pixel))
+        store(lanes, 0, start + pixel * LANES, at(source, row, pixel))
 
 
 @compiled
-def _flatten(stage: Layer, dense: Layer, images: int, stride: int) -> None:
+def _lanes_to_rows(stage: Layer, dense: Layer, images: int, stride: int) -> None:
+    """Copy the last stage's output to the first dense layer's input, with a row for each image."""
     for image in range(images):
         start = image // LANES * stride + image % LANES
-        for pixel in range(dense.about.inputs):
+        for pixel in range(dense.spec.inputs):
             store(dense.x, image, pixel, at(stage.y, 0, start + pixel * LANES))
 
 
 def lenet_steps(table: Any, run: Run, x: Any, sums: Any) -> None:
-    """`sums[i]` collects the gradients of stage i."""
-    stages = 0
-    while table[stages].kind == CONVOLUTION:
-        stages += 1
-    images, last, dense = layer_at(table, 0).x, layer_at(table, stages - 1), layer_at(table, stages)
-    pooled = last.about.outputs * (last.about.height - 4) // 2 * last.y.shape[1]  # per group
+    """Train stages of convolution followed by dense layers. `sums[i]` gets stage i's gradients."""
+    stage_count = 0
+    while table[stage_count].kind == CONVOLUTION:
+        stage_count += 1
+    images = layer_at(table, 0).x
+    last_stage = layer_at(table, stage_count - 1)
+    dense = layer_at(table, stage_count)
+    # The floats that a group of images takes, in the input and in the last stage's output.
+    image_stride = x.shape[1] * LANES
+    pooled_lines = last_stage.spec.outputs * (last_stage.spec.height - SIDE + 1) // 2
+    pooled_stride = pooled_lines * last_stage.y.shape[1]
+
     for step in range(len(run.rates)):
-        batch, coming, sgd = _step(run, step)
-        groups = (len(batch) + LANES - 1) // LANES
-        for group in range(groups):
-            for row in range(group * LANES, min((group + 1) * LANES, len(batch))):
-                _fetch_ahead(x, coming, row)
-                _rows_to_lanes(x, batch[row], images, row, x.shape[1], x.shape[1] * LANES)
-            for stage in range(stages):
+        batch, upcoming, sgd = _step(run, step)
+        group_count = (len(batch) + LANES - 1) // LANES
+        for group in range(group_count):
+            for image in range(group * LANES, min((group + 1) * LANES, len(batch))):
+                _prefetch_example(x, upcoming, image)
+                _row_to_lane(x, batch[image], images, image, x.shape[1], image_stride)
+            for stage in range(stage_count):
                 stage_forward(layer_at(table, stage), group)
-        _flatten(last, dense, len(batch), pooled)
-        train_layers(table, stages, run.targets, batch, run.classifies, sgd)
-        dense.dx[len(batch) : groups * LANES] = 0  # lanes with no image add no gradient
-        for row in range(groups * LANES):
-            _rows_to_lanes(dense.dx, row, last.dy, row, dense.about.inputs, pooled)
-        for group in range(groups - 1, -1, -1):  # the last group is still in the cache
-            for stage in range(stages - 1, -1, -1):
+
+        _lanes_to_rows(last_stage, dense, len(batch), pooled_stride)
+        train_layers(table, stage_count, run.targets, batch, run.uses_cross_entropy, sgd)
+        dense.dx[len(batch) : group_count * LANES] = 0  # lanes with no image add no gradient
+        for image in range(group_count * LANES):
+            _row_to_lane(dense.dx, image, last_stage.dy, image, dense.spec.inputs, pooled_stride)
+
+        for group in range(group_count - 1, -1, -1):  # the last group is still in the cache
+            for stage in range(stage_count - 1, -1, -1):
                 stage_backward(layer_at(table, stage), group, sums[stage], stage > 0)
-        for stage in range(stages):
+        for stage in range(stage_count):
             stage_update(layer_at(table, stage), sums[stage], sgd)

@@ -5,6 +5,10 @@ operators, and a scalar operand stands for that value in every lane. LLVM's own 
 not keep a tile of sums in registers across a loop, which is where the speed comes from.
 
 Nothing here checks an index. Matrices are C-contiguous, and their owner pads them.
+
+Most functions here are numba intrinsics. At compile time, an intrinsic gets the types of its
+arguments, and returns its signature and a function `emit` that writes its LLVM instructions. A
+kernel calls it without the first parameter, `typing`.
 """
 
 import operator
@@ -18,26 +22,45 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 config: Any = numba.config
-_FEATURES = binding.get_host_cpu_features().flatten()
-_FEATURES = (_FEATURES if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
+
+
+def _processor_features() -> list[str]:
+    """Return the instruction sets that numba compiles for, such as "+avx2"."""
+    if config.CPU_FEATURES is not None:
+        return config.CPU_FEATURES.split(",")
+    return binding.get_host_cpu_features().flatten().split(",")
+
+
+def _floats_per_register(features: list[str]) -> int:
+    if "+avx512f" in features:
+        return 16
+    if "+avx" in features:
+        return 8
+    return 4
+
+
+_FEATURES = _processor_features()
 PROCESSOR = [config.CPU_NAME or binding.get_host_cpu_name(), _FEATURES]
-LANES = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
+LANES = _floats_per_register(_FEATURES)
 REGISTERS = 32 if "+avx512f" in _FEATURES or "+neon" in _FEATURES else 16
 
 # A kernel allocates nothing, so it needs no reference counts. Fused multiply-add is its only
 # liberty with floating point: NaN and infinity spread as they do in torch.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
 _INNER: Any = OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+# Decorators for the functions that kernels call.
 compiled: Any = numba.njit(**_INNER)
 inlined: Any = numba.njit(**_INNER | {"forceinline": True})
 
-# An intrinsic is written for the compiler, and is called without its first argument.
 intrinsic: Any = extending.intrinsic
+_FLOAT_BYTES = 4
 _INT = ir.IntType(32)
 _REGISTER = ir.VectorType(ir.FloatType(), LANES)
 
 
 class Vector(types.Type):
+    """The numba type of so many adjacent registers of floats."""
+
     def __init__(self, registers: int) -> None:
         self.registers = registers
         self.llvm = ir.ArrayType(_REGISTER, registers)
@@ -46,32 +69,38 @@ class Vector(types.Type):
 
 @register_model(Vector)
 class _Model(models.PrimitiveModel):
+    """Tells numba which LLVM type holds a `Vector`."""
+
     def __init__(self, manager: Any, vector: Vector) -> None:
         super().__init__(manager, vector, vector.llvm)
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """Of matrix[row, column], given as an operation's first three arguments."""
-    matrix = context.make_array(signature.args[0])(context, builder, values[0])
-    row_start = builder.mul(values[1], builder.extract_value(matrix.shape, 1))
-    return builder.gep(matrix.data, [builder.add(row_start, values[2])])
+    """Return the address of matrix[row, column], which are the first three of the `values`."""
+    array, row, column = values[:3]
+    matrix = context.make_array(signature.args[0])(context, builder, array)
+    row_start = builder.mul(row, builder.extract_value(matrix.shape, 1))
+    return builder.gep(matrix.data, [builder.add(row_start, column)])
 
 
 def _register_addresses(builder: Any, start: Any, vector: Vector) -> list[Any]:
+    """Return the address of each register of a vector that lies in memory from `start` on."""
     first = builder.bitcast(start, _REGISTER.as_pointer())
     return [builder.gep(first, [_INT(index)]) for index in range(vector.registers)]
 
 
 def _registers(context: Any, builder: Any, kind: Any, value: Any, count: int) -> list[Any]:
-    """An operand as `count` registers. A scalar, or a single register, is repeated."""
+    """Return an operand as `count` registers. A scalar, or a single register, is repeated."""
     if isinstance(kind, Vector):
         return cgutils.unpack_tuple(builder, value, kind.registers) * (count // kind.registers)
     scalar = context.cast(builder, value, kind, types.float32)
-    first = builder.insert_element(_REGISTER(ir.Undefined), scalar, _INT(0))
-    return [builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)(None))] * count
+    in_first_lane = builder.insert_element(_REGISTER(ir.Undefined), scalar, _INT(0))
+    all_from_first_lane = ir.VectorType(_INT, LANES)(None)
+    return [builder.shuffle_vector(in_first_lane, in_first_lane, all_from_first_lane)] * count
 
 
 def _call(builder: Any, name: str, result: Any, arguments: list[Any], **options: Any) -> Any:
+    """Emit a call of one of LLVM's built-in functions, which returns the type `result`."""
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     function = cgutils.get_or_insert_function(builder.module, kind, name)
     return builder.call(function, arguments, **options)
@@ -82,11 +111,13 @@ def _call(builder: Any, name: str, result: Any, arguments: list[Any], **options:
 
 @intrinsic
 def load(typing: Any, matrix: Any, row: Any, column: Any, like: Any) -> Any:
-    """The floats from matrix[row, column] on, as many as the vector `like` has."""
+    """Return the floats from matrix[row, column] on, as many as the vector `like` has."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        places = _register_addresses(builder, _address(context, builder, signature, values), like)
-        return cgutils.pack_array(builder, [builder.load(place, align=4) for place in places])
+        start = _address(context, builder, signature, values)
+        addresses = _register_addresses(builder, start, like)
+        registers = [builder.load(address, align=_FLOAT_BYTES) for address in addresses]
+        return cgutils.pack_array(builder, registers)
 
     return like(matrix, types.intp, types.intp, like), emit
 
@@ -98,8 +129,8 @@ def store(typing: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         start = _address(context, builder, signature, values)
         if isinstance(value, Vector):
-            for index, place in enumerate(_register_addresses(builder, start, value)):
-                builder.store(builder.extract_value(values[3], index), place, align=4)
+            for index, address in enumerate(_register_addresses(builder, start, value)):
+                builder.store(builder.extract_value(values[3], index), address, align=_FLOAT_BYTES)
         else:
             builder.store(context.cast(builder, values[3], value, matrix.dtype), start)
 
@@ -108,7 +139,7 @@ def store(typing: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
 
 @intrinsic
 def at(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """matrix[row, column], without the test for a negative index."""
+    """Return matrix[row, column], without the test for a negative index."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature, values))
@@ -117,13 +148,15 @@ def at(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
 
 
 @intrinsic
-def copy_four(typing: Any, source: Any, start: Any, target: Any, place: Any) -> Any:
-    """target.flat[place : place + 4] = source.flat[start : start + 4], in one move."""
+def copy_four(typing: Any, source: Any, start: Any, target: Any, offset: Any) -> Any:
+    """target.flat[offset : offset + 4] = source.flat[start : start + 4], in one move."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        old = builder.gep(context.make_array(source)(context, builder, values[0]).data, [values[1]])
-        new = builder.gep(context.make_array(target)(context, builder, values[2]).data, [values[3]])
-        cgutils.raw_memcpy(builder, new, old, cgutils.intp_t(4), 4)
+        source_data = context.make_array(source)(context, builder, values[0]).data
+        target_data = context.make_array(target)(context, builder, values[2]).data
+        source_address = builder.gep(source_data, [values[1]])
+        target_address = builder.gep(target_data, [values[3]])
+        cgutils.raw_memcpy(builder, target_address, source_address, cgutils.intp_t(4), _FLOAT_BYTES)
 
     return types.void(source, types.intp, target, types.intp), emit
 
@@ -133,19 +166,21 @@ def prefetch(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
     """Start bringing matrix[row, column] into the cache. Any address is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        place = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [place, _INT(0), _INT(3), _INT(1)])
+        address = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
+        options = [_INT(0), _INT(3), _INT(1)]  # for reading, into all caches, as data
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, *options])
 
     return types.void(matrix, types.intp, types.intp), emit
 
 
 @intrinsic
 def matrix_at(typing: Any, address: Any, rows: Any, columns: Any) -> Any:
-    """The matrix of floats that starts at an integer address."""
+    """Return the matrix of floats that starts at an integer address."""
     kind = types.float32[:, ::1]
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        matrix, size = context.make_array(kind)(context, builder), cgutils.intp_t(4)
+        matrix = context.make_array(kind)(context, builder)
+        size = cgutils.intp_t(_FLOAT_BYTES)
         data = builder.inttoptr(values[0], matrix.data.type)
         strides = [builder.mul(values[2], size), size]
         context.populate_array(
@@ -159,12 +194,15 @@ def matrix_at(typing: Any, address: Any, rows: Any, columns: Any) -> Any:
 # Arithmetic
 
 
-def _result(*operands: Any) -> Vector | None:
+def _widest(*operands: Any) -> Vector | None:
+    """Return the widest vector among the operands' types, which is the type of the result."""
     vectors = [operand for operand in operands if isinstance(operand, Vector)]
     return max(vectors, key=lambda vector: vector.registers, default=None)
 
 
 def _lane_by_lane(operation: Callable[..., Any]) -> Callable[..., Any]:
+    """Return an `emit` that applies `operation(builder, *registers)` to each register in turn."""
+
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         count = signature.return_type.registers
         operands = (
@@ -178,9 +216,14 @@ def _lane_by_lane(operation: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _define(instruction: str, *operators: Any) -> None:
-    emit = _lane_by_lane(lambda b, x, y: getattr(b, instruction)(x, y, flags=["contract"]))
+    """Make these Python operators mean this LLVM instruction, for vectors and scalars."""
+
+    def operation(builder: Any, x: Any, y: Any) -> Any:
+        return getattr(builder, instruction)(x, y, flags=["contract"])
+
+    emit = _lane_by_lane(operation)
     for symbol in operators:
-        type_callable(symbol)(lambda context: lambda x, y: _result(x, y))
+        type_callable(symbol)(lambda context: lambda x, y: _widest(x, y))
         for kinds in ((Vector, Vector), (Vector, types.Number), (types.Number, Vector)):
             lower_builtin(symbol, *kinds)(emit)
 
@@ -193,9 +236,12 @@ _define("fdiv", operator.truediv)
 
 @intrinsic
 def where_above(typing: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
-    """In each lane, `yes` if a > b and else `no`. A NaN is above nothing."""
-    emit = _lane_by_lane(lambda ll, a, b, yes, no: ll.select(ll.fcmp_ordered(">", a, b), yes, no))
-    return _result(a, b, yes, no)(a, b, yes, no), emit  # type: ignore[misc]
+    """Return, in each lane, `yes` if a > b and else `no`. A NaN is above nothing."""
+
+    def operation(builder: Any, a: Any, b: Any, yes: Any, no: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", a, b), yes, no)
+
+    return _widest(a, b, yes, no)(a, b, yes, no), _lane_by_lane(operation)  # type: ignore[misc]
 
 
 @intrinsic
@@ -206,7 +252,7 @@ def sqrt(typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def total(typing: Any, vector: Any) -> Any:
-    """The sum of the lanes of a one-register vector."""
+    """Return the sum of the lanes of a one-register vector."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         arguments = [ir.FloatType()(0), builder.extract_value(values[0], 0)]
@@ -221,7 +267,7 @@ def total(typing: Any, vector: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def zeros(typing: Any, registers: Any) -> Any:
-    """A vector of zeros. The number of registers must be a constant."""
+    """Return a vector of zeros. The number of registers must be a constant."""
     if not isinstance(registers, types.IntegerLiteral):
         return None
     vector = Vector(registers.literal_value)
@@ -230,6 +276,7 @@ def zeros(typing: Any, registers: Any) -> Any:
 
 @intrinsic
 def length(typing: Any, vector: Any) -> Any:
+    """Return the number of floats in a vector."""
     return types.intp(vector), lambda *_: cgutils.intp_t(vector.registers * LANES)
 
 
@@ -238,13 +285,17 @@ def in_strips(most: int, multiple: int = 1) -> Callable[[Any], Any]:
 
     The sweep cuts `width` columns into strips of at most `most` registers, and calls `step` with
     each one's first column and a vector of zeros as wide as it. `step` is compiled for every such
-    width, so one kernel serves all networks and still holds its sums in registers.
+    width, so one kernel serves all networks and still holds its sums in registers. A strip's
+    number of registers is a multiple of `multiple`.
     """
-    unit, widest = multiple * LANES, most // multiple
+    unit = multiple * LANES  # floats
+    widest = most // multiple  # units
     vectors = [Vector(count * multiple) for count in range(1, widest + 1)]
 
     @intrinsic
     def every_width(typing: Any) -> Any:
+        """Return a tuple with a vector of zeros for each possible width."""
+
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             parts = [vector.llvm(None) for vector in vectors]
             return context.make_tuple(builder, signature.return_type, parts)
@@ -256,11 +307,12 @@ def in_strips(most: int, multiple: int = 1) -> Callable[[Any], Any]:
 
         @compiled
         def sweep(width: int, *arguments: Any) -> None:
-            column, choices = 0, every_width()
+            choices = every_width()
+            column = 0
             while column < width:
-                left = (width - column) // unit
-                strips = (left + widest - 1) // widest
-                size = (left + strips - 1) // strips * unit  # even strips: no thin last one
+                units_left = (width - column) // unit
+                strips = (units_left + widest - 1) // widest
+                size = (units_left + strips - 1) // strips * unit  # even, with no thin last one
                 for zero in literal_unroll(choices):
                     if length(zero) == size:
                         step(zero, column, *arguments)
