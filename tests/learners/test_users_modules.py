@@ -16,7 +16,7 @@ from learning_capacity.data.arrays import as_dataset
 from learning_capacity.errors import InputError
 from learning_capacity.learners.networks.modules import fresh_module
 from learning_capacity.learners.networks.recipe import Recipe, epoch_order
-from learning_capacity.learners.user_model import learner_of
+from learning_capacity.learners.user_model import learner_for_task, learner_of
 from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.halving import Halving
 from learning_capacity.protocols.paper import PAPER_SIZES
@@ -29,10 +29,10 @@ SPLIT, RECIPE = Halving().on(200).splits()[0], Recipe(epochs=3, lr=0.3)
 
 
 def outcome(factory, x, y=Y, weights=None, **options):
-    classify = not y.is_floating_point()
+    task = "regression" if y.is_floating_point() else "classification"
     options = options if "optimizer" in options else {"lr": RECIPE.lr} | options
-    learner = learner_of(TorchLearner(factory, epochs=RECIPE.epochs, **options), classify)
-    (found,) = Cells(learner, as_dataset(x, y, classify, weights=weights)).obtain([SPLIT]).values()
+    learner = learner_for_task(TorchLearner(factory, epochs=RECIPE.epochs, **options), task)
+    (found,) = Cells(learner, as_dataset(x, y, task, weights=weights)).obtain([SPLIT]).values()
     return found
 
 

@@ -56,7 +56,7 @@ SCALED = make_pipeline(StandardScaler(), LINEAR)
 )
 def test_weights_arrive(model):
     """The heavy rows have the opposite rule, so a model without the weights gets them all wrong."""
-    cells = Cells(ScikitLearner(model), as_dataset(X, Y, True, weights=WEIGHTS))
+    cells = Cells(ScikitLearner(model), as_dataset(X, Y, "classification", weights=WEIGHTS))
     (outcome,) = cells.obtain(Halving().on(500).splits()[:1], 1).values()
     assert outcome.right[HEAVY[outcome.rows]].mean() > 0.75
 
@@ -76,7 +76,7 @@ def test_a_model_that_takes_none_is_refused_unless_only_the_scores_are_weighted(
 def test_a_bag_draws_by_the_weights_for_members_that_take_none():
     cells = Cells(
         ScikitLearner(BaggingClassifier(KNeighborsClassifier(), 5)),
-        as_dataset(X, Y, True, weights=WEIGHTS),
+        as_dataset(X, Y, "classification", weights=WEIGHTS),
     )
     (outcome,) = cells.obtain(Halving().on(500).splits()[:1], 1).values()
     assert outcome.right[HEAVY[outcome.rows]].mean() > 0.75
@@ -100,6 +100,6 @@ def test_workers_have_the_callers_config(monkeypatch):
     ids=lambda model: type(model).__name__,
 )
 def test_weights_arrive_at_a_regressor_that_does_not_name_them(model):
-    cells = Cells(ScikitLearner(model), as_dataset(X, 1.0 * HEAVY, False, weights=WEIGHTS))
+    cells = Cells(ScikitLearner(model), as_dataset(X, 1.0 * HEAVY, "regression", weights=WEIGHTS))
     (outcome,) = cells.obtain(Halving().on(500).splits()[:1], 1).values()
     assert np.abs(outcome.score[HEAVY[outcome.rows]]).mean() < 0.2
