@@ -179,7 +179,7 @@ scales:
         widths: [8, 32, 128, 512]
         training: {rate: 0.001, steps: 10000, batch_size: 512}
 
-  # The paper's 200 epochs and 14 sizes on 2 cores, with fewer repeats. CIFAR-10 stops at N = 2,000.
+  # The paper's 200 epochs and 14 sizes on 2 cores, with fewer repeats.
   cpu:
     defaults:
       experiments:
@@ -189,10 +189,10 @@ scales:
     experiments:             # mnist-printed keeps the paper's 100 models per size
       certified: {paper: {bootstraps: 1}}
       mnist: {}
-      cifar10:               # the leak is under 4% at these sizes, so one protocol serves both
+      cifar10:               # the paper's protocol is estimated from these models too
         override: {precision: bfloat16}
         protocols: [halving]
-        halving: {replicates: 3, max_rows: 1600, min_rows: 100, max_blocks: 2, max_test_rows: 2000}
+        halving: {replicates: 1, max_rows: 5000, min_rows: 100, max_blocks: 4, one_model_from: 2500}
       synthetic: {halving: {replicates: 10}}
       widths: {paper: {bootstraps: 1}}
       forests: {override: {trees: 100}}
