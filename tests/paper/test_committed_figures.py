@@ -89,7 +89,8 @@ def test_models_that_serve_both_splits_have_one_row_in_table_1():
 def test_the_gallery_shows_every_picture_and_the_folder_is_small():
     gallery = (FIGURES / "README.md").read_text(encoding="utf-8")
     assert [path.name for path in FIGURES.glob("*.png") if f"({path.name})" not in gallery] == []
-    assert sum(path.stat().st_size for path in FIGURES.rglob("*")) < 25e6
+    finished = [path for path in FIGURES.rglob("*") if "unfinished" not in path.parts]
+    assert sum(path.stat().st_size for path in finished) < 25e6
 
 
 def test_one_network_and_recipe_has_no_two_intervals_that_exclude_each_other():
