@@ -80,6 +80,12 @@ def test_mnist_is_even_against_odd_and_normalised(small_mnist):
     assert (data.x.mean(), data.x.std()) == pytest.approx((0, 1), abs=1e-5)
 
 
+def test_mnist_without_parity_has_ten_classes(small_mnist):
+    data = load(MNIST | {"parity": False}, small_mnist.parents[1], download=False)
+    assert data.classes == 10
+    assert set(data.y) == set(range(10))
+
+
 def test_mnist_is_downloaded_once(small_mnist, mirror, tmp_path):
     first = load(MNIST, tmp_path / "empty", download=True)
     assert "/train-images-idx3-ubyte.gz" in mirror
