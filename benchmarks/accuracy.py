@@ -43,7 +43,7 @@ def measure(problem, seed, rows=ROWS, keep=None, **options):
         return joblib.load(path)
     data = problem.sample(np.random.default_rng(seed), rows)
     run = TrainingRun(Cells(ScikitLearner(problem.model), data), 1, None if data.classes else 1.0)
-    schedule = Schedule(seed=seed, **options)
+    schedule = Schedule(seed=seed, **{"replicates": 10} | options)
     rounds = [run.measure(replace(schedule, rtol=None))]
     if schedule.rtol:
         rounds.append(run.measure(schedule))

@@ -5,6 +5,7 @@ dependencies:
   - python ==3.11.*
   - filelock ==4.2.0
   - joblib ==1.6.0
+  - lightgbm ==4.7.0
   - numba ==0.68.0
   - numpy ==2.4.6
   - pandas ==3.0.6

@@ -76,6 +76,9 @@ def test_intervals_cover_where_neighbouring_windows_are_alike(resemblance, least
         ({"order": np.arange(300) // 100}, "only 1 distinct time"),
         ({"order": ["1/2/2020"] * 300}, "order holds text"),
         ({"protocol": "paper", "max_rows": 100}, "takes no max_rows"),
+        ({"trainings": 3}, "trainings must be a whole number from 4"),
+        ({"trainings": 10, "rtol": 0.1}, "Leave one out"),
+        ({"trainings": 10, "protocol": "paper"}, "takes no limit on the trainings"),
         ({"budget": 0}, "budget must be a number above 0"),
         ({"metric": "rsme"}, "Did you mean 'rmse'"),
         ({"metric": "r2", "goal": 2}, "cannot be a goal"),
@@ -96,39 +99,118 @@ def test_max_rows_limits_the_training_and_the_scoring(monkeypatch):
 
 
 @pytest.fixture
-def by_rows(monkeypatch):
-    """A model that takes a second per thousand rows, on a clock that nothing else moves."""
+def slow_model(monkeypatch):
+    """Makes a model that takes `seconds(n)`, on a clock that nothing else moves."""
     clock = [0.0]
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
 
-    def fit_predict(x, y, x_test, seed):
-        clock[0] += len(y) / 1000
-        return LinearRegression().fit(x, y).predict(x_test)
+    def make(seconds):
+        def fit_predict(x, y, x_test, seed):
+            clock[0] += seconds(len(y))
+            return LinearRegression().fit(x, y).predict(x_test)
 
-    return fit_predict, clock
+        return fit_predict
+
+    return make
 
 
-def test_a_budget_stops_in_time_with_the_small_sizes_of_the_whole_run(by_rows):
-    (model, clock), (x, y) = by_rows, rows(20_000)
-    limited = estimate(x, y, model, budget=100)
-    assert 85 < clock[0] <= 100
-    assert limited.curve["n"].tolist() == [62, 125, 250, 500, 1000, 2000]
-    assert "left out n = 4,000, 8,000, 16,000 and 5 more replicate(s)" in limited.warnings[0]
+@pytest.mark.parametrize(
+    ("seconds", "budget", "largest"),
+    [
+        (lambda n: n / 1000, 100, 16_000),
+        (lambda n: n / 1000, 20, 4000),
+        (lambda n: 2, 24, 16_000),
+        (lambda n: 10 + n / 1000, 100, 2000),
+        (lambda n: (n / 1000) ** 2, 100, 4000),
+    ],
+)
+def test_a_budget_ends_in_time_with_the_largest_size_that_it_affords(
+    slow_model, seconds, budget, largest
+):
+    result = estimate(*rows(20_000), slow_model(seconds), budget=budget)
+    assert 0.6 * budget < time.monotonic() <= budget
+    assert result.curve["n"].iloc[-1] == largest
+    assert f"reached n = {largest:,}, with {len(result.cells)} of the" in result.warnings[0]
+
+
+def test_a_budget_trains_cells_of_the_whole_run(slow_model):
+    model, (x, y) = slow_model(lambda n: n / 1000), rows(2500)
+    limited = estimate(x, y, model, budget=12)
     whole, ample = estimate(x, y, model), estimate(x, y, model, budget=1e6)
     assert ample.warnings == [] and ample.curve.equals(whole.curve)
-    keys = ["n", "bootstrap", "fold", "block"]
-    both = limited.cells.merge(whole.cells, on=keys)
+    both = limited.cells.merge(whole.cells, on=["n", "bootstrap", "fold", "block"])
     assert len(both) == len(limited.cells) and (both["rmse_x"] == both["rmse_y"]).all()
-    assert compare(limited, whole).curve["n"].iloc[-1] == 2000
-    with pytest.raises(InputError, match="budget ran out before three sizes"):
-        estimate(x, y, model, budget=1)
+    assert compare(limited, whole).paired
 
 
-def test_a_budget_spends_later_replicates_on_the_top_sizes_first(by_rows):
-    (model, _), (x, y) = by_rows, rows(2500)
-    result = estimate(x, y, model, budget=80)
-    assert result.scores["models"].tolist() == [40, 40, 40, 20, 20, 10]
-    assert "left out the smaller sizes of 5 replicate(s)" in result.warnings[0]
+def test_a_budget_for_under_four_models_says_what_one_costs(slow_model):
+    with pytest.raises(InputError, match="One model takes 5 s"):
+        estimate(*rows(2000), slow_model(lambda n: 5), budget=12)
+
+
+def counting(sizes):
+    def fit_predict(x, y, x_test, seed):
+        sizes.append(len(y))
+        return LinearRegression().fit(x, y).predict(x_test)
+
+    return fit_predict
+
+
+@pytest.mark.parametrize("trainings", [4, 5, 7, 10, 11, 26, 60])
+@pytest.mark.parametrize("split", ["folds", "test set", "three splits"])
+def test_trainings_is_the_number_of_models(trainings, split):
+    x, y = rows(1000)
+    options = {"folds": {}, "test set": {"test": (x[:200] + 1, y[:200])}, "three splits": {"cv": 3}}
+    sizes = []
+    result = estimate(x, y, counting(sizes), trainings=trainings, **options[split])
+    assert len(sizes) == len(result.cells) == trainings
+    value, low, high = result.metric().forecast(4000)
+    assert 0 < low < value < high < np.inf
+
+
+def test_ten_trainings_score_every_row_at_the_largest_size():
+    sizes = []
+    result = estimate(*rows(1000), counting(sizes), trainings=10)
+    assert sorted(sizes) == [100, 200, 200, 400, 400, 800, 800, 800, 800, 800]
+    assert len(result.models.scored_rows) == 1000
+
+
+def test_more_trainings_reuse_the_stored_ones(tmp_path):
+    estimate(*rows(1000), trainings=6, cache=tmp_path)
+    estimate(*rows(1000), trainings=10, cache=tmp_path)
+    stored = pd.concat(map(pd.read_parquet, tmp_path.glob("*/*.parquet")))
+    assert len(stored) == stored["key"].nunique() == 10
+
+
+def test_in_time_order_trainings_go_to_whole_windows():
+    order = {"order": np.arange(600)}
+    assert estimate(*rows(600), trainings=17, **order).scores["models"].tolist() == [5, 5, 5]
+    with pytest.raises(InputError, match="takes 12 trainings"):
+        estimate(*rows(600), trainings=10, **order)
+
+
+def test_few_trainings_allow_for_the_luck_of_a_seed():
+    def shaky(x, y, x_test, seed):
+        offset = np.random.default_rng(seed).normal()
+        return LinearRegression().fit(x, y).predict(x_test) + offset
+
+    covered = []
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=(4000, 2))
+        y = x[:, 0] + rng.normal(size=4000)
+        _, low, high = estimate(x, y, shaky, trainings=10, seed=seed).metric().measured
+        covered.append(low < np.sqrt(2) < high)
+    assert np.mean(covered) >= 0.85
+
+
+@pytest.mark.parametrize(
+    ("count", "replicates"), [(2500, 10), (2501, 5), (30_000, 3), (210_000, 1)]
+)
+def test_more_rows_get_fewer_replicates(count, replicates):
+    result = estimate(*rows(count, features=2))
+    assert result.scores["models"].iloc[-1] == replicates
 
 
 def test_the_users_joblib_backend_is_honoured():

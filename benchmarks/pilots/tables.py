@@ -24,7 +24,8 @@ def _folder():
 
 
 def own(path):
-    return pd.read_csv(_folder() / path, na_values=" ")
+    separator = ";" if "bank_additional" in path else ","
+    return pd.read_csv(_folder() / path, sep=separator, na_values=" ")
 
 
 def of_r(package, item):

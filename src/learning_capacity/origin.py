@@ -65,6 +65,15 @@ def origin_here(engine: str = "", precision: str = "", hardware: str | None = No
     )
 
 
+def is_of_this_software(origin: Origin) -> bool:
+    """Whether a result was made by this very code, and by the libraries that are installed now."""
+    installed = {name: _installed_version(name) for name in _DISTRIBUTION_BY_MODULE.values()}
+    installed |= {"python": platform.python_version(), "learning-capacity": __version__}
+    if not origin.commit or origin.commit.endswith("-dirty"):  # the code is unknown
+        return False
+    return origin.commit == current_commit() and origin.versions.items() <= installed.items()
+
+
 @cache
 def cpu_name() -> str:
     """Return the processor's name, with its widest vector instructions.

@@ -1,5 +1,6 @@
 """Makes processes end cleanly: after tidying up, with their children, and with their parent."""
 
+import gc
 import os
 import signal
 import threading
@@ -82,3 +83,14 @@ def end_with_parent(parent: int) -> None:
 
     if os.getppid() == parent:  # or else this is a worker of a user's cluster, or a thread
         when_orphaned(lambda: os.getppid() == parent, end)
+
+
+@contextmanager
+def quick_imports() -> Iterator[None]:
+    """Keep the garbage collector off what is imported here, now and when the process exits."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

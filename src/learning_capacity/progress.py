@@ -9,8 +9,6 @@ from typing import TextIO
 
 Progress = Callable[[float, float], None]  # called with the work done and the total work
 
-_LINE_EVERY_SECONDS = 30
-
 
 def to_stderr(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
@@ -26,8 +24,10 @@ def duration(seconds: float) -> str:
     return f"{seconds / 3600:,.1f} hours"
 
 
-def lines(title: str, show: Callable[[str], None] = to_stderr) -> Progress:
-    """Return a `Progress` that shows the share done and the time left, twice a minute at most."""
+def lines(
+    title: str, show: Callable[[str], None] = to_stderr, every_seconds: float = 30
+) -> Progress:
+    """Return a `Progress` that shows the share done and the time left, now and then."""
     start_time = time.monotonic()
     last_shown = start_time
     done_at_start = 0.0
@@ -40,7 +40,7 @@ def lines(title: str, show: Callable[[str], None] = to_stderr) -> Progress:
         if not done_at_start:
             start_time = now
             done_at_start = done
-        elif now - last_shown >= _LINE_EVERY_SECONDS and done_at_start < done < total:
+        elif now - last_shown >= every_seconds and done_at_start < done < total:
             last_shown = now
             seconds_left = (now - start_time) * (total - done) / (done - done_at_start)
             show(f"{title}: {done / total:.0%} done, about {duration(seconds_left)} left.")
@@ -69,6 +69,7 @@ def bar(
         return
     prints_above_bar = screen is None
     with progress.Progress(
+        progress.SpinnerColumn(),
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn(),

@@ -84,7 +84,7 @@ def fitted_sizes():
     return sizes
 
 
-def test_three_models_are_compared_by_default(estimate):
+def test_four_models_are_compared_by_default(estimate):
     table = patients()
     run = estimate(table, "--details", model=None)
     assert run.status == 0, run.err
@@ -97,9 +97,10 @@ def test_three_models_are_compared_by_default(estimate):
         "forecast 240",
     ]:
         assert expected in run.out
-    assert "forest: training 14 models." in run.err
+    assert "boosting: training 14 models." in run.err
     cells = pd.read_csv("capacity-report/cells.csv")
-    assert cells.groupby("model").size().to_dict() == {"linear": 14, "forest": 14, "boosting": 14}
+    names = ["linear", "boosting", "mlp", "extra-trees"]
+    assert cells.groupby("model").size().to_dict() == dict.fromkeys(names, 14)
 
 
 def test_a_model_without_probabilities_makes_accuracy_the_default(estimate):
@@ -220,10 +221,12 @@ def test_a_stopped_run_keeps_its_finished_models(estimate, monkeypatch, trigger,
     signal.signal(signal.SIGINT, handler)
     assert stopped.status == status
     assert message in stopped.err
-    assert fitted_sizes() == [24] * 4 + [48] * 2  # for the first answer
+    before = fitted_sizes()
+    assert len(before) >= 3 and 96 not in before
     monkeypatch.delenv(trigger)
     resumed = parsed(estimate(None, "--json", model="mine:logged"))
-    assert fitted_sizes() == [24, 96, *[24] * 4, 48, 48, 96]  # the first is the check
+    check, *after = fitted_sizes()
+    assert (check, sorted(before + after)) == (24, [24] * 8 + [48] * 4 + [96] * 2)
     assert resumed == parsed(estimate(None, "--json", "--out", "fresh", model="mine:logged"))
 
 

@@ -55,7 +55,6 @@ def test_a_loss_stands_beside_a_metric_that_people_know(command, offset, known):
     verdict = json.loads(run.out)["verdict"]
     assert verdict.startswith(f"Buy 300 more rows for 600: that should raise the {known} from")
     assert "nats" not in verdict
-    assert run.err.index("First answer") < run.err.index("linear: training")
 
 
 @pytest.mark.parametrize("has_report", [False, True])

@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
+from sklearn.datasets import make_friedman1
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from learning_capacity.data.dataset import Dataset
@@ -66,7 +68,7 @@ def test_ctrl_c_does_not_leave_a_half_trained_mlp(table, monkeypatch):
         raise KeyboardInterrupt
 
     model = build_model("mlp", table[0], "classification")
-    monkeypatch.setattr(type(model["model"]), "_backprop", interrupt)
+    monkeypatch.setattr(MLPClassifier, "_backprop", interrupt)
     with pytest.raises(KeyboardInterrupt):
         model.fit(table[0], table[1] > 0)
 
@@ -106,6 +108,8 @@ def test_a_misspelt_model_gets_the_nearest_name(table):
 
 MINE = """
 from sklearn.linear_model import Ridge
+from sklearn.datasets import make_friedman1
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from my_parts.settings import ALPHA
 
@@ -191,3 +195,31 @@ def test_words_are_chosen_and_counted_as_scikit_learn_does_it(most):
     np.testing.assert_allclose(found, 5 * plain.transform(notes["note"][150:]).toarray())
     thin = TableEncoder(max_words=most, sparse=True).fit(notes[:150]).transform(notes[150:])
     np.testing.assert_allclose(thin.toarray(), found)
+
+
+@pytest.mark.parametrize("name", ["boosting", "mlp"])
+def test_the_default_models_go_on_learning_at_a_steady_pace(name):
+    x, y = make_friedman1(12_000, noise=1.0, random_state=0)
+    errors = []
+    for n in (125, 500, 2000, 8000):
+        model = NAMED_MODELS[name]["regression"]().fit(x[:n] - 0.5, 1e9 + y[:n])
+        errors.append(np.std(model.predict(x[8000:] - 0.5) - y[8000:]))
+    assert errors == sorted(errors, reverse=True)
+    assert errors[-1] < 1.3  # the noise alone gives 1
+
+
+@pytest.mark.parametrize("name", ["boosting", "mlp"])
+def test_the_default_models_heed_weights(name):
+    x = np.random.default_rng(0).normal(size=(2000, 2))
+    y = np.arange(2000) % 2
+    model = NAMED_MODELS[name]["classification"]().fit(x, y, sample_weight=1 + 3 * y)
+    assert model.predict_proba(x)[:, 1].mean() == pytest.approx(0.8, abs=0.03)
+
+
+@pytest.mark.parametrize("name", ["boosting", "mlp"])
+def test_early_stopping_is_not_fooled_by_groups(name):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400, 40)).repeat(4, axis=0)
+    y = rng.integers(2, size=400).repeat(4)
+    model = NAMED_MODELS[name]["classification"]().fit(x, y)
+    assert model.predict_proba(rng.normal(size=(500, 40))).max(axis=1).mean() < 0.8

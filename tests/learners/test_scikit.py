@@ -2,7 +2,12 @@ import numpy as np
 import pytest
 from sklearn.base import clone, is_classifier
 from sklearn.datasets import make_classification
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -70,6 +75,9 @@ def test_a_model_is_known_by_its_parameters_and_its_code(one, other):
         (RandomForestClassifier(7, min_samples_split=9, min_impurity_decrease=0.01), False, True),
         (RandomForestClassifier(7, min_samples_leaf=0.05, ccp_alpha=0.01), False, True),
         (RandomForestRegressor(7, criterion="absolute_error"), False, True),
+        (RandomForestClassifier(7, bootstrap=False), False, True),
+        (ExtraTreesClassifier(7), False, True),
+        (ExtraTreesRegressor(7, bootstrap=True, max_features=2), False, True),
         (RandomForestClassifier(7, class_weight="balanced"), False, False),
         (RandomForestClassifier(7, max_samples=0.5), False, False),
         (RandomForestClassifier(60), True, False),

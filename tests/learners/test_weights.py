@@ -68,8 +68,7 @@ def test_a_model_that_takes_none_is_refused_unless_only_the_scores_are_weighted(
     options = {"sample_weight": WEIGHTS, "replicates": 1, "n_jobs": 1}
     with pytest.raises(InputError, match=r"KNeighborsClassifier takes no.*weight_scores_only"):
         estimate_capacity(model, X, Y, **options)
-    with pytest.warns(UserWarning, match="one replicate"):
-        result = estimate_capacity(model, X, Y, weight_scores_only=True, **options)
+    result = estimate_capacity(model, X, Y, weight_scores_only=True, **options)
     assert result.scores["accuracy"].iloc[-1] < 0.35
 
 

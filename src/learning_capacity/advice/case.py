@@ -79,6 +79,8 @@ class Case:
     chosen_from: int = 1
     # and by how much that choice is expected to flatter it, in the metric's units.
     luck: float = 0.0
+    # A sentence on how near the other models come.
+    others: str = ""
 
     @property
     def threshold(self) -> float:

@@ -152,11 +152,13 @@ def _long_shot(case: Case, standing: str) -> Decision:
         outcome = f"would reach {a_metric_of(curve, only + about(curve, curve.reach))}"
     else:
         outcome = f"would at best just reach {the_goal(case)}"
-    kind = "out of reach" if at_best < _OUT_OF_REACH else "a long shot"
+    odds = f"a long shot: its chance is {percent(at_best)} at best"
+    if at_best < _OUT_OF_REACH:
+        odds = f"out of reach: its chance stays under {_OUT_OF_REACH:.0%}"
     return case.decided(
         "do not buy",
         f"Don't buy more rows: {most_data} {outcome}.",
-        f"The goal of {case.goal:,g} is {kind}: its chance is {percent(at_best)} at best.",
+        f"The goal of {case.goal:,g} is {odds}.",
         standing,
         free_remedy(case) or OTHER_WAYS,
     )

@@ -22,7 +22,7 @@ from ..report.public import Report
 from ..results.segments import encode_segments
 from ..store.folder import Store
 from ..tables.user_table import UserTable, load_table
-from .candidates import build_models, default_models
+from .candidates import are_all_the_users, build_models, default_models
 from .contest import Contest
 from .embedding import Embedding
 from .listener import Listener, ProgressBars
@@ -66,6 +66,7 @@ def advise(
     weight: str | None = None,
     weight_scores_only: bool = False,
     replicates: int | None = None,
+    trainings: int | None = None,
     rtol: float | None = None,
     max_rows: int | None = None,
     budget: float | None = None,
@@ -144,7 +145,10 @@ def advise(
     weight_scores_only : bool
         Train without the weights.
     replicates : int, optional
-        How often each curve is measured, each time with another held-out fifth.
+        How often each curve is measured, each time with another held-out fifth. By default a
+        larger table gets fewer, and so does a default model that is clearly behind.
+    trainings : int, optional
+        For a costly model: train each model at most so many times, from 4 up.
     rtol : float, optional
         Add replicates until the capacity at the largest size is known to this share.
     max_rows : int, optional
@@ -187,6 +191,7 @@ def advise(
     prices = Prices(cost_per_row, max_cost, goal_value)
     prices.check_has_goal(goal)
     forecast_sizes = [checked_size(n) for n in _as_list(forecast)]
+    listener.activity("Reading the data")
     table = load_table(
         data,
         target,
@@ -218,6 +223,7 @@ def advise(
     schedule = Schedule(
         protocol=protocol,
         replicates=_replicates(table, replicates, needs_shuffled_rows=bool(rtol or threshold)),
+        trainings=trainings,
         rtol=rtol,
         seed=seed,
         max_rows=max_rows,
@@ -228,12 +234,8 @@ def advise(
     question = question.settled(dataset, schedule.protocol_class, list(models.values()))
     uses_encoder = _uses_encoder(table, embed, uses_defaults)
     has_several = len(models) > 1 or uses_encoder
-    is_race = (
-        uses_defaults
-        and has_several
-        and not (replicates or rtol or budget)
-        and schedule.protocol_class.estimator(dataset).IS_SHUFFLED
-    )
+    schedule = schedule.settled(dataset, prefers_lean=True)
+    is_race = uses_defaults and has_several and schedule.is_lean
 
     listener.show_input(
         table.summary + dataset.splitting, table.summary + dataset.splitting, table.warnings
@@ -265,6 +267,9 @@ def advise(
         with _vector_folder(folder) as vectors:
             embedding = Embedding(table, embed, vectors, listener) if uses_encoder else None
             contest.run(models, embedding, is_race)
+        if are_all_the_users(named_models) and not (uses_defaults or budget):
+            contest.challenge(build_models(default_models(table), (), table, timeout=None))
+        listener.activity("Writing the report")
         report = contest.report().written_to(folder) if folder else contest.report()
     except KeyboardInterrupt:
         raise Stopped(_unfinished_report(contest, folder)) from None
@@ -289,17 +294,17 @@ def _as_list(values: Any) -> list[Any]:
     return list(values)
 
 
-def _replicates(table: UserTable, requested: int | None, needs_shuffled_rows: bool) -> int:
-    """Return the number of replicates. A time order that the user did not ask for may raise it."""
-    replicates = Schedule.replicates if requested is None else requested
+def _replicates(table: UserTable, requested: int | None, needs_shuffled_rows: bool) -> int | None:
+    """Return the replicates that were asked for. A time order that was not may raise them."""
     if not table.drifts_with:
-        return replicates
+        return requested
     if needs_shuffled_rows:
         raise InputError(
             f"The target drifts with {table.drifts_with!r}, so models are scored on later rows, "
             "which takes no --rtol and no --threshold. Leave that out, or pass --independent."
         )
-    return max(replicates, PROTOCOLS[default_protocol(is_ordered=True)].FEWEST_REPLICATES)
+    fewest = PROTOCOLS[default_protocol(is_ordered=True)].FEWEST_REPLICATES
+    return requested and max(requested, fewest)
 
 
 def _uses_encoder(table: UserTable, embed: str | None, uses_defaults: bool) -> bool:

@@ -3,17 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sklearn.pipeline import Pipeline
-
-from ..learners.own_code import CommandLearner, is_fit_predict
+from ..learners.own_code import CommandLearner
 from ..learners.scikit import traits
-from ..learners.scikit.named import build_model
-from ..learners.scikit.preprocess import encoder_for
+from ..learners.scikit.named import build_model, for_table
 from ..tables.user_table import UserTable
 from ..tasks import TASKS
 
 # Boosting grows a tree for each class in each round.
 _MOST_BOOSTED_CLASSES = 20
+# With more rows than this, extra trees take minutes, and boosting has all but caught up with them.
+_MOST_ROWS_FOR_EXTRA_TREES = 100_000
 
 
 def default_models(table: UserTable) -> list[str]:
@@ -21,9 +20,17 @@ def default_models(table: UserTable) -> list[str]:
     if table.is_mostly_content:
         return ["linear"]
     _, labels = TASKS[table.task].encode(table.target)
-    if len(labels) > _MOST_BOOSTED_CLASSES:
-        return ["linear", "forest"]
-    return ["linear", "forest", "boosting"]
+    return default_models_for(len(table.target), classes=len(labels))
+
+
+def default_models_for(rows: int, classes: int) -> list[str]:
+    """Name the default models for a table of numbers and categories. A quantity has 0 classes."""
+    if classes > _MOST_BOOSTED_CLASSES:
+        return ["linear", "mlp", "extra-trees"]
+    # For a quantity, extra trees are the slowest of the models and hardly ever the best.
+    if classes and rows <= _MOST_ROWS_FOR_EXTRA_TREES:
+        return ["linear", "boosting", "mlp", "extra-trees"]
+    return ["linear", "boosting", "mlp"]
 
 
 def build_models(
@@ -39,6 +46,12 @@ def build_models(
         learner.check()
         built[command if learner.name in built else learner.name] = learner
     return built
+
+
+def are_all_the_users(models: Any) -> bool:
+    """Whether none of these is one of our named models."""
+    names = [model for model in _by_name(models).values() if isinstance(model, str)]
+    return all(":" in name for name in names)
 
 
 def _by_name(models: Any) -> dict[str, Any]:
@@ -59,9 +72,6 @@ def _by_name(models: Any) -> dict[str, Any]:
 
 
 def _build(model: Any, table: UserTable) -> Any:
-    """Put the table's preprocessing before a model, unless it takes the data frame itself."""
     if isinstance(model, str):
         return build_model(model, table.features, table.task)
-    if isinstance(model, Pipeline) or is_fit_predict(model):
-        return model
-    return Pipeline([("prepare", encoder_for(table.features)), ("model", model)])
+    return for_table(model, table.features)

@@ -3,7 +3,7 @@
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -16,10 +16,10 @@ from ..estimate.metrics.base import Unscorable
 from ..estimate.question import Question
 from ..learners.base import ModelError
 from ..learners.networks.learner import TorchLearner
-from ..learners.one_by_one import start_workers
 from ..learners.pretrained import NoEncoder
 from ..learners.scikit.named import build_model
 from ..learners.scikit.preprocess import TableEncoder
+from ..learners.workers import start_workers
 from ..measure.schedule import Schedule
 from ..report.public import CapacityResult, Report
 from ..results.comparison import compare
@@ -33,9 +33,11 @@ from .listener import Listener
 from .pace import Pace
 
 # In a race, a model that has clearly lost after so many replicates gets no more.
-FIRST_HEAT = 3
+FIRST_HEAT = 2
 # A budget keeps so much time for writing the report.
 _REPORT_SECONDS = 3
+# From so long on, each model that finishes brings an interim answer.
+_SLOW_SECONDS = 15
 
 
 @dataclass(kw_only=True)
@@ -55,6 +57,7 @@ class Contest:
     results: dict[str, CapacityResult] = field(default_factory=dict)
     _estimations: dict[str, Estimation] = field(default_factory=dict)
     _unfinished: list[str] = field(default_factory=list)
+    _had_first_pass: set[str] = field(default_factory=set)
     # By model, the warnings of its latest step.
     _warnings: dict[str, list[str]] = field(default_factory=dict)
     # Lines that join the summary of the input.
@@ -62,9 +65,12 @@ class Contest:
 
     def run(self, models: dict[str, Any], embedding: Embedding | None, is_race: bool) -> None:
         """Measure each model in turn. In a race, all get a few replicates before any gets more."""
+        is_race = is_race and (self.schedule.replicates or 0) > FIRST_HEAT
         self._unfinished = [*models, ENCODER] if embedding else list(models)
         for name, model in models.items():
             self._enter(name, model, self.data)
+        if is_race and not all(estimation.is_begun for estimation in self._estimations.values()):
+            start_workers(self.n_jobs)  # no one of a race's short steps would seem worth them
         for name in models:
             self._first_pass(name, is_race)
         if embedding:
@@ -75,6 +81,25 @@ class Contest:
             self.listener.warn(text for texts in self._warnings.values() for text in texts)
         if self.table.segments is not None:
             self._measure_segments()
+
+    def challenge(self, defaults: dict[str, Any]) -> None:
+        """Race the default models on the same splits, to tell the user if one beats theirs."""
+        schedule = self.schedule.for_cheap_models(self.data)
+        race = Contest(
+            blank_report=self.blank_report,
+            table=replace(self.table, segments=None),
+            data=replace(self.data, unlabelled=None),
+            question=self.question,
+            schedule=schedule,
+            n_jobs=self.n_jobs,
+            store=self.store,
+            listener=Listener(),
+        )
+        self.listener.activity("Measuring the default models, to compare with yours")
+        with suppress(InputError):  # they may be unable to give this metric
+            race.run(defaults, embedding=None, is_race=schedule.is_lean)
+            best = best_of(list(race.results.values()))
+            self.blank_report = replace(self.blank_report, challenger=best)
 
     def report(self) -> Report:
         all_warnings = list(self.blank_report.warnings)
@@ -128,14 +153,16 @@ class Contest:
     def _first_pass(self, name: str, is_race: bool) -> None:
         schedule = self.schedule
         if is_race:
-            schedule = replace(schedule, replicates=FIRST_HEAT, full_replicates=FIRST_HEAT)
+            schedule = replace(schedule, replicates=FIRST_HEAT)
         if name in self._estimations:  # an encoder may have been left out
             self._measure_or_leave_out(name, schedule)
         self._unfinished.remove(name)
+        self._had_first_pass.add(name)
         if not is_race:
             self.listener.warn(self._warnings[name])
-        if self.listener.wants_first_answer and self.results and (self._unfinished or is_race):
-            self.listener.status(f"So far: {self.report().decision.headline}")
+        is_slow = time.monotonic() - self.schedule.started > _SLOW_SECONDS
+        if self.listener.wants_first_answer and is_slow and self.results and self._unfinished:
+            self.listener.interim(f"So far: {self.report().decision.headline}")
 
     def _finish_race(self) -> None:
         """Give the other replicates to the leader, and to each model that may yet beat it."""
@@ -145,14 +172,14 @@ class Contest:
             if result is leader:
                 continue
             if compare(leader, result).first_has_won:
-                self._remark(
+                self._remarks.append(
                     f"{name} is clearly behind, now and in the forecast, so it gets only "
                     f"{FIRST_HEAT} replicates."
                 )
             else:
                 self._unfinished.append(name)
         for name in list(self._unfinished):
-            self._measure_or_leave_out(name, replace(self.schedule, full_replicates=FIRST_HEAT))
+            self._measure_or_leave_out(name, self.schedule)
             self._unfinished.remove(name)
 
     def _measure_or_leave_out(self, name: str, schedule: Schedule) -> None:
@@ -177,8 +204,14 @@ class Contest:
                 if schedule.budget or schedule.rtol:  # the number of models is not known
                     result = estimation.run(schedule, show)
                 else:
-                    sizes = [cell.n for cell in schedule.lay_out(self.data)[1]]
-                    pace = Pace(name, sizes, len(self._unfinished), show, self.listener)
+                    pace = Pace(
+                        name=name,
+                        sizes=[cell.n for cell in schedule.lay_out(self.data)[1]],
+                        learners_left=len(self._unfinished),
+                        is_second_pass=name in self._had_first_pass,
+                        show=show,
+                        listener=self.listener,
+                    )
                     result = estimation.run(schedule, pace)
                     pace.finish()
             self._keep(result)
@@ -199,9 +232,7 @@ class Contest:
             return
         with warnings.catch_warnings(action="ignore", category=CapacityWarning):
             self._keep(rough)
-            self.listener.status(f"First answer, still rough: {self.report().decision.headline}")
-        if schedule.full_replicates:  # a race, whose many short stages would each run alone
-            start_workers(self.n_jobs)
+            self.listener.interim(f"First answer, still rough: {self.report().decision.headline}")
 
     def _measure_segments(self) -> None:
         with self._step_of("segments"):

@@ -42,7 +42,8 @@ def estimate_capacity(
     weight_scores_only: bool = False,
     protocol: str | None = None,
     seed: int = 0,
-    replicates: int = 10,
+    replicates: int | None = None,
+    trainings: int | None = None,
     rtol: float | None = None,
     max_replicates: int = 100,
     max_rows: int | None = None,
@@ -103,8 +104,12 @@ def estimate_capacity(
         `"paper"` is the paper's Eq. 15, with one seed for each fold.
     seed : int
         The random seed for the splits and the models.
-    replicates : int
-        How often the curve is measured, each time with another held-out fifth. At most 10,000.
+    replicates : int, optional
+        How often the curve is measured, each time with another held-out fifth. By default it is 10
+        up to 2,500 rows, 5 up to 20,000, and fewer beyond that.
+    trainings : int, optional
+        For a costly model: train at most so many models, from 4 up. They are those that tell most
+        about the forecast. With a `cache`, asking for more later trains only the new ones.
     rtol : float, optional
         Add replicates until the half-width of the capacity's interval at the largest size is this
         share of it, or until more would not help.
@@ -113,7 +118,7 @@ def estimate_capacity(
     max_rows : int, optional
         The largest training set.
     budget : float, optional
-        The seconds to spend.
+        The seconds to spend. It learns what a model costs, and trains the most telling that fit.
     n_jobs : int, optional
         The cores to use; by default, all. A backend that you set with `joblib.parallel_config`,
         such as Dask, is used.
@@ -152,6 +157,7 @@ def estimate_capacity(
     schedule = Schedule(
         protocol=protocol or default_protocol(is_ordered=order is not None),
         replicates=replicates,
+        trainings=trainings,
         rtol=rtol,
         max_replicates=max_replicates,
         seed=seed,

@@ -18,7 +18,13 @@ class Listener:
         """The data has been read. `summary` says how, and `brief_summary` the most of that."""
 
     def status(self, text: str) -> None:
-        """A step has begun or ended."""
+        """Something has happened that the user should see."""
+
+    def activity(self, text: str) -> None:
+        """A step has begun, which is worth a word only if it takes long."""
+
+    def interim(self, answer: str) -> None:
+        """There is a rough answer, which is worth showing only if the run takes long."""
 
     def warn(self, warnings: Iterable[str]) -> None:
         """These warnings will be in the report too."""

@@ -1,6 +1,7 @@
 """Turning the rows that have been trained into progress in time."""
 
 import time
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,21 +16,22 @@ _PACE_SECONDS = 5
 _LONG_SECONDS = 100
 
 
+@dataclass(kw_only=True)
 class Pace:
-    """A progress function for one learner, whose models have these `sizes`.
+    """A progress function for one learner. It is called at the start, and as each model ends."""
 
-    It is called once at the start, and then as each model finishes. `learners_left` counts this
-    learner too.
-    """
+    name: str
+    # The training rows of each model.
+    sizes: list[int]
+    # It counts this learner too.
+    learners_left: int
+    # Whether the user has heard of this learner already, as in a race.
+    is_second_pass: bool
+    show: Progress
+    listener: Listener
 
-    def __init__(
-        self, name: str, sizes: list[int], learners_left: int, show: Progress, listener: Listener
-    ) -> None:
-        self.name = name
-        self.cumulative_rows = np.cumsum(sorted(sizes))
-        self.learners_left = learners_left
-        self.show = show
-        self.listener = listener
+    def __post_init__(self) -> None:
+        self.cumulative_rows = np.cumsum(sorted(self.sizes))
         self.calls = 0
         self.started = 0.0
         self.has_hinted = False
@@ -38,7 +40,7 @@ class Pace:
         # Some of the models may be stored already.
         models_to_train = int(np.searchsorted(self.cumulative_rows, rows_to_train)) + 1
         if not self.calls:
-            self.listener.status(f"{self.name}: training {len(self.cumulative_rows):,} models.")
+            self._announce(f"training {len(self.cumulative_rows):,} models.")
             self.started = time.monotonic()
         total = _ROWS_PER_MODEL * models_to_train + rows_to_train
         done = min(_ROWS_PER_MODEL * self.calls + rows_done, total)
@@ -50,8 +52,11 @@ class Pace:
     def finish(self) -> None:
         """Say so if there was nothing to train."""
         if not self.calls:
-            count = len(self.cumulative_rows)
-            self.listener.status(f"{self.name}: all {count:,} models were already trained.")
+            self._announce(f"all {len(self.cumulative_rows):,} models were already trained.")
+
+    def _announce(self, text: str) -> None:
+        if not self.is_second_pass:
+            self.listener.status(f"{self.name}: {text}")
 
     def _hint_at_the_budget(self, share_done: float) -> None:
         spent = time.monotonic() - self.started

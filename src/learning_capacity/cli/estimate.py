@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from ..processes import quick_imports
 from .options import (
     AsJson,
     CostPerRow,
@@ -57,9 +58,9 @@ def estimate(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="A model to measure: linear, forest, boosting, knn, mlp, or your own as "
-            "module:factory. Repeat it to compare models.  "
-            "[default: linear, forest and boosting; for texts or images, linear]",
+            help="A model to measure: linear, boosting, mlp, extra-trees, forest, knn, or your "
+            "own as module:factory. Repeat it to compare models.  "
+            "[default: those of the first four that suit the data]",
         ),
     ] = None,
     command: Annotated[
@@ -143,7 +144,16 @@ def estimate(
             max=10_000,
             metavar="R",
             help="How often to measure each curve, each time with another held-out fifth of the "
-            "rows.  [default: 10]",
+            "rows.  [default: 10 for a small table, down to 1 for a huge one]",
+        ),
+    ] = None,
+    trainings: Annotated[
+        int | None,
+        Option(
+            min=4,
+            max=10_000,
+            metavar="T",
+            help="For a costly model: train it at most T times, at the most telling sizes.",
         ),
     ] = None,
     rtol: Annotated[
@@ -183,8 +193,14 @@ def estimate(
     json: AsJson = False,
 ) -> None:
     """Would more rows help? Measure the learning curves of several models on your table."""
-    from ..advisor.advise import Stopped, advise
-    from .terminal import Terminal
+    with quick_imports():
+        from ..learners.workers import start_workers
+
+        if not (model or command or out.exists()):  # they get ready while the table is read
+            start_workers(jobs)
+
+        from ..advisor.advise import Stopped, advise
+        from .terminal import Terminal
 
     terminal = Terminal(json, details)
     # Every other option has the name of an argument of `advise`.
@@ -194,7 +210,8 @@ def estimate(
         if name not in ("table", "jobs", "details", "json")
     }
     try:
-        report = advise(table, n_jobs=jobs, progress=terminal, **options)
+        with terminal.heartbeat.beating():
+            report = advise(table, n_jobs=jobs, progress=terminal, **options)
     except Stopped as stop:
         if stop.report:
             terminal.show_report(stop.report)

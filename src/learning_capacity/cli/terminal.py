@@ -2,8 +2,8 @@
 
 import io
 import sys
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 
 from rich.console import Console
 
@@ -21,6 +21,7 @@ from ..report.text_tables import (
     table_note,
 )
 from ..results.segments import MIX
+from .heartbeat import Heartbeat
 from .streams import printing_to_stderr
 
 # The rows that each kind of table shows. The report's files have them all.
@@ -42,6 +43,7 @@ class Terminal(Listener):
         self.details = details
         self.errors = _console(stderr=True)
         self.output = self.errors if json else _console(stderr=False)
+        self.heartbeat = Heartbeat(self.errors.print)
 
     def show_input(
         self, summary: Sequence[str], brief_summary: Sequence[str], warnings: Iterable[str]
@@ -54,13 +56,27 @@ class Terminal(Listener):
 
     def status(self, text: str) -> None:
         self.errors.print(text)
+        self.heartbeat.note_output()
+
+    def activity(self, text: str) -> None:
+        self.heartbeat.activity = text
+
+    def interim(self, answer: str) -> None:
+        self.heartbeat.interim = answer
 
     def warn(self, warnings: Iterable[str]) -> None:
         for warning in warnings:
             self.errors.print(f"Warning: {warning}", style="yellow")
 
-    def progress(self, title: str) -> AbstractContextManager[Progress]:
-        return bar(title, lines(title))
+    @contextmanager
+    def progress(self, title: str) -> Iterator[Progress]:
+        self.activity(title)
+        self.heartbeat.is_paused = self.errors.is_terminal
+        try:
+            with bar(title, lines(title, self.activity, every_seconds=0)) as show:
+                yield show
+        finally:
+            self.heartbeat.is_paused = False
 
     def running_user_code(self) -> AbstractContextManager[None]:
         return printing_to_stderr()

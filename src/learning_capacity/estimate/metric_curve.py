@@ -1,6 +1,7 @@
 """Any metric against the training rows: its curve, its forecast, and the rows that a goal needs."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -139,6 +140,16 @@ class MetricCurve:
         0.95
         """
         return self._in_units(Interval(*self.forecaster.forecast(n)))
+
+    def forecasts(self, sizes: Iterable[float]) -> list[Interval]:
+        """Forecast at several sizes at once, which is much quicker than one by one.
+
+        Parameters
+        ----------
+        sizes : list of float
+            Numbers of training rows.
+        """
+        return [self._in_units(Interval(*band)) for band in self.forecaster.forecasts(sizes)]
 
     def rows_for(self, goal: float) -> RowsNeeded:
         """Return the training rows that give an even chance of reaching a goal.

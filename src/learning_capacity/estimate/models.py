@@ -146,8 +146,6 @@ class TrainedModels:
             )
         if not means:
             raise InputError(f"{warnings[0]} None is left. Choose another metric, or add rows.")
-        if len(replicates) == 1:
-            warnings.append("Intervals from one replicate are rough. Use 5 or more.")
 
         curve = self.estimator.measure(means, list(replicates.values()), np.nanmean(baseline))
         if replicates and metric.counts_mistakes:

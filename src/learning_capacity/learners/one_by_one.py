@@ -25,12 +25,10 @@ from ..outcome import Outcome
 from ..protocols.cell import Split
 from . import workers
 from .base import Batches, Learner, ModelError, Work, recorded_warnings
-from .workers import start_workers
-
-__all__ = ["Job", "OneByOne", "start_workers"]
 
 WORKER_START_SECONDS = 3  # a smaller saving is lost while the workers import their libraries
 _TIMED_CELLS = 3
+_SECONDS_TO_SEND_A_JOB = 0.003
 # A cell seeds the global generators and sets the warning filters, so threads must take turns.
 _ONE_CELL_AT_A_TIME = threading.RLock()
 
@@ -167,12 +165,13 @@ def _should_use_workers(seconds: list[float], waiting_count: int, worker_count: 
     """Whether workers would save more time than they take to start, by the cells timed so far."""
     if workers.has_users_backend():
         return True
+    if workers.are_warm():
+        return bool(seconds) and seconds[-1] > _SECONDS_TO_SEND_A_JOB and waiting_count > 1
     if len(seconds) < _TIMED_CELLS:
         return False
     least_remaining = min(seconds[-_TIMED_CELLS:]) * waiting_count  # the waiting cells are larger
     saving = max(least_remaining, sum(seconds)) * (1 - 1 / worker_count)
-    start_cost = WORKER_START_SECONDS / 10 if workers.are_warm() else WORKER_START_SECONDS
-    return saving > start_cost
+    return saving > WORKER_START_SECONDS
 
 
 def _make_job(data: Dataset, split: Split, one_thread: bool, scikit_config: dict[str, Any]) -> Job:

@@ -11,7 +11,7 @@ from typing import Any
 import joblib
 from joblib.parallel import BACKENDS, LokyBackend, get_active_backend
 
-from ..processes import end_with_parent
+from ..processes import end_with_parent, quick_imports
 
 _IDLE_SECONDS = 240  # joblib keeps idle workers a little longer than this
 _LOCAL_BACKENDS = ("loky", "threading", "sequential", "multiprocessing")
@@ -69,7 +69,7 @@ def mark_warm() -> None:
 def start_workers(n_jobs: int | None) -> None:
     """Have the workers import scikit-learn in the background, ahead of a long run."""
     worker_count = joblib.effective_n_jobs(n_jobs or -1)
-    if worker_count == 1 or has_users_backend():
+    if worker_count == 1 or has_users_backend() or are_warm():
         return
     modules = [f"{__package__}.scikit.named", f"{__package__}.scikit.learner"] * worker_count
     results = parallel(worker_count)(joblib.delayed(_import)(module) for module in modules)
@@ -79,4 +79,5 @@ def start_workers(n_jobs: int | None) -> None:
 
 def _import(module: str) -> None:
     """Import a module without returning it, since a module cannot be pickled."""
-    import_module(module)
+    with quick_imports():
+        import_module(module)

@@ -2,22 +2,26 @@
 
 import math
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..protocols import PROTOCOLS
-from ..protocols.base import Layout, Protocol
-from ..protocols.cell import Cell
+from ..protocols.base import USUAL_REPLICATES, Layout, Protocol
+from ..protocols.cell import Cell, Stages
+from ..protocols.priority import FEWEST_TRAININGS, TOP_SIZES
 from ..settings import MAX_ROWS
 
 MAX_REPLICATES = 10_000
 # Under a limit, scoring a fifth of a huge table would cost more than the training does.
 MOST_TEST_ROWS = 10_000
-# The advice is decided at so many of the largest sizes.
-_TOP_SIZES = 3
-_BLOCKS_OF_A_SMALL_SIZE = 2
+# From so many rows on, a run with the default replicates is lean.
+_LEAN_FROM_ROWS = 20_000
+# A lean run has at most so many models of a size in a replicate,
+_LEAN_BLOCKS = 2
+# and all but the top sizes in only so many replicates.
+_LEAN_REPLICATES = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +29,8 @@ class Schedule:
     """The fields are arguments of `estimate_capacity`, but for the last two."""
 
     protocol: str = "halving"
-    replicates: int = 10
+    replicates: int | None = None
+    trainings: int | None = None
     rtol: float | None = None
     max_replicates: int = 100
     seed: int = 0
@@ -33,11 +38,16 @@ class Schedule:
     budget: float | None = None
     # When the budget began to run, by `time.monotonic`.
     started: float = field(default_factory=time.monotonic)
-    # If given, only so many replicates have the small sizes, and with fewer models of each.
-    full_replicates: int | None = None
+    # Whether to train few models of the small sizes, which matter little to a decision.
+    is_lean: bool = False
 
     def __post_init__(self) -> None:
-        check_count("replicates", self.replicates, 1, MAX_REPLICATES)
+        if self.replicates is not None:
+            check_count("replicates", self.replicates, 1, MAX_REPLICATES)
+        if self.trainings is not None:
+            check_count("trainings", self.trainings, FEWEST_TRAININGS, MAX_REPLICATES)
+            if self.rtol:
+                raise InputError("rtol adds models, and trainings limits them. Leave one out.")
         check_count("max_replicates", self.max_replicates, 1, MAX_REPLICATES)
         check_count("seed", self.seed, 0, 2**128)
         if self.max_rows is not None:
@@ -49,28 +59,69 @@ class Schedule:
     def protocol_class(self) -> type[Protocol]:
         return PROTOCOLS[self.protocol]
 
-    def lay_out(self, data: Dataset, replicates: int | None = None) -> tuple[Layout, list[Cell]]:
-        """Return the layout, and the cells to train for so many replicates; by default, all."""
-        replicates = replicates or self.replicates
-        protocol = self.protocol_class.of_replicates(replicates)
+    @property
+    def is_by_default(self) -> bool:
+        """Whether the user has left it to the data how many models are trained."""
+        return not (self.replicates or self.trainings or self.rtol or self.budget)
+
+    def settled(self, data: Dataset, prefers_lean: bool = False) -> "Schedule":
+        """Fill in the replicates. With the default ones, a run on many rows is always lean."""
+        protocol = self.protocol_class
+        if self.rtol:
+            protocol.check_adaptive(data)
+        replicates = USUAL_REPLICATES
+        if self.trainings:
+            replicates = protocol.replicates_for(self.trainings)
+        is_lean = self.is_lean
+        if self.is_by_default:
+            replicates = protocol.default_replicates(data)
+            is_large = data.rows_in_hand > _LEAN_FROM_ROWS
+            is_lean = self._can_be_lean(data) and (prefers_lean or is_large)
+        replicates = protocol.fixed_replicates(data) or self.replicates or replicates
+        return replace(self, replicates=replicates, is_lean=is_lean)
+
+    def for_cheap_models(self, data: Dataset) -> "Schedule":
+        """Return a default run on the same splits as this `settled` schedule's."""
+        unlimited = replace(self, trainings=None, rtol=None)
+        if not self._can_be_lean(data):
+            return unlimited
+        replicates = min(self.replicates or 1, self.protocol_class.default_replicates(data))
+        return replace(unlimited, replicates=replicates, is_lean=True)
+
+    def _can_be_lean(self, data: Dataset) -> bool:
+        protocol = self.protocol_class
+        return protocol.NESTED and protocol.estimator(data).IS_SHUFFLED
+
+    def lay_out(self, data: Dataset) -> tuple[Layout, list[Cell]]:
+        """Return the layout of a `settled` schedule, and the cells to train."""
+        assert self.replicates
+        protocol = self.protocol_class.of_replicates(self.replicates)
         if self.max_rows or self.budget:
             protocol = protocol.limited(self.max_rows, MOST_TEST_ROWS)
         layout = protocol.on_data(data, self.seed)
-        halvings = {n: count for count, n in enumerate(layout.sizes)}
-        cells = [
-            cell
-            for cell in layout.cells
-            if cell.replicate_number < replicates and self._includes(cell, halvings[cell.n])
-        ]
+        cells = [cell for cell in layout.cells if cell.replicate_number < self.replicates]
+        if self.trainings:
+            return layout, _first_stages(protocol.in_stages(cells, data), self.trainings)
+        if self.is_lean:
+            top_sizes = layout.sizes[:TOP_SIZES]
+            cells = [cell for cell in cells if _is_in_lean_run(cell, top_sizes)]
         return layout, cells
 
-    def _includes(self, cell: Cell, halvings: int) -> bool:
-        """Whether to train a cell whose size is so many halvings below the largest."""
-        if self.full_replicates is None or halvings < _TOP_SIZES:
-            return True
-        if cell.replicate_number >= self.full_replicates:
-            return False
-        return halvings == _TOP_SIZES or cell.block < _BLOCKS_OF_A_SMALL_SIZE
+
+def _first_stages(stages: Stages, most_cells: int) -> list[Cell]:
+    """Return the cells of as many of the first stages as stay within a count."""
+    cells: list[Cell] = []
+    for stage in stages:
+        if len(cells) + len(stage) > most_cells:
+            break
+        cells += stage
+    return cells
+
+
+def _is_in_lean_run(cell: Cell, top_sizes: list[int]) -> bool:
+    if cell.block >= _LEAN_BLOCKS:
+        return False
+    return cell.n in top_sizes or cell.replicate_number < _LEAN_REPLICATES
 
 
 def check_count(option: str, count: object, least: int, most: int) -> None:

@@ -3,6 +3,9 @@
 import math
 import time
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
 from ..errors import InputError
 from ..estimate.evaluation import Evaluation
@@ -16,10 +19,6 @@ from .schedule import Schedule
 
 _FIRST_LOOK_SECONDS = 10
 _FIRST_LOOK_SHARE_OF_BUDGET = 0.1
-
-
-class _OutOfTime(Exception):
-    """Ends a stage of training from inside its progress callback."""
 
 
 class TrainingRun:
@@ -44,108 +43,86 @@ class TrainingRun:
     def first_look(self, schedule: Schedule) -> Evaluation | None:
         """Measure a rough curve within a few seconds, from cells that the whole run needs too.
 
-        Returns None if the whole run would be as quick, or if the rough curve fails.
+        Returns None if the whole run is stored or counts its trainings, or if the curve fails.
         """
         layout, wanted = schedule.lay_out(self.cells.data)
         protocol = layout.protocol
-        splits = _splits(layout, wanted, schedule)
-        is_stored = len(self.cells.confirm(splits, self.n_jobs)) == len(splits)
-        if is_stored or schedule.replicates == 1 or not protocol.NESTED:
+        if schedule.trainings or not protocol.NESTED:
             return None
-
         seconds = _FIRST_LOOK_SHARE_OF_BUDGET * (schedule.budget or math.inf)
         deadline = time.monotonic() + min(seconds, _FIRST_LOOK_SECONDS)
-        first = [s for s in splits if s.cell.replicate_number < protocol.FEWEST_REPLICATES]
-        for stage in budget.stages_by_size(first):
-            self._train(stage)
-            if time.monotonic() > deadline:
-                break
+        first = [cell for cell in wanted if cell.replicate_number < protocol.FEWEST_REPLICATES]
+        timed = self._timed(layout, first, deadline)
+        if len(timed.stored) == len(first):
+            return None
         try:
-            return self._evaluate(layout, [split.cell for split in stage])
+            return self._evaluate(layout, timed.first_stage())
         except InputError:  # so few models may all have failed
             return None
 
     def measure(self, schedule: Schedule, progress: Progress | None = None) -> Evaluation:
         """Train the schedule's cells and, with `rtol`, more replicates until C is precise."""
-        replicates = schedule.replicates
         layout, wanted = schedule.lay_out(self.cells.data)
-        models, is_complete = self._round(layout, wanted, [], schedule, progress)
-        while schedule.rtol and is_complete and _needs_more(models, schedule, replicates):
-            added = min(FOLDS, schedule.max_replicates - replicates)
-            smallest = 0
-            if replicates >= FOLDS:
-                smallest = precision.best_smallest_size(models.loss, added)
-            layout, cells = schedule.lay_out(self.cells.data, replicates + added)
-            new = [c for c in cells if c.replicate_number >= replicates and c.n >= smallest]
-            models, is_complete = self._round(
-                layout, new, list(models.outcomes), schedule, progress
-            )
-            replicates += added
-        return models
-
-    def _round(
-        self,
-        layout: Layout,
-        wanted: list[Cell],
-        earlier: list[Cell],
-        schedule: Schedule,
-        progress: Progress | None,
-    ) -> tuple[Evaluation, bool]:
-        """Add the `wanted` cells to the `earlier` ones, and say whether there was time for all."""
-        splits = _splits(layout, wanted, schedule)
-        wanted = [split.cell for split in splits]
-        if schedule.budget is None:
-            self._train(splits, progress)
-            trained = earlier + wanted
-            left_out = []
-        else:
-            self.cells.confirm(splits, self.n_jobs)  # once, and not for each small stage
-            stages = [splits] if earlier else self._stages(layout, splits)
-            trained = earlier + self._train_in_time(stages, schedule, progress)
-            if not trained:
-                raise InputError(
-                    "The budget ran out before three sizes were trained. Allow more time."
-                )
-            left_out = budget.shortfall_warnings(schedule.budget, wanted, trained)
-
+        trained = self._train_what_fits(layout, wanted, schedule, progress)
         models = self._evaluate(layout, trained)
+        while schedule.rtol and len(trained) == len(wanted) and _needs_more(models, schedule):
+            earlier = schedule.replicates or 0
+            added = min(FOLDS, schedule.max_replicates - earlier)
+            smallest = precision.best_smallest_size(models.loss, added) if earlier >= FOLDS else 0
+            schedule = replace(schedule, replicates=earlier + added)
+            layout, cells = schedule.lay_out(self.cells.data)
+            new = [c for c in cells if c.replicate_number >= earlier and c.n >= smallest]
+            wanted = wanted + new
+            with suppress(budget.OutOfTime):
+                self._train(layout.splits(new), _watching_the_clock(schedule, progress))
+                trained = wanted
+            models = self._evaluate(layout, trained)
+
         if schedule.max_rows == layout.sizes[0]:
             models.warnings.append(
                 f"No model was trained on more than max_rows = {schedule.max_rows:,} of the "
                 f"{self.cells.data.rows_in_hand:,} rows. What is said of larger sizes is a "
                 "forecast."
             )
-        models.warnings += self.cells.notes + left_out
-        return models, not left_out
+        models.warnings += self.cells.notes
+        if schedule.budget:
+            models.warnings += budget.shortfall_warnings(schedule.budget, wanted, trained)
+        return models
 
-    def _stages(self, layout: Layout, splits: list[Split]) -> list[list[Split]]:
-        if layout.protocol.estimator(self.cells.data).IS_SHUFFLED:
-            return budget.stages_by_size_then_replicate(splits)
-        return budget.stages_by_size(splits)
-
-    def _train_in_time(
-        self, stages: list[list[Split]], schedule: Schedule, progress: Progress | None
+    def _train_what_fits(
+        self, layout: Layout, wanted: list[Cell], schedule: Schedule, progress: Progress | None
     ) -> list[Cell]:
-        """Train stage after stage, and return the cells of those that ended within the budget."""
-        assert schedule.budget
-        started = time.monotonic()
-        deadline = schedule.started + budget.SHARE_FOR_TRAINING * schedule.budget
+        """Train the cells, or those that the budget allows, and return the ones to use."""
+        if schedule.budget is None:
+            self._train(layout.splits(wanted), progress)
+            return wanted
+        watch = _watching_the_clock(schedule, progress)
+        trained = self._timed(layout, wanted, _deadline(schedule), watch).all_that_fit()
+        if not trained:
+            seconds = max((facts.seconds for facts in self._outcomes.facts.values()), default=0)
+            one_model = f"One model takes {seconds:.2g} s. " if seconds else ""
+            raise InputError(
+                f"The budget ran out before three sizes were trained. {one_model}Allow more time."
+            )
+        return trained
 
-        def watch_the_clock(done: float, total: float) -> None:
-            now = time.monotonic()
-            if progress:
-                progress(min(now, deadline) - started, deadline - started)
-            if now > deadline and done < total:
-                raise _OutOfTime
+    def _timed(
+        self, layout: Layout, cells: list[Cell], deadline: float, progress: Progress | None = None
+    ) -> budget.TimedTraining:
+        split_of = {split.cell: split for split in layout.splits(cells)}
+        stored = self.cells.confirm(list(split_of.values()), self.n_jobs)
 
-        trained: dict[Cell, None] = {}
-        for stage in stages:
-            try:
-                self._train(stage, watch_the_clock)
-            except _OutOfTime:
-                break
-            trained |= dict.fromkeys(split.cell for split in stage)
-        return list(trained)
+        def train(batch: Sequence[Cell]) -> dict[Cell, float]:
+            self._train([split_of[cell] for cell in batch], progress)
+            return {cell: self._outcomes.facts[cell].seconds for cell in batch}
+
+        return budget.TimedTraining(
+            cells=cells,
+            stored={split.cell for split in stored} | (self._outcomes.keys() & split_of.keys()),
+            in_stages=partial(layout.protocol.in_stages, data=self.cells.data),
+            train=train,
+            deadline=deadline,
+        )
 
     def _train(self, splits: Sequence[Split], progress: Progress | None = None) -> None:
         new = [split for split in splits if split.cell not in self._outcomes]
@@ -161,17 +138,31 @@ class TrainingRun:
         )
 
 
-def _splits(layout: Layout, cells: list[Cell], schedule: Schedule) -> list[Split]:
-    """Give the cells their rows. A budget leaves out the smallest sizes of a huge table."""
-    if schedule.budget:
-        sizes = layout.sizes[: budget.MOST_SIZES]
-        cells = [cell for cell in cells if cell.n in sizes]
-    return layout.splits(cells)
+def _deadline(schedule: Schedule) -> float:
+    assert schedule.budget
+    return schedule.started + budget.SHARE_FOR_TRAINING * schedule.budget
 
 
-def _needs_more(models: Evaluation, schedule: Schedule, replicates: int) -> bool:
+def _watching_the_clock(schedule: Schedule, progress: Progress | None) -> Progress | None:
+    """Under a budget, return a progress function that counts in seconds and ends the training."""
+    if schedule.budget is None:
+        return progress
+    allowed = _deadline(schedule) - schedule.started
+
+    def watch(done: float, total: float) -> None:
+        spent = time.monotonic() - schedule.started
+        if progress:
+            progress(min(spent, allowed), allowed)
+        if spent > allowed and done < total:
+            raise budget.OutOfTime
+
+    return watch
+
+
+def _needs_more(models: Evaluation, schedule: Schedule) -> bool:
     """Whether to add replicates. If `rtol` is out of reach, the models' warnings say why."""
-    assert schedule.rtol
+    replicates = schedule.replicates
+    assert schedule.rtol and replicates
     reached = precision.relative_half_width(models.loss)
     if reached <= schedule.rtol:
         return False

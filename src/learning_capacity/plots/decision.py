@@ -61,7 +61,10 @@ def draw_decision(
     log_x(axes, "rows")
     direction = "higher" if curve.metric.is_rising else "lower"
     axes.set_ylabel(plain(f"{curve.title} ({direction} is better)"))
-    draw_legend(axes)
+    if others:  # it would hide the goal or a curve
+        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    else:
+        draw_legend(axes)
 
 
 def _fit_y_axis(axes: Axes, curve: MetricCurve, values: list[float]) -> None:

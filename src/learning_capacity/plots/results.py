@@ -75,7 +75,7 @@ def axes_for(ax: Any, panels_wanted: int) -> list[Any]:
 def forecast_table(curve: MetricCurve, last_size: float) -> pd.DataFrame:
     """Forecast from the largest measured size to this one, in the form that `draw_band` takes."""
     sizes = np.geomspace(curve.top, max(last_size, curve.top), _FORECAST_POINTS)
-    table = pd.DataFrame(curve.forecast(n) for n in sizes).assign(n=sizes)
+    table = pd.DataFrame(curve.forecasts(sizes)).assign(n=sizes)
     return table.rename(columns=_BAND_COLUMNS)
 
 

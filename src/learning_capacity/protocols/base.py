@@ -11,7 +11,7 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..settings import Count, Settings
-from .cell import FOLDS, Cell, Split, TrainAndTest
+from .cell import FEWEST_SIZES, FOLDS, Cell, Split, Stages, TrainAndTest
 from .estimators.base import Estimator
 from .estimators.chords import Chords
 from .estimators.means import Means
@@ -19,6 +19,7 @@ from .estimators.means import Means
 # A new protocol imports all that it needs from here.
 __all__ = ["FOLDS", "Cell", "Layout", "Protocol"]
 
+USUAL_REPLICATES = 10
 _MODEL_STREAM = 4
 
 
@@ -79,6 +80,22 @@ class Protocol(Settings, ABC):
         if cls.NESTED:
             return Chords(data.groups)
         return Means(data.groups)
+
+    @classmethod
+    def default_replicates(cls, data: Dataset) -> int:
+        """Return the number of replicates for a user who names none."""
+        return USUAL_REPLICATES
+
+    @classmethod
+    def replicates_for(cls, trainings: int) -> int:
+        """Return the replicates from whose cells `in_stages` should choose so many."""
+        raise InputError(f"The {cls.name} protocol takes no limit on the trainings. Use halving.")
+
+    def in_stages(self, cells: Sequence[Cell], data: Dataset) -> Stages:
+        """Put cells in order of their worth to a forecast. By default, that is by size."""
+        sizes = sorted({cell.n for cell in cells}, reverse=True)
+        groups = [sizes[:FEWEST_SIZES], *([n] for n in sizes[FEWEST_SIZES:])]
+        return [[cell for cell in cells if cell.n in group] for group in groups]
 
     @classmethod
     def fixed_replicates(cls, data: Dataset) -> int | None:

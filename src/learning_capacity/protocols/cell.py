@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 FOLDS = 5
+# A curve needs so many sizes.
+FEWEST_SIZES = 3
 TrainAndTest = tuple[np.ndarray, np.ndarray]
 # The cells that share a (bootstrap, fold) are one replicate, and are scored on the same rows.
 ReplicateKey = tuple[int, int]
@@ -46,6 +48,10 @@ class Cell(NamedTuple):
             f"n={self.n}, bootstrap={self.bootstrap}, fold={self.fold}, "
             f"block={self.block}, seed={self.seed}"
         )
+
+
+# Cells in order of worth. The first stage, and each one more, makes a whole curve.
+Stages = list[list[Cell]]
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,8 +15,8 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..settings import MAX_ROWS, Rows, Rule
-from .base import Layout, Protocol, refuse_given_folds
-from .cell import FOLDS, Cell, TrainAndTest
+from .base import USUAL_REPLICATES, Layout, Protocol, refuse_given_folds
+from .cell import FEWEST_SIZES, FOLDS, Cell, TrainAndTest
 from .estimators.base import Estimator
 from .estimators.windows import Windows
 from .halving import halving_sizes
@@ -54,6 +54,17 @@ class Forward(Protocol):
         return cls(windows=replicates)
 
     @classmethod
+    def replicates_for(cls, trainings: int) -> int:
+        fewest = FEWEST_WINDOWS * FEWEST_SIZES
+        if trainings < fewest:
+            raise InputError(
+                f"In time order, a curve takes {fewest} trainings: {FEWEST_SIZES} sizes for each "
+                f"of {FEWEST_WINDOWS} windows. For fewer, give the latest rows as the test "
+                "set, and no order."
+            )
+        return min(trainings // FEWEST_SIZES, USUAL_REPLICATES)
+
+    @classmethod
     def estimator(cls, data: Dataset) -> Estimator:
         return Windows(data.groups)
 
@@ -71,7 +82,7 @@ class Forward(Protocol):
         windows = self._windows(layout)
         shortest_history = min(len(history) for history, _ in windows)
         sizes = halving_sizes(min(shortest_history, self.max_rows or MAX_ROWS))
-        if len(sizes) < 3:
+        if len(sizes) < FEWEST_SIZES:
             raise InputError(
                 f"Too little data to tell: only {shortest_history} rows come before the first "
                 "test window. Give at least 48 rows."

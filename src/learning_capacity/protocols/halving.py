@@ -5,7 +5,7 @@ differ by the amount of data and little else. A group's rows stay together, in t
 the order of the pool. A user's own splits take the place of the five folds.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Annotated, Self
@@ -15,12 +15,14 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..settings import MAX_ROWS, Repeats, Rows, Rule
-from .base import Layout, Protocol, refuse_order
-from .cell import FOLDS, Cell, TrainAndTest
+from .base import USUAL_REPLICATES, Layout, Protocol, refuse_order
+from .cell import FEWEST_SIZES, FOLDS, Cell, Stages, TrainAndTest
 from .estimators.base import Estimator
 from .estimators.chords import Chords, ChordsOnGivenFolds, ChordsOnTestSet
+from .priority import stages_by_worth
 
 SMALLEST_TRAINING_SET = 8
+_REPLICATES_UP_TO_ROWS = {2500: USUAL_REPLICATES, 20_000: FOLDS, 60_000: 3, 200_000: 2}
 # Random streams; see `Layout.rng`.
 _FOLD_STREAM = 1
 _POOL_STREAM = 2
@@ -49,6 +51,21 @@ class Halving(Protocol):
     @classmethod
     def of_replicates(cls, replicates: int) -> Self:
         return cls(replicates=replicates)
+
+    @classmethod
+    def default_replicates(cls, data: Dataset) -> int:
+        """Return fewer for more rows, where each replicate is both costlier and more precise."""
+        for most_rows, replicates in _REPLICATES_UP_TO_ROWS.items():
+            if data.rows_in_hand <= most_rows:
+                return replicates
+        return 1
+
+    @classmethod
+    def replicates_for(cls, trainings: int) -> int:
+        return USUAL_REPLICATES
+
+    def in_stages(self, cells: Sequence[Cell], data: Dataset) -> Stages:
+        return stages_by_worth(cells, has_one_test_set=bool(data.test_rows))
 
     @classmethod
     def estimator(cls, data: Dataset) -> Estimator:
@@ -111,7 +128,7 @@ class Halving(Protocol):
     def _sizes(self, layout: Layout, folds: "_DrawnFolds | _GivenFolds") -> list[int]:
         largest = min(folds.smallest_pool, self.max_rows or MAX_ROWS)
         sizes = halving_sizes(largest, self.min_rows)
-        if len(sizes) < 3:
+        if len(sizes) < FEWEST_SIZES:
             raise InputError(
                 f"Too little data to tell: {layout.rows} rows allow {len(sizes)} training sizes "
                 "and a curve needs 3. Give at least 40 rows, and leave a factor of 4 between "

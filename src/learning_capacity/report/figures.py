@@ -12,7 +12,7 @@ from ..results.result import Result
 from ..wording import figure as rounded
 from .content import ReportContent
 
-_DOTS_PER_INCH = 170
+_DOTS_PER_INCH = 140
 
 
 def render_figures(report: ReportContent) -> dict[str, bytes]:
@@ -91,6 +91,8 @@ def plot_scores(report: ReportContent) -> Figure:
 
 
 def _png(figure: Figure) -> bytes:
+    for axes in figure.axes:
+        axes.minorticks_off()  # they take a third of the time to draw
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=_DOTS_PER_INCH, pil_kwargs={"compress_level": 3})
     return buffer.getvalue()

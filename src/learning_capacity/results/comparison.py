@@ -13,7 +13,7 @@ from ..advice.choice import cheapest_way, why_another_model
 from ..advice.findings import SURE
 from ..advice.prices import Prices
 from ..errors import InputError
-from ..estimate.forecast.forecaster import NOISE_QUANTILE, share_below
+from ..estimate.forecast.forecaster import NOISE_QUANTILE, checked_size, share_below
 from ..estimate.metric_curve import AHEAD, MetricCurve, require_one_metric
 from ..stats.crossings import Crossing, find_crossings
 from ..stats.interval import Interval, interval_columns
@@ -79,26 +79,16 @@ class Comparison:
         Interval
             `(value, low, high)`.
         """
-        first_ahead, second_ahead = (curve.forecast(n).value for curve in self.curves)
         sizes = self.curve["n"].to_numpy(float)
-        if n < sizes[0]:
+        if checked_size(n) < sizes[0]:
             raise InputError(f"The two are compared from {sizes[0]:,.0f} rows up, not at {n:,.0f}.")
+        if n > sizes[-1]:
+            return self._forecasts_ahead([n])[0]
         value, low, high = (
             float(np.interp(math.log(n), np.log(sizes), self.curve[column]))
             for column in ("difference", "difference_low", "difference_high")
         )
-        if n <= sizes[-1]:
-            return Interval(value, low, high)
-
-        first, second = self.curves
-        first_change = first_ahead - first.forecast(sizes[-1]).value
-        second_change = second_ahead - second.forecast(sizes[-1]).value
-        first_down, first_up = _uncertainty_ahead(first, n)
-        second_down, second_up = _uncertainty_ahead(second, n)
-        down = math.hypot(value - low, first_down, second_up)
-        up = math.hypot(high - value, first_up, second_down)
-        centre = value + first_change - second_change
-        return Interval(centre, centre - down, centre + up)
+        return Interval(value, low, high)
 
     @cached_property
     def crossing_ahead(self) -> Crossing | None:
@@ -248,8 +238,21 @@ class Comparison:
     def _forecast_table(self, factor: float) -> pd.DataFrame:
         """Forecast the difference from the largest size up to `factor` times it."""
         sizes = self.curve["n"].iloc[-1] * np.geomspace(1, factor, _POINTS_AHEAD)
-        forecasts = [self.forecast(n) for n in sizes]
+        forecasts = [self.at_top, *self._forecasts_ahead(sizes[1:].tolist())]
         return pd.DataFrame({"n": sizes, **interval_columns("difference", forecasts)})
+
+    def _forecasts_ahead(self, sizes: list[float]) -> list[Interval]:
+        """Forecast the difference at sizes beyond the last one that both models have."""
+        last_size = float(self.curve["n"].iloc[-1])
+        value, low, high = self.at_top
+        changes = [_changes_ahead(curve, last_size, sizes) for curve in self.curves]
+        forecasts = []
+        for first, second in zip(*changes, strict=True):
+            centre = value + first.value - second.value
+            down = math.hypot(value - low, first.value - first.low, second.high - second.value)
+            up = math.hypot(high - value, first.high - first.value, second.value - second.low)
+            forecasts.append(Interval(centre, centre - down, centre + up))
+        return forecasts
 
 
 def compare(result_a: Result, result_b: Result, *, metric: Any = None) -> Comparison:
@@ -373,10 +376,13 @@ def _independent_difference(
     )
 
 
-def _uncertainty_ahead(curve: MetricCurve, n: float) -> tuple[float, float]:
-    """Return how far below and above its forecast a curve's change from its last size may lie."""
-    if n <= curve.top:
-        return 0.0, 0.0
-    gain = curve.forecaster.gain(n / curve.top)
-    change = gain if curve.metric.is_rising else gain.negated()
-    return change.value - change.low, change.high - change.value
+def _changes_ahead(curve: MetricCurve, start: float, sizes: list[float]) -> list[Interval]:
+    """Forecast a curve's change from `start` to each size. Only its unmeasured part is in doubt."""
+    at_start, *later = curve.forecasts([start, *sizes])
+    gains = curve.forecaster.gains_from_top([max(n, curve.top) for n in sizes])
+    changes = []
+    for forecast, gain in zip(later, gains, strict=True):
+        change = forecast.value - at_start.value
+        value, low, high = gain if curve.metric.is_rising else gain.negated()
+        changes.append(Interval(change, change + low - value, change + high - value))
+    return changes

@@ -1,6 +1,5 @@
 """One model on one dataset, from a user's question to the result."""
 
-from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -8,7 +7,7 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from ..estimate.evaluation import Evaluation
 from ..estimate.question import Question
-from ..learners.user_model import learner_of
+from ..learners.user_model import learner_for_task
 from ..measure.cells import Cells
 from ..measure.schedule import Schedule, check_positive
 from ..measure.training_run import TrainingRun
@@ -35,18 +34,20 @@ class Estimation:
         if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
             raise InputError(f"n_jobs must be a number of cores, or None for all, not {n_jobs!r}.")
         check_positive("noise_std", question.noise_std)
-        protocol = schedule.protocol_class
-        if schedule.rtol:
-            protocol.check_adaptive(data)
         self.name = name
         self.data = data
-        replicates = protocol.fixed_replicates(data) or schedule.replicates
-        self.schedule = replace(schedule, replicates=replicates)
-        learner = learner_of(model, classify=data.task.has_probabilities)
-        self.question = question.settled(data, protocol, [model])
+        self.schedule = schedule.settled(data)
+        learner = learner_for_task(model, data.task.name)
+        self.question = question.settled(data, schedule.protocol_class, [model])
         self._training = TrainingRun(
             Cells(learner, data, store), n_jobs, question.noise_std, question.pos_label
         )
+
+    @property
+    def is_begun(self) -> bool:
+        """Whether the store has any of this model's cells for this data."""
+        cells = self._training.cells
+        return bool(cells.store and cells.store.folders(cells.study))
 
     def first_answer(self, schedule: Schedule) -> Result | None:
         """Return a rough result after a few seconds, if the run has more to do than that."""

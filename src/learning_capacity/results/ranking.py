@@ -80,7 +80,8 @@ class Ranking:
         """The case of the model that the decision is about."""
         best = self.case_of(self.best)
         others = [self.case_of(r) for r in contenders(self.results) if r is not self.best]
-        return cheapest_way(replace(best, chosen_from=len(self.results)), others)
+        best = replace(best, chosen_from=len(self.results), others=self._rivals())
+        return cheapest_way(best, others)
 
     @cached_property
     def decision(self) -> Decision:
@@ -103,13 +104,15 @@ class Ranking:
             return (why_another_model(self.case.model, self.best.name), self._challenge())
         if find_obstacle(self.case.curve):  # then a ranking is one of noise
             return (self._challenge(),)
-        return (self._rivals(), self._longer_curve(), self._overtaking(), self._challenge())
+        return (self._challenge(), self._longer_curve(), self._overtaking())
 
     def _rivals(self) -> str:
         """Name the models that are as good or, if none is, say what the best one is worth."""
+        if find_obstacle(self.best.metric()):  # then a ranking is one of noise
+            return ""
         tied = [name for name, comparison in self.comparisons.items() if comparison.is_tie]
         if tied:
-            return f"About as good: {listed(tied)}."
+            return f"You could as well use {listed(tied, 'or')}."
         others = [result for result in self.results if result.name in self.comparisons]
         if not (others and self.best.facts):
             return ""

@@ -89,7 +89,8 @@ class Deviations(NamedTuple):
     def _skew(self) -> np.ndarray:
         """Return the skewness of each mean, as the units give it."""
         scaled = self.by_unit / np.maximum(np.abs(self.by_unit).max(axis=0), _TINY)
-        return (scaled**3).sum(axis=0) / np.maximum((scaled**2).sum(axis=0), 1) ** 1.5
+        squares = scaled**2
+        return (squares * scaled).sum(axis=0) / np.maximum(squares.sum(axis=0), 1) ** 1.5
 
     def _row_degrees_of_freedom(self) -> np.ndarray:
         """Satterthwaite's, for a sum of squares. They are few where a few units make most of it."""

@@ -1,7 +1,7 @@
 """The loss at sizes that were not measured, and the rows needed to reach a loss."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from numbers import Real
 from typing import Any, NamedTuple, Self
@@ -61,6 +61,7 @@ class Forecaster:
     ) -> None:
         self._smallest, self._largest = float(n[0]), float(n[-1])
         self._t = np.log(n / n[-1])
+        self._forecast_at: dict[float, Forecast] = {}
         self._logarithmic = bool(
             np.all(energy > 0) and (covariance is None or covariance[-1, -1] < energy[-1] ** 2)
         )
@@ -104,9 +105,15 @@ class Forecaster:
         return cls(n, energy, measured.level_covariance, intervals=intervals, **options)
 
     def forecast(self, n: float) -> Forecast:
-        """U after training on n rows. The interval includes doubt about the curve's shape."""
-        t = math.log(checked_size(n) / self._largest)
-        return Forecast(*self._band(np.array([t]))[:, 0].tolist())
+        """Return U after training on n rows. The interval allows for the curve's unknown shape."""
+        if checked_size(n) not in self._forecast_at:
+            (self._forecast_at[n],) = self.forecasts([n])
+        return self._forecast_at[n]
+
+    def forecasts(self, sizes: Iterable[float]) -> list[Forecast]:
+        """Forecast at several sizes at once, which costs hardly more than at one."""
+        checked = np.array([checked_size(n) for n in sizes], float)
+        return [Forecast(*band) for band in self._band(np.log(checked / self._largest)).T.tolist()]
 
     def chance(self, n: float, u: float) -> float:
         """The probability that U is at most u after n rows. At the interval's low end, 2.5%."""
@@ -134,6 +141,11 @@ class Forecaster:
             for end, sign in ((1, -1), (2, 1))
         )
         return Interval(*(later[0] + np.array([0, -down, up])).tolist())
+
+    def gains_from_top(self, sizes: Sequence[float]) -> list[Interval]:
+        """Return the fall in U from the largest size to each of these, which are no smaller."""
+        gains = self._gains(np.log(np.array(sizes, float) / self._largest))
+        return [Interval(*gain) for gain in gains.T.tolist()]
 
     def rows_for(self, u: float) -> RowsNeeded:
         """The first sizes at which the forecast, its low end and its high end come down to u.

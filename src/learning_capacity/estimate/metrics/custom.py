@@ -6,6 +6,7 @@ The scorer itself is called on the stored predictions, so the value is scikit-le
 import math
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -16,6 +17,7 @@ from ...data.dataset import Dataset
 from ...errors import InputError
 from ...files import digest
 from ...store.fingerprint import describe
+from . import METRICS
 from .base import Metric, Scale, Scored, Unscorable
 from .replay import REPLAYS, Replay
 from .scorer_kinds import HOW_TO_STATE_A_RANGE, Scorer, as_scorer
@@ -24,6 +26,19 @@ from .scorer_kinds import HOW_TO_STATE_A_RANGE, Scorer, as_scorer
 DRAWS = 24
 # A variance from so few draws is uncertain, for which Student's quantile allows.
 _WIDENING = special.stdtrit(DRAWS - 1, 0.975) / special.ndtri(0.975)
+# These scorers' influences are known exactly, which saves scoring the halves.
+_BUILT_IN_TWINS = {
+    "f1_macro": "f1",
+    "precision_macro": "precision",
+    "recall_macro": "balanced_accuracy",
+    "f1_micro": "accuracy",
+    "precision_micro": "accuracy",
+    "recall_micro": "accuracy",
+    "recall_weighted": "accuracy",
+    "matthews_corrcoef": "mcc",
+    "neg_mean_absolute_error": "mae",
+    "neg_root_mean_squared_error": "rmse",
+}
 # Gives the score of the rows at some positions, which may repeat.
 ScoreOf = Callable[[np.ndarray], float]
 
@@ -98,10 +113,22 @@ def _parts(scorer: Scorer, replay: Replay, scale: Scale, scored: Scored) -> np.n
         )
     if not (scored.is_corrected and math.isfinite(value)):
         return np.full(len(scored.y), value)
-    influences = _random_influences(score, scored)
-    if len(scored.rows_by_model) > 1:
-        _set_each_models_mean(influences, score, value, scored)
+    twin = _BUILT_IN_TWINS.get(scorer.name) if scorer.is_from_library else None
+    if twin and METRICS[twin].suits(scored.data):
+        influences = _influences_of_twin(scorer.name, scored)
+    else:
+        influences = _random_influences(score, scored)
+        if len(scored.rows_by_model) > 1:
+            _set_each_models_mean(influences, score, value, scored)
     return value + influences - influences.mean()
+
+
+def _influences_of_twin(name: str, scored: Scored) -> np.ndarray:
+    """Return the rows' parts in the built-in metric that equals this scorer, or its negative."""
+    # With no positive class, two classes are averaged as more are.
+    as_in_scikit_learn = replace(scored, positive=None, is_corrected=False)
+    parts = METRICS[_BUILT_IN_TWINS[name]].parts(as_in_scikit_learn)
+    return -parts if name.startswith("neg_") else parts
 
 
 def _random_influences(score: ScoreOf, scored: Scored) -> np.ndarray:

@@ -42,6 +42,8 @@ class Scorer:
     takes_1_as_positive: bool = False
     # Whether its value is about that class.
     has_positive_class: bool = False
+    # Whether `name` is that of one of scikit-learn's own scorers.
+    is_from_library: bool = False
 
 
 def as_scorer(metric: Any) -> Scorer:
@@ -87,6 +89,7 @@ def _from_name(name: str) -> Scorer:
         get_scorer(name),
         worst=0.0 if _WORST_IS_ZERO.match(name) else -math.inf,
         needs_classes=not _FOR_REGRESSION.search(name),
+        is_from_library=True,
         has_positive_class=name in _OF_ONE_CLASS,
         takes_1_as_positive=name in (*_OF_ONE_CLASS, "neg_brier_score", "d2_brier_score"),
     )

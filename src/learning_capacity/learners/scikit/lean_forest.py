@@ -1,4 +1,4 @@
-"""Grows scikit-learn's own random forest, a tree at a time, without its bookkeeping.
+"""Grows scikit-learn's own random forest or extra trees, a tree at a time, without its bookkeeping.
 
 Most cells are small, and there cloning, validating and dispatching a tree costs several times as
 much as growing it. This follows scikit-learn's internals, so `can_grow` first checks that it still
@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 from sklearn.base import is_classifier
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier, RandomForestRegressor
+
+from .votes import FORESTS
 
 _REQUIRED_SETTINGS = {
-    "bootstrap": True,
     "max_samples": None,
     "class_weight": None,
     "monotonic_cst": None,
@@ -26,7 +27,7 @@ _LARGEST_FLOAT32 = 1e38
 def can_grow(forest: Any, x: Any, x_test: Any) -> bool:
     """Whether `grow` gives this forest's results on these features."""
     return (
-        type(forest) in (RandomForestClassifier, RandomForestRegressor)
+        type(forest) in FORESTS
         and all(getattr(forest, name, None) is value for name, value in _REQUIRED_SETTINGS.items())
         and isinstance(forest.n_estimators, int)
         and isinstance(forest.random_state, int)
@@ -52,9 +53,11 @@ def grow(forest: Any, x: np.ndarray, y: np.ndarray, x_test: np.ndarray) -> tuple
     for index in range(forest.n_estimators):
         # scikit-learn starts both the bootstrap and the tree from the tree's seed.
         seed = forest_rng.randint(_LARGEST_INT32)
-        tree_rng.seed(seed)
-        bootstrap = tree_rng.randint(0, len(y), len(y), dtype=np.int32)
-        row_weights = np.bincount(bootstrap, minlength=len(y)).astype(float)
+        row_weights = None
+        if forest.bootstrap:
+            tree_rng.seed(seed)
+            bootstrap = tree_rng.randint(0, len(y), len(y), dtype=np.int32)
+            row_weights = np.bincount(bootstrap, minlength=len(y)).astype(float)
         tree_rng.seed(seed)
         if index > 0 and _is_unpruned(template):
             tree = _build_like(template, x, y_column, row_weights)
@@ -77,7 +80,7 @@ def _is_unpruned(tree: Any) -> bool:
     return isinstance(tree.min_samples_leaf, int) and isinstance(tree.min_samples_split, int)
 
 
-def _build_like(fitted: Any, x: np.ndarray, y_column: np.ndarray, weights: np.ndarray) -> Any:
+def _build_like(fitted: Any, x: np.ndarray, y_column: np.ndarray, weights: Any) -> Any:
     """Build a low-level tree with the settings of one that `fit` has validated on the same rows."""
     from sklearn.tree import _classes as internals
 
@@ -90,7 +93,7 @@ def _build_like(fitted: Any, x: np.ndarray, y_column: np.ndarray, weights: np.nd
     min_leaf = fitted.min_samples_leaf
     min_leaf_weight = 0.0
     monotonic_constraints = None
-    splitter = internals.DENSE_SPLITTERS["best"](
+    splitter = internals.DENSE_SPLITTERS[fitted.splitter](
         criterion,
         fitted.max_features_,
         min_leaf,
@@ -116,15 +119,20 @@ def _is_finite_matrix(x: Any) -> bool:
 
 @cache
 def _matches_installed_version() -> bool:
-    """Whether `grow` agrees with the installed scikit-learn on two small forests."""
+    """Whether `grow` agrees with the installed scikit-learn on three small forests."""
     x = np.random.RandomState(0).standard_normal((60, 4))
     y = np.arange(60) % 3
-    classifier = RandomForestClassifier(3, min_samples_leaf=2, random_state=0).fit(x, y)
-    regressor = RandomForestRegressor(3, max_depth=4, random_state=0).fit(x, y)
-    try:
-        probabilities, _ = grow(classifier, x, y, -x)
-        values, _ = grow(regressor, x, y, -x)
-        same_probabilities = np.allclose(probabilities, classifier.predict_proba(-x))
-        return same_probabilities and np.allclose(values, regressor.predict(-x))
-    except (AttributeError, ImportError, LookupError, TypeError, ValueError):
-        return False
+    forests = [
+        RandomForestClassifier(3, min_samples_leaf=2, random_state=0),
+        RandomForestRegressor(3, max_depth=4, random_state=0),
+        ExtraTreesClassifier(3, random_state=0),
+    ]
+    for forest in forests:
+        predict = getattr(forest.fit(x, y), "predict_proba", forest.predict)
+        try:
+            grown, _ = grow(forest, x, y, -x)
+        except (AttributeError, ImportError, LookupError, TypeError, ValueError):
+            return False
+        if not np.allclose(grown, predict(-x)):
+            return False
+    return True

@@ -13,6 +13,7 @@ from ...data.containers import take
 from ...data.dataset import Dataset
 from ...errors import InputError
 from ...files import checksum
+from ...origin import is_of_this_software
 from ...outcome import Outcome, training_sample
 from ...protocols.cell import Split
 from ...store.fingerprint import describe, is_fitted
@@ -66,6 +67,12 @@ class ScikitLearner(OneByOne):
             extras["groups"] = checksum(data.groups.tobytes())
         model = describe(self._new_model(seed=0, one_thread=True))
         return [model, extras] if any(extras.values()) else model
+
+    def recognises(self, data: Dataset, stored: Outcome) -> bool | None:
+        """Vouch for one of our own models, which nothing but a new version can change."""
+        if traits.is_ours_alone(self.estimator) and is_of_this_software(stored.origin):
+            return True
+        return None
 
     def train(self, data: Dataset, splits: Sequence[Split], work: Work) -> Batches:
         if data.training_weights is not None:

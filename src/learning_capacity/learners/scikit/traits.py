@@ -78,6 +78,15 @@ def is_from_libraries(model: Any) -> bool:
     return all_parts_from(model, *_KNOWN_LIBRARIES)
 
 
+def is_ours_alone(model: Any) -> bool:
+    """Whether it is our preprocessing and a plain model, with no code of the user's."""
+    if not (hasattr(model, "steps") and _is_from(model.steps[0][1], ("learning_capacity",))):
+        return False
+    settings = [value for name, value in parameters(model).items() if "__" in name]
+    are_plain = all(isinstance(value, bool | int | float | str | None) for value in settings)
+    return are_plain and all_parts_from(model, "sklearn", "learning_capacity")
+
+
 def declared_task(model: Any) -> str | None:
     """Return the name of the task that the model is for, or None if it does not say."""
     model = last_step(model)

@@ -20,6 +20,7 @@ from sklearn.tree import BaseDecisionTree
 
 from ...errors import InputError
 from .adapter import Prediction
+from .early_stopping import EarlyStoppedClassifier
 from .traits import final_step, wrapped_estimator
 
 FORESTS = (RandomForestClassifier, RandomForestRegressor, ExtraTreesClassifier, ExtraTreesRegressor)
@@ -28,6 +29,7 @@ _PREDICT_THE_LIKELIEST = {
     RandomForestClassifier.predict,
     KNeighborsClassifier.predict,
     HistGradientBoostingClassifier.predict,
+    EarlyStoppedClassifier.predict,
 }
 
 

@@ -33,19 +33,24 @@ class Chords(Nested):
 
     # The rows that any model could train on, as a multiple of the largest training set.
     POOL_PER_TRAINING_SET: ClassVar[float] = 1.25
+    # Whether each replicate is scored on other rows.
+    HAS_FRESH_TEST_ROWS: ClassVar[bool] = True
 
     def measure(
         self, means: Mapping[Cell, float], replicates: Sequence[Replicate], baseline: float
     ) -> Measurement:
         sizes, spans = sizes_and_spans(means)
         count = len(sizes)
-        model_variances = _smoothed_model_variances(replicates)
-        models = np.array([replicate.models for replicate in replicates]).sum(axis=0)
-        mean_variances = model_variances / models
 
         # Each level is pooled as the next larger size's plus a step. Some replicates may have only
         # the top sizes, and their luck must not bend the curve.
         steps = deviations([_as_steps(replicate, count) for replicate in replicates], self.groups)
+        models = np.array([replicate.models for replicate in replicates])
+        if models.max() > 1:
+            model_variances = _smoothed_model_variances(replicates)
+        else:
+            model_variances = self._model_variance_at_the_top(steps, count) * sizes[-1] / sizes
+        mean_variances = model_variances / models.sum(axis=0)
         to_steps = _levels_to_steps(sizes, len(steps.means))
         if_independent = to_steps @ np.diag(mean_variances) @ to_steps.T
         between = steps.between(from_models=_UNCANCELLED_SHARE * if_independent)
@@ -85,6 +90,16 @@ class Chords(Nested):
             "More groups would help more than more rows in each."
         ]
 
+    def _model_variance_at_the_top(self, steps: Deviations, sizes: int) -> float:
+        """Estimate the variance of one largest model's score, where no size has two blocks.
+
+        It is the scatter between replicates that their held-out rows do not explain.
+        """
+        top = sizes - 1
+        seen = steps.by_replicate[:, top] @ steps.by_replicate[:, top]
+        explained = steps.from_test_rows[top, top] if self.HAS_FRESH_TEST_ROWS else 0.0
+        return float(max(seen - explained, 0) * steps.replicates[top])
+
     def _add_luck_of_the_dataset(self, curve: Measurement, quarter_variance: float) -> None:
         """Widen the curve in place, for what all replicates share by training on one dataset.
 
@@ -120,6 +135,7 @@ class ChordsOnTestSet(ChordsOnGivenFolds):
     """For a fixed test set, where the largest model of every replicate has the same rows."""
 
     POOL_PER_TRAINING_SET = 1.0
+    HAS_FRESH_TEST_ROWS = False
 
     def _add_luck_of_the_dataset(self, curve: Measurement, quarter_variance: float) -> None:
         """Add the luck of the largest model too, which no replicate shows. It falls as 1/n²."""
