@@ -83,7 +83,7 @@ def test_partition_limits_are_read_in_all_their_forms():
 def test_an_environment_sees_our_package_alone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (only,) = package_only_folder().iterdir()
-    assert only.name == "learning_capacity" and (only / "api.py").exists()
+    assert only.name == "learning_capacity" and (only / "__init__.py").exists()
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_the_log_goes_to_its_file_and_the_settings_reach_the_numbers(tmp_path):
         for name in ("energy", "fits")
     )
     assert list(energy["other_losses"]) == ["calibrated", "floored"]
-    assert "from 5.0 nats, which is your threshold" in fits["advice"]
+    assert "Your threshold is a gain of 5" in fits["advice"]
 
 
 def test_a_failure_is_shown_in_spite_of_the_log(tmp_path):
