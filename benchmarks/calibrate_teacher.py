@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from learning_capacity.data.embedded import Teacher
-from learning_capacity.estimate.metrics.losses import row_losses
+from learning_capacity.estimate.metrics.losses import LARGEST_LOSS
 from learning_capacity.learners.networks.kinds import FullyConnected
 from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.paper import Paper
@@ -65,7 +65,8 @@ def measure(setting, kappa, sizes, store):
         outcomes = list(cells.obtain(splits, n_jobs=1).values())
         if any(outcome.status == "diverged" for outcome in outcomes):
             return [np.nan] * len(sizes), np.nan
-        losses.append(np.mean([row_losses(outcome, 2).mean() for outcome in outcomes]))
+        by_model = [data.task.losses(outcome, LARGEST_LOSS).mean() for outcome in outcomes]
+        losses.append(np.mean(by_model))
     return losses, np.mean([outcome.right.mean() for outcome in outcomes])
 
 

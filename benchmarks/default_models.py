@@ -17,28 +17,30 @@ import pandas as pd
 from sklearn import ensemble, linear_model, metrics
 from threadpoolctl import threadpool_limits
 
-from benchmarks.pilots.tables import of_keel, of_r, own, table
+from benchmarks.pilots.tables import Table
 from learning_capacity.advisor.candidates import default_models_for
 from learning_capacity.learners.scikit.named import NAMED_MODELS
 
-# No choice was made on these. The reader, the source, the target and the columns to leave out.
+# No choice was made on these.
 TABLES = {
-    "bank": (own, "user-files/bank_additional.csv", "y", ""),
-    "miniboone": (own, "tables/miniboone_5044.csv.gz", "signal", ""),
-    "satellite": (of_keel, "satimage", "36", ""),
-    "phoneme": (of_keel, "phoneme", "5", ""),
-    "rings": (of_keel, "ring", "20", ""),
-    "textures": (of_keel, "texture", "40", ""),
-    "third child": (of_r, "AER Fertility", "morekids", ""),
-    "earnings": (of_r, "AER CPSSW8", "earnings", ""),
-    "food budget": (of_r, "Ecdat BudgetFood", "wfood", ""),
-    "self-rated health": (of_r, "Ecdat DoctorContacts", "health", ""),
-    "medical spending": (of_r, "Ecdat VietNamI", "lnhhexp", ""),
-    "birthplace": (of_r, "carData GSSvocab", "nativeBorn", ""),
-    "military branch": (of_r, "openintro military", "branch", ""),
-    "body mass": (of_r, "survival nafld1", "bmi", "id case.id"),
-    "household income": (of_r, "COUNT rwm", "hhninc", ""),
-    "loan interest": (of_r, "openintro loans_full_schema", "interest_rate", "grade sub_grade"),
+    "bank": Table("user-files/bank_additional.csv", "y"),
+    "miniboone": Table("tables/miniboone_5044.csv.gz", "signal"),
+    "satellite": Table("KEEL:satimage", "36"),
+    "phoneme": Table("KEEL:phoneme", "5"),
+    "rings": Table("KEEL:ring", "20"),
+    "textures": Table("KEEL:texture", "40"),
+    "third child": Table("R:AER/Fertility", "morekids"),
+    "earnings": Table("R:AER/CPSSW8", "earnings"),
+    "food budget": Table("R:Ecdat/BudgetFood", "wfood"),
+    "self-rated health": Table("R:Ecdat/DoctorContacts", "health"),
+    "medical spending": Table("R:Ecdat/VietNamI", "lnhhexp"),
+    "birthplace": Table("R:carData/GSSvocab", "nativeBorn"),
+    "military branch": Table("R:openintro/military", "branch"),
+    "body mass": Table("R:survival/nafld1", "bmi", drop="id case.id"),
+    "household income": Table("R:COUNT/rwm", "hhninc"),
+    "loan interest": Table(
+        "R:openintro/loans_full_schema", "interest_rate", drop="grade sub_grade"
+    ),
 }
 DRAWS_BY_ROWS = {1000: 2, 12_000: 1}
 MOST_TEST_ROWS = 5000
@@ -50,7 +52,7 @@ MANY_VOTES = 1000
 @cache
 def load(name):
     """Return the features, the target, and whether that holds classes."""
-    x, y = table(*TABLES[name])
+    x, y = TABLES[name]()
     has_classes = y.dtype.kind != "f"
     if has_classes:
         y = np.unique(y, return_inverse=True)[1]

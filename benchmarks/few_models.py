@@ -1,8 +1,8 @@
-"""Whether the printed sigmoid's interval covers when a curve has five models to a size.
+"""Whether the interval of the paper's sigmoid covers when a curve has five models to a size.
 
-python benchmarks/few_models.py
+python -m benchmarks.few_models
 
-Each curve is drawn from the committed models of one with 20 or 100 to a size, whose C is the truth.
+Each curve is drawn from the recorded models of one with 20 or 100 to a size, whose C is the truth.
 """
 
 from pathlib import Path
@@ -10,52 +10,65 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.printing import print_header, print_row
 from learning_capacity.estimate.laws.sigmoid import fit_sigmoid
 
 NUMBERS = Path(__file__).parents[1] / "figures" / "numbers"
-CURVES = [
-    ("mnist-printed", "mnist", "fc-1-100"),
-    ("mnist", "mnist", "lenet"),
-    ("synthetic", "teacher-1", "fc-1-100"),
-    ("synthetic", "teacher-10", "fc-1-100"),
-    ("forests", "connect", "forest"),
-]
+# The number of draws for each experiment, dataset and learner.
+DRAWS = {
+    ("mnist-printed", "mnist", "fc-1-100"): 300,
+    ("mnist", "mnist", "lenet"): 100,
+    ("synthetic", "teacher-1", "fc-1-100"): 100,
+    ("synthetic", "teacher-10", "fc-1-100"): 100,
+    ("forests", "connect", "forest"): 100,
+}
+FOLDS = 5
+# The paper plots a model at 5/4 of its training rows.
+NOMINAL_FACTOR = 1.25
 
 
-def capacity(n, losses):
-    """On the paper's axis at the largest size. `losses` has a row per size."""
-    variance = losses.var(1, ddof=1) / losses.shape[1]
-    fit = fit_sigmoid(n, losses.mean(1), np.diag(variance), weighted=False)
-    return (
-        1.25 * fit.predict(n[-1]).iloc[0][["capacity", "capacity_low", "capacity_high"]].to_numpy()
-    )
-
-
-def coverage(experiment, dataset, learner, draws, as_folds=True):
-    """The share of intervals that hold the full value, and their median width over it."""
+def recorded_losses(experiment, dataset, learner):
+    """Return the sizes, and the losses by size, by bootstrap and seed, and by fold."""
     cells = pd.read_csv(NUMBERS / experiment / "cells.csv.gz")
     cells = cells.query("protocol == 'paper' and dataset == @dataset and learner == @learner")
     n = np.unique(cells["n"]).astype(float)
-    # By size, then by bootstrap and seed, then by fold.
     losses = cells.sort_values(["n", "bootstrap", "seed", "fold"])["energy"].to_numpy()
-    losses, rng = losses.reshape(len(n), -1, 5), np.random.default_rng(0)
-    full, found = capacity(n, losses.reshape(len(n), -1))[0], []
-    for _ in range(draws):
-        if as_folds:
-            five = losses[np.arange(len(n)), rng.integers(losses.shape[1], size=len(n))]
-        else:
-            five = rng.permuted(losses.reshape(len(n), -1), axis=1)[:, :5]
-        found.append(capacity(n, five))
-    _, low, high = np.array(found).T
-    return full, np.mean((low <= full) & (full <= high)), np.median(high - low) / full
+    return n, losses.reshape(len(n), -1, FOLDS)
+
+
+def capacity(n, losses):
+    """Return C and its interval at the largest size. `losses` has a row for each size."""
+    variance = losses.var(axis=1, ddof=1) / losses.shape[1]
+    fit = fit_sigmoid(n, losses.mean(axis=1), np.diag(variance), weighted=False)
+    at_top = fit.predict(n[-1]).iloc[0]
+    return NOMINAL_FACTOR * at_top[["capacity", "capacity_low", "capacity_high"]].to_numpy()
+
+
+def folds_of_one_bootstrap(losses, rng):
+    sizes, repeats, _ = losses.shape
+    return losses[np.arange(sizes), rng.integers(repeats, size=sizes)]
+
+
+def any_five(losses, rng):
+    return rng.permuted(losses.reshape(len(losses), -1), axis=1)[:, :FOLDS]
+
+
+def main():
+    print_header("Curve", "Five models", "Full C", "Intervals that hold it", "Median width over it")
+    for curve, draws in DRAWS.items():
+        n, losses = recorded_losses(*curve)
+        full, _, _ = capacity(n, losses.reshape(len(n), -1))
+        for choose in (folds_of_one_bootstrap, any_five):
+            rng = np.random.default_rng(0)
+            _, low, high = np.array([capacity(n, choose(losses, rng)) for _ in range(draws)]).T
+            print_row(
+                "/".join(curve),
+                choose.__name__.replace("_", " "),
+                f"{full:,.0f}",
+                f"{np.mean((low <= full) & (full <= high)):.0%}",
+                f"{np.median(high - low) / full:.2f}",
+            )
 
 
 if __name__ == "__main__":
-    print("| Curve | Five models | Full C | Intervals that hold it | Median width over it |")
-    for curve in CURVES:
-        for as_folds, how in [(True, "the folds of one bootstrap"), (False, "any five")]:
-            full, share, width = coverage(*curve, 300 if curve == CURVES[0] else 100, as_folds)
-            print(
-                f"| {'/'.join(curve)} | {how} | {full:,.0f} | {share:.0%} | {width:.2f} |",
-                flush=True,
-            )
+    main()

@@ -1,71 +1,61 @@
-"""The forecast against simple laws on LCDB's curves: `python -m benchmarks.forecast`.
+"""The forecast against its trend and the simple laws on published curves.
 
-Each curve is fitted on n ≤ n_max/4, and the loss at n_max is predicted.
+Run `python -m benchmarks.forecast`. Each curve is forecast by the networks whose training left out
+its dataset.
 """
 
-import time
-from collections.abc import Callable
+import pandas as pd
 
-import numpy as np
-from scipy import optimize
+from benchmarks import published_curves
+from benchmarks.pilots.measured import blind_to
+from benchmarks.printing import show
+from benchmarks.published_curves import Task, cut, score
+from benchmarks.simple_laws import SIMPLE_LAWS
+from learning_capacity.estimate.forecast.forecaster import Forecast
+from learning_capacity.estimate.forecast.hints import Hints
 
-from benchmarks.lcdb_curves import Task, read_curves, score, settings, show
-from learning_capacity.estimate.laws.sigmoid import sigmoid_energy
-
-SIGMOID_STARTS = [[0.2, 1, 1, 0.5]]
-
-
-def extrapolate(
-    task: Task, law: Callable, starts: list[list[float]], weighted: bool = True
-) -> float:
-    """Fit a law with parameters ≥ 0, in units of the last point; the weights are n/loss."""
-    x, y = task.n / task.n[-1], task.loss / task.loss[-1]
-    weights = x / y if weighted else 1.0
-    fits = [
-        optimize.least_squares(
-            lambda p: (law(x, *p) - y) * weights, start, bounds=(1e-9, np.inf), max_nfev=60
-        )
-        for start in starts
-    ]
-    best = min(fits, key=lambda fit: fit.cost)
-    return task.loss[-1] * law(task.target_n / task.n[-1], *best.x)
+# A fine-tuning curve is cut at each of these shares of its largest size.
+FINE_TUNING_ENDS = (1, 1 / 4, 1 / 16)
 
 
-def sigmoid(x: np.ndarray, last_capacity: float, z: float, c: float, floor: float) -> np.ndarray:
-    return sigmoid_energy(x, last_capacity * (1 + z), np.log(z), c, floor)
+def blind_forecasts(curves: pd.DataFrame, tasks: list[Task], family: str = "") -> list[Forecast]:
+    folds = published_curves.folds(curves)
+    hints = Hints(family)
+    return [task.forecast(hints=hints, networks=blind_to(folds[task.dataset])) for task in tasks]
 
 
-def power_law(x: np.ndarray, floor: float, a: float, alpha: float) -> np.ndarray:
-    return floor + a * x**-alpha
-
-
-def mmf4(x: np.ndarray, a: float, b: float, c: float, d: float) -> np.ndarray:
-    return (a * b + c * x**d) / (b + x**d)
-
-
-BASELINES: dict[str, Callable[[Task], float]] = {
-    "repeat the last value": lambda task: task.loss[-1],
-    "sigmoid, unweighted": lambda task: extrapolate(task, sigmoid, SIGMOID_STARTS, False),
-    "sigmoid, weighted": lambda task: extrapolate(task, sigmoid, SIGMOID_STARTS),
-    "power law, weighted": lambda task: extrapolate(task, power_law, [[0.5, 0.5, 0.5]]),
-    "mmf4, weighted": lambda task: extrapolate(task, mmf4, [[2, 1, 0.1, 0.5], [5, 0.05, 0.8, 1]]),
-}
+def compare(curves: pd.DataFrame, tasks: list[Task], family: str = "") -> pd.DataFrame:
+    """Score each method on the tasks. A simple law has no interval."""
+    scores = {
+        "the forecast": score(tasks, blind_forecasts(curves, tasks, family)),
+        "its trend alone": score(tasks, [task.forecast(is_corrected=False) for task in tasks]),
+    }
+    for name, predict in SIMPLE_LAWS.items():
+        values = [predict(task) for task in tasks]
+        of_law = score(tasks, [Forecast(value, value, value) for value in values])
+        scores[name] = {key: of_law[key] for key in ("median error", "mean error", "too little")}
+    return pd.DataFrame(scores).T
 
 
 def main() -> None:
-    tasks = settings(read_curves())
-    start = time.process_time()
-    scores = {name: score(each, [task.forecast() for task in each]) for name, each in tasks.items()}
-    seconds = (time.process_time() - start) / sum(map(len, tasks.values()))
-    show(f"The forecast ({1000 * seconds:.1f} ms a curve)", scores)
+    losses = published_curves.lcdb_losses()
+    settings = published_curves.settings(losses)
+    scores = {
+        name: score(tasks, blind_forecasts(losses, tasks)) for name, tasks in settings.items()
+    }
+    show("LCDB's log-losses", scores)
+    show("LCDB's log-losses at 4x", compare(losses, settings["4x"]))
 
-    actual = np.array([task.target_loss for task in tasks["4x"]])
-    rows = {}
-    for name, predict in BASELINES.items():
-        predicted = np.array([predict(task) for task in tasks["4x"]])
-        error = np.abs(np.log(predicted / actual))
-        rows[name] = {"median error": np.median(error), "mean error": error.mean()}
-    show("Baselines at 4x", rows)
+    errors = published_curves.lcdb_errors()
+    show("LCDB 1.1's errors at 4x", compare(errors, cut(errors, fewest_points=6), "count"))
+
+    fine_tuning = published_curves.fine_tuning()
+    for horizon in (4, 16):
+        tasks = [task for end in FINE_TUNING_ENDS for task in cut(fine_tuning, horizon, end=end)]
+        show(f"Fine-tuning at {horizon}x", compare(fine_tuning, tasks))
+
+    medical = published_curves.medical()
+    show("Medical images at 4x", compare(medical, cut(medical), "rank"))
 
 
 if __name__ == "__main__":

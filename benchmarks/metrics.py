@@ -1,67 +1,56 @@
 """How far the metrics' intervals can be trusted.
 
-python benchmarks/metrics.py [coverage] [in_time]
+python -m benchmarks.metrics [coverage] [in_time]
 
 `in_time` needs its table in $LEARNING_CAPACITY_DATA.
 """
 
-import os
 import sys
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy import special
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
+from benchmarks.light_learners import Logistic, Ridge
+from benchmarks.pilots.tables import read
+from benchmarks.printing import print_header, print_row
+from benchmarks.samples import labels_from
 from learning_capacity import estimate_capacity
 from learning_capacity.learners.scikit.named import build_model
 
-DATA_SETS, ROWS, FEATURES = 300, 640, 10
-QUIET = {"progress": False}
+DATASETS = 300
+ROWS = 640
+FEATURES = 10
+SCORED_SIZES = [ROWS * 4 // 5, ROWS // 5]
+TRUE_DRAWS = 500
+MODELS = {"classification": Logistic, "regression": Ridge}
 
 
-def table(name, target="target"):
-    frame = pd.read_csv(Path(os.environ["LEARNING_CAPACITY_DATA"], name))
-    return frame.drop(columns=target), frame[target]
-
-
-def draw(rng, rows, classify):
-    """A linear teacher. A quarter of the labels are positive."""
+def draw(rng, rows, task):
+    """Draw from a linear teacher. A quarter of the labels are positive."""
     x = rng.standard_normal((rows, FEATURES))
     signal = 1.5 * x.sum(1) / np.sqrt(FEATURES)
-    noise = rng.logistic(size=rows) if classify else rng.standard_normal(rows)
-    return x, (signal - 1.5 + noise > 0).astype(int) if classify else signal + noise
+    if task == "classification":
+        return x, labels_from(signal - 1.5, rng)
+    return x, signal + rng.standard_normal(rows)
 
 
-def logistic(x, y, x_test, seed):
-    x, x_test = (np.c_[np.ones(len(rows)), rows] for rows in (x, x_test))
-    w = np.zeros(x.shape[1])
-    for _ in range(7):
-        p = special.expit(x @ w)
-        w -= np.linalg.solve(x.T * (p - p * p) @ x + np.eye(len(w)), x.T @ (p - y) + w)
-    return special.expit(np.outer(x_test @ w, [-1, 1]))
-
-
-def least_squares(x, y, x_test, seed):
-    return x_test @ np.linalg.solve(x.T @ x, x.T @ y)
-
-
-def scored_by_scikit_learn(seed, n, classify):
-    """One model, on 10,000 new rows."""
+def scores_by_scikit_learn(seed, n, task):
+    """Train one model on n rows, and score it on 10,000 new ones."""
     rng = np.random.default_rng([1, seed])
-    train, (x, y) = draw(rng, n, classify), draw(rng, 10_000, classify)
-    if not classify:
-        guess = least_squares(*train, x, 0)
+    model = MODELS[task]().fit(*draw(rng, n, task))
+    x, y = draw(rng, 10_000, task)
+    if task == "regression":
+        predicted = model.predict(x)
         return {
-            "rmse": metrics.root_mean_squared_error(y, guess),
-            "mae": metrics.mean_absolute_error(y, guess),
-            "r2": metrics.r2_score(y, guess),
+            "rmse": metrics.root_mean_squared_error(y, predicted),
+            "mae": metrics.mean_absolute_error(y, predicted),
+            "r2": metrics.r2_score(y, predicted),
         }
-    p = logistic(*train, x, 0)[:, 1]
+    p = model.predict_proba(x)[:, 1]
     logit = np.log(p / (1 - p))[:, None]
     calibrated = LogisticRegression(C=1e6).fit(logit, y).predict_proba(logit)
     return {
@@ -76,52 +65,72 @@ def scored_by_scikit_learn(seed, n, classify):
     }
 
 
-def covered(seed, classify, truth):
+def true_values(task):
+    """Return each metric's mean over training sets, with a row for each size."""
+    means = []
+    for n in SCORED_SIZES:
+        draws = (delayed(scores_by_scikit_learn)(seed, n, task) for seed in range(TRUE_DRAWS))
+        means.append(pd.DataFrame(Parallel(-1)(draws)).mean())
+    return pd.DataFrame(means, index=SCORED_SIZES)
+
+
+def intervals_of(seed, task, replicates, truth):
+    """Return a row for each metric and size of one run: whether it covers, and its width."""
     warnings.simplefilter("ignore")
-    x, y = draw(np.random.default_rng([0, seed]), ROWS, classify)
-    result = estimate_capacity(logistic if classify else least_squares, x, y, n_jobs=1, **QUIET)
-    curves = {name: result.metric(name).curve.set_index("n") for name in truth.columns}
-    return {
-        (name, n): curve.low[n] <= truth[name][n] <= curve.high[n]
-        for name, curve in curves.items()
-        for n in truth.index
-    }
+    x, y = draw(np.random.default_rng([0, seed]), ROWS, task)
+    result = estimate_capacity(
+        MODELS[task](), x, y, replicates=replicates, n_jobs=1, progress=False
+    )
+    rows = []
+    for name in truth.columns:
+        curve = result.metric(name).curve.set_index("n")
+        for n in SCORED_SIZES:
+            low, high = curve.loc[n, ["low", "high"]]
+            rows.append([name, n, low <= truth.loc[n, name] <= high, high - low])
+    return pd.DataFrame(rows, columns=["metric", "n", "covers", "width"])
 
 
 def coverage():
-    """How often an interval holds the metric's mean over training sets, on endless test rows."""
-    run, sizes = Parallel(-1), [ROWS * 4 // 5, ROWS // 5]
-    for classify in (True, False):
-        fits = [
-            run(delayed(scored_by_scikit_learn)(s, n, classify) for s in range(500)) for n in sizes
-        ]
-        truth = pd.DataFrame([pd.DataFrame(scores).mean() for scores in fits], sizes)
-        found = pd.DataFrame(run(delayed(covered)(s, classify, truth) for s in range(DATA_SETS)))
+    """Print how often an interval holds the true value, with ten replicates and with three."""
+    top, lower = SCORED_SIZES
+    print_header("Metric", f"n = {top}", f"n = {lower}", f"3 replicates, n = {top}", "Wider by")
+    for task in MODELS:
+        truth = true_values(task)
+        means = {}
+        for replicates in (10, 3):
+            runs = (
+                delayed(intervals_of)(seed, task, replicates, truth) for seed in range(DATASETS)
+            )
+            means[replicates] = pd.concat(Parallel(-1)(runs)).groupby(["metric", "n"]).mean()
         for name in truth.columns:
-            shares = " | ".join(f"{found[name, n].mean():.1%}" for n in sizes)
-            print(f"| `{name}` | {shares} |", flush=True)
+            of_ten = means[10].loc[name]
+            of_three = means[3].loc[name]
+            shares = [*of_ten["covers"][SCORED_SIZES], of_three["covers"][top]]
+            widening = of_three["width"][top] / of_ten["width"][top]
+            print_row(f"`{name}`", *(f"{share:.1%}" for share in shares), f"{widening:.2f}")
 
 
 def in_time():
-    """`order` against a forward test that is written out here."""
-    x, y = table("user-files/bike_sharing_hourly.csv.gz")
-    time, x = pd.to_datetime(x["time"]), x.drop(columns="time")
+    """Compare `order` with a forward test that is written out here."""
+    table = read("user-files/bike_sharing_hourly.csv.gz")
+    x = table.drop(columns=["target", "time"])
+    y = table["target"]
     model = build_model("boosting", x, "regression")
-    result = estimate_capacity(model, x, y, order=time, **QUIET)
+    result = estimate_capacity(model, x, y, order=pd.to_datetime(table["time"]), progress=False)
     edges = np.linspace(len(y) * 2 // 3, len(y), 11).astype(int)
     windows = np.split(np.arange(len(y)), edges)[1:-1]
     for n, value in result.metric().curve[["n", "value"]].itertuples(index=False):
         errors = []
-        for test in windows:
-            past = slice(test[0] - n, test[0])
-            guess = model.fit(x[past], y[past]).predict(x.iloc[test])
-            errors += list(y[test] - guess)
+        for window in windows:
+            past = slice(window[0] - n, window[0])
+            predicted = model.fit(x[past], y[past]).predict(x.iloc[window])
+            errors += list(y[window] - predicted)
         print(f"{n} rows: RMSE {value:.2f}; by hand {np.sqrt(np.mean(np.square(errors))):.2f}")
     print(result.advice)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (coverage, in_time)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    parts = {"coverage": coverage, "in_time": in_time}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

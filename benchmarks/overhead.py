@@ -1,167 +1,163 @@
 """What everything around the learner costs, in time and in memory.
 
-python benchmarks/overhead.py [workflow] [learning_curve] [dry_run] [scaling] [forest_memory]
+python -m benchmarks.overhead [workflow] [learning_curve] [dry_run] [scaling] [forest_memory]
     [many_classes] [second_run]
 
-`workflow` needs MNIST. Run it on an idle machine.
+`workflow` needs MNIST. Run it on an idle Linux machine.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 import time
 import tracemalloc
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import yaml
+from sklearn import model_selection
 from sklearn.datasets import make_classification
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.model_selection import learning_curve as scikit_learning_curve
 
+from benchmarks.timing import COMMAND, seconds_of, usage_of
 from learning_capacity import estimate_capacity
 
 CORES = 2
 
+# Labels that are coin flips give the largest trees.
+LARGE_FOREST = """
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from learning_capacity import estimate_capacity
+rng = np.random.default_rng(0)
+x, y = rng.standard_normal((62_500, 3)), rng.integers(7, size=62_500)
+estimate_capacity(RandomForestClassifier(1000), x, y, trainings=4, n_jobs=1)
+"""
+# Random probabilities do not compress.
+MANY_CLASSES = """
+import sys
+import numpy as np
+from learning_capacity import estimate_capacity
+def guess(x, y, x_test, seed):
+    return np.random.default_rng(seed).dirichlet(np.ones(20), len(x_test))
+rng, rows = np.random.default_rng(0), int(sys.argv[1])
+x, y = rng.standard_normal((rows, 2)), rng.integers(20, size=rows)
+estimate_capacity(guess, x, y, replicates=10, n_jobs=1, metric="f1").advice
+"""
 
-def timed(work):
-    started = time.perf_counter()
-    return work(), time.perf_counter() - started
 
-
-def run(folder, config, *arguments):
-    """The seconds and the peak megabytes of the largest process of `learning-capacity run`."""
+def run_workflow(folder, config, *snakemake_options):
     (folder / "mine.yaml").write_text(yaml.safe_dump(config))
-    command = [sys.executable, "-m", "learning_capacity", "run", "--config", "mine.yaml", "--"]
-    with (folder / "log").open("w") as log:
-        process = subprocess.Popen([*command, *arguments], cwd=folder, stdout=log, stderr=log)
-        (_, status, usage), seconds = timed(lambda: os.wait4(process.pid, 0))
-    if status:
-        sys.exit((folder / "log").read_text())
-    return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return usage_of([*COMMAND, "run", "--config", "mine.yaml", "--", *snakemake_options], folder)
 
 
-def cells_of(folder):
-    return pd.read_csv(folder / "results/quick/numbers/mine/cells.csv.gz")
+def noisy_classes(rows):
+    return make_classification(rows, 20, n_informative=10, flip_y=0.2, random_state=0)
 
 
 def workflow(folder):
     mine = {"dataset": "mnist", "learner": "fc-1-100", "override": {"epochs": 10, "lr": 0.1}}
-    seconds, _ = run(folder, {"experiments": {"mine": mine}}, "--cores", str(CORES))
-    training = cells_of(folder)["seconds"].sum() / CORES
-    print(f"FC-1-100 on MNIST: {seconds:.0f} s for {training:.0f} s of training per core, ", end="")
-    print(f"{seconds / training:.2f}×")
+    seconds, _ = run_workflow(folder, {"experiments": {"mine": mine}}, "--cores", CORES)
+    cells = pd.read_csv(folder / "results/quick/numbers/mine/cells.csv.gz")
+    training = cells["seconds"].sum() / CORES
+    print(
+        f"FC-1-100 on MNIST: {seconds:.0f} s for {training:.0f} s of training per core, "
+        f"{seconds / training:.2f}×"
+    )
 
 
 def learning_curve(_):
+    forest = RandomForestClassifier(50)
+    peer = partial(model_selection.learning_curve, forest, n_jobs=CORES, scoring="neg_log_loss")
     for rows in (2000, 20_000):
-        x, y = make_classification(rows, 20, n_informative=10, flip_y=0.2, random_state=0)
-        forest, options = RandomForestClassifier(50), {"n_jobs": CORES, "scoring": "neg_log_loss"}
-        scikit_learning_curve(forest, x[:500], y[:500], **options)  # starts the workers
-        (sizes, *_), theirs = timed(lambda: scikit_learning_curve(forest, x, y, **options))  # noqa: B023
-        found, ours = timed(lambda: estimate_capacity(forest, x, y, replicates=5, n_jobs=CORES))  # noqa: B023
-        ours, theirs = 1e6 * ours / found.cells["n"].sum(), 1e6 * theirs / (5 * sizes.sum())
-        print(f"50 trees, {rows:,} rows: {ours:.0f} µs per row trained; learning_curve ", end="")
-        print(f"{theirs:.0f} µs, {ours / theirs:.2f}×")
+        x, y = noisy_classes(rows)
+        peer(x[:500], y[:500])  # starts the workers
+
+        started = time.perf_counter()
+        sizes, *_ = peer(x, y)
+        theirs = 1e6 * (time.perf_counter() - started) / (5 * sizes.sum())
+
+        started = time.perf_counter()
+        result = estimate_capacity(forest, x, y, replicates=5, n_jobs=CORES)
+        ours = 1e6 * (time.perf_counter() - started) / result.cells["n"].sum()
+        print(
+            f"50 trees, {rows:,} rows: {ours:.0f} µs per row trained; "
+            f"learning_curve {theirs:.0f} µs, {ours / theirs:.2f}×"
+        )
 
 
 def dry_run(folder):
-    seconds, megabytes = run(folder, {"scale": "paper"}, "--dry-run")
+    seconds, megabytes = run_workflow(folder, {"scale": "paper"}, "--dry-run")
     print(f"Dry run of the paper scale: {seconds:.1f} s, {megabytes:.0f} MB")
 
 
 def scaling(folder):
-    """With a learner that does nothing, through the store, to the advice."""
+    """Run a learner that does nothing through the store, to the advice."""
 
     def cost(rows, replicates):
         rng = np.random.default_rng(0)
-        x, y = rng.standard_normal((rows, 10)), rng.integers(2, size=rows)
+        x = rng.standard_normal((rows, 10))
+        y = rng.integers(2, size=rows)
 
         def work():
             cache = tempfile.mkdtemp(dir=folder)
-            options = {"replicates": replicates, "n_jobs": 1, "cache": cache}
-            return estimate_capacity(DummyClassifier(), x, y, **options).advice
+            model = DummyClassifier()
+            return estimate_capacity(
+                model, x, y, replicates=replicates, n_jobs=1, cache=cache
+            ).advice
 
-        seconds = min(timed(work)[1] for _ in range(2))
+        seconds = min(seconds_of(work), seconds_of(work))
         tracemalloc.start()
         work()
-        peak = tracemalloc.get_traced_memory()[1]
+        _, peak_bytes = tracemalloc.get_traced_memory()
         tracemalloc.stop()
-        return np.array([seconds, peak])
+        return np.array([seconds, peak_bytes])
 
     base = cost(20_000, 5)
-    for change, larger in [("rows", cost(200_000, 5)), ("cells", cost(20_000, 50))]:
+    for change, larger in {"rows": cost(200_000, 5), "cells": cost(20_000, 50)}.items():
+        time_factor, memory_factor = larger / base
         print(
-            "Ten times the {}: {:.1f}× the time, {:.1f}× the memory".format(change, *larger / base)
+            f"Ten times the {change}: {time_factor:.1f}× the time, {memory_factor:.1f}× the memory"
         )
 
 
 def forest_memory(folder):
-    """Labels that are nearly coin flips give the largest trees."""
-    script = (
-        "import numpy as np, resource\n"
-        "from sklearn.ensemble import RandomForestClassifier\n"
-        "from learning_capacity.learners.scikit.votes import fit_and_predict\n"
-        "rng = np.random.default_rng(0)\n"
-        "x, y = rng.standard_normal((62_500, 3)), rng.integers(7, size=50_000)\n"
-        "model = RandomForestClassifier(1000, random_state=0)\n"
-        "found = fit_and_predict(model, x[:50_000], y, [x[50_000:]], classify=True)\n"
-        "print(found.leaves, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
-    )
-    leaves, kilobytes = map(int, subprocess.check_output([sys.executable, "-c", script]).split())
-    print(f"1,000 trees on 50,000 rows: {leaves:,} leaves, {kilobytes * 1024 / 1e6:.0f} MB")
+    _, megabytes = usage_of([sys.executable, "-c", LARGE_FOREST], folder)
+    print(f"1,000 trees on 50,000 rows: {megabytes:,.0f} MB")
 
 
 def many_classes(folder):
-    """The peak memory of a whole process. The model's probabilities do not compress."""
-    script = (
-        "import numpy as np, resource, sys\n"
-        "from learning_capacity import estimate_capacity\n"
-        "rng, rows = np.random.default_rng(0), int(sys.argv[1])\n"
-        "def guess(x, y, x_test, seed):\n"
-        "    return np.random.default_rng(seed).dirichlet(np.ones(20), len(x_test))\n"
-        "x, y = rng.standard_normal((rows, 2)), rng.integers(20, size=rows)\n"
-        "estimate_capacity(guess, x, y, n_jobs=1, metric='f1').advice\n"
-        "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
-    )
     for rows in (20_000, 200_000):
-        kilobytes = int(subprocess.check_output([sys.executable, "-c", script, str(rows)]))
-        print(f"{rows:,} rows, 20 classes: {kilobytes * 1024 / 1e6:,.0f} MB")
+        _, megabytes = usage_of([sys.executable, "-c", MANY_CLASSES, rows], folder)
+        print(f"{rows:,} rows, 20 classes: {megabytes:,.0f} MB")
 
 
 def second_run(folder):
-    """What the check of stored cells costs."""
-    x, y = make_classification(5000, 20, n_informative=10, flip_y=0.2, random_state=0)
-    spent = []
+    """Print what it costs to check stored cells, as a share of training them."""
+    x, y = noisy_classes(5000)
+    rows_trained = []
 
     def forest(x, y, x_test, seed):
-        model = RandomForestClassifier(50, random_state=seed)
-        found, seconds = timed(lambda: model.fit(x, y).predict_proba(x_test))
-        spent.append([len(y), seconds])
-        return found
+        rows_trained.append(len(y))
+        return RandomForestClassifier(50, random_state=seed).fit(x, y).predict_proba(x_test)
 
     for replicates in (2, 10):
-        runs = []
+        totals = []
         for _ in range(2):
-            spent.clear()
+            rows_trained.clear()
             cache = folder / str(replicates)
             estimate_capacity(forest, x, y, replicates=replicates, n_jobs=1, cache=cache)
-            runs.append(np.sum(spent, axis=0))
-        rows, seconds = runs[1] / runs[0]
-        print(f"{replicates} replicates: {rows:.1%} of the rows, {seconds:.1%} of the time")
+            totals.append(sum(rows_trained))
+        print(f"{replicates} replicates: {totals[1] / totals[0]:.1%} of the rows")
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     measures = (workflow, learning_curve, dry_run, scaling, forest_memory, many_classes, second_run)
     parts = {measure.__name__: measure for measure in measures}
-    if len(sys.argv) == 2:
+    for part in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
-            parts[sys.argv[1]](Path(scratch))
-    else:  # each in a new process, as a child's peak memory starts from its parent's
-        for name in sys.argv[1:] or parts:
-            subprocess.run([sys.executable, __file__, name], check=True)
+            parts[part](Path(scratch))

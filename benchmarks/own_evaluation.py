@@ -4,83 +4,109 @@ python -m benchmarks.own_evaluation
 """
 
 import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-from sklearn.metrics import get_scorer
+from sklearn import metrics
 from sklearn.model_selection import KFold, ShuffleSplit
 
-from benchmarks.hard_problems import Logistic, Ridge, linear, rare_positives
+from benchmarks import samples
+from benchmarks.light_learners import Logistic, Ridge
+from benchmarks.printing import print_header, print_row
 from learning_capacity import estimate_capacity
 
-DATA_SETS, TOP = 100, 320
+DATASETS = 100
+# Every split has a largest training set of this size.
+TOP = 320
 
 
-def two_classes(rng, rows):
-    return rare_positives(rng, rows, offset=1.0)[:2]
+class Population(NamedTuple):
+    sample: Callable[..., samples.Sample]
+    model: Any
+
+    def draw(self, rng, rows):
+        x, y, _ = self.sample(rng, rows)
+        return x, y
+
+    def predict(self, x):
+        """Return the fitted model's probability of class 1, or its value."""
+        if hasattr(self.model, "predict_proba"):
+            return self.model.predict_proba(x)[:, 1]
+        return self.model.predict(x)
 
 
-def amounts(rng, rows):
-    return linear(rng, rows, features=10)[:2]
-
-
-def fifths(sample, rng):
-    return sample(rng, 400), {}
-
-
-def test_set(sample, rng):
-    return sample(rng, TOP), {"test": sample(rng, 200)}
-
-
-def folds(sample, rng):
-    return sample(rng, 480), {"cv": KFold(3, shuffle=True, random_state=0)}
-
-
-def shuffles(sample, rng):
-    return sample(rng, 400), {"cv": ShuffleSplit(5, test_size=80, random_state=0)}
-
-
-CASES = [
-    (fifths, two_classes, ["jaccard"]),
-    (fifths, amounts, ["neg_median_absolute_error", "explained_variance"]),
-    *((split, two_classes, ["mcc", "log_loss"]) for split in (test_set, folds, shuffles)),
-    *((split, amounts, ["rmse"]) for split in (test_set, folds, shuffles)),
-]
-SCORERS = {
-    "mcc": "matthews_corrcoef",
-    "log_loss": "neg_log_loss",
-    "rmse": "neg_root_mean_squared_error",
+TWO_CLASSES = Population(partial(samples.rare_positives, offset=1.0), Logistic())
+AMOUNTS = Population(partial(samples.linear, features=10), Ridge())
+# Each metric's population, and its value by scikit-learn.
+METRICS = {
+    "jaccard": (TWO_CLASSES, lambda y, p: metrics.jaccard_score(y, p > 0.5)),
+    "mcc": (TWO_CLASSES, lambda y, p: metrics.matthews_corrcoef(y, p > 0.5)),
+    "log_loss": (TWO_CLASSES, metrics.log_loss),
+    "neg_median_absolute_error": (AMOUNTS, lambda y, p: -metrics.median_absolute_error(y, p)),
+    "explained_variance": (AMOUNTS, metrics.explained_variance_score),
+    "rmse": (AMOUNTS, metrics.root_mean_squared_error),
 }
 
 
-def truth(model, sample, name):
-    """The mean over 200 training sets of scikit-learn's score on 5,000 new rows."""
-    rng, function = np.random.default_rng(1), get_scorer(SCORERS.get(name, name))._score_func
+# Each split returns the rows, and the options of `estimate_capacity` that ask for it.
+def fifths(population, rng):
+    return population.draw(rng, 400), {}
+
+
+def test_set(population, rng):
+    return population.draw(rng, TOP), {"test": population.draw(rng, 200)}
+
+
+def folds(population, rng):
+    return population.draw(rng, 480), {"cv": KFold(3, shuffle=True, random_state=0)}
+
+
+def shuffles(population, rng):
+    return population.draw(rng, 400), {"cv": ShuffleSplit(5, test_size=80, random_state=0)}
+
+
+CASES = {
+    fifths: ["jaccard", "neg_median_absolute_error", "explained_variance"],
+    test_set: ["mcc", "log_loss", "rmse"],
+    folds: ["mcc", "log_loss", "rmse"],
+    shuffles: ["mcc", "log_loss", "rmse"],
+}
+
+
+def true_value(metric):
+    """Return the mean over 200 training sets of scikit-learn's score on 5,000 new rows."""
+    population, score = METRICS[metric]
+    rng = np.random.default_rng(1)
     scores = []
     for _ in range(200):
-        fitted, (x, y) = model.fit(*sample(rng, TOP)), sample(rng, 5000)
-        said = fitted.predict(x) if sample is amounts else fitted.predict_proba(x)[:, 1]
-        scores.append(function(y, said if sample is amounts or name == "log_loss" else said > 0.5))
-    return np.mean(scores) * (-1 if name.startswith("neg_") else 1)
+        population.model.fit(*population.draw(rng, TOP))
+        x, y = population.draw(rng, 5000)
+        scores.append(score(y, population.predict(x)))
+    return np.mean(scores)
+
+
+def measured(split, metric, seed):
+    population, _ = METRICS[metric]
+    (x, y), options = split(population, np.random.default_rng([0, seed]))
+    result = estimate_capacity(
+        population.model, x, y, metric=metric, replicates=5, n_jobs=1, progress=False, **options
+    )
+    return result.metric().measured
 
 
 def main():
-    warnings.simplefilter("ignore")
-    print("| Split | Metric | Covers | Width over the error |")
-    for split, sample, names in CASES:
-        model, found = Ridge() if sample is amounts else Logistic(), []
-        for seed in range(DATA_SETS):
-            rows, given = split(sample, np.random.default_rng([0, seed]))
-            options = {"metric": names[0], "replicates": 5, "n_jobs": 1, "progress": False}
-            result = estimate_capacity(model, *rows, **options | given)
-            found += [(name, *result.metric(name).measured) for name in names]
-        table = pd.DataFrame(found, columns=["name", "value", "low", "high"])
-        for name, own in table.groupby("name", sort=False):
-            true = truth(model, sample, name)
-            covers = ((own.low <= true) & (true <= own.high)).mean()
-            width = (own.high - own.low).median() / np.sqrt(((own.value - true) ** 2).mean())
-            print(f"| {split.__name__} | {name} | {covers:.0%} | {width:.1f} |", flush=True)
+    print_header("Split", "Metric", "Covers", "Width over the error")
+    for split, names in CASES.items():
+        for metric in names:
+            true = true_value(metric)
+            value, low, high = np.array([measured(split, metric, s) for s in range(DATASETS)]).T
+            coverage = np.mean((low <= true) & (true <= high))
+            width = np.median(high - low) / np.sqrt(np.mean((value - true) ** 2))
+            print_row(split.__name__, metric, f"{coverage:.0%}", f"{width:.1f}")
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore")
     main()

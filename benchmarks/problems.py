@@ -13,11 +13,13 @@ from learning_capacity.measure.cells import Cells
 from learning_capacity.measure.schedule import Schedule
 from learning_capacity.measure.training_run import TrainingRun
 
-TRUTH_SEED = 2**31  # apart from the seeds of the data sets
+TRUTH_SEED = 2**31  # apart from the seeds of the datasets
 
 
 @dataclass
 class Ridge:
+    """Ridge regression with no intercept."""
+
     penalty: float = 0.0
 
     def fit(self, x, y):
@@ -33,7 +35,9 @@ class Logistic:
     """Newton's method. The slight penalty only keeps separable samples finite."""
 
     def fit(self, x, y):
-        self.classes_, self.w, penalty = np.arange(2), np.zeros(x.shape[1]), 1e-2
+        self.classes_ = np.arange(2)
+        self.w = np.zeros(x.shape[1])
+        penalty = 1e-2
         for _ in range(50):
             p = special.expit(x @ self.w)
             hessian = (x.T * (p * (1 - p))) @ x + penalty * np.eye(len(self.w))
@@ -50,7 +54,10 @@ class Logistic:
 class LeastSquaresProblem:
     """20 Gaussian features and unit noise. U and C are exact."""
 
-    name, features, model, regime = "least squares", 20, Ridge(), "flat"
+    name = "least squares"
+    features = 20
+    model = Ridge()
+    regime = "flat"
 
     def sample(self, rng, rows):
         x = rng.standard_normal((rows, self.features))
@@ -66,7 +73,10 @@ class LeastSquaresProblem:
 class LogisticProblem:
     """10 Gaussian features and a teacher of unit norm."""
 
-    name, features, model, regime = "logistic", 10, Logistic(), "flat"
+    name = "logistic"
+    features = 10
+    model = Logistic()
+    regime = "flat"
 
     def sample(self, rng, rows):
         x = rng.standard_normal((rows, self.features))
@@ -78,9 +88,12 @@ class LogisticProblem:
 
     @cache  # noqa: B019
     def _second_order(self, n=256, fits=4000):
-        rng, (nodes, weights) = np.random.default_rng(TRUTH_SEED), special.roots_hermitenorm(24)
+        rng = np.random.default_rng(TRUTH_SEED)
+        # A model's loss is an integral over the input along the teacher, and across it.
+        nodes, weights = special.roots_hermitenorm(24)
         along, across = np.meshgrid(nodes, nodes, indexing="ij")
-        mass, p = np.outer(weights, weights) / weights.sum() ** 2, special.expit(along)
+        mass = np.outer(weights, weights) / weights.sum() ** 2
+        p = special.expit(along)
 
         def loss(w):
             z = w[0] * along + np.linalg.norm(w[1:]) * across
@@ -94,7 +107,10 @@ class LogisticProblem:
 class RidgeProblem:
     """96 features with variances 1/i², a teacher of ones, unit noise and penalty 10."""
 
-    name, features, model, regime = "power-law ridge", 96, Ridge(10.0), "growing"
+    name = "power-law ridge"
+    features = 96
+    model = Ridge(10.0)
+    regime = "growing"
     scales = 1 / np.arange(1, features + 1)
 
     def sample(self, rng, rows):
@@ -104,7 +120,9 @@ class RidgeProblem:
     @cache  # noqa: B019
     def capacity(self, n, draws=300):
         """A narrow central difference of the loss, which is exact over the noise and test rows."""
-        rng, small, large = np.random.default_rng(TRUTH_SEED), round(n / 1.1), round(n * 1.1)
+        rng = np.random.default_rng(TRUTH_SEED)
+        small = round(n / 1.1)
+        large = round(n * 1.1)
 
         def loss(x):
             inverse = np.linalg.inv(x.T @ x + 10 * np.eye(self.features))
@@ -118,7 +136,9 @@ class RidgeProblem:
 class ForestProblem:
     """10 trees on 4 Gaussian features, with a curved boundary and noisy labels."""
 
-    name, model, regime = "forest", RandomForestClassifier(10), "growing"
+    name = "forest"
+    model = RandomForestClassifier(10)
+    regime = "growing"
 
     def sample(self, rng, rows):
         x = rng.standard_normal((rows, 4))
@@ -142,7 +162,8 @@ class CoinFlips:
     regime = None
 
     def __init__(self, name, model):
-        self.name, self.model = f"{name} on coin flips", model
+        self.name = f"{name} on coin flips"
+        self.model = model
 
     def sample(self, rng, rows):
         return Dataset(rng.standard_normal((rows, 4)), rng.integers(2, size=rows), 2)

@@ -21,7 +21,7 @@ from sklearn.utils import all_estimators
 
 from learning_capacity.data.arrays import as_dataset
 from learning_capacity.errors import InputError
-from learning_capacity.learners.user_model import learner_of
+from learning_capacity.learners.user_model import learner_for_task
 from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.halving import Halving
 
@@ -97,7 +97,7 @@ def test_the_loss_is_scikit_learns_own_or_the_refusal_is_true(model):
 
     def ours():
         cells = Cells(
-            learner_of(model, classify),
+            learner_for_task(model, "classification" if classify else "regression"),
             as_dataset(X, y, "classification" if classify else "regression"),
         )
         return cells.obtain([SPLIT], n_jobs=1)[SPLIT.cell]

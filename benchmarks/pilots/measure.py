@@ -1,166 +1,192 @@
 """Measure pilots, and the true curves that they should foresee.
 
-`python -m benchmarks.pilots.measure FOLDER` takes about 90 minutes on one core, resumes in FOLDER,
-and then writes curves.json.gz.
+A pilot is a run on about 1,000 rows of a large dataset. `python -m benchmarks.pilots.measure
+FOLDER` takes about an hour on one core, resumes in FOLDER, and then writes curves.json.gz.
 """
 
 import gzip
 import json
 import sys
 import warnings
+from collections.abc import Iterator
 from itertools import cycle
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from learning_capacity.estimate.labels import positive_class
-from lightgbm import LGBMClassifier, LGBMRegressor
-from sklearn import ensemble, linear_model, naive_bayes, neighbors, tree
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from benchmarks.pilots.kept import CURVES
+from benchmarks.pilots.measured import CURVES
 from benchmarks.pilots.tables import TABLES, load
-from learning_capacity import estimate_capacity
+from benchmarks.true_curves import mean_shortfalls
 from learning_capacity.data.arrays import as_dataset
-from learning_capacity.estimate.metrics import METRICS
-from learning_capacity.estimate.metrics.base import Scored
+from learning_capacity.data.dataset import Dataset
+from learning_capacity.estimate.question import Question
 from learning_capacity.learners.scikit.named import NAMED_MODELS
-from learning_capacity.learners.user_model import learner_of
-from learning_capacity.measure.cells import Cells
+from learning_capacity.measure.schedule import Schedule
 from learning_capacity.protocols.cell import Cell, Split
+from learning_capacity.results.estimation import Estimation
+from learning_capacity.stats.measurement import Measurement
 from learning_capacity.store.typed_json import as_plain
 
-PILOTS = (1, 1, 1, 2)  # times a pair's base size, each from rows of its own
-CHAIN = (1.5, 2, 3, 4, 6, 8, 12)  # the first pilot, after more and more rows were bought
-TRUE_SIZES, DRAWS, MOST_BLOCKS = (0.4, 0.8, 2, 4, 8, 16), 5, 2
-_BOOSTING = {"n_estimators": 60, "n_jobs": 1, "verbose": -1}
-LEARNERS = {  # a classifier and a regressor
-    "linear": (linear_model.LogisticRegression(max_iter=200), linear_model.Ridge()),
-    "forest": (
-        ensemble.RandomForestClassifier(25),
-        ensemble.RandomForestRegressor(25, max_features=0.5),
-    ),
-    "lightgbm": (LGBMClassifier(**_BOOSTING), LGBMRegressor(**_BOOSTING)),
-    "knn": (neighbors.KNeighborsClassifier(10), neighbors.KNeighborsRegressor(10)),
-    "mlp": tuple(make() for make in NAMED_MODELS["mlp"].values()),
-    "tree": (
-        tree.DecisionTreeClassifier(min_samples_leaf=5),
-        tree.DecisionTreeRegressor(min_samples_leaf=5),
-    ),
-    "boosting": tuple(make() for make in NAMED_MODELS["boosting"].values()),
-    "extra trees": (ensemble.ExtraTreesClassifier(25), ensemble.ExtraTreesRegressor(25)),
-    "tf-idf, linear": (make_pipeline(TfidfVectorizer(), linear_model.LogisticRegression(C=10)),),
-    "tf-idf, bayes": (make_pipeline(TfidfVectorizer(), naive_bayes.MultinomialNB(alpha=0.1)),),
+# All of these sizes are multiples of a dataset's base size.
+BASE_ROWS = (1500, 1000, 700, 1200)
+# The pilots, which share no row.
+PILOT_SIZES = (1, 1, 1, 2)
+# The first pilot again, after more and more rows were bought.
+CHAIN_SIZES = (1.5, 2, 3, 4, 6, 8, 12)
+TRUE_SIZES = (0.4, 0.8, 2, 4, 8, 16)
+
+TRUE_DRAWS = 5
+TRUE_TEST_ROWS = 5000
+FEW_TRAININGS = 10
+
+LEARNERS = NAMED_MODELS | {
+    "tree": {
+        "classification": lambda: DecisionTreeClassifier(min_samples_leaf=5),
+        "regression": lambda: DecisionTreeRegressor(min_samples_leaf=5),
+    },
+    "tf-idf, linear": {
+        "classification": lambda: make_pipeline(TfidfVectorizer(), LogisticRegression(C=10))
+    },
+    "tf-idf, bayes": {
+        "classification": lambda: make_pipeline(TfidfVectorizer(), MultinomialNB(alpha=0.1))
+    },
 }
 
 
-def pairs():
-    """A data set, a learner, and whether it has a chain. Boosting is too slow for many classes."""
-    others = cycle(["knn", "mlp", "tree", "boosting", "extra trees"])
-    for place, name in enumerate(TABLES):
-        x, y, classify = load(name)
+class Pair(NamedTuple):
+    """A dataset and a learner."""
+
+    table: str
+    learner: str
+    has_chain: bool
+    # Whether it is run as the command runs it, and not as `estimate_capacity` does.
+    is_lean: bool = True
+
+
+def pairs() -> Iterator[Pair]:
+    """Give each dataset the linear model, another default model, and one that a user may bring."""
+    users_learners = cycle(["knn", "forest", "tree"])
+    for index, table in enumerate(TABLES):
+        x, y, task = load(table)
+        is_chain_linear = index % 3 == 1
         if x.ndim == 1:
-            learners = ["tf-idf, linear", "tf-idf, bayes"]
-        elif classify and y.max() >= 3:
-            learners = ["linear", "forest", next(others).replace("boosting", "knn")]
-        else:
-            learners = ["linear", "lightgbm" if place % 3 else "forest", next(others)]
-        for index, learner in enumerate(learners):
-            yield name, learner, index == (place % 3 != 1)
+            yield Pair(table, "tf-idf, linear", has_chain=is_chain_linear)
+            yield Pair(table, "tf-idf, bayes", has_chain=not is_chain_linear)
+            continue
+        defaults = ["boosting", "mlp", "boosting", "boosting"]
+        if task == "classification" and y.max() >= 3:  # boosting takes long for many classes
+            defaults = ["extra-trees", "extra-trees", "mlp", "extra-trees"]
+        yield Pair(table, "linear", has_chain=is_chain_linear)
+        yield Pair(table, defaults[index % 4], has_chain=not is_chain_linear)
+        yield Pair(table, next(users_learners), has_chain=False, is_lean=index % 2 == 1)
 
 
-def metrics_of(data):
+def metrics_for(data: Dataset) -> list[str]:
     if not data.classes:
         return ["rmse", "mae", "r2"]
-    return ["accuracy", "log_loss", "f1", *(["roc_auc"] if data.classes <= 10 else [])]
+    if data.classes > 10:
+        return ["accuracy", "log_loss", "f1"]
+    return ["accuracy", "log_loss", "f1", "roc_auc"]
 
 
-def truth(model, data, base, rng):
-    """Each metric's mean shortfall over new draws of the training rows and of the test rows."""
-    sizes, splits = [round(base * factor) for factor in TRUE_SIZES], []
-    for draw in range(DRAWS):
+def pos_label_for(data: Dataset) -> int | None:
+    return 1 if data.classes == 2 else None
+
+
+def true_curves(model, data: Dataset, base_rows: int, rng: np.random.Generator) -> dict:
+    """Return each metric's mean shortfall over new draws of the training and the test rows."""
+    sizes = [round(base_rows * factor) for factor in TRUE_SIZES]
+    splits = []
+    for draw in range(TRUE_DRAWS):
         pool, test = np.split(rng.permutation(len(data)), [sizes[-1]])
-        splits += [
-            Split(Cell(n, n, draw, 0, b, 0), pool[b * n : (b + 1) * n], test[:5000], 9 * draw + b)
-            for n in sizes
-            for b in range(min(max(sizes[-1] // n // 2, 1), MOST_BLOCKS))
-        ]
-    outcomes = Cells(learner_of(model, data.classes > 0), data).obtain(splits, n_jobs=1)
-    positive, found = positive_class(data, 1 if data.classes == 2 else None), {}
-    with np.errstate(all="ignore"):
-        for name in metrics_of(data):
-            metric = METRICS[name]
-            values = [metric.parts(Scored(own, data, positive)).mean() for own in outcomes.values()]
-            means = pd.Series(values).groupby([cell.n for cell in outcomes]).mean()
-            found[name] = metric.shortfall(means).tolist()
-    return {"n": sizes, "shortfall": found}
+        for n in sizes:
+            for block in range(2 if 4 * n <= len(pool) else 1):
+                cell = Cell(n, n, bootstrap=draw, fold=0, block=block, seed=0)
+                train = pool[block * n : (block + 1) * n]
+                splits.append(Split(cell, train, test[:TRUE_TEST_ROWS], 9 * draw + block))
+    means = mean_shortfalls(model, data, splits, metrics_for(data), pos_label_for(data))
+    return {"n": sizes, "shortfall": means.to_dict("list")}
 
 
-def pilot(model, data, rows):
-    """What a user gets for these rows."""
-    result = estimate_capacity(
+def pilot(model, population: Dataset, rows: np.ndarray, is_lean: bool, trainings=None) -> dict:
+    """Run the product on some rows, and return all that a forecast needs, to four digits."""
+    task = population.task
+    data = as_dataset(population.x[rows], task.decode(population.y[rows]), task.name)
+    result = Estimation(
+        "pilot",
         model,
-        data.x[rows],
-        data.names[data.y[rows]] if data.classes else data.y[rows],
-        task="classification" if data.classes else "regression",
-        pos_label=1 if data.classes == 2 else None,
-        independent=True,
+        data,
+        question=Question(pos_label=pos_label_for(population)),
+        schedule=Schedule(trainings=trainings).settled(data, prefers_lean=is_lean),
+        store=None,
         n_jobs=1,
-        progress=False,
-    )
-    return kept(result, metrics_of(data))
-
-
-def kept(result, metrics):
-    """All that a forecast needs, to four digits."""
-
-    def curve(own):
-        sizes, freedom = len(own.n), own.degrees_of_freedom(own.weights(len(own.n) - 1))
-        steps = np.eye(sizes) - np.eye(sizes, k=1)  # their covariance survives rounding
-        return {
-            "shortfall": own.energy,
-            "of steps": (steps @ own.energy_covariance @ steps.T)[np.triu_indices(sizes)],
-            "freedom": freedom,
-            "baseline": own.values[-1],
-        }
-
-    found = {
+    ).run()
+    curves = {name: compact(result.metric(name).shortfall) for name in metrics_for(population)}
+    summary = {
         "rows": result.record.rows,
         "n": result.record.loss.n,
-        "clues": result.record.clues,
+        "meta_features": result.record.clues,
+        "curves": curves,
     }
-    found["curves"] = {name: curve(result.metric(name).shortfall) for name in metrics}
-    return json.loads(
-        json.dumps(as_plain(found)), parse_float=lambda text: float(f"{float(text):.4g}")
-    )
+    text = json.dumps(as_plain(summary))
+    return json.loads(text, parse_float=lambda number: float(f"{float(number):.4g}"))
 
 
-def measure(name, learner, has_chain):
-    x, y, classify = load(name)
-    data, model = as_dataset(x, y, classify, independent=True), LEARNERS[learner][not classify]
-    place = list(TABLES).index(name)
-    base = min((1500, 1000, 700, 1200)[place % 4], len(y) * 4 // 5 // 16)
-    rng = np.random.default_rng([place, list(LEARNERS).index(learner)])
-    found = {"table": name, "learner": learner, "truth": truth(model, data, base, rng)}
-    parts = np.split(rng.permutation(len(y)), base * np.cumsum(PILOTS))
-    found["pilots"] = [pilot(model, data, rows) for rows in parts[:-1]]
-    sizes = [round(base * factor) for factor in CHAIN] if has_chain else []
-    bought = np.concatenate([parts[0], parts[-1], *parts[1:-1]])
-    return found | {"chain": [pilot(model, data, bought[:n]) for n in sizes]}
+def compact(curve: Measurement) -> dict:
+    """Keep the covariance of the steps between sizes, as that survives rounding."""
+    count = len(curve.n)
+    to_steps = np.eye(count) - np.eye(count, k=1)
+    step_covariance = to_steps @ curve.level_covariance @ to_steps.T
+    return {
+        "shortfall": curve.levels,
+        "step_covariance": step_covariance[np.triu_indices(count)],
+        "freedom": curve.degrees_of_freedom(curve.contrast(count - 1)),
+        "baseline": curve.baseline,
+    }
 
 
-def main():
-    (folder := Path(sys.argv[1])).mkdir(exist_ok=True)
+def measure(pair: Pair) -> dict:
+    x, y, task = load(pair.table)
+    data = as_dataset(x, y, task)
+    model = LEARNERS[pair.learner][task]()
+    index = list(TABLES).index(pair.table)
+    most_base_rows = len(y) * 4 // 5 // TRUE_SIZES[-1]
+    base_rows = min(BASE_ROWS[index % len(BASE_ROWS)], most_base_rows)
+    rng = np.random.default_rng([index, list(LEARNERS).index(pair.learner)])
+
+    truth = true_curves(model, data, base_rows, rng)
+    *samples, unused = np.split(rng.permutation(len(y)), base_rows * np.cumsum(PILOT_SIZES))
+    in_buying_order = np.concatenate([samples[0], unused, *samples[1:]])
+    chain_sizes = CHAIN_SIZES if pair.has_chain else ()
+    chain = [in_buying_order[: round(base_rows * factor)] for factor in chain_sizes]
+    return {
+        "table": pair.table,
+        "learner": pair.learner,
+        "truth": truth,
+        "pilots": [pilot(model, data, rows, pair.is_lean) for rows in samples],
+        "few_trainings": [pilot(model, data, rows, False, FEW_TRAININGS) for rows in samples[:2]],
+        "chain": [pilot(model, data, rows, pair.is_lean) for rows in chain],
+    }
+
+
+def main() -> None:
+    folder = Path(sys.argv[1])
+    folder.mkdir(exist_ok=True)
     warnings.simplefilter("ignore")
-    paths = []
-    for name, learner, has_chain in pairs():
-        paths.append(path := folder / f"{name}, {learner}.json")
+    measured = []
+    for pair in pairs():
+        path = folder / f"{pair.table}, {pair.learner}.json"
         if not path.exists():
-            path.write_text(json.dumps(measure(name, learner, has_chain)))
+            path.write_text(json.dumps(measure(pair)))
             print(path.stem, flush=True)
-    joined = f"[{','.join(path.read_text() for path in paths)}]"
-    CURVES.write_bytes(gzip.compress(joined.encode(), mtime=0))
+        measured.append(json.loads(path.read_text()))
+    CURVES.write_bytes(gzip.compress(json.dumps(measured).encode(), mtime=0))
 
 
 if __name__ == "__main__":

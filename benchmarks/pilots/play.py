@@ -3,92 +3,122 @@
 After each purchase the buyer learns whether the goal is truly met, and else measures again. Every
 purchase is rounded to a size that was measured, and there is money for 16 times the pilot. Waste is
 what is spent beyond the rows that the goal needs and one round; all of it, if the goal is missed.
+Sizes and costs are counted in pilots.
 """
 
 import math
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.forecast import extrapolate, power_law
-from benchmarks.lcdb_curves import Task, show
-from benchmarks.pilots.kept import blind_to, fold_of, read_series
-from benchmarks.pilots.score import FALLING
+from benchmarks.pilots.measured import LEAST_FALL, UNSEEN_FOLD, Curve, Series, read_series
+from benchmarks.printing import show
+from benchmarks.published_curves import Task
+from benchmarks.simple_laws import power_law
 
-SIZES = np.array([1, 1.5, 2, 3, 4, 6, 8, 12, 16])  # in pilots, as are all costs
-NEEDS = np.geomspace(1.5, 16, 7, endpoint=False) * 1.15
-MISSES = (0.95, 0.85, 0.7)  # of the shortfall at 16 times
+SIZES = np.array([1, 1.5, 2, 3, 4, 6, 8, 12, 16])
+# The goals that can be reached are the true values at these sizes.
+NEEDED_SIZES = np.geomspace(1.5, 16, 7, endpoint=False) * 1.15
+# The others are these shares of the best true shortfall.
+UNREACHABLE_SHARES = np.array([0.95, 0.85, 0.7])
+# The trouble of one more round.
 ROUND_COSTS = (0.25, 0.5, 1)
 
+# From the latest curve, the goal's shortfall and the present size, to the size to buy up to.
+Buyer = Callable[[Curve, float, float], float]
 
-def by_plan(curve, goal, size):
-    pilot = curve.rows / size
-    plan = curve.plan(float(curve.metric.value(goal)), 1 / pilot, SIZES[-1] - size)
-    return plan.next_rows / pilot
+
+def by_plan(curve: Curve, goal: float, size: float) -> float:
+    pilot_rows = curve.rows / size
+    value = float(curve.metric.value(goal))
+    plan = curve.plan(value, cost_per_row=1 / pilot_rows, max_cost=SIZES[-1] - size)
+    return plan.next_rows / pilot_rows
+
+
+def by_power_law(curve: Curve, goal: float, size: float, gives_up: bool) -> float:
+    enough = SIZES[(_power_law_at_sizes(curve, size) <= goal) & (size < SIZES)]
+    if len(enough):
+        return enough[0]
+    return size if gives_up else SIZES[-1]
 
 
 @cache
-def law_of(curve, size):
-    """At each of the sizes. It is fitted as in `benchmarks.forecast`."""
-    own = curve.shortfall
-    task = Task(0, own.n * 1.0, own.energy, None, SIZES * curve.rows / size, math.nan)
-    return extrapolate(task, power_law, [[0.5, 0.5, 0.5]])
+def _power_law_at_sizes(curve: Curve, size: float) -> np.ndarray:
+    measured = curve.shortfall
+    rows = SIZES * curve.rows / size
+    return power_law(Task("", 1.0 * measured.n, measured.levels, None, rows, math.nan))
 
 
-def by_law(curve, goal, size, gives_up):
-    enough = SIZES[(law_of(curve, size) <= goal) & (size < SIZES)]
-    return enough[0] if len(enough) else size if gives_up else SIZES[-1]
+def by_factor(curve: Curve, goal: float, size: float, factor: float) -> float:
+    return factor * size
 
 
-BUYERS = {
+BUYERS: dict[str, Buyer] = {
     "the plan": by_plan,
-    "a power law, which gives up": partial(by_law, gives_up=True),
-    "a power law, which goes on": partial(by_law, gives_up=False),
-    **{
-        f"always {factor:g} times": lambda curve, goal, size, factor=factor: factor * size
-        for factor in (1.5, 2, 3, 4, 16)
-    },
+    "a power law, which gives up": partial(by_power_law, gives_up=True),
+    "a power law, which goes on": partial(by_power_law, gives_up=False),
+    **{f"always {factor:g} times": partial(by_factor, factor=factor) for factor in (1.5, 2, 4, 16)},
 }
 
 
-def played(buyer, curves, goal, need):
-    """The size at which the buyer stops, and the rounds that it took."""
-    place = rounds = 0
-    while SIZES[place] < min(need, SIZES[-1]):
-        if (wanted := buyer(curves[place], goal, SIZES[place])) <= SIZES[place] * 1.001:
+def goals_of(series: Series) -> Iterator[tuple[float, float]]:
+    """Yield each goal that takes at least 1.5 pilots, with the size that it truly needs."""
+    pilot_rows = series.pilots[0].rows
+    sizes = np.geomspace(1, SIZES[-1], 200)
+    true = series.truth(sizes * pilot_rows)
+    baselines = [curve.hints.baseline for curve in (series.pilots[0], *series.chain)]
+    loosest = min((1 - LEAST_FALL) * true[0], *baselines)
+    for goal in (*series.truth(NEEDED_SIZES * pilot_rows), *(true.min() * UNREACHABLE_SHARES)):
+        needed = min(sizes[true <= goal], default=math.inf)
+        if goal < loosest and needed >= 1.5:
+            yield goal, needed
+
+
+def play(buyer: Buyer, series: Series, goal: float, needed: float) -> dict:
+    """Buy until the goal is met or the buyer stops, and return the outcome."""
+    curves = [series.pilots[0], *series.chain]
+    step = 0
+    rounds = 0
+    while SIZES[step] < min(needed, SIZES[-1]):
+        wanted = buyer(curves[step], goal, SIZES[step])
+        if wanted <= SIZES[step] * 1.001:
             break
-        place, rounds = max(np.abs(np.log(SIZES / wanted)).argmin(), place + 1), rounds + 1
-    return SIZES[place], rounds
+        nearest = np.abs(np.log(SIZES / wanted)).argmin()
+        step = max(nearest, step + 1)
+        rounds += 1
+
+    outcome = {"reachable": needed < math.inf, "met": SIZES[step] >= needed}
+    for round_cost in ROUND_COSTS:
+        spent = SIZES[step] - 1 + round_cost * rounds
+        necessary = needed - 1 + round_cost if outcome["met"] else 0
+        outcome[f"waste, round {round_cost:g}"] = spent - necessary
+    return outcome
 
 
-def games(buyers=BUYERS, folds=range(5)):
+def games(buyers: dict[str, Buyer]) -> Iterator[dict]:
     for series in read_series():
-        if not series.chain or (fold := fold_of(series.table)) not in folds:
+        if not series.chain:
             continue
-        curves = [replace(c, networks=blind_to(fold)) for c in [series.pilots[0], *series.chain]]
-        fine = np.geomspace(1, 16, 200)
-        true = series.truth(fine * curves[0].rows)
-        goals = [*series.truth(NEEDS * curves[0].rows), *(true.min() * np.array(MISSES))]
-        loosest = min((1 - FALLING) * true[0], *(curve.hints.baseline for curve in curves))
-        for goal in (goal for goal in goals if goal < loosest):
-            need = min(fine[true <= goal], default=math.inf)
-            for name, buyer in buyers.items() if need >= 1.5 else ():
-                size, rounds = played(buyer, curves, goal, need)
-                row = {"buyer": name, "reachable": need < math.inf, "met": size >= need}
-                for cost in ROUND_COSTS:
-                    least = need - 1 + cost if row["met"] else 0
-                    row[f"waste, round {cost:g}"] = size - 1 + cost * rounds - least
-                yield row
+        for goal, needed in goals_of(series):
+            for name, buyer in buyers.items():
+                yield {"buyer": name, "fold": series.fold} | play(buyer, series, goal, needed)
 
 
-def main():
-    table = pd.DataFrame(games())
-    parts = {"All": table, "Reachable": table[table.reachable], "Missed": table[~table.reachable]}
-    for title, own in parts.items():
-        means = own.drop(columns="reachable").groupby("buyer", sort=False).mean()
-        show(f"{title}: {len(own) // len(BUYERS)} goals", means.to_dict("index"))
+def main() -> None:
+    table = pd.DataFrame(games(BUYERS))
+    is_unseen = table["fold"] == UNSEEN_FOLD
+    parts = {
+        "All goals": table,
+        "Reachable": table[table["reachable"]],
+        "Out of reach": table[~table["reachable"]],
+        "The unseen fold": table[is_unseen],
+        "The unseen fold, reachable": table[is_unseen & table["reachable"]],
+    }
+    for title, part in parts.items():
+        means = part.drop(columns=["fold", "reachable"]).groupby("buyer", sort=False).mean()
+        show(f"{title}: {len(part) // len(BUYERS)}", means)
 
 
 if __name__ == "__main__":

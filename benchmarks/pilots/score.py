@@ -1,75 +1,73 @@
-"""The forecast against its trend alone: `python -m benchmarks.pilots.score`.
+"""The forecast on the pilots, against two rivals: `python -m benchmarks.pilots.score`.
 
-Each curve is forecast by the networks whose training left out its data set.
+Each curve is forecast by the networks whose training left out its dataset.
 """
 
 import math
-from dataclasses import replace
+from collections.abc import Iterator
 
 import pandas as pd
 from scipy import optimize
 
-from benchmarks import lcdb_curves
-from benchmarks.pilots.kept import FOLDS, blind_to, fold_of, read_series
-from learning_capacity.estimate.forecast.features import Hints
+from benchmarks.pilots.measured import LEAST_FALL, UNSEEN_FOLD, Curve, Series, read_series
+from benchmarks.printing import show
+from benchmarks.published_curves import Task
+from benchmarks.simple_laws import power_law
 
 FACTORS = (2, 4, 8, 16)
-FALLING = 0.02  # a curve that falls by less has no size to find
-UNSEEN_FOLD = 4  # no setting was chosen with this one in view
-METHODS = {"the trend alone": lambda fold: (), "the forecast": blind_to}
 
 
-def on_pilots():
-    """A row for each method, pilot, metric and multiple of the pilot's rows."""
+def scored(curve: Curve, series: Series, factor: int) -> dict[str, float]:
+    """Score one forecast, at a multiple of the pilot's rows."""
+    forecaster = curve.forecaster
+    n = factor * curve.rows
+    true = float(series.truth(n))
+    value, low, high = forecaster.forecast(n)
+    likely = optimize.brentq(lambda u: forecaster.chance(n, u) - 0.8, value, high, rtol=1e-3)
+    scores = {
+        "error": abs(math.log(value / true)),
+        "too little": value > true,
+        "covers": low <= true <= high,
+        "width": math.log(high / low),
+        "80% met": true <= likely,
+    }
+    if factor == 4 and true < (1 - LEAST_FALL) * series.truth(curve.rows):
+        needed = forecaster.rows_for(true).rows
+        scores["rows within 2"] = n / 2 <= needed <= 2 * n
+    return scores
+
+
+def error_of_power_law(curve: Curve, series: Series, factor: int) -> float:
+    n = factor * curve.rows
+    task = Task(series.table, 1.0 * curve.shortfall.n, curve.shortfall.levels, None, n, math.nan)
+    return abs(math.log(power_law(task) / series.truth(n)))
+
+
+def all_scores() -> Iterator[dict]:
+    """Yield a row for each method, pilot, metric and multiple of the pilot's rows."""
     for series in read_series():
-        fold = fold_of(series.table)
-        for method, networks in METHODS.items():
-            for curve in (replace(one, networks=networks(fold)) for one in series.pilots[:3]):
-                for factor in FACTORS:
-                    about = {"method": method, "factor": factor, "fold": fold}
-                    yield about | scored(curve, series.truth, factor * curve.rows)
+        pilots = series.pilots[:3]  # the last is twice as large
+        methods = {
+            "the forecast": pilots,
+            "its trend alone": [curve.uncorrected() for curve in pilots],
+            "from 10 trainings": series.few_trainings,
+        }
+        for factor in FACTORS:
+            about = {"fold": series.fold, "factor": factor}
+            for method, curves in methods.items():
+                for curve in curves:
+                    yield about | {"method": method} | scored(curve, series, factor)
+            error = error_of_power_law(pilots[0], series, factor)
+            yield about | {"method": "a power law", "error": error}
 
 
-def scored(curve, truth, n):
-    true, (value, low, high) = float(truth(n)), curve.forecaster.forecast(n)
-    likely = optimize.brentq(lambda u: curve.forecaster.chance(n, u) - 0.8, value, high, rtol=1e-3)
-    row = {"error": abs(math.log(value / true)), "covers": low <= true <= high}
-    row |= {"width": math.log(high / low), "80% met": true <= likely}
-    if n == 4 * curve.rows and true < (1 - FALLING) * truth(curve.rows):
-        needed = curve.forecaster.rows_for(true)
-        row["rows within 2"] = abs(math.log(needed.rows / n)) <= math.log(2)
-        row["beyond reach"] = needed.rows > curve.reach
-        row["no purchase"] = curve.plan(curve.metric.value(true)).next_rows == curve.rows
-    return row
-
-
-def on_lcdb(curves, family):
-    folds, tasks = lcdb_curves.folds(curves, FOLDS), lcdb_curves.cut(curves, fewest=6)
-    is_usual = curves.groupby(["openml_id", "learner"]).apply(
-        lambda own: own.n.max() > 2000 and own.loss.min() > 0.005
-    )
-    usual = lcdb_curves.cut(
-        curves.set_index(["openml_id", "learner"])[is_usual].reset_index(), fewest=6
-    )
-    for name, chosen in {"all": tasks, "usual": usual}.items() if family else [("all", tasks)]:
-        for method, networks in METHODS.items():
-            hints = Hints(family)
-            said = [t.forecast(hints=hints, networks=networks(folds[t.data_set])) for t in chosen]
-            yield f"{name}: {method}", lcdb_curves.score(chosen, said)
-
-
-def main():
-    table = pd.DataFrame(on_pilots())
+def main() -> None:
     pairs = {(series.table, series.learner) for series in read_series()}
-    print(f"{len(pairs)} pairs, {len({table for table, _ in pairs})} data sets")
-    for title, own in {
-        "Pilots": table,
-        "The unseen fold": table[table.fold == UNSEEN_FOLD],
-    }.items():
-        means = own.drop(columns="fold").set_index(["factor", "method"]).astype(float)
-        lcdb_curves.show(title, means.groupby(["factor", "method"]).mean().to_dict("index"))
-    lcdb_curves.show("LCDB 1.1 at 4x", dict(on_lcdb(lcdb_curves.read_errors(), "count")))
-    lcdb_curves.show("LCDB's log-losses at 4x", dict(on_lcdb(lcdb_curves.read_curves(), "")))
+    print(f"{len(pairs)} pairs, of {len({table for table, _ in pairs})} datasets")
+    table = pd.DataFrame(all_scores()).set_index(["factor", "method"]).astype(float)
+    parts = {"All pilots": table, "The unseen fold": table[table["fold"] == UNSEEN_FOLD]}
+    for title, part in parts.items():
+        show(title, part.drop(columns="fold").groupby(["factor", "method"]).mean())
 
 
 if __name__ == "__main__":

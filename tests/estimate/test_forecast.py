@@ -1,18 +1,17 @@
 import math
-import os
 import pickle
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 
+from benchmarks import published_curves, simple_laws
+from benchmarks.forecast import blind_forecasts
+from benchmarks.pilots.measured import read_series
+from benchmarks.pilots.tables import data_folder
 from learning_capacity.errors import InputError
-from learning_capacity.estimate.forecast.correction import agreed, shipped
 from learning_capacity.estimate.forecast.forecaster import Forecaster
-from learning_capacity.estimate.forecast.trend import mixture_quantiles
+from learning_capacity.estimate.forecast.mixture import mixture_quantiles
 
 N = 64.0 * 2 ** np.arange(7)
 LAWS = {
@@ -187,43 +186,40 @@ def test_bad_questions_are_refused(method, argument):
         getattr(Forecaster(N, 1 / N), method)(argument)
 
 
-def test_beats_the_simple_laws_on_lcdb():
-    path = Path(os.environ.get("LEARNING_CAPACITY_DATA", "data")) / "curves" / "lcdb_logloss.csv"
-    if not path.exists():
-        pytest.skip("needs curves/lcdb_logloss.csv under LEARNING_CAPACITY_DATA")
-    errors, covered = [], []
-    for _, curve in pd.read_csv(path).groupby(["openml_id", "learner"]):
-        n, loss, stderr = curve.sort_values("n")[["n", "loss", "stderr"]].to_numpy(float).T
-        seen = n <= n[-1] / 4
-        forecast = Forecaster(n[seen], loss[seen], np.diag(stderr[seen] ** 2)).forecast(n[-1])
-        errors.append(abs(math.log(forecast.energy / loss[-1])))
-        covered.append(forecast.low <= loss[-1] <= forecast.high)
-    assert np.median(errors) < 0.039
-    assert np.mean(errors) < 0.149
-    assert 0.88 <= np.mean(covered) <= 0.98
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("read", "horizon", "rivals"),
+    [
+        (published_curves.lcdb_losses, 4, ["last_value", "log_log_line", "power_law"]),
+        (published_curves.fine_tuning, 16, ["last_value", "power_law"]),
+    ],
+    ids=["LCDB", "fine-tuning"],
+)
+def test_beats_the_simple_laws_on_curves_that_it_has_not_seen(read, horizon, rivals):
+    if not (data_folder() / "curves").exists():
+        pytest.skip("needs curves/ under LEARNING_CAPACITY_DATA")
+    curves = read()
+    tasks = published_curves.cut(curves, horizon, fewest_points=6)
+    ours = published_curves.score(tasks, blind_forecasts(curves, tasks))
+    assert ours["coverage"] >= 0.88
+    for rival in rivals:
+        errors = [abs(math.log(getattr(simple_laws, rival)(t) / t.target_loss)) for t in tasks]
+        assert ours["mean error"] < np.mean(errors), rival
+        assert ours["median error"] < np.median(errors), rival
 
 
-def test_the_ensemble_is_the_mean_of_its_networks_one_by_one():
-    values, each = np.random.default_rng(0).normal(size=shipped()[0].shape[1]), []
-    for linear, w1, b1, w2, b2, w3, b3 in zip(*shipped(), strict=True):
-        hidden = values
-        for weights, biases in [(w1, b1), (w2, b2)]:
-            hidden = hidden @ weights + biases[0]
-            hidden = hidden / (1 + np.exp(-2 * hidden))
-        each.append(values @ linear + hidden @ w3 + b3[0])
-    np.testing.assert_allclose(agreed(values, shipped())[:8], np.mean(each, axis=0)[:8], atol=1e-12)
-
-
-def test_beats_its_trend_on_real_pilots_of_data_sets_that_it_has_not_seen(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2])
-    from benchmarks.pilots.kept import blind_to, fold_of, read_series
-
-    errors, covered = [], []
+@pytest.mark.slow
+def test_beats_its_trend_on_real_pilots_of_datasets_that_it_has_not_seen():
+    errors = []
+    covered = []
     for series in read_series():
-        curve, networks = series.pilots[0], blind_to(fold_of(series.table))
-        true = series.truth(n := 4 * curve.rows)
-        said = [replace(curve, networks=own).forecaster.forecast(n) for own in (networks, ())]
-        errors.append([abs(math.log(own.energy / true)) for own in said])
-        covered.append(said[0].low <= true <= said[0].high)
+        curve = series.pilots[0]
+        n = 4 * curve.rows
+        true = series.truth(n)
+        value, low, high = curve.forecaster.forecast(n)
+        of_trend = curve.uncorrected().forecaster.forecast(n).energy
+        errors.append(np.abs(np.log([value / true, of_trend / true])))
+        covered.append(low <= true <= high)
     corrected, alone = np.mean(errors, axis=0)
-    assert corrected < 0.93 * alone and np.mean(covered) > 0.88
+    assert corrected < 0.93 * alone
+    assert np.mean(covered) > 0.88

@@ -182,7 +182,7 @@ def test_the_paper_protocol_lets_a_forest_learn_coin_flips(coin_flips):
     ids=lambda value: getattr(value, "name", ""),
 )
 def test_a_small_version_of_the_accuracy_benchmark(problem, most_error, least_found):
-    found = [accuracy.measure(problem, seed)[0][0] for seed in range(20)]
+    found = [accuracy.measure(problem, seed).loss for seed in range(20)]
     intervals = [measurement.capacity(accuracy.TOP) for measurement in found]
     error, coverage, width = accuracy.summarise(intervals, problem.capacity(accuracy.TOP))
     assert error < most_error

@@ -17,7 +17,7 @@ from learning_capacity import TorchLearner
 from learning_capacity.data.dataset import Dataset
 from learning_capacity.errors import CapacityWarning
 from learning_capacity.learners.base import ModelError
-from learning_capacity.learners.user_model import learner_of
+from learning_capacity.learners.user_model import learner_for_task
 from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.halving import Halving
 
@@ -39,7 +39,9 @@ def client():
 
 def outcomes(model, n_jobs=None):
     splits = Halving(replicates=1).on(len(DATA)).splits()
-    return list(Cells(learner_of(model, classify=True), DATA).obtain(splits, n_jobs).values())
+    return list(
+        Cells(learner_for_task(model, "classification"), DATA).obtain(splits, n_jobs).values()
+    )
 
 
 def outcomes_on_dask(model):

@@ -16,7 +16,7 @@ from learning_capacity.data.arrays import as_dataset
 from learning_capacity.errors import InputError
 from learning_capacity.learners.networks.modules import fresh_module
 from learning_capacity.learners.networks.recipe import Recipe, epoch_order
-from learning_capacity.learners.user_model import learner_for_task, learner_of
+from learning_capacity.learners.user_model import learner_for_task
 from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.halving import Halving
 from learning_capacity.protocols.paper import PAPER_SIZES
@@ -214,7 +214,7 @@ def test_no_batch_has_under_half_the_rows_of_a_full_one(size):
 
 
 def test_only_sizes_whose_last_batch_is_joined_have_another_key():
-    learner = learner_of(TorchLearner(Two), True)
+    learner = learner_for_task(TorchLearner(Two), "classification")
     printed = [size * 4 // 5 for size in PAPER_SIZES]
     assert [n for n in [*printed, 40, 65, 1250, 2500, 10_000] if learner.variant(n)] == [
         2500,

@@ -208,14 +208,14 @@ KIND = """
 import os
 from sklearn.linear_model import Ridge
 from learning_capacity.learners.kind import LearnerKind
-from learning_capacity.learners.user_model import learner_of
+from learning_capacity.learners.user_model import learner_for_task
 
 
 class Mine(LearnerKind):
     kind: str = "mine"
 
     def build(self, data, device):
-        return learner_of(Ridge({} * float(os.environ["PENALTY"])), classify=False)
+        return learner_for_task(Ridge({} * float(os.environ["PENALTY"])), "regression")
 """
 
 

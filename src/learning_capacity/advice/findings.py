@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Literal
 
-from ..estimate.forecast.forecaster import share_below
+from ..estimate.forecast.mixture import share_below
 from ..estimate.metric_curve import MetricCurve, Pilot
 from ..stats.interval import Interval
 

@@ -12,8 +12,8 @@ from ..errors import InputError
 from ..stats.interval import Interval
 from ..stats.measurement import Measurement
 from .diagnosis import Diagnosis
-from .forecast.features import Hints
 from .forecast.forecaster import Forecaster, RowsNeeded
+from .forecast.hints import Hints
 from .forecast.meta_features import MetaFeatures
 from .metrics import METRICS
 from .metrics.base import Scale

@@ -3,19 +3,23 @@
 import numpy as np
 from scipy import linalg, special
 
+# A fit whose p-value is under this does not fit.
 LACK_OF_FIT_LEVEL = 0.01
-SHRINKAGE = 0.1  # of estimated correlations, towards 0
-_SHARED = 4 / 3
-RESOLUTION = 1e-7  # no loss is taken to be known better than this share of the largest
+# Estimated correlations are moved towards 0 by this share.
+SHRINKAGE = 0.1
+# No loss is taken to be known better than this share of the largest.
+RESOLUTION = 1e-7
+# Standard errors from a few folds miss what the folds share, so they grow by this factor.
+_SHARED_NOISE_FACTOR = 4 / 3
 
 
 def magnitude(energy: np.ndarray) -> float:
-    """A positive number in the units of the loss."""
+    """Return a positive number in the units of the loss."""
     return float(np.abs(energy).max()) or 1.0
 
 
 def regularised(covariance: np.ndarray | None, energy: np.ndarray) -> np.ndarray | None:
-    """A positive definite version of the covariance, or None where it says nothing.
+    """Return a positive definite version of the covariance, or None where it says nothing.
 
     A dense covariance is shrunk in the basis of successive differences and the last level. That
     keeps the variance of each difference, which a ridge on the levels would swamp.
@@ -23,26 +27,30 @@ def regularised(covariance: np.ndarray | None, energy: np.ndarray) -> np.ndarray
     if covariance is None or not np.any(np.diag(covariance) > 0):
         return None
     variance = np.diag(covariance)
-    least = (RESOLUTION * magnitude(energy)) ** 2
-    if not np.any(covariance - np.diag(variance)):
+    least_variance = (RESOLUTION * magnitude(energy)) ** 2
+    if _is_diagonal(covariance):
         # A standard error of 0 beside positive ones is rounding, or a single run.
-        return np.diag(np.maximum(variance, max(variance[variance > 0].min(), least)))
-    size = len(energy)
-    to_steps = np.eye(size) - np.eye(size, k=1)
-    steps = to_steps @ covariance @ to_steps.T
-    sd = np.sqrt(np.maximum(np.diag(steps), max(least, 1e-10 * variance.max())))
-    values, vectors = np.linalg.eigh(steps / np.outer(sd, sd))
-    values = (1 - SHRINKAGE) * np.maximum(values, 0) + SHRINKAGE
-    root = np.triu(np.ones((size, size))) @ (sd[:, None] * vectors * np.sqrt(values))
+        least_variance = max(variance[variance > 0].min(), least_variance)
+        return np.diag(np.maximum(variance, least_variance))
+
+    count = len(energy)
+    to_steps = np.eye(count) - np.eye(count, k=1)
+    to_levels = np.triu(np.ones((count, count)))
+    of_steps = to_steps @ covariance @ to_steps.T
+    least_variance = max(least_variance, 1e-10 * variance.max())
+    sd = np.sqrt(np.maximum(np.diag(of_steps), least_variance))
+    eigenvalues, eigenvectors = np.linalg.eigh(of_steps / np.outer(sd, sd))
+    eigenvalues = (1 - SHRINKAGE) * np.maximum(eigenvalues, 0) + SHRINKAGE
+    root = to_levels @ (sd[:, None] * eigenvectors * np.sqrt(eigenvalues))
     return root @ root.T
 
 
 def roughness(n: np.ndarray) -> np.ndarray:
-    """Rows that take each inner point minus the line in log N through its two neighbours."""
+    """Return rows that take each inner point minus the line in log N through its neighbours."""
     gaps = np.diff(np.log(n))
-    share = (gaps[1:] / (gaps[1:] + gaps[:-1]))[:, None]
+    share_of_left = (gaps[1:] / (gaps[1:] + gaps[:-1]))[:, None]
     points = np.eye(len(n))
-    return points[1:-1] - share * points[:-2] - (1 - share) * points[2:]
+    return points[1:-1] - share_of_left * points[:-2] - (1 - share_of_left) * points[2:]
 
 
 class Noise:
@@ -55,56 +63,74 @@ class Noise:
     def __init__(
         self, n: np.ndarray, energy: np.ndarray, covariance: np.ndarray | None, weighted: bool
     ) -> None:
-        self._n, self._energy = n, energy
+        self._n = n
+        self._energy = energy
+        self._covariance = regularised(covariance, energy)
         self.resolution = RESOLUTION * magnitude(energy)
-        covariance = regularised(covariance, energy)
-        self._covariance, self._standardise = covariance, None
-        if covariance is not None:
-            root = np.linalg.cholesky(covariance)
+
+        # Turns residuals into independent standard normal ones, if the errors are known.
+        self._standardise = None
+        if self._covariance is not None:
+            root = np.linalg.cholesky(self._covariance)
             self._standardise = linalg.solve_triangular(root, np.eye(len(n)), lower=True)
-        self._scale_known = weighted and covariance is not None
-        self._sd = magnitude(energy) * (np.sqrt(n[0] / n) if weighted else np.ones(len(n)))
+        # Standard deviations that are right up to a common factor, if they are not.
+        self._assumed_sd = magnitude(energy) * (np.sqrt(n[0] / n) if weighted else np.ones(len(n)))
+
+        self._is_scale_known = weighted and self._standardise is not None
+        self.whiten = np.diag(1 / self._assumed_sd)
         if weighted and self._standardise is not None:
             self.whiten = self._standardise
-        else:
-            self.whiten = np.diag(1 / self._sd)
 
     def root(self) -> np.ndarray | None:
-        """Of the covariance. An error from a few folds may be low by luck, and misses what they
-        share, so independent ones are raised to their trend in N, and then by a third."""
+        """Return a root of the covariance, from which to draw noise, or None if it is unknown.
+
+        An error from a few folds may be low by luck, so independent errors are raised to their
+        trend in N.
+        """
         if self._covariance is None:
             return None
-        errors = np.sqrt(np.diag(self._covariance))
-        if np.any(self._covariance - np.diag(np.diag(self._covariance))):
+        if not _is_diagonal(self._covariance):
             return np.linalg.cholesky(self._covariance)
-        trend = np.polyval(np.polyfit(np.log(self._n), np.log(errors), 1), np.log(self._n))
-        return np.diag(_SHARED * np.maximum(errors, np.exp(trend)))
+        errors = np.sqrt(np.diag(self._covariance))
+        log_n = np.log(self._n)
+        line = np.polyfit(log_n, np.log(errors), 1)
+        return np.diag(_SHARED_NOISE_FACTOR * np.maximum(errors, np.exp(np.polyval(line, log_n))))
 
-    def margin(self, residuals: np.ndarray, freedom: int) -> float:
-        """The 95% half-width of one whitened residual. Its square bounds a profile interval."""
-        scatter = float(np.linalg.norm(self.whiten @ residuals) / np.sqrt(freedom))
-        if self._scale_known:
+    def margin(self, residuals: np.ndarray, degrees_of_freedom: int) -> float:
+        """Return the 95% half-width of a whitened residual. Its square bounds a profile."""
+        scatter = float(np.linalg.norm(self.whiten @ residuals) / np.sqrt(degrees_of_freedom))
+        if self._is_scale_known:
             return float(special.ndtri(0.975)) * max(scatter, 1.0)
-        return float(special.stdtrit(freedom, 0.975)) * max(scatter, RESOLUTION)
+        return float(special.stdtrit(degrees_of_freedom, 0.975)) * max(scatter, RESOLUTION)
 
     def spread(self, jacobian: np.ndarray, margin: float) -> np.ndarray:
-        """A root of the parameters' covariance, times the margin; finite even if it is singular."""
+        """Return a root of the parameters' covariance, times the margin. It is always finite."""
         design = self.whiten @ jacobian
         lengths = np.maximum(np.linalg.norm(design, axis=0), 1e-100)
-        _, singular, directions = np.linalg.svd(design / lengths, full_matrices=False)
-        kept = singular > 1e-9 * singular[0]
-        return margin * directions[kept].T / singular[kept] / lengths[:, None]
+        _, singular_values, directions = np.linalg.svd(design / lengths, full_matrices=False)
+        is_determined = singular_values > 1e-9 * singular_values[0]
+        root = directions[is_determined].T / singular_values[is_determined]
+        return margin * root / lengths[:, None]
 
-    def lack_of_fit(self, residuals: np.ndarray, freedom: int) -> tuple[bool, float | None]:
-        """Whether the residuals exceed the noise, and the χ² p-value where errors are known.
+    def lack_of_fit(
+        self, residuals: np.ndarray, degrees_of_freedom: int
+    ) -> tuple[bool, float | None]:
+        """Return whether the residuals exceed the noise, and the χ² p-value if errors are known.
 
         Otherwise the curve's own roughness stands in for the noise. Real bends count as noise
         there, so it catches only gross misfits and earns no p-value.
         """
         if self._standardise is not None:
-            p = float(special.chdtrc(freedom, np.sum((self._standardise @ residuals) ** 2)))
-            return p < LACK_OF_FIT_LEVEL, p
-        rows = roughness(self._n)
-        rough = np.mean((rows @ self._energy) ** 2 / (rows**2 @ self._sd**2))
-        ratio = np.sum((residuals / self._sd) ** 2) / freedom / max(rough, RESOLUTION**2)
-        return bool(special.fdtrc(freedom, len(rows), ratio) < LACK_OF_FIT_LEVEL), None
+            chi_squared = np.sum((self._standardise @ residuals) ** 2)
+            p_value = float(special.chdtrc(degrees_of_freedom, chi_squared))
+            return p_value < LACK_OF_FIT_LEVEL, p_value
+        contrasts = roughness(self._n)
+        squares = (contrasts @ self._energy) ** 2 / (contrasts**2 @ self._assumed_sd**2)
+        of_noise = max(np.mean(squares), RESOLUTION**2)
+        of_residuals = np.sum((residuals / self._assumed_sd) ** 2) / degrees_of_freedom
+        tail = special.fdtrc(degrees_of_freedom, len(contrasts), of_residuals / of_noise)
+        return bool(tail < LACK_OF_FIT_LEVEL), None
+
+
+def _is_diagonal(covariance: np.ndarray) -> bool:
+    return not np.any(covariance - np.diag(np.diag(covariance)))

@@ -92,11 +92,6 @@ def _takes_images(model: Any, x: Any) -> bool:
     return getattr(output, "ndim", 0) < 3
 
 
-def learner_of(model: Any, classify: bool, device: str = "auto") -> Learner:
-    """Return the learner for a classifier or, without `classify`, for a regressor."""
-    return learner_for_task(model, "classification" if classify else "regression", device)
-
-
 def learner_for_task(model: Any, task: str, device: str = "auto") -> Learner:
     """Wrap a function, a TorchLearner, an estimator, or a Pipeline that ends in one of these."""
     from sklearn.base import clone

@@ -1,7 +1,7 @@
 """Which of the halving protocol's models tell most about the forecast, for when few can be trained.
 
 The order is fixed, so a later run with more trainings holds all those of an earlier one. It was
-chosen with `benchmarks/few_trainings.py`.
+measured by `benchmarks/pilots/score.py`.
 """
 
 from collections.abc import Sequence

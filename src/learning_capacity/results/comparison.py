@@ -13,7 +13,8 @@ from ..advice.choice import cheapest_way, why_another_model
 from ..advice.findings import SURE
 from ..advice.prices import Prices
 from ..errors import InputError
-from ..estimate.forecast.forecaster import NOISE_QUANTILE, checked_size, share_below
+from ..estimate.forecast.forecaster import NOISE_QUANTILE, checked_size
+from ..estimate.forecast.mixture import share_below
 from ..estimate.metric_curve import AHEAD, MetricCurve, require_one_metric
 from ..stats.crossings import Crossing, find_crossings
 from ..stats.interval import Interval, interval_columns

@@ -1,70 +1,122 @@
-"""What real learning curves do that the trend does not foresee, as small networks learned it.
+"""What real learning curves do that the trend does not foresee.
 
-From a curve's `features` they give a few coefficients, which bend the trend's forecast and scale
-each side of its interval. `python -m benchmarks.pilots.train` makes networks.npz.
+A few coefficients bend the trend's forecast, and scale each side of its interval. Small networks
+choose them for each curve; see `networks.py`. Every quantity here is a change in y = log U, and may
+be a numpy array or, in training, a torch tensor.
 """
 
-from collections.abc import Sequence
-from functools import cache
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-FILE = Path(__file__).with_name("networks.npz")
-COEFFICIENTS = 17
-_DOUBTS = [8, 9, 11, 15]
-_DECAYS = (2.0, 0.6, 0.15)
-Networks = Sequence[np.ndarray]  # by network: a linear part, then each layer's weights and biases
+
+class Coefficients(NamedTuple):
+    """The networks' outputs. With all of them 0, the trend stays as it is."""
+
+    # Bends that level off quickly, at a middling rate and slowly, in units of the uncertainty.
+    quick_bend: Any = 0.0
+    middling_bend: Any = 0.0
+    slow_bend: Any = 0.0
+    # The share by which the trend's own change grows.
+    stretch: Any = 0.0
+    # The logarithms of the factors on the interval's lower and upper side, and their growth in t.
+    log_below: Any = 0.0
+    log_below_far: Any = 0.0
+    log_above: Any = 0.0
+    log_above_far: Any = 0.0
+    # What is added to those sides, in units of the uncertainty.
+    more_below: Any = 0.0
+    more_above: Any = 0.0
+    # The change of a curve that starts to move only later, and the room for that below.
+    late_start: Any = 0.0
+    late_start_below: Any = 0.0
+    # The shares of the `Scales` of these names that go on.
+    of_pace: Any = 0.0
+    of_slope: Any = 0.0
+    of_error_slope: Any = 0.0
+    # What is added to the lower side, in units of the pace.
+    pace_below: Any = 0.0
+    # The share of the way from the trend to the floor.
+    to_floor: Any = 0.0
 
 
-@cache
-def shipped() -> Networks:
-    with np.load(FILE) as archive:
-        return [archive[name].astype(float) for name in archive.files]
+# Of these only the magnitude counts.
+UNSIGNED = ("more_below", "more_above", "late_start_below", "pace_below")
 
 
-def coefficients(features: Any, networks: Networks, xp: Any = np) -> Any:
-    """By network, curve and coefficient. `xp` is numpy, or torch in training."""
-    values = features
-    for weights, biases in zip(networks[1:-2:2], networks[2:-2:2], strict=True):
-        values = values @ weights + biases
-        values = values * (1 + xp.tanh(values)) / 2
-    return features @ networks[0] + values @ networks[-2] + networks[-1]
+class Scales(NamedTuple):
+    """What the coefficients multiply. With a `roughness` of 0, only a late start has an effect."""
+
+    # About the standard deviation of the trend at 4 times the rows.
+    uncertainty: Any = 0.0
+    # How fast the curve and the squared errors move, whichever way.
+    pace: Any = 0.0
+    # The curve's slope in log-log over its last two doublings, and that of the squared errors.
+    slope: Any = 0.0
+    error_slope: Any = 0.0
+    # The fall that least squares would have left, or 0 if the training error is not known.
+    floor: Any = 0.0
+    # From 0, for a curve so clean that it shows its own law, to 1.
+    roughness: Any = 0.0
 
 
-def agreed(features: np.ndarray, networks: Networks) -> np.ndarray:
-    """The networks' mean for one curve. In a doubt only the size counts, and signs would cancel."""
-    each = coefficients(features[None], networks)[:, 0]
-    each[:, _DOUBTS] = np.abs(each[:, _DOUBTS])
-    return each.mean(0)
+class Change(NamedTuple):
+    """A change in y, and how far its 95% interval reaches on each side."""
+
+    value: Any
+    below: Any
+    above: Any
 
 
-def corrected(of: Any, t: Any, band: Any, units: Any, xp: Any = np) -> tuple[Any, Any, Any]:
-    """The change in log U after t, and how far its interval reaches down and up.
-
-    `of` holds the coefficients, and `band` the trend's change and its ends.
-    """
-    (change, low, high), (doubt, pace, slope, of_clues, floor, roughness) = band, units
-    *bends, stretch, lower, lower_far, upper, upper_far, below, above = of[:10]
-    start, start_doubt, by_pace, by_slope, by_clues, pace_doubt, to_floor = of[10:]
-    soon, far = xp.tanh(t / 2), xp.tanh(t / 2) * 2 - 1.2
+def corrected(trend: Change, t: Any, by: Coefficients, scales: Scales, xp: Any = np) -> Change:
+    """Correct the trend's change after t = log(N / largest size). `xp` is numpy or torch."""
+    roughness = scales.roughness
+    onset = xp.tanh(t / 2)  # rises from 0 to 1
+    farness = 2 * onset - 1.2  # is 0 at 4 times the rows
     # A curve that has not begun to fall has no pace. It may start to, but not at once.
-    late = 0.5 * xp.tanh((t - 0.8).clip(0) / 1.1) ** 2
-    shift = roughness * (
-        stretch * change
-        + doubt
-        * sum(own * -xp.expm1(-decay * t) for own, decay in zip(bends, _DECAYS, strict=True))
-        + (by_pace * pace + by_slope * slope + by_clues * of_clues) * -xp.expm1(-0.3 * t) / 0.3
-        + to_floor * (floor < 0) * (floor * -xp.expm1(-t) - change)
-        + xp.tanh(start) * late / 2
+    lateness = 0.5 * xp.tanh((t - 0.8).clip(0) / 1.1) ** 2
+    shift = roughness * _shift(trend.value, t, lateness, by, scales, xp)
+
+    below = trend.below * xp.exp(roughness * (by.log_below + by.log_below_far * farness))
+    more_below = abs(by.more_below) * scales.uncertainty + abs(by.pace_below) * scales.pace
+    below = below + roughness * more_below * onset
+    below = below + 4 * lateness * xp.tanh(by.late_start_below / 2) ** 2
+
+    above = trend.above * xp.exp(roughness * (by.log_above + by.log_above_far * farness))
+    above = above + roughness * abs(by.more_above) * scales.uncertainty * onset
+
+    # The interval reaches back to the trend, which may be right after all, unless the curve falls
+    # so steeply that it must slow.
+    way_back = shift / (1 + (4 * shift) ** 2 * (shift > 0))
+    return Change(
+        value=trend.value + shift,
+        below=xp.maximum(below, trend.below / 3 + way_back),
+        above=xp.maximum(above, trend.above / 3 - way_back),
     )
-    down = (change - low) * xp.exp(roughness * (lower + lower_far * far))
-    down = down + roughness * (xp.abs(below) * doubt + xp.abs(pace_doubt) * pace) * soon
-    down = down + late * 4 * xp.tanh(start_doubt / 2) ** 2
-    up = (high - change) * xp.exp(roughness * (upper + upper_far * far))
-    up = up + roughness * xp.abs(above) * doubt * soon
-    # The trend may be right after all, unless the curve falls so steeply that it must slow.
-    back = shift / (1 + (4 * shift) ** 2 * (shift > 0))
-    down = xp.maximum(down, (change - low) / 3 + back)
-    return change + shift, down, xp.maximum(up, (high - change) / 3 - back)
+
+
+def _shift(change: Any, t: Any, lateness: Any, by: Coefficients, scales: Scales, xp: Any) -> Any:
+    """Return how far the forecast of a rough curve lies from the trend's `change`."""
+
+    def levelling(rate: float) -> Any:
+        """Rise from 0 towards 1."""
+        return -xp.expm1(-rate * t)
+
+    bend = (
+        by.quick_bend * levelling(2.0)
+        + by.middling_bend * levelling(0.6)
+        + by.slow_bend * levelling(0.15)
+    )
+    extra_slope = (
+        by.of_pace * scales.pace
+        + by.of_slope * scales.slope
+        + by.of_error_slope * scales.error_slope
+    )
+    way_to_floor = (scales.floor < 0) * (scales.floor * levelling(1.0) - change)
+    return (
+        by.stretch * change
+        + scales.uncertainty * bend
+        + extra_slope * levelling(0.3) / 0.3
+        + by.to_floor * way_to_floor
+        + xp.tanh(by.late_start) * lateness / 2
+    )

@@ -1,116 +1,185 @@
-"""A curve, its trend and its clues as the numbers that the learned correction reads.
+"""A curve, its trend and its hints as the named numbers that the learned correction reads.
 
-A change here needs `python -m benchmarks.pilots.train`.
+Throughout, t is log(N / largest size) and y is log(U / last U), so the curve ends at (0, 0). The
+constants only bring each feature to a range of about ±1. After a change here, train the networks
+again with `python -m benchmarks.pilots.train`.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from .meta_features import SIZES, MetaFeatures
-from .trend import Trend, is_paired
+from .correction import Scales
+from .hints import Hints
+from .members import is_paired
+from .run_features import run_features, squared_error_slope, training_floor
+from .trend import Trend
 
 FAMILIES = ("count", "rank", "root")
-OF_THE_RUN = 17  # the last features, which only our own runs have
-_CLEAN = 0.002  # in log U. A curve with less noise shows its own law, which needs no correction
-_LAGS = -np.log(2) * np.array([0, 0.25, 0.5, 1, 1.5, 2, 3, 4, 5])
-_FITS = ((0.25, 1), (0.6, 1), (0.5, 2), (1.2, 2))
-_AHEAD = np.log([2.0, 4.0, 16.0])
+# A curve with less noise in y than this shows its own law, which needs no correction.
+_CLEAN_NOISE = 0.002
+# The slope is taken between these numbers of halvings below the largest size.
+_HALVINGS = (0, 0.25, 0.5, 1, 1.5, 2, 3, 4, 5)
+# Polynomials are fitted to the end of the curve, with weights exp(t / span): (span, degree).
+_LOCAL_FITS = ((0.25, 1), (0.6, 1), (0.5, 2), (1.2, 2))
+_FACTORS_AHEAD = (2, 4, 16)
+_LARGEST_FEATURE = 5
+# A run of our own counts as moving at least this fast, as even a flat one may start to fall.
+_LEAST_PACE_OF_A_RUN = 0.04
 
 
-class Hints(NamedTuple):
-    """The metric's `family`, its shortfall without features, and the run's clues, where known."""
+@dataclass(frozen=True, eq=False)
+class CurveFeatures:
+    """The inputs of the correction for one curve."""
 
-    family: str = ""
-    baseline: float | None = None
-    clues: MetaFeatures | None = None
+    n: np.ndarray
+    energy: np.ndarray
+    # The covariance of y, if the errors are known.
+    covariance: np.ndarray | None
+    trend: Trend
+    hints: Hints
 
+    @cached_property
+    def values(self) -> dict[str, float]:
+        """Every feature by its name."""
+        values = {
+            **self._shape_in_uncertainties(),
+            **self._shape(),
+            **self._precision(),
+            **self._metric(),
+            **self._of_run,
+        }
+        limit = _LARGEST_FEATURE
+        return {name: min(max(float(value), -limit), limit) for name, value in values.items()}
 
-NO_HINTS = Hints()
+    @cached_property
+    def scales(self) -> Scales:
+        """The quantities that the networks' coefficients multiply."""
+        two_halvings = -np.log(4)
+        slope = np.interp(two_halvings, self._t, self._y) / max(self._t[0], two_halvings)
+        error_slope = squared_error_slope(self.hints)
+        pace = abs(slope) + abs(error_slope)
+        if self._of_run["run: has held-out errors"]:
+            pace += _LEAST_PACE_OF_A_RUN
+        scales = Scales(
+            uncertainty=self._uncertainty,
+            pace=pace,
+            slope=slope,
+            error_slope=error_slope,
+            floor=training_floor(self.hints),
+            roughness=1 - 1 / (1 + (self._step_noise / _CLEAN_NOISE) ** 2),
+        )
+        return Scales(*np.clip(scales, -1, 1))
 
+    def _shape_in_uncertainties(self) -> dict[str, float]:
+        """Describe the curve and its trend, in units of the trend's uncertainty."""
+        change, low, high = self._ahead[4]
+        shape = {f"slope {start:g} to {end:g}": s for (start, end), s in self._slopes.items()}
+        shape |= {f"trend at {factor}x": band[0] for factor, band in self._ahead.items()}
+        shape["skew of the trend"] = high + low - 2 * change
+        shape["lowest recent"] = self._recent.min()
+        shape["wobble"] = np.abs(np.diff(self._recent)).sum() - abs(self._recent[0])
+        for span, degree in _LOCAL_FITS:
+            for power, coefficient in enumerate(self._local_fit(span, degree)):
+                shape[f"fit over {span:g}, power {power}"] = coefficient
+        return {
+            f"relative {name}": np.arcsinh(value / self._uncertainty)
+            for name, value in shape.items()
+        }
 
-class Features(NamedTuple):
-    """`units` are those of the corrections: the trend's doubt at 4 times the rows, the curve's
-    pace, its slope, that of the clues, their floor, and from 0 to 1 how rough the curve is."""
+    def _shape(self) -> dict[str, float]:
+        """Describe the curve in plain units of y."""
+        steps = [(0.5, 1), (1.5, 2), (2, 3), (3, 4)]
+        shape = {f"slope {start:g} to {end:g}": self._slopes[start, end] for start, end in steps}
+        shape["trend at 4x"] = self._ahead[4][0]
+        shape["highest"] = self._y.max()
+        shape["lowest"] = self._y.min()
+        features = {name: np.arcsinh(10 * value) / 2 for name, value in shape.items()}
+        has_peak = self._y.argmax() > 0
+        features["peak"] = np.log1p(self._y.max()) * has_peak
+        return features
 
-    values: np.ndarray
-    units: np.ndarray
+    def _precision(self) -> dict[str, float]:
+        """Describe how well the curve is known."""
+        unit = self._uncertainty
+        _, low, high = self._ahead[16]
+        return {
+            "uncertainty": np.log(10 * unit + 0.01) / 2,
+            "noise of the level": np.log(self.trend.noise_sd[-1] / unit + 0.01) / 2,
+            "noise of the last step": np.log(self._step_noise / unit + 0.01) / 2,
+            "width at 16x": np.log((high - low) / unit + 0.01) - 2,
+            "range of sizes": min(-self._t[0], 5) - 3,
+            "recent points": np.log(np.clip(len(self._recent), 3, 20) / 3),
+            "has no errors": self.covariance is None,
+            "is paired": is_paired(self.covariance),
+        }
 
+    def _metric(self) -> dict[str, float]:
+        """Describe the metric. Only a known one has known units, and sizes that are surely rows."""
+        family = self.hints.family
+        is_share = family in ("count", "rank")
+        last = self.energy[-1]
+        return {
+            **{f"family {name}": family == name for name in FAMILIES},
+            "log of the last share": is_share * np.log(last / 0.2),
+            "last share": is_share * (2 * last - 0.5),
+            "highest share": is_share * (4 * min(self.energy.max(), 1) - 2),
+            "rows": bool(family) * np.clip(np.log(self.n[-1] / 1000), -4, 5) / 2,
+        }
 
-def features(
-    n: np.ndarray, energy: np.ndarray, covariance: np.ndarray | None, trend: Trend, hints: Hints
-) -> Features:
-    """`covariance` is that of log U."""
-    t, y = np.log(n / n[-1]), np.log(energy / energy[-1])
-    change, low, high = trend.change(_AHEAD, from_measured=True)
-    unit = (high - low)[1] / 4 + 1e-6
-    slopes = np.diff(np.interp(_LAGS, t, y)) / np.diff(_LAGS)
-    before = int(np.abs(t[:-1] + np.log(2)).argmin())
-    step = np.zeros(len(t))
-    step[[before, -1]] = 1, -1
-    level_noise = trend.noise_sd[-1]
-    step_noise = level_noise if covariance is None else np.sqrt(step @ covariance @ step)
-    recent = y[t >= _LAGS[5] - 0.01]
-    wobble = np.abs(np.diff(recent)).sum() - abs(recent[0])
-    shape = [*slopes, *change, (high + low - 2 * change)[1], recent.min(), wobble]
-    of_shape = [
-        *np.arcsinh(np.array([*shape, *_local_fits(t, y)]) / unit),
-        *np.arcsinh(10 * np.array([*slopes[[2, 4, 5, 6]], change[1], y.max(), y.min()])) / 2,
-        *np.log(np.array([10 * unit, level_noise / unit, step_noise / unit]) + 0.01) / 2,
-        np.log((high - low)[2] / unit + 0.01) - 2,
-        np.log1p(y.max()) * (y.argmax() > 0),  # a peak
-        min(-t[0], 5) - 3,
-        np.log(np.clip(len(recent), 3, 20) / 3),
-        covariance is None,
-        is_paired(covariance),
-    ]
-    # Only a metric that is known has known units, and sizes that are surely rows.
-    level = [np.log(energy[-1] / 0.2), energy[-1] * 2 - 0.5, min(energy.max(), 1) * 4 - 2]
-    of_metric = [
-        *(hints.family == family for family in FAMILIES),
-        *(level if hints.family in FAMILIES[:2] else [0, 0, 0]),
-        np.clip(np.log(n[-1] / 1000), -4, 5) / 2 if hints.family else 0,
-    ]
-    baseline = (is_paired(covariance) and hints.baseline) or 0
-    skill = np.log(energy[-1] / baseline) if baseline > 0 else np.nan
-    of_run = np.array([skill, *_of_clues(hints.clues)])
-    known = np.isfinite(of_run)
-    values = [*of_shape, *of_metric, *known[[0, 1, -1]], *np.where(known, of_run, 0)]
+    @cached_property
+    def _of_run(self) -> dict[str, float]:
+        baseline = self.hints.baseline if is_paired(self.covariance) else None
+        return run_features(self.energy[-1], baseline, self.hints.meta_features)
 
-    slope, of_clues = np.interp(-np.log(4), t, y) / max(t[0], -np.log(4)), 0.0
-    if hints.clues and known[1:3].all():
-        of_clues = np.log(hints.clues.held_out[0] / hints.clues.held_out[2]) / np.log(4)
-        of_clues /= 2 if hints.family == "root" else 1
-    floor = 0.0  # least squares ends at the geometric mean of its training and held-out misses
-    if hints.clues and known[-1]:
-        floor = np.log(np.clip(hints.clues.training[0] / hints.clues.held_out[0], 0.1, 0.999)) / 2
-        floor /= 2 if hints.family == "root" else 1
-    pace = abs(slope) + abs(of_clues) + 0.04 * known[1]
-    roughness = 1 - 1 / (1 + (step_noise / _CLEAN) ** 2)
-    units = [unit, pace, slope, of_clues, floor, roughness]
-    return Features(np.clip(values, -5, 5), np.clip(units, -1, 1))
+    @cached_property
+    def _t(self) -> np.ndarray:
+        return np.log(self.n / self.n[-1])
 
+    @cached_property
+    def _y(self) -> np.ndarray:
+        return np.log(self.energy / self.energy[-1])
 
-def _local_fits(t: np.ndarray, y: np.ndarray) -> Iterator[float]:
-    """The coefficients of lines and parabolas that heed the last points most."""
-    for span, degree in _FITS:
-        weights, design = np.exp(t / span), np.vander(t, degree + 1, increasing=True)
-        normal = design.T * weights @ design + 1e-6 * np.eye(degree + 1)
-        yield from np.linalg.solve(normal, design.T @ (weights * y))
+    @cached_property
+    def _recent(self) -> np.ndarray:
+        """y over the last two doublings."""
+        return self._y[self._t >= -np.log(4) - 0.01]
 
+    @cached_property
+    def _slopes(self) -> dict[tuple[float, float], float]:
+        """dy/dt between each two neighbours of `_HALVINGS`."""
+        t = -np.log(2) * np.array(_HALVINGS)
+        slopes = np.diff(np.interp(t, self._t, self._y)) / np.diff(t)
+        return dict(zip(pairwise(_HALVINGS), slopes, strict=True))
 
-def _of_clues(clues: MetaFeatures | None) -> list[float]:
-    if clues is None:
-        return [np.nan] * 13
-    with np.errstate(divide="ignore", invalid="ignore"):
-        rows = clues.held_out, clues.training, [np.nan, *clues.scatter]
-        held_out, fit, scatter = (np.r_[row, [np.nan] * SIZES][:SIZES] for row in rows)
-        scatter, fit = scatter / held_out, fit / held_out
-        falls = np.arcsinh(10 * np.diff(np.log(held_out)))
-        classes = [np.log(max(clues.classes, 2) / 2) / 2, clues.classes == 0]
-        # Where it falls as 1/n, the model has all that it can learn in sight.
-        rates = np.clip(np.diff(np.log(scatter * held_out)[1:]), -0.2, 1)
-        of_scatter = [np.log(scatter[1] + 0.01) + 2, *(4 * rates - 1.2)]
-        of_fit = [*np.diff(fit)[:2] * 5, np.log(1.05 - min(fit[0], 1)), 2 * fit[0] - 1]
-        return [*falls, *classes, *of_scatter, 4 * scatter[1] - 1, *of_fit]
+    @cached_property
+    def _ahead(self) -> dict[int, np.ndarray]:
+        """By the factor on the rows: the trend's change in y, its low end and its high end."""
+        bands = self.trend.change(np.log(_FACTORS_AHEAD), from_measured=True)
+        return dict(zip(_FACTORS_AHEAD, bands.T, strict=True))
+
+    @cached_property
+    def _uncertainty(self) -> float:
+        """About the standard deviation of the trend at 4 times the rows."""
+        _, low, high = self._ahead[4]
+        return (high - low) / 4 + 1e-6
+
+    @cached_property
+    def _step_noise(self) -> float:
+        """The standard error of the change in y over the last doubling."""
+        if self.covariance is None:
+            return self.trend.noise_sd[-1]
+        at_half = np.abs(self._t[:-1] + np.log(2)).argmin()
+        step = np.zeros(len(self.n))
+        step[at_half] = 1
+        step[-1] = -1
+        return np.sqrt(step @ self.covariance @ step)
+
+    def _local_fit(self, span: float, degree: int) -> np.ndarray:
+        """Return the coefficients of a polynomial in t that heeds the last points most."""
+        weights = np.exp(self._t / span)
+        design = np.vander(self._t, degree + 1, increasing=True)
+        gram = design.T * weights @ design + 1e-6 * np.eye(degree + 1)
+        return np.linalg.solve(gram, design.T @ (weights * self._y))

@@ -6,7 +6,8 @@ from typing import NamedTuple
 class Prior(NamedTuple):
     """The defaults are round guesses, from which the tuning starts.
 
-    S is the curve's recent absolute slope. A `spread` is the standard deviation of a logarithm.
+    S is the curve's recent absolute slope, and the other symbols are those of `members.py`. A
+    `spread` is the standard deviation of a logarithm.
     """
 
     slope_memory: float = 0.4  # S weighs the steps by exp(t / slope_memory)
@@ -26,13 +27,13 @@ class Prior(NamedTuple):
     noise: float = 0.005  # the median noise at the last point, where no errors are given
     noise_spread: float = 1.5
     scatter: float = 1.5  # on a dense curve, that noise over the scatter about a parabola
-    own_share: float = 0.6  # the median share of a standard error that other sizes do not share
-    own_spread: float = 0.5
+    unshared: float = 0.6  # the median share of a standard error that other sizes lack
+    unshared_spread: float = 0.5
     attention: float = 2.0  # the power of the likelihood of a point at t = 0 ...
     memory: float = 1.5  # ... which falls as exp(t / memory)
     anchor: float = 0.3  # how much of the last point's estimated noise is taken off
-    doubt: float = 1.0  # the scale of a member's error, over its own standard deviation
-    future: float = 0.7  # the same for the kicks that are still to come
+    state_error: float = 1.0  # the scale of a member's error, over its standard deviation
+    future_error: float = 0.7  # the same for the kicks that are still to come
 
 
 # For curves whose points were measured apart, and for our own, whose sizes share their rows.
@@ -54,13 +55,13 @@ UNPAIRED = Prior(
     noise=0.0043,
     noise_spread=1.8,
     scatter=2.3,
-    own_share=0.53,
-    own_spread=0.43,
+    unshared=0.53,
+    unshared_spread=0.43,
     attention=3.0,
     memory=1.6,
     anchor=0.33,
-    doubt=1.4,
-    future=0.75,
+    state_error=1.4,
+    future_error=0.75,
 )
 PAIRED = Prior(
     slope_memory=0.39,
@@ -80,11 +81,11 @@ PAIRED = Prior(
     noise=0.005,
     noise_spread=1.5,
     scatter=1.5,
-    own_share=1.2,
-    own_spread=0.39,
+    unshared=1.2,
+    unshared_spread=0.39,
     attention=4.1,
     memory=1.9,
     anchor=0.0,
-    doubt=0.91,
-    future=0.77,
+    state_error=0.91,
+    future_error=0.77,
 )

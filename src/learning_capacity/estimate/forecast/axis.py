@@ -1,0 +1,51 @@
+"""The scale on which a curve is forecast."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..noise import magnitude
+
+# On a log scale, an interval that reaches 0 ends at this share of its value.
+_LEAST_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Axis:
+    """y is log(U / unit), or U / unit where the loss is not clearly above 0."""
+
+    is_logarithmic: bool
+    unit: float
+    # A loss that was never negative is not forecast to be.
+    least_y: float = -math.inf
+
+    @classmethod
+    def of(cls, energy: np.ndarray, covariance: np.ndarray | None) -> Self:
+        is_last_precise = covariance is None or covariance[-1, -1] < energy[-1] ** 2
+        if np.all(energy > 0) and is_last_precise:
+            return cls(is_logarithmic=True, unit=float(energy[-1]))
+        unit = magnitude(energy[-3:] if np.any(energy[-3:]) else energy)
+        least_y = 0.0 if np.all(energy >= 0) else -math.inf
+        return cls(is_logarithmic=False, unit=unit, least_y=least_y)
+
+    def y_of(self, energy: np.ndarray) -> np.ndarray:
+        if self.is_logarithmic:
+            return np.log(np.maximum(energy / self.unit, 1e-300))
+        return energy / self.unit
+
+    def y_of_ends(self, ends: np.ndarray, energy: np.ndarray) -> np.ndarray:
+        """Return y for the ends of the intervals about these losses."""
+        if self.is_logarithmic:
+            ends = np.maximum(ends, _LEAST_SHARE * energy)
+        return self.y_of(ends)
+
+    def derivative(self, energy: np.ndarray) -> np.ndarray:
+        """Return dU/dy at these losses."""
+        return energy if self.is_logarithmic else np.full(len(energy), self.unit)
+
+    def energy_of(self, y: np.ndarray) -> np.ndarray:
+        if self.is_logarithmic:
+            return self.unit * np.exp(np.clip(y, -300, 300))
+        return self.unit * np.maximum(y, self.least_y)
