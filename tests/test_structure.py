@@ -18,7 +18,8 @@ LAYERS = [
         "results",
         "plots",
     ),
-    *("advice", "measure", "estimate", "learners", "protocols", "stats", "store", "data", "tables"),
+    *("advice", "scaling", "measure", "estimate", "learners", "protocols", "stats"),
+    *("store", "data", "tables"),
     *("tasks", "outcome", "origin"),
     *("progress", "processes", "wording", "settings", "files", "errors"),
 ]

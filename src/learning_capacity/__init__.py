@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .results.check import Check
     from .results.comparison import Comparison, compare
     from .results.plan import MetricResult, Plan
+    from .results.scaling_law import ScalingLaw, ScalingPlan, fit_scaling_law
     from .results.segments import Segments
     from .stats.interval import Interval
 
@@ -33,12 +34,15 @@ __all__ = [
     "MetricResult",
     "Plan",
     "Report",
+    "ScalingLaw",
+    "ScalingPlan",
     "Segments",
     "TorchLearner",
     "advise",
     "compare",
     "estimate_capacity",
     "fit_curve",
+    "fit_scaling_law",
     "load",
     "own_metric",
 ]
@@ -53,12 +57,15 @@ _MODULES = {
     "MetricResult": ".results.plan",
     "Plan": ".results.plan",
     "Report": ".report.public",
+    "ScalingLaw": ".results.scaling_law",
+    "ScalingPlan": ".results.scaling_law",
     "Segments": ".results.segments",
     "TorchLearner": ".learners.networks.learner",
     "advise": ".advisor.advise",
     "compare": ".results.comparison",
     "estimate_capacity": ".advisor.estimate_capacity",
     "fit_curve": ".advisor.fit_curve",
+    "fit_scaling_law": ".results.scaling_law",
     "load": ".report.public",
     "own_metric": ".estimate.metrics.own",
     "__version__": ".origin",

@@ -42,6 +42,15 @@ def roughly(count: float) -> str:
     return f"{float(f'{count:.2g}'):,.0f}"
 
 
+def large_number(count: float) -> str:
+    """Round a count to two digits, as in "3,400" or "1.2 billion"."""
+    rounded = float(f"{count:.2g}")
+    for unit, word in ((1e12, "trillion"), (1e9, "billion"), (1e6, "million")):
+        if rounded >= unit:
+            return f"{rounded / unit:,g} {word}"
+    return f"{rounded:,g}"
+
+
 def listed(words: Sequence[str], conjunction: str = "and") -> str:
     """Join words as "a, b and c"."""
     if len(words) < 2:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ..errors import InputError
 from .options import (
     AsJson,
     CostPerRow,
@@ -39,6 +40,37 @@ def fit(
         str | None,
         Option(metavar="COLUMN", help="The column that says which curve a row belongs to."),
     ] = None,
+    size: Annotated[
+        str | None,
+        Option(
+            metavar="COLUMN",
+            help="The column of model sizes. With it, a law in both size and data is fitted.",
+        ),
+    ] = None,
+    form: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="With --size, the law's form: tempered, additive or coupled.  [default: tempered]",
+        ),
+    ] = None,
+    cost_per_flop: Annotated[
+        float | None,
+        Option(metavar="AMOUNT", help="With --size, what one floating-point operation costs."),
+    ] = None,
+    rows_in_hand: Annotated[
+        float | None,
+        Option(metavar="N", help="With --size, the rows that you have, which cost nothing."),
+    ] = None,
+    max_rows: Annotated[
+        float | None, Option(metavar="N", help="With --size, the most data that exists.")
+    ] = None,
+    epochs: Annotated[
+        float | None,
+        Option(
+            metavar="E", help="With --size, how often a run passes over its rows.  [default: 1]"
+        ),
+    ] = None,
     encoding: Encoding = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write the report and its plots to this folder.")
@@ -47,22 +79,54 @@ def fit(
     json: AsJson = False,
 ) -> None:
     """Get the forecast and the advice for a learning curve that you already have."""
-    from ..advice.prices import Prices
-    from ..advisor.curve_file import advise_on_curves
     from .terminal import Terminal
 
     terminal = Terminal(json, details)
-    report = advise_on_curves(
-        curve,
-        listener=terminal,
-        prices=Prices(cost_per_row, max_cost, goal_value),
-        forecast=forecast or (),
-        metric=metric,
-        goal=goal,
-        threshold=threshold,
-        n=n,
-        value=value,
-        by=by,
-        encoding=encoding,
+    columns = {"n": n, "value": value, "by": by, "metric": metric, "encoding": encoding}
+    of_a_law = _given(
+        cost_per_flop=cost_per_flop, rows_in_hand=rows_in_hand, max_rows=max_rows, epochs=epochs
     )
-    terminal.show_report(report.written_to(out) if out else report)
+    if size is None:
+        from ..advice.prices import Prices
+        from ..advisor.curve_file import advise_on_curves
+
+        _refuse(of_a_law | _given(form=form), "needs --size, the column of model sizes")
+        report = advise_on_curves(
+            curve,
+            listener=terminal,
+            prices=Prices(cost_per_row, max_cost, goal_value),
+            forecast=forecast or (),
+            goal=goal,
+            threshold=threshold,
+            **columns,
+        )
+        terminal.show_report(report.written_to(out) if out else report)
+        return
+
+    from ..advisor.runs_file import advise_on_runs
+    from ..tables.runs_file import read_runs
+
+    _refuse(_given(goal_value=goal_value, threshold=threshold), "does not go with --size")
+    laws = advise_on_runs(
+        curve,
+        read_runs(curve, size=size, **columns),
+        listener=terminal,
+        form=form or "tempered",
+        forecast=forecast or (),
+        plan_options=of_a_law | _given(goal=goal, max_cost=max_cost, cost_per_row=cost_per_row),
+    )
+    if out:
+        laws.write(out)
+    terminal.show_laws(laws)
+    if out:
+        terminal.status(f"\nThe plots are in {out}.")
+
+
+def _given(**options: object) -> dict[str, object]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _refuse(options: dict[str, object], reason: str) -> None:
+    if options:
+        option = next(iter(options)).replace("_", "-")
+        raise InputError(f"--{option} {reason}.")

@@ -4,6 +4,7 @@ import io
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 
@@ -23,6 +24,9 @@ from ..report.text_tables import (
 from ..results.segments import MIX
 from .heartbeat import Heartbeat
 from .streams import printing_to_stderr
+
+if TYPE_CHECKING:
+    from ..report.scaling import ScalingReport
 
 # The rows that each kind of table shows. The report's files have them all.
 _MOST_MODELS = 5
@@ -91,6 +95,21 @@ class Terminal(Listener):
             self._show_decision(report)
         if report.page:
             self.output.print(f"\nReport: {report.page}")
+
+    def show_laws(self, report: "ScalingReport") -> None:
+        if self.json:
+            print(report.as_json())
+            return
+        for name, law in report.laws.items():
+            prefix = f"{name}: " if len(report.laws) > 1 else ""
+            self._heading(f"{prefix}{law.formula}")
+            self.output.print(f"  It misses the runs by {law.misfit:.1%} on average.\n")
+            if self.details:
+                self._table(report.parameter_table(name))
+                self.output.print()
+            self._table(report.outlook_table(name))
+            self.output.print("  Brackets are 95% intervals.", style="dim")
+            self.output.print(f"\n{report.advice(name)}")
 
     def _show_decision(self, report: Report) -> None:
         self.output.print()

@@ -42,7 +42,11 @@ def report_json(report: ReportContent) -> str:
         }
     if report.segments:
         content["segments"] = _segments_entry(report)
-    # JSON has no infinity, which the end of an interval can be.
+    return strict_json(content)
+
+
+def strict_json(content: Json) -> str:
+    """Write null for infinity, which the end of an interval can be and JSON cannot hold."""
     with_nulls = json.loads(json.dumps(content), parse_constant=lambda _: None)
     return json.dumps(with_nulls, indent=1)
 

@@ -26,7 +26,7 @@ def render_figures(report: ReportContent) -> dict[str, bytes]:
             figures["scores.png"] = plot_scores(report)
         if report.segments:
             figures["segments.png"] = report.segments.plot()
-        return {name: _png(figure) for name, figure in figures.items()}
+        return {name: as_png(figure) for name, figure in figures.items()}
 
 
 def plotted(result: Result, metric: str) -> Plotted:
@@ -90,7 +90,7 @@ def plot_scores(report: ReportContent) -> Figure:
     return figure
 
 
-def _png(figure: Figure) -> bytes:
+def as_png(figure: Figure) -> bytes:
     for axes in figure.axes:
         axes.minorticks_off()  # they take a third of the time to draw
     buffer = io.BytesIO()

@@ -5,6 +5,7 @@ A user's own file is never overwritten or deleted.
 
 import base64
 import json
+import math
 import os
 import re
 import tempfile
@@ -27,7 +28,12 @@ from .page import render_page
 PAGE = "report.html"
 SEGMENT_FILES = ("segments.png", "segments.csv")
 PLOTS = ("decision.png", "capacity.png", "scores.png")
-FILES = (SUMMARY, SAVED, PAGE, *PLOTS, "curve.csv", "cells.csv", COMPARISON, *SEGMENT_FILES)
+CURVE_FILES = (SUMMARY, SAVED, PAGE, *PLOTS, "curve.csv", "cells.csv", COMPARISON, *SEGMENT_FILES)
+# A scaling law's report has these beside its summary.
+LAW_PLOT = "law.png"
+PLAN_PLOT = "plan.png"
+CAPACITIES = "capacities.csv"
+FILES = (*CURVE_FILES, LAW_PLOT, PLAN_PLOT, CAPACITIES)
 EARLIER = "earlier"
 # Lists the checksums of what was written into the folder.
 _MANIFEST = ".learning-capacity.json"
@@ -48,7 +54,7 @@ _WRITING_SECONDS = 2
 
 def files_to_write(has_comparison: bool, has_segments: bool) -> list[str]:
     """Name the files that a report may have."""
-    names = list(FILES)
+    names = list(CURVE_FILES)
     if not has_comparison:
         names.remove(COMPARISON)
     if not has_segments:
@@ -77,14 +83,21 @@ def check_folder(folder: Path, names: Collection[str], input_files: Iterable[Pat
 
 
 def write_folder(report: ReportContent, folder: Path) -> Path:
-    """Replace the earlier report, whatever table it was about, and return the page's path.
+    """Replace the earlier report, whatever table it was about, and return the page's path."""
+    write_files(folder, _render(report), report.input_files, report.first.record.rows)
+    return folder / PAGE
+
+
+def write_files(
+    folder: Path, contents: dict[str, bytes], input_files: Iterable[Path], rows: float = math.inf
+) -> None:
+    """Replace the earlier report by these files. One on fewer `rows` is archived first.
 
     Every file is written in full before any takes its place, so a full disk costs nothing.
     """
-    contents = _render(report)
-    check_folder(folder, contents, report.input_files)
+    check_folder(folder, contents, input_files)
     old_files = [folder / name for name in FILES if _is_ours(folder / name)]
-    _archive_pilot(report, folder, old_files)
+    _archive_pilot(rows, folder, old_files)
 
     # Until the last file is renamed, the folder holds some of each report.
     checksums = [*map(file_digest, old_files), *map(checksum, contents.values())]
@@ -99,7 +112,6 @@ def write_folder(report: ReportContent, folder: Path) -> Path:
     for path in old_files:
         if path.name not in contents:
             path.unlink()
-    return folder / PAGE
 
 
 def earlier_checks(report: ReportContent, folder: Path) -> dict[str, Check]:
@@ -160,13 +172,13 @@ def _is_pilot_of(result: Result, earlier: Result) -> bool:
     return are_given_curves and bool(earlier.scores["n"].isin(result.scores["n"]).all())
 
 
-def _archive_pilot(report: ReportContent, folder: Path, old_files: list[Path]) -> None:
+def _archive_pilot(rows: float, folder: Path, old_files: list[Path]) -> None:
     """Keep the report of a run with fewer rows, whose forecast cannot be made again.
 
     It is copied under a temporary name and then renamed, so that no half of one is left.
     """
     saved = _saved_results(folder)
-    if not (old_files and saved and saved[0].record.rows < report.first.record.rows):
+    if not (old_files and saved and saved[0].record.rows < rows):
         return
     name = f"{saved[0].record.rows:.0f}-rows"
     archive = folder / EARLIER / name

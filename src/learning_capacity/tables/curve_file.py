@@ -20,6 +20,7 @@ from .curve_runs import (
     held_out_rows,
     last_checkpoints,
 )
+from .growing_columns import check_growing_columns
 from .table_file import read_grid
 
 MAX_ROWS = 100_000
@@ -59,7 +60,7 @@ def read_curves(
     the `metric` are guessed from the header unless they are given. `is_rising` says that higher is
     better, for a metric that no column's name would give.
     """
-    grid = read_grid(Path(path), _expected_names(n, value), MAX_ROWS, encoding)
+    grid = read_grid(Path(path), expected_names(n, value), MAX_ROWS, encoding)
     notes = list(grid.notes)
     style = file_style(grid)
 
@@ -102,17 +103,21 @@ def read_curves(
         _refuse_rising_loss(value, metric, points)
     labels = curve_labels(cells.loc[points.index], other_names, points["n"], by, notes)
     curves = []
+    warnings = list(grid.warnings)
     for label, curve_points in points.groupby(labels, sort=False):
         name = str(label)
         parsed = parse_name(name)
         if parsed and parsed.split:  # a long table, whose "curves" are several metrics
             check_metric(name, metric, is_rising)
+        unused_cells = cells.loc[curve_points.index, other_names]
+        growing = check_growing_columns(unused_cells, curve_points["n"], style)
+        warnings += [text for text in growing if text not in warnings]
         has_stderr = curve_points["stderr"].notna().any()
         curve = GivenCurve(
             n=curve_points["n"].to_numpy(),
             loss=curve_points["value"].to_numpy(),
             stderr=curve_points["stderr"].to_numpy() if has_stderr else None,
-            warnings=grid.warnings,
+            warnings=warnings,
             notes=notes,
             name=name,
             metric=metric,
@@ -121,7 +126,7 @@ def read_curves(
     return curves
 
 
-def _expected_names(n: str | None, value: str | None) -> list[str]:
+def expected_names(n: str | None, value: str | None) -> list[str]:
     """Return the column names that help to find the file's header."""
     size_names = [n] if n else list(SIZE_KEYS)
     held_out_losses = [f"{split}loss" for split in HELD_OUT_SPLITS]

@@ -14,6 +14,7 @@ SIZE_KEYS = (
     *("trainrows", "trainingrows", "numtrain", "trainsamples", "ntrainsamples", "numtrainsamples"),
     *("nsamples", "numsamples", "samplesize", "nrows", "rows"),
     *("samples", "examples", "nexamples", "datasetsize", "size", "trainsizesabs"),
+    *("tokens", "ntokens", "numtokens", "traintokens", "trainingtokens", "tokensseen"),
 )
 HELD_OUT_SPLITS = (
     *("test", "testing", "heldout", "holdout", "validation", "valid", "val", "eval", "cv"),

@@ -17,7 +17,7 @@ from .row_numbers import first_cell
 _Z_95 = 1.96  # standard errors in half a 95% interval
 _METRICS_UP_TO_ONE = (*RISING_METRICS, "error_rate")
 _METRICS_WITH_UNITS = ("rmse", "mae")
-_SIZE_SUFFIXES = {"k": 1e3, "K": 1e3, "M": 1e6}
+_SIZE_SUFFIXES = {"k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6, "b": 1e9, "B": 1e9, "G": 1e9, "T": 1e12}
 _ROUNDING = 1e-6
 
 
@@ -132,9 +132,7 @@ def _are_bare_percentages(cells: pd.Series, values: pd.Series, columns: ValueCol
 
 def parse_sizes(cells: pd.Series, style: FileStyle) -> pd.Series:
     """Parse sizes such as 500, 1.024 or 10k, with the decimal mark that makes them whole."""
-    suffixes = cells.str.extract(r"[0-9] ?([kKM])$")[0]
-    factors = suffixes.map(_SIZE_SUFFIXES).astype(float).fillna(1)
-    cells = cells.str.replace(r"([0-9]) ?[kKM]$", r"\1", regex=True)
+    cells, factors = split_suffixes(cells)
     if cells.str.endswith("%").any():
         raise InputError(f"{cells.name!r} holds percentages. Give the number of training rows.")
     for mark in _decimal_marks_to_try(cells, style):
@@ -146,6 +144,19 @@ def parse_sizes(cells: pd.Series, style: FileStyle) -> pd.Series:
         f"{cells.name!r} holds {first_cell(cells, is_fraction)}, which is not a whole number. "
         "Give the number of training rows, not a share of them."
     )
+
+
+def parse_amounts(cells: pd.Series, style: FileStyle) -> pd.Series:
+    """Parse model sizes or amounts of data, such as 125M or 1.3B. They need not be whole."""
+    cells, factors = split_suffixes(cells)
+    return _parse_strictly(cells, style, mark=None, notes=[]) * factors
+
+
+def split_suffixes(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """Return the cells without a suffix such as the k of 10k, and the factors that those mean."""
+    pattern = rf"(?<=[0-9]) ?([{''.join(_SIZE_SUFFIXES)}])$"
+    factors = cells.str.extract(pattern)[0].map(_SIZE_SUFFIXES).astype(float).fillna(1)
+    return cells.str.replace(pattern, "", regex=True), factors
 
 
 def _decimal_marks_to_try(sizes: pd.Series, style: FileStyle) -> list[str]:
