@@ -259,7 +259,7 @@ def test_the_whole_command_without_torch_in_an_ascii_locale(tmp_path):
     (tmp_path / "torch.py").write_text("raise ModuleNotFoundError('hidden', name='torch')")
     options = ["table.csv", "--target", "ward", "--model", "linear", "--replicates", "2"]
     run = subprocess.run(
-        [sys.executable, "-m", "learning_capacity", "estimate", *options],
+        [sys.executable, "-m", "learning_capacity", "estimate", "--details", *options],
         cwd=tmp_path,
         env=os.environ | {"PYTHONIOENCODING": "ascii"},
         capture_output=True,

@@ -206,7 +206,7 @@ def test_neither_a_report_nor_a_split_is_a_class(command):
         run = command(
             "estimate", "photos", "--embed", "none", "--out", "photos/r", "--replicates", 2
         )
-    assert "has 2 classes" in run.out
+    assert "photos: 50 rows" in run.out
     Path("data").mkdir()
     Path("photos").rename("data/train")
     assert "are splits, not classes" in command("estimate", "data").err

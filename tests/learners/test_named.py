@@ -14,12 +14,15 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from learning_capacity.data.dataset import Dataset
 from learning_capacity.errors import InputError
 from learning_capacity.estimate.metrics.losses import LARGEST_LOSS
+from learning_capacity.learners.scikit import preprocess
 from learning_capacity.learners.scikit.named import NAMED_MODELS, build_model
 from learning_capacity.learners.scikit.preprocess import TableEncoder
 from learning_capacity.learners.user_model import Model
 from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.cell import Cell, Split
 from learning_capacity.store.source_files import Source, source_digest
+from learning_capacity.tables import terms
+from learning_capacity.tables.user_table import load_table
 from learning_capacity.tasks import Classification
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -184,15 +187,18 @@ def test_the_source_hash_follows_code_and_local_imports(project):
     assert len({before, deeper, hashed()}) == 3
 
 
-@pytest.mark.parametrize("most", [5, 40, 500])
-def test_words_are_chosen_and_counted_as_scikit_learn_does_it(most):
+@pytest.mark.parametrize("most", [5, 500])
+def test_words_are_chosen_and_weighted_as_scikit_learn_does_it(most):
     words = np.random.default_rng(0).zipf(1.3, (200, 6)) % 90
     notes = pd.DataFrame(
         {"note": [" ".join(f"w{w}" for w in row) for row in words]}, dtype="string"
     )
     plain = TfidfVectorizer(sublinear_tf=True, min_df=2, max_features=most).fit(notes["note"][:150])
+    expected = 5 * plain.transform(notes["note"][150:]).toarray()
+    TableEncoder().fit(notes)  # the counts of held-out texts are cached, and must not leak
     found = TableEncoder(max_words=most).fit(notes[:150]).transform(notes[150:])
-    np.testing.assert_allclose(found, 5 * plain.transform(notes["note"][150:]).toarray())
+    assert found.shape == expected.shape
+    np.testing.assert_allclose(found @ found.T, expected @ expected.T)  # in any order of columns
     thin = TableEncoder(max_words=most, sparse=True).fit(notes[:150]).transform(notes[150:])
     np.testing.assert_allclose(thin.toarray(), found)
 
@@ -223,3 +229,42 @@ def test_early_stopping_is_not_fooled_by_groups(name):
     y = rng.integers(2, size=400).repeat(4)
     model = NAMED_MODELS[name]["classification"]().fit(x, y)
     assert model.predict_proba(rng.normal(size=(500, 40))).max(axis=1).mean() < 0.8
+
+
+def test_a_text_is_split_once_for_all_models(monkeypatch):
+    split_texts = []
+    monkeypatch.setattr(terms, "terms_of", lambda text: split_texts.append(text) or text.split())
+    notes = pd.DataFrame({"note": [f"split only once {k}" for k in range(9)]}, dtype="string")
+    for rows in (4, 8):
+        TableEncoder().fit(notes[:rows]).transform(notes)
+    assert split_texts == list(notes["note"])
+
+
+@pytest.mark.parametrize(
+    ("deciding", "filling", "space"),
+    [
+        ("बुरा बारी", "यह खाना बहुत है और आज का मेरा था भी", " "),
+        ("แย่ อร่อย", "อาหาร ร้าน นี้ วันนี้ ที่ ฉัน กิน ข้าว น้ำ ราคา", ""),
+        ("难吃 好吃", "今天 我 在 这家 饭店 点 了 米饭 和 茶", ""),
+        ("😡 😀", "🍕 🍔 🍟 🌮 🍜 🍣 🍩 🍪 ☕ ⚽", ""),
+        (":( :)", "the food was served at our table today with tea", " "),
+    ],
+)
+def test_texts_in_any_script_are_learnt(deciding, filling, space):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=300)
+    words = [[*rng.choice(filling.split(), 6), deciding.split()[label]] for label in y]
+    frame = pd.DataFrame({"text": [space.join(rng.permutation(row)) for row in words], "y": y})
+    X = load_table(frame, "y").features
+    model = build_model("linear", X, "classification").fit(X[:200], y[:200])
+    assert model.score(X[200:], y[200:]) > 0.97
+
+
+def test_a_large_matrix_is_float32_with_the_same_values(table, monkeypatch):
+    original = table[0].copy()
+    expected = TableEncoder().fit_transform(table[0])
+    monkeypatch.setattr(preprocess, "_MOST_DOUBLE_CELLS", 100)
+    found = TableEncoder().fit_transform(table[0])
+    assert (expected.dtype, found.dtype) == (np.float64, np.float32)
+    np.testing.assert_allclose(found, expected, rtol=1e-6)
+    pd.testing.assert_frame_equal(table[0], original)

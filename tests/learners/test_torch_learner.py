@@ -45,7 +45,9 @@ def test_a_module_gets_fresh_weights_for_each_cell_and_stays_untouched():
 
 
 def test_regression_in_any_units():
-    result = estimate(lambda: fully_connected(6, [8], 1), y=1e5 * X[:, 0] + 1e7, epochs=20)
+    result = estimate(
+        lambda: fully_connected(6, [8], 1), y=1e5 * (X[:, 0] + X[:, 1] / 5) + 1e7, epochs=20
+    )
     assert result.scores["rmse"].iloc[-1] < 3e4
 
 
@@ -53,7 +55,8 @@ def test_preprocessing_is_fitted_inside_each_training_set():
     frame = pd.DataFrame({"rare": np.arange(325) % 20, "label": Y})
     learner = TorchLearner(lambda: nn.Linear(22, 2), lr=0.5)
     model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), learner)
-    assert estimate_capacity(model, frame, Y, replicates=2).scores["accuracy"].iloc[-1] == 1
+    result = estimate_capacity(model, frame, Y, replicates=2, keep="label")
+    assert result.scores["accuracy"].iloc[-1] == 1
 
 
 def test_out_of_memory_halves_the_stack_and_changes_nothing(monkeypatch):
@@ -75,7 +78,7 @@ def test_out_of_memory_halves_the_stack_and_changes_nothing(monkeypatch):
 
 def test_divergence_and_death_are_reported():
     with pytest.raises(InputError, match="models diverged"):
-        estimate(lambda: fully_connected(6, [8, 8], 1, batch_norm=False), y=X[:, 0], lr=1e6)
+        estimate(lambda: fully_connected(6, [8, 8], 1, batch_norm=False), y=X.sum(1), lr=1e6)
 
     def dead():
         module = fully_connected(6, [8], 2, batch_norm=False)

@@ -43,7 +43,8 @@ def by_hand(factory, loss):
     for epoch in range(RECIPE.epochs):
         order = epoch_order(SPLIT.train, SPLIT.model_seed, epoch)
         for step, batch in enumerate(batches, epoch * len(batches)):
-            sgd.param_groups[0]["lr"] = RECIPE.rate(step, RECIPE.epochs * len(batches))
+            rate = RECIPE.rate(step, RECIPE.epochs * len(batches))
+            sgd.param_groups[0]["lr"] = rate * len(order[batch]) / RECIPE.batch_size
             sgd.zero_grad()
             loss(module, order[batch]).backward()
             sgd.step()
@@ -214,9 +215,13 @@ def test_no_batch_has_under_half_the_rows_of_a_full_one(size):
 
 
 def test_only_sizes_whose_last_batch_is_joined_have_another_key():
-    learner = learner_for_task(TorchLearner(Two), "classification")
     printed = [size * 4 // 5 for size in PAPER_SIZES]
-    assert [n for n in [*printed, 40, 65, 1250, 2500, 10_000] if learner.variant(n)] == [
-        2500,
-        10_000,
-    ]
+    sizes = [*printed, 40, 65, 1250, 2500, 10_000]
+    assert [n for n in sizes if Recipe().variant(n)] == [2500, 10_000]
+
+
+def test_the_steps_of_an_own_network_grow_evenly_with_its_rows():
+    learner = learner_for_task(TorchLearner(Two), "classification")
+    for rows in range(64, 300):
+        assert learner.design.recipe.step_scales(rows).sum() == pytest.approx(rows / 64)
+    assert [n for n in (40, 64, 65, 96, 128) if learner.variant(n)] == [65, 96]

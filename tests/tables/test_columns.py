@@ -145,13 +145,6 @@ def test_a_slip_among_numbers_is_blank_and_named(slip):
     assert f"{slip!r} on line 42" in column.warnings[0]
 
 
-def test_a_bare_number_is_not_taken_to_share_a_suffix():
-    column = read_feature(cells([*(f"{text}k" for text in FORTY), "0", "900"]), NO_HINT)
-    np.testing.assert_array_equal(column.values.iloc[-3:], [58.5, 0, np.nan])
-    assert column.unit == "k"
-    assert "'900' on line 43" in column.warnings[0]
-
-
 @pytest.mark.parametrize(
     ("name", "texts", "kind"),
     [
@@ -197,3 +190,28 @@ def test_ids_are_found_in_any_letter_case(spell):
 @pytest.mark.parametrize("texts", [["Köln"], ["Köln", "東京"]])
 def test_a_column_without_plain_ascii(texts):
     assert list(cells(texts)) == texts
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected", "unit"),
+    [
+        (["$450K", "$1.14M", "$950,000", "$2bn"], [450e3, 1.14e6, 950e3, 2e9], "$"),
+        (["$450K", "$90k"], [450e3, 90e3], "$"),
+        (["450k €", "1,25 Mio. €", "7k€"], [450e3, 1.25e6, 7e3], "€"),
+        (["950", "1.2K", "3.4 million"], [950, 1200, 3.4e6], ""),
+        (["300 K", "273.5 K"], [300, 273.5], "K"),
+        (["12 m", "1.5 m"], [12, 1.5], "m"),
+        (["12 km", "1.5 km"], [12, 1.5], "km"),
+        (["12 m²", "1.5 m²"], [12, 1.5], "m²"),
+        (["12 m/s", "1.5 m/s"], [12, 1.5], "m/s"),
+    ],
+)
+def test_thousands_and_millions(texts, expected, unit):
+    column = read_values(cells(texts), NO_HINT)
+    assert (list(column.values), column.unit) == (expected, unit)
+
+
+def test_a_bare_number_is_not_taken_to_share_a_unit():
+    column = read_feature(cells([*(f"{text}m" for text in FORTY), "0", "900"]), NO_HINT)
+    np.testing.assert_array_equal(column.values.iloc[-3:], [58.5, 0, np.nan])
+    assert "'900' on line 43" in column.warnings[0]

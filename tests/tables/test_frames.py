@@ -35,7 +35,7 @@ def assert_same_table(table, expected):
     np.testing.assert_array_equal(table.groups, expected.groups)
     np.testing.assert_array_equal(table.order, expected.order)
     assert (table.task, table.test_rows) == (expected.task, expected.test_rows)
-    assert dataset_of(table, True, False).checksum == dataset_of(expected, True, False).checksum
+    assert dataset_of(table).checksum == dataset_of(expected).checksum
 
 
 @pytest.mark.slow

@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_diabetes, load_digits, load_iris, load_wine
 
-from benchmarks import guards
+from learning_capacity.data.table_dataset import dataset_of
 from learning_capacity.errors import InputError
 from learning_capacity.protocols.forward import Forward
+from learning_capacity.tables import user_table
 from learning_capacity.tables.user_table import load_table
 
 ROWS = 600
@@ -185,6 +187,132 @@ def test_a_strong_feature_stays(load, y, strong):
     assert list(load(y, {"strong": strong})[0].features) == ["x", "strong"]
 
 
-def test_the_guards_seldom_fire_on_independent_rows():
-    tables = (guards.independent_rows(np.random.default_rng(seed)) for seed in range(25))
-    assert [guard for table in tables for guard in guards.fired(table.head(300))] == []
+def test_a_strong_feature_stays_despite_a_few_blanks_that_follow_the_target(load):
+    months = np.r_[np.zeros(11), 1 + WHO[11:] % 72]
+    total = np.where(months > 0, (months * AMOUNT).round(2), np.nan)
+    found, _ = load(months, {"total": total})
+    assert (list(found.features), found.guards) == (["x", "total"], [])
+
+
+@pytest.mark.parametrize(
+    ("y", "happened"),
+    [
+        (LABEL, LABEL == "left"),
+        (np.digitize(AMOUNT, [90, 100, 110]), AMOUNT > 100),
+        (np.maximum(AMOUNT - 105, 0).round(2), AMOUNT > 105),
+        (AMOUNT > 122, AMOUNT > 122),
+    ],
+    ids=["two classes", "four classes", "an amount", "a rare class"],
+)
+@pytest.mark.parametrize("kind", ["reason", "date", "refund", "placeholder"])
+def test_a_column_that_is_mostly_filled_in_after_the_outcome_is_left_out(load, y, happened, kind):
+    is_filled = happened & (WHO % 5 > 0)
+    reasons = np.array(["price", "moved", "service"])[WHO % 3]
+    later = {
+        "reason": np.where(is_filled, reasons, ""),
+        "date": DAYS[WHO].where(is_filled),
+        "refund": np.where(is_filled, 1 + X[::-1] ** 2, 0),
+        "placeholder": np.where(is_filled, reasons, "none given"),
+    }[kind]
+    assert load(y, {"later": later})[0].target_copies == ["later"]
+
+
+def test_pixels_that_are_0_for_one_digit_are_features():
+    digits = load_digits(as_frame=True).frame
+    for pair in ([0, 1], [3, 8], [4, 7]):
+        assert load_table(digits[digits["target"].isin(pair)], "target").guards == []
+
+
+@pytest.mark.parametrize(
+    "numbers",
+    [np.arange(ROWS), np.cumsum(1 + WHO % 4), 10**6 + np.cumsum(1 + WHO * 9)],
+    ids=["plain", "with gaps", "with wide gaps"],
+)
+def test_a_row_number_in_a_table_sorted_by_class_is_left_out(numbers):
+    table = pd.DataFrame({"line": numbers, "x": X, "y": np.repeat(["ill", "well"], ROWS // 2)})
+    assert list(load_table(table, "y").features) == ["x"]
+
+
+STEP = np.arange(ROWS)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"time": 0.25 * STEP},
+        {"step": STEP},
+        {"seconds_since_start": 30 * STEP},
+        {"taken": pd.date_range("2020-01-01 08:00", periods=ROWS, freq="min").strftime("%H:%M")},
+        {"year": 2010 + STEP // 52, "week": 1 + STEP % 52},
+        {"hired": DAYS},
+    ],
+    ids=lambda columns: " ".join(columns),
+)
+def test_a_counter_a_clock_or_a_week_is_like_a_date(load, columns):
+    found, table = load(NOISE.cumsum(), columns)
+    np.testing.assert_array_equal(np.argsort(found.order), np.argsort(table.index))
+
+
+def test_a_sorted_number_of_any_name_gives_the_order_unless_its_effect_is_smooth():
+    table = pd.DataFrame({"x": X, "u": 0.1 * STEP})
+    assert load_table(table.assign(y=NOISE.cumsum()), "y").drifts_with == "u"
+    assert load_table(table.assign(y=np.sin(table["u"] / 3) + NOISE / 9), "y").guards == []
+
+
+@pytest.mark.parametrize("name", ["first_registration", "hire_date", "dob"])
+@pytest.mark.parametrize(
+    "effect",
+    [np.exp(-3 * STEP / ROWS + 0.2 * X), STEP / ROWS, np.log1p(STEP) / 4, 1.0 * (STEP > 200)],
+    ids=["decay", "line", "logarithm", "step"],
+)
+def test_a_date_that_is_an_attribute_is_a_feature(load, name, effect):
+    found, _ = load(effect + 0.1 * NOISE, {name: DAYS})
+    assert (found.order, found.guards) == (None, []) and name in found.features
+
+
+@pytest.mark.parametrize("name", ["store", "store_id", "customer_id"])
+def test_a_test_file_with_the_same_ids_stands_and_one_with_a_few_does_not(name):
+    table = pd.DataFrame({"x": X, name: [f"S{k}" for k in WHO], "y": 2 * EFFECT + NOISE})
+    found = load_table(table[:450], "y", test=table[450:])
+    assert (found.split_groups, found.features[name].dtype) == (None, "category")
+    is_test = (WHO < 20) | (STEP < 5)
+    ((train, _),) = dataset_of(load_table(table[~is_test], "y", test=table[is_test])).folds
+    assert len(train) == np.isin(WHO, WHO[is_test], invert=True).sum()
+
+
+def test_reposted_texts_stay_together_whatever_their_other_columns(load):
+    rng = np.random.default_rng(1)
+    words = rng.integers(0, 3000, (ROWS // 3, 15))[STEP // 3]
+    words[STEP, rng.integers(0, 15, ROWS)] = rng.integers(0, 3000, ROWS)
+    texts = [" ".join(f"w{word}" for word in row) for row in words]
+    found, table = load(rng.integers(0, 2, ROWS)[STEP // 3], {"post": texts, "likes": NOISE})
+    np.testing.assert_array_equal(found.split_groups, pd.factorize(table.index // 3)[0])
+    assert found.groups is None and "400 rows (67%) are copies" in found.guards[0]
+
+
+@pytest.mark.parametrize("loader", [load_iris, load_wine, load_diabetes, load_digits])
+def test_no_guard_fires_on_an_honest_table(loader):
+    found = load_table(loader(as_frame=True).frame, "target")
+    assert (found.guards, found.warnings) == ([], [])
+    assert (found.features.dtypes == "float64").all()
+
+
+def test_the_brief_summary_is_short_and_names_each_switch():
+    wide = pd.DataFrame({f"key_{k}_id": [f"k{row}" for row in STEP] for k in range(40)})
+    table = wide.assign(x=X, region=WHO % 9, y=LABEL)
+    assert load_table(table, "y").brief_summary == [
+        "The table: 600 rows, 2 features.",
+        "Task: classification of 'y' (--task sets it).",
+        "Left out as ids: 'key_0_id', 'key_1_id', 'key_2_id' and 37 more (--keep undoes that).",
+        "Numbers read as categories: 'region' (--keep undoes that).",
+    ]
+
+
+def test_only_the_steps_of_a_large_table_are_announced(monkeypatch):
+    table = pd.DataFrame({"x": X, "y": LABEL})
+    heard = []
+    load_table(table, "y", status=heard.append)
+    assert heard == []
+    monkeypatch.setattr(user_table, "_MANY_CELLS", table.size)
+    load_table(table, "y", status=heard.append)
+    assert heard[0] == "Parsing 2 columns of 600 rows." and len(heard) == 4

@@ -1,7 +1,9 @@
 """One table, saved in every ordinary way, is one set of features."""
 
+import datetime
 import gzip
 import io
+import json
 import re
 from pathlib import Path
 
@@ -40,7 +42,12 @@ def amounts(pattern, swap="", **options):
     return ORDERS.assign(amount=written).to_csv(index=False, **options)
 
 
+JSON_LINES = ORDERS.to_json(orient="records", lines=True, date_format="iso", force_ascii=False)
 SAVED = {
+    "JSON Lines": JSON_LINES,
+    "JSON Lines from Windows": JSON_LINES.replace("\n", "\r\n\r\n").encode("utf-16"),
+    "JSON Lines without nulls": JSON_LINES.replace('"amount":null,', ""),
+    "gzipped JSON Lines": gzip.compress(JSON_LINES.encode()),
     "semicolons and decimal commas": csv(sep=";", decimal=","),
     "quoted decimal commas": csv(decimal=","),
     "tabs": csv(sep="\t"),
@@ -223,6 +230,8 @@ REFUSED = {
     "an open quote": ('a,Churn\n1,no\n2,"yes\n' + "3,no\n" * 9, "quote opens on line 3"),
     "a repeated name": ("a,a,Churn\n1,2,no\n", "Several columns are named 'a'"),
     "JSON": (ORDERS.drop(columns="day").to_json(orient="records"), "It holds JSON"),
+    "cut JSON Lines": (JSON_LINES[:-9], "Line 60 is not JSON Lines"),
+    "a list in JSON Lines": (JSON_LINES + "[1]", "Line 61 is not JSON Lines"),
     "binary": (bytes(range(128)) * 9, "not a table"),
     "an image": (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "is not utf-8 text"),
     "cut gzip": (gzip.compress(CLEAN.encode())[:200], "gzip file is damaged"),
@@ -292,3 +301,28 @@ def test_parquet_is_measured_as_unpacked(load, monkeypatch, limit, cell):
 def test_symbols_and_lists_in_cells_mislead_neither_encoding_nor_separator(load, encoding):
     table = load(("a;y\n" + "€,½,±,§;p\n™,°,µ,£;q\n" * 9).encode(encoding), "y")
     assert list(table.features["a"]) == ["€,½,±,§", "™,°,µ,£"] * 9
+
+
+def test_json_lines_with_inner_objects_lists_and_odd_characters(load):
+    records = [
+        {
+            "user": {"age": 1.001 + row},
+            "text": "a\u2028b\ud83d",
+            "v": [1],
+            "Churn": ["a", "b"][: 1 + row % 2],
+        }
+        for row in range(ROWS)
+    ]
+    lines = "\n".join(json.dumps(record) for record in records).replace("\\u2028", "\u2028")
+    table = load(lines)
+    np.testing.assert_array_equal(table.features["user.age"], 1.001 + np.arange(ROWS))
+    assert list(table.target) == ["a", "a|b"] * 30
+    assert "'v' was left out" in " ".join(table.summary)
+
+
+@pytest.mark.parametrize("later_year", [1880, 1950])
+def test_a_workbooks_dates_before_1900_are_refused(load, later_year):
+    born = [datetime.date(later_year, 1, 1), datetime.date(1850, 3, 4)] * 30
+    with pytest.raises(InputError, match="'born' has a date before 1900"):
+        load(workbook(ORDERS.assign(born=born)))
+    assert load(workbook(ORDERS.assign(born=list(map(str, born))))).features["born"][1] == -18198

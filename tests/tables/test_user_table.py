@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from learning_capacity import advise
 from learning_capacity.errors import InputError
 from learning_capacity.tables.user_table import load_table
 
@@ -237,3 +238,102 @@ def test_order_and_weights_are_not_features(load, frame):
 def test_bad_orders_and_weights(load, frame, role, usual, last, message):
     with pytest.raises(InputError, match=message):
         load(frame.assign(extra=[usual] * (ROWS - 1) + [last]), **{role: "extra"})
+
+
+RNG = np.random.default_rng(1)
+LEVEL = RNG.integers(1, 31, 900)
+X, NOISE = RNG.normal(size=(2, 900)).round(4)
+ROUGH = 2 * RNG.normal(size=31)[LEVEL]
+
+
+@pytest.mark.parametrize(
+    ("name", "effect", "dtype"),
+    [
+        ("region_code", ROUGH, "category"),
+        ("postcode", 0, "category"),
+        ("Gebiet", ROUGH, "category"),
+        ("rooms", 0, "float64"),
+        ("rooms", np.sin(LEVEL / 4) * 3, "float64"),
+        ("risk_category", LEVEL / 5, "float64"),
+        ("lines_of_code", 0, "float64"),
+    ],
+)
+def test_whole_numbers_that_are_codes_are_categories(name, effect, dtype):
+    frame = pd.DataFrame({"x": X, name: LEVEL, "y": effect + X + NOISE})
+    assert load_table(frame, "y").features[name].dtype == dtype
+    assert load_table(frame, "y", keep=[name]).features[name].dtype == float
+
+
+@pytest.mark.parametrize(
+    ("target", "task"),
+    [(LEVEL, "regression"), (RNG.permutation(31)[LEVEL], None), (LEVEL - 1, "regression")],
+)
+def test_consecutive_targets_are_amounts_if_their_neighbours_are_alike(target, task):
+    target = pd.factorize(target, sort=True)[0] if task is None else target
+    frame = pd.DataFrame({"x": X, "signal": LEVEL + 5 * NOISE, "y": target})
+    assert load_table(frame, "y").task == (task or "classification")
+
+
+def test_codes_of_classes_of_unequal_size_are_classes():
+    classes = np.r_[LEVEL[:400] - 1, np.zeros(500, int)]
+    frame = pd.DataFrame({"x": np.sin(77 * classes) + 0.3 * X, "y": classes})
+    assert load_table(frame, "y").task == "classification"
+
+
+@pytest.mark.parametrize(
+    ("metric", "task"),
+    [
+        ("rmse", "regression"),
+        ("neg_mean_absolute_error", "regression"),
+        ("accuracy", "classification"),
+        (None, "classification"),
+    ],
+)
+def test_the_metric_settles_the_task_of_ratings(metric, task):
+    frame = pd.DataFrame({"x": X, "stars": np.digitize(X + NOISE, [-2, -1, 0, 1]) + 1})
+    options = {"model": "linear", "replicates": 1, "max_rows": 60, "n_jobs": 1}
+    assert advise(frame, "stars", metric=metric, **options).task == task
+
+
+def test_no_amount_is_dropped_for_its_unit(load, frame):
+    prices = np.arange(ROWS) * 5 + 50
+    written = [f"${price}K" if price < 1000 else f"${price / 1000}M" for price in prices]
+    np.testing.assert_array_equal(load(frame.assign(Outcome=written)).target, 1000 * prices)
+    weights = [f"{price} g" if price < 1040 else "1.1 kg" for price in prices]
+    with pytest.raises(InputError, match=r"'1\.1 kg' on line 200"):
+        load(frame.assign(Outcome=weights))
+
+
+@pytest.mark.parametrize("join", ["#".join, ", ".join, " + ".join, "; ".join, str, list])
+def test_several_labels_are_one_class_in_any_order(frame, join):
+    cells = [["bill"], ["post"], ["bill", "post"], ["post", "bill"], ["post", "bad", "bill"]] * 40
+    table = load_table(frame.assign(Outcome=[join(cell) for cell in cells]), "Outcome")
+    assert list(pd.factorize(table.target)[0]) == [0, 1, 2, 2, 3] * 40
+    for summary in (table.summary, table.brief_summary):
+        assert "multilabel metrics are not offered" in " ".join(summary)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [["A/B", "B/A"], ["very good", "good", "very bad", "bad"], ["Aix, Provence", "Bonn"]],
+)
+def test_labels_with_a_separator_inside_are_plain_classes(frame, labels):
+    table = load_table(frame.assign(Outcome=labels * (ROWS // len(labels))), "Outcome")
+    assert set(table.target) == set(labels) and "multilabel" not in " ".join(table.summary)
+
+
+@pytest.mark.parametrize("with_commas", ["train", "test"])
+def test_only_one_file_has_decimal_commas(frame, tmp_path, with_commas):
+    frame = frame.assign(note=["a, b.", "c"] * 100, rate=np.arange(1001, 1201) * 7 / 1000)
+    for name, rows in {"train": frame[:150], "test": frame[150:]}.items():
+        marks = {"sep": ";", "decimal": ","} if name == with_commas else {}
+        rows.to_csv(tmp_path / f"{name}.csv", index=False, float_format="%.3f", **marks)
+    table = load_table(tmp_path / "train.csv", "Outcome", test=tmp_path / "test.csv")
+    np.testing.assert_allclose(table.features[["age", "rate"]], frame[["age", "rate"]], atol=1e-3)
+    assert list(table.features["note"]) == list(frame["note"])
+
+
+def test_a_test_file_without_the_target_is_not_told_to_drop_it(frame):
+    with pytest.raises(InputError, match=r"no column 'Outcome'.*leave out --test") as refusal:
+        load_table(frame, "Outcome", test=frame.drop(columns="Outcome"))
+    assert "--drop" not in str(refusal.value)

@@ -13,6 +13,7 @@ from ..advice.prices import Prices
 from ..data.table_dataset import dataset_of
 from ..errors import CapacityWarning, InputError
 from ..estimate.forecast.forecaster import checked_size
+from ..estimate.metrics.lookup import task_of_metric
 from ..estimate.question import Question
 from ..learners.scikit.traits import is_semi_supervised
 from ..measure.schedule import Schedule
@@ -206,6 +207,8 @@ def advise(
         independent=independent,
         test=test,
         by=by,
+        metric_task=task_of_metric(metric),
+        status=listener.activity,
     )
     if table.segments is not None:
         encode_segments(table.segments, len(table.target))  # refuses too many
@@ -217,7 +220,7 @@ def advise(
         chosen = default_models(table) if uses_defaults else named_models
         models = build_models(chosen, commands, table, timeout)
     is_semi = all(is_semi_supervised(built) for built in models.values())
-    dataset = dataset_of(table, independent, weight_scores_only, semi_supervised=is_semi)
+    dataset = dataset_of(table, weight_scores_only, semi_supervised=is_semi)
 
     protocol = default_protocol(is_ordered=table.order is not None)
     schedule = Schedule(
@@ -238,7 +241,7 @@ def advise(
     is_race = uses_defaults and has_several and schedule.is_lean
 
     listener.show_input(
-        table.summary + dataset.splitting, table.summary + dataset.splitting, table.warnings
+        table.summary + dataset.splitting, table.brief_summary + dataset.splitting, table.warnings
     )
     folder = None if out is None else Path(out)
     sources = [Path(source) for source in (data, test) if isinstance(source, str | os.PathLike)]

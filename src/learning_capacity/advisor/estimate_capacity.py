@@ -3,19 +3,22 @@
 import os
 import time
 import warnings
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from typing import Any
 
 from ..data.arrays import as_dataset
+from ..data.dataset import Dataset
 from ..data.per_row import as_targets
-from ..errors import CapacityWarning
+from ..errors import CapacityWarning, InputError
 from ..estimate.metrics import METRICS
 from ..estimate.metrics.lookup import is_built_in
 from ..estimate.question import Question
 from ..learners.scikit import traits
 from ..measure.schedule import Schedule
 from ..progress import Progress, bar
-from ..protocols import default_protocol
+from ..protocols import PROTOCOLS, default_protocol
 from ..report.public import CapacityResult
 from ..results.estimation import Estimation
 from ..store.folder import Store
@@ -38,6 +41,7 @@ def estimate_capacity(
     cv: Any = None,
     order: Any = None,
     independent: bool = False,
+    keep: Sequence[str] = (),
     sample_weight: Any = None,
     weight_scores_only: bool = False,
     protocol: str | None = None,
@@ -95,6 +99,9 @@ def estimate_capacity(
         rows.
     independent : bool
         Split single rows at random, whatever the guards against leaks find.
+    keep : list of str, optional
+        Columns of `X` that no guard may touch. One that follows from the target is otherwise
+        refused, as it cannot be hidden from the model.
     sample_weight : array-like, optional
         Weights for the scores and for the model's `fit`. A model that takes none is refused.
     weight_scores_only : bool
@@ -176,9 +183,12 @@ def estimate_capacity(
         semi_supervised=traits.is_semi_supervised(model),
         weight_scores_only=weight_scores_only,
         independent=independent or schedule.protocol_class.AS_PRINTED,
+        keep=[keep] if isinstance(keep, str) else keep,
         test=test,
         cv=cv,
     )
+    if order is None and data.order is not None:  # a guard found a drift
+        schedule = _in_time_order(schedule, data, is_shuffled=bool(protocol or rtol or threshold))
     estimation = Estimation(
         name or traits.name_of(model),
         model,
@@ -195,6 +205,17 @@ def estimate_capacity(
     for text in result.warnings:
         warnings.warn(text, CapacityWarning, stacklevel=2)
     return CapacityResult.of(result)
+
+
+def _in_time_order(schedule: Schedule, data: Dataset, is_shuffled: bool) -> Schedule:
+    """Return the schedule for a time order that the user did not ask for."""
+    protocol = default_protocol(is_ordered=True)
+    if is_shuffled and schedule.protocol != protocol:
+        raise InputError(f"{data.splitting[-1]} That takes no protocol, rtol or threshold.")
+    replicates = schedule.replicates
+    if replicates is not None:
+        replicates = max(replicates, PROTOCOLS[protocol].FEWEST_REPLICATES)
+    return replace(schedule, protocol=protocol, replicates=replicates)
 
 
 def _task_of(model: Any, metric: Any, y: Any) -> str:

@@ -1,5 +1,6 @@
 """A user's arrays, checked and made into a dataset."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,10 +11,10 @@ from scipy import sparse
 from ..errors import InputError
 from ..tasks import TASKS
 from .containers import as_array, as_features, count_rows, stack
-from .copies import keep_copies_together
 from .dataset import Dataset
+from .guarding import guard
 from .per_row import as_targets, group_codes, in_order_of, sample_weights, time_ranks
-from .user_split import cross_validation_splits, set_folds
+from .user_split import TrainAndTest, cross_validation_splits, set_folds
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ def as_dataset(
     semi_supervised: bool = False,
     weight_scores_only: bool = False,
     independent: bool = True,
+    keep: Collection[str] = (),
     test: Any = None,
     test_rows: int = 0,
     cv: Any = None,
@@ -46,8 +48,8 @@ def as_dataset(
     """Check a user's arrays, leave out the rows that have no target, and encode the rest.
 
     A test set is given apart as `test=(X_test, y_test)`, or as the last `test_rows` rows. Unless
-    the rows are known to be `independent`, duplicates among them are kept together. For a
-    `semi_supervised` model, the label -1 marks a row as unlabelled.
+    the rows are known to be `independent`, the guards against leaks run, on all columns but those
+    to `keep`. For a `semi_supervised` model, the label -1 marks a row as unlabelled.
     """
     rows = _matched(_Rows(x, y, groups, weights, order), "X", "y")
     if sum(option is not None for option in (test_rows or test, cv, order)) > 1:
@@ -83,9 +85,24 @@ def as_dataset(
         data.order = time_ranks(rows.order, data.kept)
     _encode_targets(data, task, rows.y)
     if not independent:
-        keep_copies_together(data)
+        guard(data, keep, _held_out_rows(data, splits, is_drawn=isinstance(cv, int)))
+    if isinstance(cv, int) and data.groups_were_found:  # draw the folds again, of whole groups
+        groups = np.full(len(targets), -1)
+        groups[data.kept] = data.groups
+        splits = cross_validation_splits(cv, rows.x, targets, groups, TASKS[task])
+    if splits and data.order is not None:
+        raise InputError(f"{data.splitting[-1]} So cv cannot shuffle them. Leave it out.")
     set_folds(data, splits)
     return data
+
+
+def _held_out_rows(data: Dataset, splits: list[TrainAndTest], is_drawn: bool) -> np.ndarray | None:
+    """Return a mask of the rows that the first split holds out, if the user has chosen them."""
+    if is_drawn or not splits:
+        return None
+    assert data.kept is not None
+    _, test = splits[0]
+    return np.isin(np.flatnonzero(data.kept), test)
 
 
 def _matched(rows: _Rows, x_name: str, y_name: str) -> _Rows:

@@ -6,21 +6,20 @@ from .dataset import Dataset
 
 
 def dataset_of(
-    table: UserTable, independent: bool, weight_scores_only: bool, semi_supervised: bool = False
+    table: UserTable, weight_scores_only: bool = False, semi_supervised: bool = False
 ) -> Dataset:
-    """Encode a table that has been read, and guard it against duplicates unless `independent`."""
+    """Encode a table that has been read and guarded."""
     data = as_dataset(
         table.features,
         table.y,
         table.task,
-        groups=table.groups,
+        groups=table.split_groups,
         order=table.order,
         weights=table.weights,
         weight_scores_only=weight_scores_only,
-        independent=independent,
         semi_supervised=semi_supervised,
         test_rows=table.test_rows,
     )
-    data.groups_were_found |= table.groups_were_found
+    data.groups_were_found = table.groups_were_found
     data.splitting = table.guards + data.splitting
     return data

@@ -92,7 +92,7 @@ class Table(_UserFile):
                 "train a model on their future. Add that column to the data set as `order`, or "
                 "add `independent: true`."
             )
-        data = dataset_of(table, self.independent, self.weight_scores_only)
+        data = dataset_of(table, self.weight_scores_only)
         data.notes = table.warnings + data.notes
         return data
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..files import atomic_path, digest
+from ..files import atomic_path, checksum, digest
 from ..progress import Progress
 
 _BATCH_SIZE = 32
@@ -36,16 +36,34 @@ def vectors_of(
             batch_keys = keys[batch_start : batch_start + _BATCH_SIZE]
             batch_vectors = encode([items[key] for key in batch_keys])
             vectors.update(zip(batch_keys, batch_vectors, strict=True))
-        table = pa.table({"key": keys, "vector": [vectors[key] for key in keys]})
-        with atomic_path(folder / f"{digest(keys)}.parquet") as partial:
+        matrix = np.stack([vectors[key] for key in keys])
+        table = pa.table({"key": keys, "vector": list(matrix)})
+        with atomic_path(folder / f"{_content_digest(keys, matrix)}.parquet") as partial:
             pq.write_table(table, partial, write_page_checksum=True)
     return vectors
 
 
 def _read_vectors(folder: Path, wanted_keys: Collection[str]) -> dict[str, np.ndarray]:
+    """Read the sound files, and delete the damaged ones, whose items are then encoded again."""
     vectors: dict[str, np.ndarray] = {}
     for path in sorted(folder.glob("*.parquet")):
-        with suppress(OSError, pa.ArrowException):  # what a damaged file held is encoded again
-            table = pq.read_table(path, page_checksum_verification=True).to_pandas()
-            vectors |= {key: vector for key, vector in table.to_numpy() if key in wanted_keys}
+        try:
+            table = pq.read_table(path, page_checksum_verification=True)
+            keys = table["key"].to_pylist()
+            matrix = np.stack(table["vector"].to_numpy())
+            is_sound = path.stem == _content_digest(keys, matrix)
+        except Exception:  # a damaged footer fails in many ways
+            is_sound = False
+        if is_sound:
+            vectors |= {
+                key: row for key, row in zip(keys, matrix, strict=True) if key in wanted_keys
+            }
+        else:
+            with suppress(OSError):
+                path.unlink()
     return vectors
+
+
+def _content_digest(keys: list[str], matrix: np.ndarray) -> str:
+    """Return a file's name. Parquet's own checksums do not cover its footer."""
+    return digest([keys, checksum(matrix.tobytes())])

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 from ..errors import InputError, suggest
 
 TEXT = pd.StringDtype("pyarrow")
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff")
 
 # The texts that mean "no value", in lower case.
 BLANK = frozenset(
@@ -41,15 +43,20 @@ def clean(text: str) -> str:
 
 
 def clean_column(cells: pd.Series) -> pd.Series:
-    """Apply `clean` to each cell. Missing cells become empty."""
+    """Apply `clean` to each cell but the paths of images. Missing cells become empty."""
     cells = cells.astype(TEXT).fillna("")
     # Most cells need nothing, and finding the others in bulk is far quicker than cleaning all.
     needs_cleaning = cells.str.contains(_NON_ASCII_OR_EXTRA_SPACE).to_numpy(bool)
     if not needs_cleaning.any():
         return cells
     texts = cells.to_numpy(object, copy=True)
-    texts[needs_cleaning] = [clean(text) for text in texts[needs_cleaning]]
+    texts[needs_cleaning] = [_clean_cell(text) for text in texts[needs_cleaning]]
     return pd.Series(texts, index=cells.index, dtype=TEXT, name=cells.name)
+
+
+def _clean_cell(text: str) -> str:
+    is_path = text.rstrip().lower().endswith(IMAGE_SUFFIXES)  # respelt, it would name no file
+    return text.strip(" \t\r\n") if is_path else clean(text)
 
 
 def is_among(cells: pd.Series, words: Collection[str]) -> np.ndarray:
@@ -57,6 +64,7 @@ def is_among(cells: pd.Series, words: Collection[str]) -> np.ndarray:
     return cells.str.lower().isin(words).to_numpy(bool)
 
 
+@lru_cache(maxsize=2**14)
 def name_key(name: str) -> str:
     """Return a column name without its letter case, spaces and punctuation."""
     name = clean(name)

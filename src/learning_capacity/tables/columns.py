@@ -1,5 +1,6 @@
 """Decides what a column holds: numbers, dates, categories, free text, or nothing to learn from."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
@@ -9,11 +10,12 @@ import pandas as pd
 
 from ..errors import InputError
 from .cell_text import BLANK, TEXT, counted, is_among, quoted
+from .codes import is_row_number
+from .column_names import named_like_id
 from .date_numbers import parse_number_like_dates
 from .date_text import parse_dates, puts_day_first
 from .decimal_marks import table_decimal_mark
 from .grid import Grid
-from .ids import named_like_id
 from .number_text import parse_numbers, without_bounds
 from .reading import FileStyle, Reading
 from .row_numbers import first_cell
@@ -25,7 +27,10 @@ _STYLE_SAMPLE_ROWS = 2000
 _STYLE_SAMPLE_COLUMNS = 200
 _TWO_LETTER_WORDS = ("no", "ok", "on")
 _PAIRS_OF_INITIALS = ({"y", "n"}, {"m", "f"}, {"t", "f"})
-_FIRST_CJK_CHARACTER = "\u3040"
+# From Thai on come the scripts that put no spaces between words, and emoji.
+_UNSPACED = re.compile("[\u0e00-\u1dff\u2190-\U0010ffff]")
+_LETTERS_OF_A_SENTENCE = 40
+_TEXT_SAMPLE_SIZE = 1000
 
 
 @dataclass
@@ -37,6 +42,7 @@ class Column:
     warnings: list[str] = field(default_factory=list)
     unit: str = ""
     notes: list[str] = field(default_factory=list)
+    are_codes: bool = False  # numbers that were read as categories
 
     @property
     def is_feature(self) -> bool:
@@ -90,9 +96,11 @@ def read_feature(
 
 def read_values(cells: pd.Series, style: FileStyle) -> Column:
     """Parse a column as dates or numbers if it can be, and else as categories."""
-    lowered = cells.str.lower()
-    if lowered.isin(BLANK | {"true", "false"}).all():
-        return Column("number", lowered.map({"true": 1.0, "false": 0.0}).astype(float))
+    if not cells.str.contains("[0-9]").any():
+        lowered = cells.str.lower()
+        if lowered.isin(BLANK | {"true", "false"}).all():
+            return Column("number", lowered.map({"true": 1.0, "false": 0.0}).astype(float))
+        return read_labels(cells)
 
     numbers = parse_numbers(cells, style)
     dates = parse_number_like_dates(cells, style)
@@ -187,6 +195,14 @@ def read_ids(cells: pd.Series) -> Column:
     return read_labels(cells.str.replace(r"^(-?[0-9]+)\.0$", r"\1", regex=True))
 
 
+def read_codes(cells: pd.Series, numbers: Column) -> Column:
+    """Parse again, as categories, a column whose `numbers` have turned out to be codes."""
+    column = read_ids(cells.mask(numbers.values.isna(), ""))
+    column.warnings = numbers.warnings
+    column.are_codes = True
+    return column
+
+
 def _na_is_a_code(labels: pd.Series) -> bool:
     """Whether NA fits among these labels, as beside EU and APAC, and not beside YES and NO."""
     is_region = labels.str.fullmatch("(?:[A-Z]{2}|APAC|EMEA)") & ~labels.isin(["NO", "OK", "ON"])
@@ -233,17 +249,19 @@ def _identifies_each_row(name: str, values: pd.Series) -> bool:
     if named_like_id(name):
         repeat_count = len(values) - distinct_count
         return repeat_count < max(3, 0.005 * len(values))
-    if is_number:  # a row number, in any order
-        has_few_gaps = np.ptp(values) < 1.05 * len(values)
-        return distinct_count == len(values) >= 20 and has_few_gaps
+    if is_number:
+        return is_row_number(values.rename(name))
     return distinct_count >= 0.95 * len(values) and not _is_free_text(values)
 
 
 def _is_free_text(values: pd.Series) -> bool:
     """Whether a categorical column has many different values, most of several words."""
-    labels = values.cat.categories
-    if len(labels) <= max(2 * _FEW_VALUES, 0.3 * len(values)):
+    count = len(values.cat.categories)
+    if count <= 2 * _FEW_VALUES:
         return False
-    # Chinese and Japanese put no spaces between words.
-    has_several_words = [" " in label or max(label) >= _FIRST_CJK_CHARACTER for label in labels]
-    return np.mean(has_several_words) > 0.5
+    labels = values.cat.categories[:: count // _TEXT_SAMPLE_SIZE + 1]
+    are_sentences = np.mean([len(label) for label in labels]) >= _LETTERS_OF_A_SENTENCE
+    if count <= 0.3 * len(values) and not are_sentences:  # sentences may have been posted again
+        return False
+    phrase_count = sum(" " in label or bool(_UNSPACED.search(label)) for label in labels)
+    return phrase_count > len(labels) / 2

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -84,9 +85,9 @@ def parse_dates(cells: pd.Series, style: FileStyle, share: float = 0.9) -> Readi
 
 def _sample_has_dates(cells: pd.Series) -> bool:
     """Whether a quick look finds dates or times. It spares other columns a full parse."""
-    texts = [re.sub(_TIME_AT_THE_END, "", text) for text in sample_cells(cells)]
-    dates = [text for text in texts if not text or is_clear_date(text) or layouts_of(text)]
-    return len(dates) > _LEAST_SAMPLE_SHARE * len(texts)
+    counts = Counter(re.sub(_TIME_AT_THE_END, "", text) for text in sample_cells(cells))
+    dates = [text for text in counts if not text or is_clear_date(text) or layouts_of(text)]
+    return sum(counts[text] for text in dates) > _LEAST_SAMPLE_SHARE * counts.total()
 
 
 def _parse_serials(cells: pd.Series, written_days: np.ndarray) -> np.ndarray:

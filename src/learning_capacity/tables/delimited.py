@@ -12,6 +12,7 @@ import chardet
 from ..errors import InputError
 from .cell_text import name_key
 from .grid import Grid, Row, build_grid
+from .json_lines import is_json_lines, read_json_lines
 from .limits import check_cells
 
 _SEPARATOR_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
@@ -45,6 +46,12 @@ def read_delimited(
     if len(content) <= _LONGEST_BYTE_ORDER_MARK:
         raise InputError("It is empty. Export the table again.")
     text, encoding_name = _decode(content, encoding)
+    is_guess = not encoding and not encoding_name.startswith("UTF")
+    hint = " (detected; --encoding sets it)" if is_guess else ""
+    if is_json_lines(text):
+        grid = read_json_lines(text, max_rows)
+        grid.notes.insert(0, f"JSON Lines in {encoding_name}{hint}.")
+        return grid
     _refuse_other_formats(text)
     separator = _find_separator(text, expected)
     check_cells(text.count(separator))  # before one endless line is split
@@ -58,8 +65,6 @@ def read_delimited(
         line_count=text.count("\n") or text.count("\r"),
         max_rows=max_rows,
     )
-    is_guess = not encoding and not encoding_name.startswith("UTF")
-    hint = " (detected; --encoding sets it)" if is_guess else ""
     grid.notes.insert(0, f"{encoding_name} text{hint}, separated by {_SEPARATOR_NAMES[separator]}.")
     return grid
 
@@ -93,7 +98,10 @@ def _refuse_other_formats(text: str) -> None:
     if len(_CONTROL_CHARACTER.findall(opening)) > _MOST_CONTROL_SHARE * len(opening):
         raise InputError("It is not a table. Give a CSV, TSV, Parquet or Excel file.")
     if _JSON_XML_OR_HTML.match(opening):
-        raise InputError("It holds JSON, XML or HTML. Save the table as CSV, Parquet or xlsx.")
+        raise InputError(
+            "It holds JSON, XML or HTML. Save the table as CSV, Parquet, xlsx, or JSON Lines "
+            "with an object on each line."
+        )
 
 
 def _find_separator(text: str, expected: Collection[str]) -> str:

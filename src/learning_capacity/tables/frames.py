@@ -8,10 +8,12 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..errors import InputError
 from .cell_text import clean, clean_column, column_name
 from .grid import Grid, drop_repeated_headers, drop_totals, name_columns
+from .label_sets import LABEL_SEPARATOR
 from .limits import check_shape
 from .row_numbers import numbered_rows
 
@@ -40,7 +42,7 @@ def read_frame(frame: Any) -> Grid:
 
 
 def grid_from_arrow(table: pa.Table) -> Grid:
-    """Print each cell as text. A column of lists or other containers is left out, with a note."""
+    """Print each cell as text. Containers other than lists of texts are left out, with a note."""
     if not table.num_rows:
         raise InputError("It has no rows of data.")
     grid = Grid(pd.DataFrame())
@@ -68,6 +70,9 @@ def grid_from_arrow(table: pa.Table) -> Grid:
 
 
 def _printed(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    item_type = getattr(column.type, "value_type", None)
+    if pa.types.is_nested(column.type) and item_type in (pa.string(), pa.large_string()):
+        column = pc.binary_join(column, pa.scalar(LABEL_SEPARATOR, item_type))  # lists of labels
     if pa.types.is_dictionary(column.type):  # Arrow cannot expand polars' dictionaries directly
         column = column.cast(pa.dictionary(column.type.index_type, pa.large_string()))
     return column.cast(pa.large_string())

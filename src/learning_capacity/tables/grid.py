@@ -6,7 +6,9 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..errors import InputError
 from .cell_text import TEXT, clean, clean_column, counted, quoted
@@ -17,8 +19,7 @@ from .row_numbers import first_row, numbering_of
 Row = tuple[int, list[str]]  # the line on which a row starts, and its cells
 
 _TOTAL = re.compile(r"(grand |sub)?(totals?|totale|summe?|gesamt|average|mean)\W*", re.IGNORECASE)
-_BATCH_ROWS = 50_000
-_BATCH_CELLS = 2_000_000
+_BATCH_ROWS = 256
 
 
 @dataclass
@@ -40,7 +41,7 @@ class Grid:
 def filled_rows(rows: Iterable[Row]) -> Iterator[Row]:
     """Yield the rows that have something in them."""
     for line, cells in rows:
-        if "".join(cells).strip():
+        if any(map(str.strip, cells)):
             yield line, cells
 
 
@@ -58,9 +59,11 @@ def build_grid(
     `line_count` lets a table that is too large be refused before any of it is stored.
     """
     rows = filled_rows(rows)
+    raw_rows = []
     first_rows = []
     for line, cells in islice(rows, HEADER_SEARCH_ROWS):
         check_shape(1, len(cells))
+        raw_rows.append((line, cells))
         first_rows.append((line, [clean(cell) for cell in cells]))
     if not first_rows:
         raise InputError("It is empty. Export the table again.")
@@ -80,7 +83,8 @@ def build_grid(
         listed = quoted([unit for unit in units if unit])
         grid.notes.append(f"Line {line} ({listed}) was skipped: it looks like a row of units.")
 
-    data_rows = _rows_of_width(chain(body, rows), len(header), grid.warnings)
+    raw_body = raw_rows[len(raw_rows) - len(body) :]
+    data_rows = _rows_of_width(chain(raw_body, rows), len(header), grid.warnings)
     grid.cells = _store_rows(data_rows, len(header), max_rows)
     drop_repeated_headers(grid, header)
     drop_totals(grid)
@@ -106,7 +110,7 @@ def _rows_of_width(rows: Iterable[Row], width: int, warnings: list[str]) -> Iter
                 )
             yield line, cells[:width]
         elif len(cells) == 1 or cells[0].startswith("#"):
-            footnotes.append((line, cells[0]))
+            footnotes.append((line, clean(cells[0])))
         else:
             short_lines.append(line)
             yield line, cells + [""] * (width - len(cells))
@@ -126,20 +130,22 @@ def _rows_of_width(rows: Iterable[Row], width: int, warnings: list[str]) -> Iter
 
 def _store_rows(rows: Iterator[Row], width: int, max_rows: int | None) -> pd.DataFrame:
     """Return the cleaned cells, indexed by line, in columns that are numbered from 0."""
-    # Batches keep few Python strings alive, which take ten times the memory of Arrow's.
-    batch_size = min(_BATCH_ROWS, _BATCH_CELLS // width)
+    # Small batches keep few Python strings alive. Those take ten times the memory of Arrow's, and
+    # keep the garbage collector busy.
+    lines: list[int] = []
     batches = []
-    row_count = 0
-    while batch := dict(islice(rows, batch_size)):
-        row_count += len(batch)
-        check_shape(row_count, width, max_rows)
-        batches.append(
-            pd.DataFrame(list(batch.values()), index=list(batch), columns=range(width), dtype=TEXT)
-        )
+    while batch := dict(islice(rows, _BATCH_ROWS)):
+        lines += batch
+        check_shape(len(lines), width, max_rows)
+        columns = zip(*batch.values(), strict=True)
+        batches.append([pa.array(cells, pa.large_string()) for cells in columns])
     if not batches:
         raise InputError("It has a header but no rows of data. Export the table again.")
-    cells = pd.concat(batches)
-    return pd.DataFrame({column: clean_column(cells[column]) for column in cells})
+    cells = {}
+    for column in reversed(range(width)):
+        texts = pa.concat_arrays([batch.pop() for batch in batches])
+        cells[column] = clean_column(pd.Series(pd.array(texts, TEXT))).array
+    return pd.DataFrame(dict(sorted(cells.items())), index=np.array(lines), copy=False)
 
 
 def drop_repeated_headers(grid: Grid, header: list[str]) -> None:

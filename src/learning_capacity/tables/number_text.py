@@ -19,6 +19,13 @@ from .decimal_marks import (
 from .reading import FileStyle, Reading
 
 _CURRENCY = r"(?:[$£¥₠-₿]|(?:R|US|CA|AU|[AC])\$|USD|EUR|GBP|CHF|JPY|CAD|AUD|zł|Kč|kr\.?)"
+_MAGNITUDES = {
+    **dict.fromkeys(["k", "thousand", "tsd"], 1e3),
+    "lakh": 1e5,
+    **dict.fromkeys(["m", "mm", "mn", "mil", "mio", "million"], 1e6),
+    **dict.fromkeys(["cr", "crore"], 1e7),
+    **dict.fromkeys(["b", "bn", "mrd", "billion"], 1e9),
+}
 # A sign or a bracket may stand on either side of the currency: -$5, $-5, ($5), $(5), (5) €.
 _NUMBER_PARTS = (
     r"^(?P<sign>[-+(]?) ?"
@@ -27,6 +34,7 @@ _NUMBER_PARTS = (
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?{EXPONENT})"
     r"(?:,--?)? ?"  # no cents, as in 7,-
     r"(?P<inner_end>[-)]?) ?"
+    rf"(?:(?P<magnitude>(?i:{'|'.join(_MAGNITUDES)}))(?:\. ?| |\b))?"
     rf"(?P<unit>%|{_CURRENCY}|[A-Za-z°µ][A-Za-z/²³]{{0,4}}|)"
     r"(?P<end>[-)]?)$"
 )
@@ -98,8 +106,8 @@ def _parse_formatted(
     if not is_valid.any():
         return np.full(len(cells), np.nan)
 
-    # The commonest unit is the column's. A cell in another unit is unreadable: 2k is not 2.
-    units = parts["currency"] + parts["unit"]
+    # The commonest unit is the column's. A cell in another unit is unreadable: 2 kg is not 2 g.
+    factors, units = _magnitudes_and_units(parts)
     is_bare_zero = digits.eq("0") & units.eq("")
     shows_unit = (is_valid & ~is_bare_zero).to_numpy(bool)
     commonest_units = units.iloc[codes][shows_unit[codes]].mode()
@@ -110,10 +118,26 @@ def _parse_formatted(
     ungrouped = digits.str.replace(f"[{OTHER_MARK[mark]}' ]", "", regex=True)
     plain = ungrouped.str.replace(",", ".", regex=False)
     values = to_floats(plain.where(is_valid, "nan"))
+    values = np.where(factors == 1, values, np.round(values * factors, 6))
     values = np.where(signs.isin(_NEGATIVE_SIGNS), -values, values)
     if reading.unit == "%":
         values = values / 100
     return values[codes]
+
+
+def _magnitudes_and_units(parts: pd.DataFrame) -> tuple[np.ndarray, pd.Series]:
+    """Return each number's factor, such as 1,000 for $450K, and its unit.
+
+    Without a currency, a letter that all numbers have is their unit, as in 300 K or 12 m.
+    """
+    letters = parts["magnitude"].str.lower()
+    units = parts["currency"] + parts["unit"]
+    used = set(letters[parts["digits"].str.contains("[1-9]")])
+    is_money = units.str.fullmatch(_CURRENCY).any()
+    is_count = len(used) > 1 and units.eq("").all() and not used <= {"", "m", "mm", "b"}
+    if not (is_money or is_count):
+        return np.ones(len(parts)), parts["magnitude"] + units
+    return np.array([_MAGNITUDES.get(letter, 1.0) for letter in letters]), units
 
 
 def _read_dashes_as_zero(cells: pd.Series, reading: Reading) -> None:

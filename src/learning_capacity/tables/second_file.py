@@ -7,20 +7,18 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .cell_text import find_column
+from .cell_text import TEXT, find_column
 from .columns import file_style, read_values
 from .grid import Grid
 from .reading import FileStyle
+from .role_columns import Roles
 from .row_numbers import RowNumbering, first_cell, numbering_of
 
 
-def with_test_rows(train: Grid, test: Grid, dropped: list[str]) -> Grid:
-    """Return one grid with the rows of both. The test table may lack the `dropped` columns."""
-    train_name_of = _match_columns(train, test, dropped)
-    if {file_style(train).decimal, file_style(test).decimal} == {".", ","}:
-        raise InputError("Only one of the two files has decimal commas. Save both in the same way.")
-
-    test_cells = test.cells[list(train_name_of)].rename(columns=train_name_of)
+def with_test_rows(train: Grid, test: Grid, roles: Roles) -> Grid:
+    """Return one grid with the rows of both. The test table may lack the dropped columns."""
+    train_name_of = _match_columns(train, test, roles)
+    test_cells = _with_marks_of(train, test)[list(train_name_of)].rename(columns=train_name_of)
     test_cells = test_cells.set_axis(-test.cells.index)
     for name, column in test_cells.items():
         # Row numbers that start again in the test table would look like a repeated id.
@@ -43,16 +41,41 @@ def with_test_rows(train: Grid, test: Grid, dropped: list[str]) -> Grid:
     )
 
 
-def _match_columns(train: Grid, test: Grid, dropped: list[str]) -> dict[str, str]:
+def _match_columns(train: Grid, test: Grid, roles: Roles) -> dict[str, str]:
     """Map the test table's names to those of the training table. Refuse if a column is missing."""
     test_names = list(test.cells.columns)
-    needed = [name for name in train.cells if name not in dropped]
-    try:
-        return {find_column(name, test_names, "column"): name for name in needed}
-    except InputError as error:
-        raise InputError(
-            f"In the test file: {error} Add it there, or leave it out with --drop."
-        ) from None
+    roles_with_a_column = (roles.groups, roles.order, roles.weight, roles.segments)
+    train_name_of = {}
+    for name in train.cells:
+        if name in roles.dropped and name != roles.segments:
+            continue
+        try:
+            train_name_of[find_column(name, test_names, "column")] = name
+        except InputError as error:
+            if name == roles.target:
+                raise InputError(
+                    f"The test file has no column {name!r}, and models cannot be scored without "
+                    "the target. Add it there, or leave out --test to score on held-out rows."
+                ) from None
+            other_way = "" if name in roles_with_a_column else ", or leave it out with --drop"
+            raise InputError(f"In the test file: {error} Add it there{other_way}.") from None
+    return train_name_of
+
+
+def _with_marks_of(train: Grid, test: Grid) -> pd.DataFrame:
+    """Return the test table's cells, with its numbers in the training table's decimal mark."""
+    test_style = file_style(test)
+    if _decimal_mark(file_style(train)) == _decimal_mark(test_style):
+        return test.cells
+    cells = test.cells.copy()
+    for name, column in test.cells.items():
+        if column.dtype == TEXT and read_values(column, test_style).kind == "number":
+            cells[name] = column.str.translate(str.maketrans(".,", ",."))
+    return cells
+
+
+def _decimal_mark(style: FileStyle) -> str:
+    return style.decimal or ("," if style.separator == ";" else ".")
 
 
 def _numbers_the_rows(cells: pd.Series) -> bool:

@@ -9,6 +9,11 @@ from .row_numbers import first_row
 from .target_column import Target
 
 _MOST_LISTED = 12
+_MOST_LISTED_BRIEFLY = 3
+_MOST_BRIEF_NOTES = 2
+_SEVERAL_LABELS = (
+    "Cells hold several labels. Each set is one class, as multilabel metrics are not offered."
+)
 _KIND_TITLES = {
     "number": "Numbers",
     "date": "Dates",
@@ -25,7 +30,42 @@ def describe_target(name: str, target: Target, is_inferred: bool) -> list[str]:
     """Return the task, the target's classes or range, and the notes on how it was read."""
     remark = " (inferred; --task sets it)" if is_inferred else ""
     description = TASKS[target.task].describe(target.values)
-    return [f"Task: {target.task}{remark}. {name!r} {description}", *target.notes]
+    lines = [f"Task: {target.task}{remark}. {name!r} {description}", *target.notes]
+    if target.has_several_labels:
+        lines.append(_SEVERAL_LABELS)
+    return lines
+
+
+def describe_briefly(
+    target_name: str,
+    target: Target,
+    is_inferred: bool,
+    columns: dict[str, Column],
+    file_notes: list[str],
+) -> list[str]:
+    """Return the task, and a few lines on the choices that a switch undoes."""
+    switch = " (--task sets it)" if is_inferred else ""
+    lines = [f"Task: {target.task} of {quoted([target_name])}{switch}."]
+    if target.has_several_labels:
+        lines.append(_SEVERAL_LABELS)
+    ids = [name for name, column in columns.items() if column.kind == "id"]
+    if ids:
+        lines.append(f"Left out as ids: {quoted(ids, _MOST_LISTED_BRIEFLY)} (--keep undoes that).")
+    lines += _describe_codes(columns, _MOST_LISTED_BRIEFLY)
+
+    notes = file_notes + [note for column in columns.values() for note in column.notes]
+    with_a_switch = [note for note in notes if " --" in note or "(--" in note]
+    lines += with_a_switch[:_MOST_BRIEF_NOTES]
+    if len(with_a_switch) > _MOST_BRIEF_NOTES:
+        lines.append("--details lists more such choices.")
+    return lines
+
+
+def _describe_codes(columns: dict[str, Column], limit: int) -> list[str]:
+    codes = [name for name, column in columns.items() if column.are_codes]
+    if not codes:
+        return []
+    return [f"Numbers read as categories: {quoted(codes, limit)} (--keep undoes that)."]
 
 
 def describe_blank_targets(cells: pd.Series) -> str:
@@ -45,6 +85,7 @@ def describe_columns(columns: dict[str, Column], dropped: list[str]) -> list[str
         names = [name for name, column in columns.items() if column.kind == kind]
         if names:
             lines.append(f"{title} ({len(names)}): {quoted(names, _MOST_LISTED)}.")
+    lines += _describe_codes(columns, _MOST_LISTED)
 
     units = [f"{name!r} in {column.unit}" for name, column in columns.items() if column.unit]
     if units:

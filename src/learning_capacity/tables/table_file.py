@@ -24,7 +24,7 @@ def read_grid(
     max_rows: int | None = None,
     encoding: str | None = None,
 ) -> Grid:
-    """Read CSV or TSV (also gzipped), Parquet, or a workbook.
+    """Read CSV, TSV or JSON Lines (also gzipped), Parquet, or a workbook.
 
     `expected` are names that columns are likely to have. They help to find the sheet, the
     separator and the header.

@@ -1,5 +1,6 @@
 """Where a table comes from: a file, a folder of classes, or a data frame."""
 
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ from .folders import read_folder
 from .frames import read_frame
 from .grid import Grid
 from .table_file import read_grid
+
+_MANY_BYTES = 5_000_000  # they take a second or so
 
 
 class TableSource:
@@ -33,11 +36,18 @@ class TableSource:
         """The name, as the start of a sentence."""
         return self.name if isinstance(self.table, Path) else self.name.capitalize()
 
-    def read(self, target: str, encoding: str | None) -> Grid:
-        """Return the cells as text. The target's name helps to find a file's header."""
+    def read(
+        self, target: str, encoding: str | None, trusts_folders: bool, status: Callable[[str], None]
+    ) -> Grid:
+        """Return the cells as text. The target's name helps to find a file's header.
+
+        If the user `trusts_folders`, every subfolder is a class, whatever its name.
+        """
         if self.is_folder:
-            return read_folder(self.table)
+            return read_folder(self.table, trusts_folders)
         if isinstance(self.table, Path):
+            if self.table.is_file() and self.table.stat().st_size >= _MANY_BYTES:
+                status(f"Reading {self.name}.")
             return read_grid(self.table, [target], encoding=encoding)
         try:
             return read_frame(self.table)

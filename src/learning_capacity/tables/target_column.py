@@ -9,7 +9,10 @@ import pandas as pd
 
 from ..errors import InputError, suggest
 from .cell_text import BLANK, BLANK_AMONG_NUMBERS, DASHES, counted, is_among, quoted
+from .codes import are_class_codes
 from .columns import Column, read_labels, read_values
+from .guards.points import as_points
+from .label_sets import merged_label_sets
 from .number_text import without_bounds
 from .reading import FileStyle
 from .row_numbers import first_cell, first_row
@@ -18,6 +21,8 @@ MAX_CLASSES = 1_000
 
 _FEW_CLASSES = 10
 _MOST_CLASS_CODES = 100
+_ROWS_OF_A_CLASS = 4
+_SAMPLE_ROWS = 10_000
 _LEAST_CLASS_SHARE = 0.05  # a rarer word is a typo or a blank
 # Empty cells, spreadsheet errors, <NA> and \N.
 _NEVER_A_CLASS = frozenset(text for text in BLANK if not text or text[0] in "#<\\")
@@ -34,6 +39,7 @@ class Target:
     task: str
     notes: list[str]
     warnings: list[str]
+    has_several_labels: bool = False  # in a cell
 
 
 def read_target(
@@ -63,6 +69,29 @@ def read_target(
     return reader.target(cells, column)
 
 
+def task_by_evidence(target: Target, features: pd.DataFrame, metric_task: str | None) -> str | None:
+    """Return the task that the metric or the features show for a target of whole numbers, if any.
+
+    1 to 72 may be months or the codes of classes. Only neighbouring months have like features.
+    """
+    codes, distinct = pd.factorize(target.values)
+    if len(distinct) > min(MAX_CLASSES, len(codes) / _ROWS_OF_A_CLASS):
+        return None
+    numbers = pd.to_numeric(pd.Series(distinct), errors="coerce").astype(float)
+    if not (numbers.is_unique and (numbers % 1 == 0).all()):
+        return None
+    if metric_task:
+        # With two classes, a metric for amounts is likelier to be a slip.
+        return metric_task if len(numbers) > 2 else None
+    if len(numbers) <= _FEW_CLASSES or not _are_consecutive(numbers):
+        return None
+    rows = np.random.RandomState(0).permutation(len(codes))[:_SAMPLE_ROWS]
+    are_classes = are_class_codes(numbers.iloc[codes[rows]], as_points(features.iloc[rows]))
+    if are_classes is None:
+        return None
+    return _Classes.task if are_classes else _Amounts.task
+
+
 class _TargetReader(ABC):
     """The steps of reading a target that depend on the task."""
 
@@ -86,6 +115,9 @@ class _Classes(_TargetReader):
 
     def target(self, cells: pd.Series, column: Column) -> Target:
         labels = column.values.dropna()
+        label_sets = merged_label_sets(labels) if column.kind == "category" else None
+        if label_sets is not None:
+            labels = label_sets
         class_count = labels.nunique()
         if class_count > MAX_CLASSES or class_count > max(_FEW_CLASSES, len(labels) / 2):
             raise InputError(
@@ -97,7 +129,14 @@ class _Classes(_TargetReader):
         if column.kind != "category":  # 1 and 1.0 share the label that was written first
             labels = cells.loc[labels.index].groupby(labels).transform("first")
         values = labels.to_numpy(object)
-        return Target(values, labels.index, self.task, column.notes, column.warnings)
+        return Target(
+            values,
+            labels.index,
+            self.task,
+            column.notes,
+            column.warnings,
+            has_several_labels=label_sets is not None,
+        )
 
 
 class _Amounts(_TargetReader):
@@ -130,7 +169,7 @@ class _UnknownTask(_TargetReader):
     """Infers the task from the values."""
 
     def needs_labels(self, cells: pd.Series, numbers: pd.Series) -> bool:
-        if _are_class_codes(numbers.dropna()):
+        if _look_like_class_codes(numbers.dropna()):
             has_text_class = bool(_lost_as_numbers(cells, numbers, BLANK).any())
         else:
             has_text_class = _Amounts().needs_labels(cells, numbers)
@@ -138,7 +177,7 @@ class _UnknownTask(_TargetReader):
 
     def target(self, cells: pd.Series, column: Column) -> Target:
         known = column.values.dropna()
-        if column.kind == "category" or _are_class_codes(known):
+        if column.kind == "category" or _look_like_class_codes(known):
             reader: _TargetReader = _Classes()
             other_task = _Amounts.task
         else:
@@ -173,6 +212,7 @@ def _lost_as_numbers(cells: pd.Series, numbers: pd.Series, blanks: frozenset[str
     # Even one bound, such as 20+, counts: leaving out the largest values would flatter every model.
     is_lost = without_bounds(cells) != cells
     is_word = numbers.isna() & ~is_among(cells, blanks)
+    is_lost |= is_word & cells.str.contains("[0-9]")  # so does an amount in another unit
     if is_word.mean() >= _LEAST_CLASS_SHARE:
         is_lost |= is_word
     return is_lost
@@ -198,16 +238,22 @@ def _are_section_numbers(cells: pd.Series, numbers: pd.Series) -> bool:
 def _could_be_class_codes(numbers: pd.Series) -> bool:
     """Whether the numbers are whole, and few enough to have four rows each."""
     are_whole = (numbers % 1 == 0).all()
-    return bool(are_whole and numbers.nunique() <= min(_MOST_CLASS_CODES, len(numbers) / 4))
+    return bool(
+        are_whole and numbers.nunique() <= min(_MOST_CLASS_CODES, len(numbers) / _ROWS_OF_A_CLASS)
+    )
 
 
-def _are_class_codes(numbers: pd.Series) -> bool:
+def _look_like_class_codes(numbers: pd.Series) -> bool:
     """Whether the numbers are likelier to stand for classes than for amounts."""
     counts = numbers.value_counts()
     if len(counts) == 2:
         return True
     if not _could_be_class_codes(numbers):
         return False
-    are_consecutive = numbers.min() in (0, 1) and np.ptp(numbers) == len(counts) - 1
     are_balanced = counts.min() >= 0.3 * counts.mean()
-    return len(counts) <= _FEW_CLASSES or (are_consecutive and are_balanced)
+    return len(counts) <= _FEW_CLASSES or (_are_consecutive(numbers) and are_balanced)
+
+
+def _are_consecutive(numbers: pd.Series) -> bool:
+    """Whether whole numbers count from 0 or 1, with none left out."""
+    return numbers.min() in (0, 1) and np.ptp(numbers) == numbers.nunique() - 1

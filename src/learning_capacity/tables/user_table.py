@@ -1,6 +1,6 @@
 """Reads a user's table as features and a target, with an account of how it was read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,19 +8,27 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .cell_text import clean, column_name, counted
-from .columns import Column, file_style, read_feature, read_labels
+from .cell_text import clean, column_name, counted, quoted
+from .codes import holds_codes
+from .column_names import named_like_id
+from .columns import Column, file_style, read_codes, read_feature, read_labels
 from .folders import CLASS_COLUMN
 from .grid import Grid
-from .ids import named_like_id
-from .images import locate_images, thumbnails
-from .leaks import Guards
+from .guards.leaks import Guards
+from .guards.probe import target_matrix
+from .image_columns import ImageColumn, descriptors, locate_images, read_images
 from .reading import FileStyle
 from .role_columns import Roles, read_row_facts
 from .second_file import require_one_kind, with_test_rows
-from .summary import describe_blank_targets, describe_columns, describe_target
+from .summary import describe_blank_targets, describe_briefly, describe_columns, describe_target
 from .table_source import TableSource
-from .target_column import Target, read_target
+from .target_column import Target, read_target, task_by_evidence
+
+Status = Callable[[str], None]
+
+# From so many cells on, a step takes long enough to be announced.
+_MANY_CELLS = 1_000_000
+_MOST_COPIES_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -33,17 +41,20 @@ class UserTable:
 
     features: pd.DataFrame
     target: np.ndarray  # labels as text, or amounts as floats
-    groups: np.ndarray | None
+    groups: np.ndarray | None  # those that the user named, joined with those of any repeated id
     task: str
     summary: list[str]  # how the table was read
     warnings: list[str]
+    brief_summary: list[str] = field(default_factory=list)  # the choices that a user might undo
+    split_groups: np.ndarray | None = None  # `groups`, joined with those of duplicates
     order: np.ndarray | None = None  # numbers, or dates as days
     weights: np.ndarray | None = None
     target_name: str | None = None
     guards: list[str] = field(default_factory=list)  # what the guards against leaks did
     groups_were_found: bool = False  # by a guard, where the user named none
     drifts_with: str | None = None  # the column that a guard took the order from
-    images: dict[str, list[str]] = field(default_factory=dict)  # the paths in each such column
+    target_copies: list[str] = field(default_factory=list)  # the columns that a guard left out
+    images: dict[str, ImageColumn] = field(default_factory=dict)
     test_rows: int = 0  # so many rows at the end are the test set
     segments: np.ndarray | None = None  # each row's value in the column `by`
     source_name: str = "the table"  # or the name of its file
@@ -85,6 +96,8 @@ def load_table(
     independent: bool = False,
     test: Any = None,
     by: str | None = None,
+    metric_task: str | None = None,
+    status: Status | None = None,
 ) -> UserTable:
     """Read a table, parse its columns and run the guards against leaks.
 
@@ -107,19 +120,26 @@ def load_table(
     encoding
         The text encoding of a file. By default it is detected.
     independent
-        Split single rows, even if an id repeats or the target drifts in time.
+        Split single rows, even if there are duplicates, an id repeats or the target drifts.
     test
         A test set with the same columns, in any form that `path` takes.
     by
         The column whose values are the segments.
+    metric_task
+        The task that the user's metric is for. It settles a target of whole numbers.
+    status
+        A function that is called with a sentence before each step that will take long.
     """
+    status = status or _say_nothing
     source = TableSource(path, frame_name="the table")
     if target is None and not source.is_folder:
         raise InputError("Name the column to predict with --target.")
     if source.is_folder:
         task = task or "classification"
     target_name = CLASS_COLUMN if target is None else column_name(target)
-    grid = source.read(target_name, encoding)
+    trusts_folders = CLASS_COLUMN in keep
+    grid = source.read(target_name, encoding, trusts_folders, status)
+    step_status = status if grid.cells.size >= _MANY_CELLS else _say_nothing
 
     names = list(grid.cells.columns)
     roles = Roles(
@@ -132,90 +152,85 @@ def load_table(
     test_source = None
     if test is not None:
         test_source = TableSource(test, frame_name="the test table")
-        grid = _add_test_rows(grid, test_source, roles, image_names, encoding)
-    pixels = _read_thumbnails(grid, image_names)
-    _empty_cells(grid, blank)
+        test_grid = test_source.read(roles.target, encoding, trusts_folders, status)
+        shared_images = [name for name in image_names if name in test_grid.cells]
+        locate_images(test_grid, test_source.folder, shared_images)
+        grid = with_test_rows(grid, test_grid, roles)
+    images = {name: read_images(grid, name, status) for name in image_names}
 
+    step_status(f"Parsing {counted(len(names), 'column')} of {counted(len(grid.cells), 'row')}.")
+    _empty_cells(grid, blank)
     style = file_style(grid)
     keep_words = source.is_folder or roles.target in roles.kept
     parsed_target = read_target(grid.cells[roles.target], style, task, keep_words)
     _keep_labelled_rows(grid, roles.target, parsed_target)
-
+    images = {name: column.of_rows(grid.cells.index) for name, column in images.items()}
     columns = _read_columns(grid, style, roles, feature_names, image_names)
     if test_source is not None:
-        _check_test_columns(grid, style, columns)
+        _check_test_rows(grid, style, columns, test_source, roles)
+    features = _feature_frame(columns, images)
+    likelier_task = None if task else task_by_evidence(parsed_target, features, metric_task)
+    if likelier_task not in (None, parsed_target.task):
+        parsed_target = read_target(grid.cells[roles.target], style, likelier_task, keep_words)
+
     facts = read_row_facts(grid, roles, style)
+    is_test = grid.cells.index < 0  # the test rows have negative numbers
     guards = Guards(
-        columns,
-        parsed_target.values,
+        table=features,
+        target=parsed_target.values,
         classify=parsed_target.task == "classification",
+        dates=[name for name, column in columns.items() if column.kind == "date"],
         kept=roles.kept,
+        images=[descriptors(column) for column in images.values()],
+        is_held_out=is_test if is_test.any() else None,
         groups=facts.groups,
         order=facts.order,
     )
-    guards.run(independent, is_split=test_source is not None)
-    features = _feature_frame(columns, [part.loc[grid.cells.index] for part in pixels], guards)
+    guards.run(independent, step_status)
+    _apply_findings(guards, columns, grid)
+    features = _feature_frame(columns, images, guards.notes)
 
-    test_rows = int((grid.cells.index < 0).sum())  # the test rows have negative numbers
+    test_rows = int(is_test.sum())
     row_count = counted(len(features) - test_rows, "row")
-    feature_count = sum(column.is_feature for column in columns.values()) + len(image_names)
-    summary = [f"{source.title}: {row_count}, {counted(feature_count, 'feature')}."]
+    feature_count = sum(column.is_feature for column in columns.values()) + len(images)
+    heading = [f"{source.title}: {row_count}, {counted(feature_count, 'feature')}."]
     if test_source is not None:
-        if not test_rows:
-            raise InputError(
-                f"No row of {test_source.name} has a {roles.target!r}. A test set needs its labels."
-            )
-        summary.append(
-            f"Every model is scored on the {counted(test_rows, 'row')} of {test_source.name}."
-        )
-    summary += grid.notes
+        test_count = counted(test_rows, "row")
+        heading.append(f"Every model is scored on the {test_count} of {test_source.name}.")
+    summary = heading + grid.notes
     if style.decimal == ",":
         summary.append("Numbers have decimal commas.")
     summary += describe_target(roles.target, parsed_target, is_inferred=task is None)
     summary += describe_columns(columns, list(roles.dropped))
     summary += facts.notes
+    choices = describe_briefly(roles.target, parsed_target, task is None, columns, grid.notes)
 
     column_warnings = [warning for column in columns.values() for warning in column.warnings]
     return UserTable(
         features=features,
         target=parsed_target.values,
-        groups=guards.groups,
+        groups=guards.id_groups,
         task=parsed_target.task,
         summary=summary,
         warnings=grid.warnings + column_warnings + guards.warnings,
+        brief_summary=heading + choices,
+        split_groups=guards.groups,
         order=guards.order,
         weights=facts.weights,
         target_name=roles.target,
         guards=guards.notes,
         groups_were_found=facts.groups is None and guards.groups is not None,
         drifts_with=guards.ordered_by,
-        images={name: grid.cells[name].tolist() for name in image_names},
+        target_copies=guards.copies,
+        images=images,
         test_rows=test_rows,
         segments=_read_segments(grid, roles, parsed_target),
         source_name=source.name,
     )
 
 
-def _add_test_rows(
-    grid: Grid, source: TableSource, roles: Roles, image_names: list[str], encoding: str | None
-) -> Grid:
-    """Read the test table, and return a grid with its rows at the end."""
-    test_grid = source.read(roles.target, encoding)
-    shared_images = [name for name in image_names if name in test_grid.cells]
-    locate_images(test_grid, source.folder, shared_images)
-    unneeded = [name for name in roles.dropped if name != roles.segments]
-    return with_test_rows(grid, test_grid, unneeded)
-
-
-def _read_thumbnails(grid: Grid, image_names: list[str]) -> list[pd.DataFrame]:
-    """Return the pixels of each column of images, and drop from `grid` the rows of damaged ones."""
-    all_pixels = []
-    for name in image_names:
-        pixels, warnings = thumbnails(grid.cells[name])
-        grid.cells = grid.cells.loc[pixels.index]
-        grid.warnings += warnings
-        all_pixels.append(pixels)
-    return all_pixels
+def _say_nothing(text: str) -> None:
+    """Stand in for a `status` that nobody is to hear."""
 
 
 def _empty_cells(grid: Grid, blank_texts: Sequence[str]) -> None:
@@ -252,21 +267,51 @@ def _read_columns(
     return columns
 
 
-def _check_test_columns(grid: Grid, style: FileStyle, columns: dict[str, Column]) -> None:
-    """Refuse a column that became text only because the test rows write it in another way."""
+def _check_test_rows(
+    grid: Grid, style: FileStyle, columns: dict[str, Column], source: TableSource, roles: Roles
+) -> None:
+    """Refuse a test set with no labels, or with a column that it writes in another way."""
+    if not (grid.cells.index < 0).any():
+        raise InputError(
+            f"No row of {source.name} has a {roles.target!r}. A test set needs its labels."
+        )
     for name, column in columns.items():
-        if column.kind not in ("number", "date") and not named_like_id(name):
+        if column.kind not in ("number", "date", "image") and not named_like_id(name):
             require_one_kind(grid.cells[name], style)
 
 
+def _apply_findings(guards: Guards, columns: dict[str, Column], grid: Grid) -> None:
+    """Leave out the ids and the copies of the target, and read numbers that are codes as such."""
+    for name in guards.ids:
+        columns[name].kind = "id"
+    for name in guards.copies:
+        columns[name].kind = "leak"
+    if guards.copies:
+        names = quoted(guards.copies, _MOST_COPIES_NAMED)
+        note = f"What follows from the target is left out: {names} (--keep undoes that)."
+        guards.notes.insert(0, note)
+
+    # The rows of a group share their target, which would make any attribute of it look like a code.
+    rows = np.arange(len(grid.cells))
+    if guards.groups is not None:
+        rows = np.unique(guards.groups, return_index=True)[1]
+    target = target_matrix(guards.target[rows], guards.classify)
+    for name, column in columns.items():
+        is_open = column.kind == "number" and not column.unit and name not in guards.kept
+        if is_open and holds_codes(column.values.rename(name), rows, target):
+            columns[name] = read_codes(grid.cells[name], column)
+
+
 def _feature_frame(
-    columns: dict[str, Column], pixels: list[pd.DataFrame], guards: Guards
+    columns: dict[str, Column], images: dict[str, ImageColumn], findings: Sequence[str] = ()
 ) -> pd.DataFrame:
     """Join the features and the pixels. If there are none, refuse the table and say why."""
     features = {name: column.values for name, column in columns.items() if column.is_feature}
-    parts = [pd.DataFrame(features), *pixels] if features else pixels
+    parts = [column.thumbnails for column in images.values()]
+    if features:
+        parts.insert(0, pd.DataFrame(features, copy=False))
     if not parts:
-        reasons = describe_columns(columns, dropped=[]) + guards.notes
+        reasons = [*describe_columns(columns, dropped=[]), *findings]
         sentences = ["No column is left to predict from.", *reasons, "Add or keep a feature."]
         raise InputError(" ".join(sentences))
     return pd.concat(parts, axis=1).reset_index(drop=True)

@@ -11,6 +11,7 @@ from .cell_text import name_key, quoted
 from .grid import Grid, Row, build_grid, filled_rows
 from .header import HEADER_SEARCH_ROWS
 from .limits import check_bytes
+from .row_numbers import first_row
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
@@ -48,6 +49,7 @@ def read_workbook(content: bytes, expected: Collection[str], max_rows: int | Non
         line_count=sheet.total_height + 1,
         max_rows=max_rows,
     )
+    _refuse_early_dates(grid)
     grid.notes.insert(0, f"Workbook, sheet {sheet.name!r}.")
     if other_sheets:
         other_names = quoted([other.name for other in other_sheets])
@@ -56,6 +58,20 @@ def read_workbook(content: bytes, expected: Collection[str], max_rows: int | Non
             "table too. To use another sheet, save it as a file of its own."
         )
     return grid
+
+
+def _refuse_early_dates(grid: Grid) -> None:
+    """Refuse dates before 1900. They are stored below 1, and the library takes them for times."""
+    for name, cells in grid.cells.items():
+        is_time = cells.str.fullmatch(r"[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?")
+        if not is_time.any():
+            continue
+        has_dates = cells.str.match("[0-9]{4}-[0-9]{2}-[0-9]{2}").any()
+        if has_dates or cells[is_time].eq("00:00:00").all():
+            raise InputError(
+                f"{name!r} has a date before 1900 on {first_row(cells.index[is_time])}, which a "
+                "workbook cannot hold. Store that column as text, or save the table as CSV."
+            )
 
 
 def _candidate_sheets(

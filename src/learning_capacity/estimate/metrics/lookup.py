@@ -13,6 +13,20 @@ def is_built_in(metric: Any) -> bool:
     return isinstance(metric, str) and metric in METRICS
 
 
+def task_of_metric(metric: Any) -> str | None:
+    """Name the task that a metric is for. None if it suits both, or if that is not known."""
+    if metric is None:
+        return None
+    if is_built_in(metric):
+        return None if METRICS[metric].task == "both" else METRICS[metric].task
+    from .scorer_kinds import as_scorer  # it imports scikit-learn
+
+    scorer = as_scorer(metric)
+    if scorer.needs_classes:
+        return "classification"
+    return "regression" if isinstance(metric, str) else None
+
+
 def find_metric(metric: Any, data: Dataset, positive: int | None) -> tuple[str, Metric]:
     """Return the name and the metric, or refuse one that cannot score this dataset.
 

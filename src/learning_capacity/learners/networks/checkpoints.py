@@ -14,7 +14,7 @@ from .signature import has_signature
 
 def checkpoint_name(design: Design, split: Split) -> str:
     """Return the name of one model's checkpoint. Any later stack of models can take it up."""
-    variant = "".join(design.variant(len(split.train)))
+    variant = "".join(design.recipe.variant(len(split.train)))
     return checksum(split.train.tobytes() + f"{split.model_seed}{variant}".encode())
 
 

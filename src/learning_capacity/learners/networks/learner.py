@@ -14,7 +14,7 @@ from ...protocols.cell import Split
 from ...store.fingerprint import describe, layout
 from ..base import Batches, Learner, Work
 from ..workers import cluster_backend_name
-from .recipe import Design, Recipe
+from .recipe import Design, ProportionalRecipe, Recipe
 
 
 def is_module(candidate: Any) -> bool:
@@ -44,6 +44,7 @@ class TorchLearner:
         The peak learning rate.
     batch_size : int, default=64
         The number of rows in a batch. A last batch of under half this size joins the one before.
+        The last batch of an epoch steps in proportion to its rows.
     momentum : float, default=0.9
         The Nesterov momentum, from 0 to under 1.
     weight_decay : float, default=0.0
@@ -108,7 +109,7 @@ class TorchLearner:
             from .modules import refuse_given_weights
 
             refuse_given_weights(factory)
-        recipe = Recipe(
+        recipe = ProportionalRecipe(
             epochs=epochs,
             lr=lr,
             batch_size=batch_size,
@@ -157,7 +158,7 @@ class NetworkLearner(Learner):
         return description
 
     def variant(self, n: int) -> list[str]:
-        return self.design.variant(n)
+        return self.design.recipe.variant(n)
 
     def signature(self, data: Dataset) -> dict[str, float]:
         """Return a few outputs after a short, fixed training. They change if the network does."""

@@ -65,6 +65,29 @@ class Recipe:
         angle = math.pi * (step - warmup_steps) / (steps - warmup_steps)
         return self.lr * (1 + math.cos(angle)) / 2
 
+    def step_scales(self, rows: int) -> np.ndarray:
+        """Return the factor on the learning rate for each batch of an epoch."""
+        return np.ones(len(self.batches(rows)))
+
+    def variant(self, rows: int) -> list[str]:
+        """Return a mark for the key of a cell that older stores hold trained in another way."""
+        return ["last batch joined"] if self.joins(rows) else []
+
+
+class ProportionalRecipe(Recipe):
+    """A recipe whose last batch steps in proportion to its rows, for a user's own network.
+
+    With a full step for every batch, the loss of a network that is still learning would jump at
+    each size that adds a batch, and C is the slope between sizes.
+    """
+
+    def step_scales(self, rows: int) -> np.ndarray:
+        sizes = [batch.stop - batch.start for batch in self.batches(rows)]
+        return np.array(sizes) / min(self.batch_size, rows)
+
+    def variant(self, rows: int) -> list[str]:
+        return ["proportional steps"] if (self.step_scales(rows) != 1).any() else []
+
 
 def _is_count(value: Any) -> bool:
     return isinstance(value, int | np.integer) and bool(value > 0)
@@ -79,13 +102,6 @@ class Design:
     prepare: Any = None
     optimizer: Callable[[Any], Any] | None = None
     loss: Callable[[Any, Any], Any] | None = None
-
-    def variant(self, n: int) -> list[str]:
-        """Return a mark for the key of a cell of n rows, if its last batch is joined.
-
-        Older stores hold such cells trained without the joining, and those must not be reused.
-        """
-        return ["last batch joined"] if self.recipe.joins(n) else []
 
 
 def epoch_seed(model_seed: int, epoch: int) -> int:

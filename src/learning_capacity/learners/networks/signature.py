@@ -5,7 +5,7 @@ one in a library. Training a whole model again would not do, since a long traini
 error into another model.
 """
 
-from dataclasses import replace
+from dataclasses import asdict
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from .devices import resolve_device, training_context
 from .loop import LoopTrainer
 from .modules import blaming_the_network
 from .problem import Problem
-from .recipe import Design
+from .recipe import Design, Recipe
 from .stacked import train_epochs
 
 _EPOCHS = 2
@@ -33,7 +33,8 @@ def compute_signature(design: Design, data: Dataset, device_name: str) -> dict[s
     ):
         problem = Problem(design, data, device)
         rows = problem.trial_rows
-        recipe = replace(design.recipe, epochs=min(design.recipe.epochs, _EPOCHS))
+        # Stored signatures are those of the plain recipe.
+        recipe = Recipe(**asdict(design.recipe) | {"epochs": min(design.recipe.epochs, _EPOCHS)})
         trainee = problem.trainee(rows, np.arange(len(problem.trial)), seed=0)
         trainer = LoopTrainer(trainee, problem.loss(trainee, rows), recipe)
         train_epochs(trainer, [trainee], recipe)

@@ -92,12 +92,13 @@ def train_epochs(
     after_epoch: Callable[[Trainer], None] = lambda trainer: None,
 ) -> None:
     """Train to the last epoch. The models must have equally many rows, and be at the same epoch."""
-    steps_per_epoch = len(recipe.batches(len(trainees[0].train)))
+    step_scales = recipe.step_scales(len(trainees[0].train))
+    steps_per_epoch = len(step_scales)
     total_steps = recipe.epochs * steps_per_epoch
     for epoch in range(trainees[0].epoch, recipe.epochs):
         order = np.stack([epoch_order(trainee.train, trainee.seed, epoch) for trainee in trainees])
         steps = range(epoch * steps_per_epoch, (epoch + 1) * steps_per_epoch)
-        rates = np.array([recipe.rate(step, total_steps) for step in steps])
+        rates = step_scales * np.array([recipe.rate(step, total_steps) for step in steps])
         trainer.epoch(epoch, order, rates)
         for trainee in trainees:
             trainee.epoch = epoch + 1
