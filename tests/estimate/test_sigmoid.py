@@ -6,12 +6,14 @@ import pytest
 from scipy import integrate, special
 
 from learning_capacity.errors import InputError
+from learning_capacity.estimate.laws.fit_result import Band
 from learning_capacity.estimate.laws.sigmoid import (
-    SigmoidLaw,
     fit_sigmoid,
     sigmoid_capacity,
     sigmoid_energy,
 )
+from learning_capacity.estimate.laws.sigmoid_law import SigmoidLaw
+from learning_capacity.estimate.noise import Noise
 from learning_capacity.stats.interval import COLUMNS
 
 N = 64.0 * 2 ** np.arange(10)
@@ -43,15 +45,43 @@ def test_energy_is_elementary_at_c_equal_to_one():
     np.testing.assert_allclose(sigmoid_energy(N, 40, 6, 1, 0.3), expected, rtol=1e-12)
 
 
-@pytest.mark.parametrize("quantity", ["energy", "capacity"])
-def test_gradients_match_finite_differences(quantity):
+@pytest.mark.parametrize("quantity", TRUTH)
+def test_the_gradients_span_every_change_of_the_parameters(quantity):
     point = np.array(list(TRUTH.values()))
 
-    def at(parameters):
-        return getattr(SigmoidLaw(*parameters), quantity)(N)
+    def values_and_gradient(parameters):
+        law = SigmoidLaw(*parameters, anchor=N[-1])
+        return [np.concatenate(parts) for parts in zip(law.energy(N), law.capacity(N), strict=True)]
 
-    numeric = [(at(point + h)[0] - at(point - h)[0]) / 2e-5 for h in 1e-5 * np.eye(4)]
-    np.testing.assert_allclose(at(point)[1], np.transpose(numeric), rtol=1e-5, atol=1e-9)
+    _, gradient = values_and_gradient(point)
+    step = 1e-5 * np.eye(4)[list(TRUTH).index(quantity)]
+    numeric = (values_and_gradient(point + step)[0] - values_and_gradient(point - step)[0]) / 2e-5
+    combination = np.linalg.lstsq(gradient, numeric)[0]
+    np.testing.assert_allclose(gradient @ combination, numeric, rtol=1e-4, atol=1e-8)
+
+
+@pytest.mark.parametrize("exponent", [0.3, 0.78, 1.6])
+def test_a_power_law_has_one_band_wherever_the_search_stops(exponent):
+    """Any plateau far above the curve fits alike, so rounding decides which the search ends at."""
+    widths = []
+    for logit in (-12, -16, -21, -25):
+        b = exponent * np.log(N[-1]) - logit
+        law = SigmoidLaw(a=300 * np.exp(-logit), b=b, c=exponent, floor=0, anchor=N[-1])
+        noise = Noise(N, 1 / N, np.diag(SD**2), weighted=True)
+        band = Band(law, noise.spread(law.energy(N)[1], margin=2), resolution=0)
+        table = band.table(N)
+        widths.append(table["capacity_high"] - table["capacity"])
+    np.testing.assert_allclose(widths, [widths[0]] * 4, rtol=1e-3)
+
+
+def test_a_flat_fit_has_one_band_whatever_the_rounding():
+    rng = np.random.default_rng(0)
+    energy = 0.5 + 10 / (N - 21)  # C falls, so the best sigmoid is flat
+    tables = [
+        fit_sigmoid(N, energy * rng.normal(1, 1e-13, len(N)), np.diag(SD**2)).predict(N)
+        for _ in range(4)
+    ]
+    np.testing.assert_allclose(tables, [tables[0]] * 4, rtol=1e-6)
 
 
 @pytest.mark.parametrize("weighted", [True, False])

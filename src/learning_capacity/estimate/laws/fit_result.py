@@ -11,14 +11,17 @@ from ...errors import InputError
 from ...stats.interval import COLUMNS, Interval
 
 Status = Literal["ok", "lack of fit", "too few sizes", "failed"]
+_SAVED_DIGITS = 7
 
 
 class Law(Protocol):
-    """A fitted law. Each method gives values at `n` and their gradients in the parameters."""
+    """A fitted law. A gradient has a row for each size, and a column for each parameter."""
 
-    def energy(self, n: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
+    def energy(self, n: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the loss U at these sizes, and its gradient."""
 
-    def capacity(self, n: np.ndarray) -> tuple[np.ndarray, np.ndarray]: ...
+    def capacity(self, n: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the capacity C at these sizes, and its gradient."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,36 +30,67 @@ class Band:
 
     law: Law
     spread: np.ndarray
-    resolution: float  # the narrowest half-width of U, for noiseless data
+    # The narrowest half-width of U, for noiseless data.
+    resolution: float
 
     def table(self, n: np.ndarray) -> pd.DataFrame:
-        columns = {"n": n}
-        for name, (value, gradient), narrowest in [
-            ("energy", self.law.energy(n), self.resolution),
-            ("capacity", self.law.capacity(n), self.resolution * n),
-        ]:
-            half = np.linalg.norm(gradient @ self.spread, axis=1)
-            half = np.maximum(half, np.maximum(narrowest, 1e-12 * np.abs(value)))
-            columns |= {name: value, f"{name}_low": value - half, f"{name}_high": value + half}
-        # Both laws hold C at or above 0.
-        columns["capacity_low"] = np.maximum(columns["capacity_low"], 0.0)
-        return pd.DataFrame(columns)
+        """Return U and C at these sizes, with their intervals."""
+        energy = self._columns("energy", *self.law.energy(n), narrowest=self.resolution)
+        capacity = self._columns("capacity", *self.law.capacity(n), narrowest=self.resolution * n)
+        table = pd.DataFrame({"n": n, **energy, **capacity})
+        table["capacity_low"] = table["capacity_low"].clip(lower=0)  # neither law has a C under 0
+        return table
+
+    def _columns(
+        self, name: str, value: np.ndarray, gradient: np.ndarray, narrowest: float | np.ndarray
+    ) -> dict[str, np.ndarray]:
+        rounding_error = 1e-12 * np.abs(value)
+        half_width = np.linalg.norm(gradient @ self.spread, axis=1)
+        half_width = np.maximum(half_width, np.maximum(narrowest, rounding_error))
+        return {name: value, f"{name}_low": value - half_width, f"{name}_high": value + half_width}
 
 
 @dataclass(frozen=True)
 class CurveFit:
-    """A law fitted to U(N). `plateau` is the limit of C, or None where it is not identified."""
+    """A law that was fitted to the loss U(N).
+
+    Attributes
+    ----------
+    status : str
+        "ok", "lack of fit", "too few sizes" or "failed".
+    message : str
+        A sentence that explains the status.
+    parameters : dict
+        The law's parameters, by name.
+    lack_of_fit_p : float or None
+        The p-value of the residuals, where the curve's errors are known.
+    plateau : Interval or None
+        The limit of the capacity C, or None where the curve does not identify it.
+    bound : str
+        Which limit of its parameters the fit sits on, or "" if none.
+    """
 
     status: Status
     message: str
     parameters: dict[str, float] = field(default_factory=dict)
     lack_of_fit_p: float | None = None
     plateau: Interval | None = None
-    bound: str = ""  # which limit of its parameters the fit sits on, if any
+    bound: str = ""
     band: Band | None = field(default=None, repr=False, compare=False)
 
     def predict(self, n: ArrayLike) -> pd.DataFrame:
-        """U and C with 95% intervals that assume the law; no rows where there is no fit."""
+        """Return U and C, with 95% intervals that assume the law.
+
+        Parameters
+        ----------
+        n : float or array of float
+            The numbers of training rows.
+
+        Returns
+        -------
+        DataFrame
+            A row for each size, or no rows if the fit failed.
+        """
         sizes = np.atleast_1d(np.asarray(n, dtype=float))
         if not np.all(np.isfinite(sizes) & (sizes > 0)):
             raise InputError("A fit predicts only at positive, finite numbers of rows.")
@@ -73,23 +107,28 @@ class TabulatedFit(CurveFit):
 
     @classmethod
     def of(cls, fit: CurveFit, sizes: np.ndarray) -> Self:
-        return cls(**vars(fit), table=fit.predict(sizes).map(lambda value: float(f"{value:.7g}")))
+        """Tabulate a fit at these sizes."""
+        table = fit.predict(sizes).map(lambda value: float(f"{value:.{_SAVED_DIGITS}g}"))
+        return cls(**vars(fit), table=table)
 
     def predict(self, n: ArrayLike) -> pd.DataFrame:
-        return self.table.loc[self.table["n"].isin(np.ravel(n)), COLUMNS].reset_index(drop=True)
+        """Return the table's rows at these sizes."""
+        is_wanted = self.table["n"].isin(np.ravel(n))
+        return self.table.loc[is_wanted, COLUMNS].reset_index(drop=True)
 
 
-def too_few_sizes(law: str, needed: int, given: int) -> CurveFit:
+def too_few_sizes(law: str, needed: int, measured: int) -> CurveFit:
+    """Return the result of a fit that could not be tried."""
     return CurveFit(
         "too few sizes",
-        f"The {law} needs {needed} sizes and the curve has {given}, "
+        f"The {law} needs {needed} sizes and the curve has {measured}, "
         "so the plateau is not identified.",
     )
 
 
-def verdict(law: str, misfit: bool, plateau: Interval | None) -> tuple[Status, str]:
-    """The status of a fit that ran, and the sentence that explains it."""
-    if misfit:
+def status_and_message(law: str, misfits: bool, plateau: Interval | None) -> tuple[Status, str]:
+    """Return the status of a fit that ran, and the sentence that explains it."""
+    if misfits:
         return "lack of fit", (
             f"The {law} misses the measured losses by more than their noise, "
             "so the plateau is not identified."
@@ -97,6 +136,6 @@ def verdict(law: str, misfit: bool, plateau: Interval | None) -> tuple[Status, s
     if plateau is None:
         return "ok", f"The {law} fits the curve, but the plateau is not identified by these sizes."
     value, low, high = (
-        np.format_float_positional(x, precision=4, fractional=False, trim="-") for x in plateau
+        np.format_float_positional(end, precision=4, fractional=False, trim="-") for end in plateau
     )
     return "ok", f"The {law} fits the curve, and C levels off at {value} [{low}, {high}]."

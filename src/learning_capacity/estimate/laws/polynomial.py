@@ -8,18 +8,22 @@ from scipy import linalg, optimize, special
 
 from ...stats.interval import Interval
 from ..noise import Noise
-from .fit_result import Band, CurveFit, too_few_sizes, verdict
+from .fit_result import Band, CurveFit, status_and_message, too_few_sizes
 
-ORDER = 7
+HIGHEST_ORDER = 7
 FEWEST_SIZES = 4
-PIECES = 32  # of the range, on each of which the constraint is imposed
-PLATEAU_SPAN = 8.0  # C must be level over this last factor of N
-PLATEAU_SLOPE = (0.1, 0.25)  # limits on d log C / d log N there: its estimate, and its upper end
+# The range of sizes is cut into so many pieces, and C must increase on each.
+_PIECES = 32
+# For a plateau, C must be level over this last factor of N. There, the slope of log C on log N
+# must be under the first limit, and the upper end of its interval under the second.
+_PLATEAU_SPAN = 8.0
+_STEEPEST_PLATEAU = 0.1
+_STEEPEST_PLATEAU_AT_UPPER_END = 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class PolynomialLaw:
-    """U = Σ p_j P_j(x), with Legendre's P_j and x = log N mapped onto [-1, 1].
+    """U = Σ p_j P_j(x), with Legendre's P_j, and x = log N mapped onto [-1, 1].
 
     A polynomial says nothing outside the measured range, so there C keeps its value at the end.
     """
@@ -29,20 +33,24 @@ class PolynomialLaw:
     largest: float
 
     def basis(self, n: np.ndarray, derivative: int = 0) -> np.ndarray:
-        """The derivatives of each P_j in log N."""
+        """Return each P_j, or a derivative of it in log N, with a row for each size."""
         half_range = np.log(self.largest / self.smallest) / 2
         x = np.log(n / self.smallest) / half_range - 1
         series = legendre.legder(np.eye(len(self.coefficients)), derivative, scl=1 / half_range)
         return legendre.legval(x, series).T
 
     def energy(self, n: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        inside = np.clip(n, self.smallest, self.largest)
-        gradient = self.basis(inside) + (1 / n - 1 / inside)[:, None] * self.capacity(n)[1]
+        """Return U at these sizes, and its gradient."""
+        nearest_inside = np.clip(n, self.smallest, self.largest)
+        _, capacity_gradient = self.capacity(n)
+        beyond_the_range = (1 / n - 1 / nearest_inside)[:, None] * capacity_gradient
+        gradient = self.basis(nearest_inside) + beyond_the_range
         return gradient @ self.coefficients, gradient
 
     def capacity(self, n: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        inside = np.clip(n, self.smallest, self.largest)
-        gradient = -inside[:, None] * self.basis(inside, 1)
+        """Return C at these sizes, and its gradient."""
+        nearest_inside = np.clip(n, self.smallest, self.largest)
+        gradient = -nearest_inside[:, None] * self.basis(nearest_inside, derivative=1)
         return np.maximum(gradient @ self.coefficients, 0.0), gradient  # 0 may round to below 0
 
 
@@ -53,58 +61,66 @@ def fit_polynomial(
     *,
     weighted: bool = True,
 ) -> CurveFit:
-    """Constrained least squares, of order 7 or two less than the number of sizes.
+    """Fit by constrained least squares, at order 7 or at two less than the number of sizes.
 
     The band is the unconstrained fit's, laid around the constrained one. With `weighted=False`
     the covariance serves only to test for lack of fit.
     """
     if len(n) < FEWEST_SIZES:
         return too_few_sizes("polynomial", FEWEST_SIZES, len(n))
-    order = min(ORDER, len(n) - 2)
+    order = min(HIGHEST_ORDER, len(n) - 2)
     noise = Noise(n, energy, covariance, weighted)
-    blank = PolynomialLaw(np.zeros(order + 1), n[0], n[-1])
-    design = blank.basis(n)
+    unfitted = PolynomialLaw(np.zeros(order + 1), smallest=n[0], largest=n[-1])
+    design = unfitted.basis(n)
     try:
-        coefficients, binding = _least_squares_in_cone(
-            noise.whiten @ design, noise.whiten @ (energy - energy[-1]), _constraints(blank)
+        coefficients, binding_constraints = _least_squares_in_cone(
+            design=noise.whiten @ design,
+            target=noise.whiten @ (energy - energy[-1]),
+            constraints=_constraints(unfitted),
         )
     except (RuntimeError, np.linalg.LinAlgError):
         return CurveFit(
             "failed", "The polynomial fit did not converge, so the plateau is not identified."
         )
     coefficients[0] += energy[-1]
+
     residuals = energy - design @ coefficients
     # Each constraint that binds gives one degree of freedom back to the residuals.
-    freedom = len(n) - (order + 1) + min(binding, order)
-    misfit, p = noise.lack_of_fit(residuals, freedom)
-    spread = noise.spread(design, noise.margin(residuals, freedom))
-    band = Band(PolynomialLaw(coefficients, n[0], n[-1]), spread, noise.resolution)
-    plateau = None if misfit else _plateau(band, n)
+    degrees_of_freedom = len(n) - (order + 1) + min(binding_constraints, order)
+    misfits, p_value = noise.lack_of_fit(residuals, degrees_of_freedom)
+    spread = noise.spread(design, noise.margin(residuals, degrees_of_freedom))
+    law = PolynomialLaw(coefficients, smallest=n[0], largest=n[-1])
+    band = Band(law, spread, noise.resolution)
+    plateau = None if misfits else _plateau(band, n)
+
+    status, message = status_and_message("polynomial", misfits, plateau)
+    parameters = {f"p{degree}": float(value) for degree, value in enumerate(coefficients)}
     return CurveFit(
-        *verdict("polynomial", misfit, plateau),
-        parameters={"order": float(order)}
-        | {f"p{j}": float(value) for j, value in enumerate(coefficients)},
-        lack_of_fit_p=p,
+        status,
+        message,
+        parameters={"order": float(order), **parameters},
+        lack_of_fit_p=p_value,
         plateau=plateau,
         band=band,
     )
 
 
 def _constraints(law: PolynomialLaw) -> np.ndarray:
-    """Rows G such that G p ≥ 0 makes C positive at the smallest size and increasing after it.
+    """Return rows G such that G p ≥ 0 makes C positive at the smallest size, and increasing.
 
-    With primes for log N, C = -N U' and C' = -N (U' + U''). A polynomial is positive wherever
-    its Bernstein coefficients are, so the constraint holds between the nodes too.
+    With primes for derivatives in log N, C = -N U' and C' = -N (U' + U''). A polynomial is positive
+    wherever its Bernstein coefficients are, so the constraint holds between the nodes too.
     """
     degree = len(law.coefficients) - 2
-    j = np.arange(degree + 1)
-    nodes = (j / degree)[:, None]
-    bernstein = special.comb(degree, j) * nodes**j * (1 - nodes) ** (degree - j)
-    rows = [-law.basis(np.array([law.smallest]), 1)]
-    sizes = np.geomspace(law.smallest, law.largest, PIECES * degree + 1)
-    growth = -law.basis(sizes, 1) - law.basis(sizes, 2)
-    for first in range(0, PIECES * degree, degree):
-        rows.append(np.linalg.solve(bernstein, growth[first : first + degree + 1]))
+    powers = np.arange(degree + 1)
+    nodes = (powers / degree)[:, None]
+    bernstein = special.comb(degree, powers) * nodes**powers * (1 - nodes) ** (degree - powers)
+
+    sizes = np.geomspace(law.smallest, law.largest, _PIECES * degree + 1)
+    growth = -law.basis(sizes, derivative=1) - law.basis(sizes, derivative=2)
+    rows = [-law.basis(np.array([law.smallest]), derivative=1)]
+    for start in range(0, _PIECES * degree, degree):
+        rows.append(np.linalg.solve(bernstein, growth[start : start + degree + 1]))
     return np.vstack(rows)
 
 
@@ -119,24 +135,27 @@ def _least_squares_in_cone(
     q, r = np.linalg.qr(design)
     normals = linalg.solve_triangular(r, constraints.T, trans="T")
     normals /= np.linalg.norm(normals, axis=0)
-    free = q.T @ target
-    length = np.linalg.norm(free) or 1.0
-    multipliers, _ = optimize.nnls(normals, -free / length, maxiter=50 * normals.shape[1])
-    solution = linalg.solve_triangular(r, free + length * normals @ multipliers)
+    unconstrained = q.T @ target
+    length = np.linalg.norm(unconstrained) or 1.0
+    multipliers, _ = optimize.nnls(normals, -unconstrained / length, maxiter=50 * normals.shape[1])
+    solution = linalg.solve_triangular(r, unconstrained + length * normals @ multipliers)
     return solution, int(np.count_nonzero(multipliers))
 
 
 def _plateau(band: Band, n: np.ndarray) -> Interval | None:
-    """C at the largest size, if C is clearly level before it and known within a factor of 2."""
-    if n[-1] < PLATEAU_SPAN * n[0]:
+    """Return C at the largest size, if C is clearly level before it and known within a factor 2."""
+    if n[-1] < _PLATEAU_SPAN * n[0]:
         return None
-    sizes = np.array([n[-1] / PLATEAU_SPAN, n[-1]])
+    sizes = np.array([n[-1] / _PLATEAU_SPAN, n[-1]])
     capacity, gradient = band.law.capacity(sizes)
-    top = band.table(sizes).iloc[-1]
-    if capacity[0] <= 0 or top.capacity_high >= 2 * top.capacity_low:
+    last = band.table(sizes).iloc[-1]
+    if capacity[0] <= 0 or last.capacity_high >= 2 * last.capacity_low:
         return None
-    rise = np.log(capacity[1] / capacity[0])
-    doubt = np.linalg.norm((gradient[1] / capacity[1] - gradient[0] / capacity[0]) @ band.spread)
-    if np.any(np.array([rise, rise + doubt]) / np.log(PLATEAU_SPAN) > PLATEAU_SLOPE):
+
+    log_span = np.log(_PLATEAU_SPAN)
+    slope = np.log(capacity[1] / capacity[0]) / log_span
+    slope_gradient = (gradient[1] / capacity[1] - gradient[0] / capacity[0]) / log_span
+    upper_end = slope + np.linalg.norm(slope_gradient @ band.spread)
+    if slope > _STEEPEST_PLATEAU or upper_end > _STEEPEST_PLATEAU_AT_UPPER_END:
         return None
-    return Interval(float(top.capacity), float(top.capacity_low), float(top.capacity_high))
+    return Interval(float(last.capacity), float(last.capacity_low), float(last.capacity_high))
