@@ -89,3 +89,11 @@ def test_texts_and_pictures_with_real_encoders():
     assert (texts["decision"]["action"], texts["decision"]["model"]) == ("goal met", "encoder")
     assert min(accuracies(folder)[name] for name in ("linear", "encoder")) > 0.9
     assert list(accuracies(table)) == ["linear"] and accuracies(table)["linear"] < 0.3  # the loss
+
+
+@pytest.mark.slow
+def test_the_effective_dimension_of_a_network_is_far_under_its_weights():
+    pytest.importorskip("torch")
+    values = python("effective-dimension")["table"].set_index("measure")["value"]
+    assert values["weights"] == 2474
+    assert values.drop("weights").between(20, 500).all()

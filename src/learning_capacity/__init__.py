@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .advice.case import Decision
     from .advisor.advise import advise
+    from .advisor.effective_dimension import effective_dimension
     from .advisor.estimate_capacity import estimate_capacity
     from .advisor.fit_curve import fit_curve
     from .errors import CapacityWarning, InputError
@@ -40,6 +41,7 @@ __all__ = [
     "TorchLearner",
     "advise",
     "compare",
+    "effective_dimension",
     "estimate_capacity",
     "fit_curve",
     "fit_scaling_law",
@@ -63,6 +65,7 @@ _MODULES = {
     "TorchLearner": ".learners.networks.learner",
     "advise": ".advisor.advise",
     "compare": ".results.comparison",
+    "effective_dimension": ".advisor.effective_dimension",
     "estimate_capacity": ".advisor.estimate_capacity",
     "fit_curve": ".advisor.fit_curve",
     "fit_scaling_law": ".results.scaling_law",

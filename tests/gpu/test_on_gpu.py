@@ -18,8 +18,8 @@ from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.paper import Paper
 from learning_capacity.store.typed_json import typed
 from learning_capacity.studies.analyses import Analysis
-from learning_capacity.studies.pac_bayes.curvature import Block
-from learning_capacity.studies.pac_bayes.posterior import Posterior
+from learning_capacity.studies.pac_bayes.curvature import Block, Curvature
+from learning_capacity.studies.pac_bayes.posterior import NetworkPerRow
 from learning_capacity.workflow.steps.local_gpus import own_gpu
 
 # A graph that falls back, or a fall to the CPU, is a failure here.
@@ -117,7 +117,7 @@ def test_the_posterior_draws_the_logits_that_it_draws_on_the_cpu():
             bases = (torch.linalg.qr(torch.randn(n, n))[0].to(device) for n in (2, inputs))
             blocks[name] = Block(*bases, torch.rand(2, inputs).double().to(device))
         x = torch.randn(1, 1, 4, 4).to(device).expand(4096, -1, -1, -1)
-        posterior = Posterior(network.to(device), blocks, 50, 10.0)
+        posterior = NetworkPerRow(network.to(device), Curvature(blocks), 50, 10.0)
         return torch.std_mean(posterior.logits(x, torch.Generator(device).manual_seed(0)).cpu(), 0)
 
     torch.testing.assert_close(moments(GPU), moments("cpu"), rtol=0.1, atol=0.04)

@@ -65,7 +65,7 @@ def test_diverged_training_gives_no_bound(digits):
     "learner", [FC | {"batch_norm": True}, {"kind": "allcnn"}, {"kind": "wide_resnet"}]
 )
 def test_batch_norm_is_refused(digits, learner):
-    with pytest.raises(InputError, match="batch_norm: false"):
+    with pytest.raises(InputError, match=r"layer '[\w.]+' \(BatchNorm[12]d\).*batch_norm: false"):
         run(digits, learner)
 
 

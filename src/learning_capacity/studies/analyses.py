@@ -9,10 +9,12 @@ import pkgutil
 from dataclasses import field
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
+from ..data.dataset import Dataset
 from ..data.source import Extent
 from ..errors import InputError
-from ..learners.kind import FLOPS
-from ..learners.networks.kinds import SECONDS_PER_STEP, Network
+from ..files import digest
+from ..learners.kind import FLOPS, LearnerKind
+from ..learners.networks.kinds import SECONDS_PER_STEP, FullyConnected, Network
 from ..protocols.halving import Halving
 from ..settings import Kinds, Name, Positive, Rule, Settings
 
@@ -34,8 +36,14 @@ ANALYSES: Kinds[type["Analysis"]] = Kinds(
     },
 )
 
+# Nothing is known of a user's network before it is built. Its cost is taken to be this one's.
+_TYPICAL_NETWORK = FullyConnected(hidden=[1000], epochs=20)
+# A signature is rounded to so many digits, as the last ones differ from machine to machine.
+_SIGNATURE_DIGITS = 3
+
 
 def _ascending(values: list[Any]) -> list[Any]:
+    """Sort a list of the config, and refuse an empty one or one with repeats."""
     if not values or len(set(values)) < len(values):
         raise InputError("give at least one value, and none twice")
     return sorted(values)
@@ -49,38 +57,67 @@ Amounts = Annotated[list[Positive], Rule(_ascending)]
 Chance = Annotated[float, Rule(gt=0, lt=0.5)]
 
 
+def most_training_rows(rows: int) -> int:
+    """Return how many of a dataset's rows may train, so that a fifth is left to test."""
+    return rows * 4 // 5
+
+
+def network_revision(network: LearnerKind, data: Dataset | None = None) -> str:
+    """Return what changes when the network's code does.
+
+    A user's own network is known only on its data, by its code and by a short trial of it.
+    """
+    revision = network.revision() or network.fingerprint()
+    if data is None or not network.runs_users_code:
+        return revision
+    from .classifier import users_learner
+
+    learner = users_learner(network, data, purpose="This experiment")
+    signature = [f"{value:.{_SIGNATURE_DIGITS}g}" for value in learner.signature(data).values()]
+    return digest([learner.identity(data), signature])
+
+
+def _for_cost(network: LearnerKind) -> Network:
+    return network if isinstance(network, Network) else _TYPICAL_NETWORK
+
+
 class Analysis(Settings):
-    """An entry that names a `dataset`, or a `learner`, is given it when it runs."""
+    """An entry of the config that gives a table. If it names a dataset or a learner, it gets it."""
 
     KINDS = ANALYSES
     RUNNER: ClassVar[str]  # "module:function" below this package
     # Finished tables hang on this and not on the code. Raise it when a change alters the results.
     REVISION: ClassVar[int] = 0
     RESUMES: ClassVar[bool] = False  # whether a job that was cut off goes on where it was
-    IF_DIVERGED: ClassVar[str] = "Lower the learner's lr."
+    IF_DIVERGED: ClassVar[str] = "Lower the learner's lr."  # the remedy in a warning
+    TAKES_USERS_NETWORK: ClassVar[bool] = False
 
     analysis: str
 
-    def run(self, *, device: str = "cpu", **means: Any) -> "pd.DataFrame":
-        """The runner gets those of network, data, seed, device, store and checkpoints it names."""
+    def run(self, *, device: str = "cpu", **available: Any) -> "pd.DataFrame":
+        """Run it, and return its table.
+
+        The runner takes what it needs of: network, data, seed, device, store and checkpoints.
+        """
         from ..learners.networks.devices import resolve_device, training_context
 
         runner = pkgutil.resolve_name(f"{__package__}.{self.RUNNER}")
-        means["device"] = resolve_device(device)
-        wanted = means.keys() & inspect.signature(runner).parameters
-        with training_context(means["device"], None):
-            return runner(self, **{name: means[name] for name in wanted})
+        available["device"] = resolve_device(device)
+        needed = available.keys() & inspect.signature(runner).parameters
+        with training_context(available["device"], threads=None):
+            return runner(self, **{name: available[name] for name in needed})
 
     def seconds(self, network: Any, extent: Any) -> float:
-        """A guess, for one modest core. Either argument is None where the entry names none."""
+        """Estimate one core's time. Either argument is None where the entry names none."""
         raise NotImplementedError
 
 
 class Sgld(Analysis):
-    """The sizes, chains, epochs and batch default to the paper's."""
+    """U(N) from Langevin chains. The sizes, chains, epochs and batch default to the paper's."""
 
     RUNNER = "sgld.run:run_sgld"
     IF_DIVERGED = "Lower step_size."
+    TAKES_USERS_NETWORK = True
     RESUMES = True
 
     analysis: str = "sgld"
@@ -104,15 +141,20 @@ class Sgld(Analysis):
         if self.smallest < 2 * self.chains:
             raise InputError(f"every chain needs rows: raise smallest to {2 * self.chains}.")
 
-    def seconds(self, network: Network, extent: Extent) -> float:
+    def seconds(self, network: LearnerKind, extent: Extent) -> float:
         ratio = (self.largest / self.smallest) ** (1 / max(self.size_count - 1, 1))
         sizes = (self.smallest * ratio**step for step in range(self.size_count))
         rows = sum(size for size in sizes if size <= extent.rows + 0.5)
-        return 2 * rows * self.epochs * (self.chains - 1) * network.seconds_per_row(extent)
+        row_passes = rows * self.epochs * (self.chains - 1)
+        # Drawing the noise and scoring the samples cost about as much as the gradients.
+        return 2 * row_passes * _for_cost(network).seconds_per_row(extent)
 
 
 class PacBayes(Analysis):
+    """The PAC-Bayes bound of a trained network, and its effective dimensionality."""
+
     RUNNER = "pac_bayes.run:run_pac_bayes"
+    TAKES_USERS_NETWORK = True
 
     analysis: str = "pac_bayes"
     dataset: Name
@@ -136,14 +178,19 @@ class PacBayes(Analysis):
         if self.epsilon_min > self.epsilon_max:
             raise InputError("epsilon_min is above epsilon_max. Swap them.")
 
-    def seconds(self, network: Network, extent: Extent) -> float:
-        trained = (network.epochs + 5) * sum(self.sizes)
-        sampled = len(self.sizes) * (self.draws + 20 * self.search_draws) / 3
-        return self.repeats * (trained + sampled) * network.seconds_per_row(extent)
+    def seconds(self, network: LearnerKind, extent: Extent) -> float:
+        epochs_for_curvature = 5
+        candidates_tried = 20
+        draws_per_training_pass = 3
+        known = _for_cost(network)
+        trained = (known.epochs + epochs_for_curvature) * sum(self.sizes)
+        draws = len(self.sizes) * (self.draws + candidates_tried * self.search_draws)
+        row_passes = trained + draws / draws_per_training_pass
+        return self.repeats * row_passes * known.seconds_per_row(extent)
 
 
 class Memorisation(Analysis):
-    """One model as printed, scored apart on the test rows that it trained on and on the others."""
+    """One model by the paper's protocol, scored apart on the test rows that it trained on."""
 
     RUNNER = "paper.memorisation:run_memorisation"
     RESUMES = True
@@ -155,14 +202,15 @@ class Memorisation(Analysis):
     epochs: Whole = 200
 
     def seconds(self, network: Network, extent: Extent) -> float:
-        return 0.8 * self.size * self.epochs * network.seconds_per_row(extent) / network.SPEED
+        row_passes = most_training_rows(self.size) * self.epochs
+        return row_passes * network.seconds_per_row(extent) / network.SPEED
 
 
 # The four experiments on capacity control. Their defaults suit a laptop.
 
 
 class AdamRun(Settings):
-    """The text's own experiment."""
+    """Training by Adam, as in the text's own experiment."""
 
     rate: Positive = 0.01
     steps: Whole = 600
@@ -170,7 +218,7 @@ class AdamRun(Settings):
 
 
 class DescentRun(Settings):
-    """The theory's optimiser. From unit norms the deep network has almost no gradient."""
+    """Training by gradient descent, as in the theory. From unit norms, it would hardly move."""
 
     rate: Positive = 0.08
     steps: Whole = 6000
@@ -179,6 +227,8 @@ class DescentRun(Settings):
 
 
 class Trajectories(Analysis):
+    """The norm, the direction and the margin during training on two circles."""
+
     RUNNER = "dynamics.trajectories:run_trajectories"
 
     analysis: str = "trajectories"
@@ -195,13 +245,16 @@ class Trajectories(Analysis):
 
     def seconds(self, network: None, extent: None) -> float:
         """The networks are tiny, so memory and calls set the pace."""
-        other_variants, seconds_per_unit = 4, 4e-9
+        other_variants = 4
+        seconds_per_unit = 4e-9
         units = self.seeds * (len(self.penalties) + other_variants) * self.train_rows * self.width
         per_layer = 2 * SECONDS_PER_STEP + units * seconds_per_unit
         return (self.adam.steps + self.descent.steps) * sum(self.matrices) * per_layer
 
 
 class Training(Settings):
+    """How the networks on images are trained."""
+
     optimiser: Literal["adam", "descent"] = "adam"
     rate: Positive = 0.01
     steps: Whole = 300
@@ -210,21 +263,30 @@ class Training(Settings):
 
 
 class _OnImages(Analysis):
+    """What the three experiments on images share."""
+
     dataset: Name
     pool: Whole = 1  # average over squares of this many pixels a side
     matrices: Several = 2
     training: Training = Training()
 
     def _seconds(self, extent: Extent, widths: list[int], sizes: list[int]) -> float:
-        """Of one network per width and training size."""
-        sizes = [min(n, extent.rows * 4 // 5) for n in sizes]
+        """Estimate the time for one network of each width at each of these training sizes."""
+        sizes = [min(n, most_training_rows(extent.rows)) for n in sizes]
         inputs = math.prod(extent.shape) / self.pool**2
-        seen = self.training.steps * sum(min(n, self.training.batch_size or n) for n in sizes)
-        weights = sum(w * (inputs + w * (self.matrices - 2) + extent.classes) for w in widths)
-        return weights * (6 * seen + 2 * len(sizes) * extent.rows) / FLOPS
+        rows_per_step = sum(min(n, self.training.batch_size or n) for n in sizes)
+        weights = sum(
+            width * (inputs + width * (self.matrices - 2) + extent.classes) for width in widths
+        )
+        # A weight costs 6 operations for a row in training, and 2 in scoring.
+        training = 6 * self.training.steps * rows_per_step
+        scoring = 2 * len(sizes) * extent.rows
+        return weights * (training + scoring) / FLOPS
 
 
 class Normalisation(_OnImages):
+    """The test loss against the training loss, before and after the layers are normalised."""
+
     RUNNER = "dynamics.normalisation:run_normalisation"
 
     analysis: str = "normalisation"
@@ -244,6 +306,8 @@ class Normalisation(_OnImages):
 
 
 class Width(_OnImages):
+    """The generalisation gap against the width, beside the margin bound."""
+
     RUNNER = "dynamics.width:run_width"
 
     analysis: str = "width"
@@ -257,6 +321,8 @@ class Width(_OnImages):
 
 
 class Link(_OnImages):
+    """The learning capacity of the same networks, beside their norm, margin and bound."""
+
     RUNNER = "dynamics.link:run_link"
     RESUMES = True
 
@@ -271,12 +337,13 @@ class Link(_OnImages):
         return Halving(replicates=self.replicates, max_rows=self.max_rows)
 
     def seconds(self, network: None, extent: Extent) -> float:
-        return self._seconds(
-            extent, self.widths, [c.n for c in self.protocol.on(extent.rows).cells]
-        )
+        sizes = [cell.n for cell in self.protocol.on(extent.rows).cells]
+        return self._seconds(extent, self.widths, sizes)
 
 
 class Dynamics(Settings):
+    """The config's section `dynamics`."""
+
     trajectories: Trajectories = Trajectories()
     normalisation: Normalisation
     width: Width

@@ -40,10 +40,6 @@ class Network(LearnerKind):
         """Return the floating-point operations in the forward pass of one row."""
 
     @property
-    def has_batch_norm(self) -> bool:
-        return True
-
-    @property
     def recipe(self) -> Recipe:
         return Recipe(**{field.name: getattr(self, field.name) for field in fields(Recipe)})
 
@@ -96,10 +92,6 @@ class FullyConnected(Network):
         widths = [math.prod(extent.shape), *self.hidden, extent.outputs]
         return 2 * sum(inputs * outputs for inputs, outputs in pairwise(widths))
 
-    @property
-    def has_batch_norm(self) -> bool:
-        return self.batch_norm
-
     def default_label(self) -> str:
         """Return a name such as FC-2-100, for two hidden layers of 100 units each."""
         widths = self.hidden[:1] if len(set(self.hidden)) == 1 else self.hidden
@@ -146,10 +138,6 @@ class LeNet(_Convolutional):
     REVISION = 0
 
     kind: str = "lenet"
-
-    @property
-    def has_batch_norm(self) -> bool:
-        return False
 
 
 class _ForCifar(_Convolutional):

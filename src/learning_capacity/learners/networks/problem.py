@@ -138,6 +138,10 @@ class Problem:
 
         return batch_loss
 
+    def outputs(self, module: nn.Module, inputs: Any) -> Tensor:
+        """Return the module's logits, or for a regression its values, for a batch of inputs."""
+        return self.head(self._forward(module, inputs))
+
     @torch.no_grad()
     def predict(self, module: nn.Module, rows: Rows, positions: np.ndarray) -> np.ndarray:
         """Return log-probabilities by class code, or values in the target's units."""
@@ -147,8 +151,7 @@ class Problem:
         batch_size = _BATCHES_PER_PREDICTION * self.design.recipe.batch_size
         outputs = []
         for batch in np.array_split(positions, math.ceil(len(positions) / batch_size)):
-            output = self._forward(module, rows.inputs(batch))
-            outputs.append(self.head(output).cpu())
+            outputs.append(self.outputs(module, rows.inputs(batch)).cpu())
         return self.targets.predictions(torch.cat(outputs).double())
 
     def _find_cast(self, batch: Any) -> tuple[Cast, Any]:

@@ -1,117 +1,184 @@
-"""Trains a network at each size and certifies a Gaussian posterior about it."""
+"""Train a network at each size, and certify a Gaussian posterior about it."""
 
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from ...data.dataset import Dataset
 from ...errors import InputError
+from ...learners.kind import LearnerKind
 from ...learners.networks.devices import seed_generators
 from ...learners.networks.engines import Trainee
-from ...learners.networks.kinds import Network
-from ...learners.networks.modules import class_tensors
-from ...learners.networks.recipe import Recipe
-from ...learners.networks.stacked import choose_engine, train_stack
+from ...learners.networks.recipe import Design
 from ..analyses import PacBayes, Row
+from ..classifier import Classifier, classifier_of, describe_layer, trainable_weights
 from . import formulas
-from .curvature import kronecker_curvature, spectrum
-from .formulas import best_candidate
-from .posterior import Posterior
+from .curvature import curvature_of
+from .posterior import NetworkPerRow, Posterior, WholeNetworks
 
 COLUMNS = [
-    *("n", "seed", "weights", "status", "epsilon", "epsilon_on_edge", "dimension", "rank"),
-    *("kappa", "squared_distance", "kl", "analytic_bound", "analytic_bound_unitless", "bound"),
-    *("posterior_train_error", "posterior_test_error"),
+    "n",
+    "seed",
+    "weights",
+    "status",
+    "epsilon",
+    "epsilon_on_edge",
+    "dimension",
+    "rank",
+    "kappa",
+    "squared_distance",
+    "kl",
+    "analytic_bound",
+    "analytic_bound_unitless",
+    "bound",
+    "posterior_train_error",
+    "posterior_test_error",
 ]
 
 
+class _Seeds(NamedTuple):
+    """The seeds of one network, and of its posterior's draws for each purpose."""
+
+    model: int
+    search: int
+    train_error: int
+    test_error: int
+
+
 def run_pac_bayes(
-    settings: PacBayes, network: Network, data: Dataset, seed: int, device: torch.device
+    settings: PacBayes,
+    network: LearnerKind | Design,
+    data: Dataset,
+    seed: int,
+    device: torch.device,
 ) -> pd.DataFrame:
-    """A row per size and repeat, whose number is the column `seed`. All other rows test it."""
-    _check(settings, network, data)
-    x, y = class_tensors(data, device, "A PAC-Bayes bound")
-    rows = []
-    for n, repeat in product(sorted(set(settings.sizes)), range(settings.repeats)):
-        train, test = np.split(np.random.default_rng([seed, repeat]).permutation(len(y)), [n])
-        model_seed, *seeds = np.random.SeedSequence([seed, repeat, n]).generate_state(4).tolist()
-        seed_generators(model_seed)
-        module = network.module(x.shape[1:], data.classes).to(device)
-        distance = _train(Trainee(module, train, model_seed), x, y, network.recipe)
-        weights = sum(p.numel() for p in module.parameters())
-        rows.append({"n": n, "seed": repeat, "weights": weights, "squared_distance": distance})
-        if np.isfinite(distance):
-            rows[-1] |= _certify(settings, module, distance, x, y, train, test, seeds)
-        else:
-            rows[-1] |= {"status": "diverged", "epsilon_on_edge": False}
-    return pd.DataFrame(rows, columns=COLUMNS)
-
-
-def _check(settings: PacBayes, network: Network, data: Dataset) -> None:
-    if network.has_batch_norm:
-        raise InputError(
-            f"This {network.kind} network has BatchNorm, whose statistics depend on the data "
-            "and escape the prior, so no PAC-Bayes bound would hold. Use lenet, or fc with "
-            "batch_norm: false."
-        )
+    """Return a row for each size and repeat, whose number is the column `seed`."""
     if max(settings.sizes) >= len(data):
         raise InputError(
             f"The PAC-Bayes size {max(settings.sizes):,} leaves none of the {len(data):,} rows "
             "for testing. Choose smaller sizes."
         )
+    classifier = classifier_of(network, data, device, purpose="A PAC-Bayes bound")
+    _refuse_learned_buffers(classifier)
+    rows = []
+    for n, repeat in product(sorted(set(settings.sizes)), range(settings.repeats)):
+        train, test = np.split(np.random.default_rng([seed, repeat]).permutation(len(data)), [n])
+        seeds = _Seeds(*np.random.SeedSequence([seed, repeat, n]).generate_state(4).tolist())
+        row = _train_and_certify(settings, classifier, train, test, seeds)
+        rows.append({"n": n, "seed": repeat, **row})
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _train(trainee: Trainee, x: Tensor, y: Tensor, recipe: Recipe) -> float:
-    """Train in place, and return ‖w - w₀‖²."""
-    network, batch = trainee.module, trainee.train[: recipe.batch_size]
-    initial = [p.detach().clone() for p in network.parameters()]
-    train_stack(choose_engine(network, x[batch], y[batch]), [trainee], x, y, recipe)
-    moves = [p.detach() - start for p, start in zip(network.parameters(), initial, strict=True)]
-    return sum(move.square().sum().item() for move in moves)
+@torch.no_grad()
+def _refuse_learned_buffers(classifier: Classifier) -> None:
+    """Refuse a layer that learns from the data in anything but its weights, as BatchNorm does."""
+    module = classifier.new_module().train()
+    before = {name: buffer.clone() for name, buffer in module.named_buffers()}
+    module(classifier.x[: max(classifier.recipe.batch_size, 2)])
+    names = [
+        name.rpartition(".")[0]
+        for name, buffer in module.named_buffers()
+        if not torch.equal(buffer, before[name])
+    ]
+    # A BatchNorm without running statistics takes them from the test batch, which is no better.
+    names += [name for name, layer in module.named_modules() if "BatchNorm" in type(layer).__name__]
+    if names:
+        raise InputError(
+            f"The layer {describe_layer(module, names[0])} takes statistics from the data. A "
+            "prior on the weights does not cover those, so no PAC-Bayes bound would hold. Use "
+            "LayerNorm or GroupNorm in its place. Of the paper's networks, use lenet, or fc with "
+            "batch_norm: false."
+        )
+
+
+def _train_and_certify(
+    settings: PacBayes, classifier: Classifier, train: np.ndarray, test: np.ndarray, seeds: _Seeds
+) -> Row:
+    seed_generators(seeds.model)
+    module = classifier.new_module()
+    initial = {
+        name: weights.detach().clone() for name, weights in trainable_weights(module).items()
+    }
+    classifier.train([Trainee(module, train, seeds.model)])
+    squared_distance = sum(
+        (weights.detach() - initial[name]).square().sum().item()
+        for name, weights in trainable_weights(module).items()
+    )
+    row: Row = {
+        "weights": sum(weights.numel() for weights in initial.values()),
+        "squared_distance": squared_distance,
+    }
+    if not np.isfinite(squared_distance):
+        return row | {"status": "diverged", "epsilon_on_edge": False}
+    certificate = _certify(
+        settings,
+        classifier,
+        module,
+        squared_distance=squared_distance,
+        train=train,
+        test=test,
+        seeds=seeds,
+    )
+    return row | certificate
 
 
 def _certify(
     settings: PacBayes,
-    network: nn.Sequential,
-    distance: float,
-    x: Tensor,
-    y: Tensor,
+    classifier: Classifier,
+    module: nn.Module,
+    *,
+    squared_distance: float,
     train: np.ndarray,
     test: np.ndarray,
-    seeds: list[int],
+    seeds: _Seeds,
 ) -> Row:
-    n, draws, some = len(train), settings.draws, train[: settings.curvature_rows]
-    search_seed, train_seed, test_seed = seeds
-    blocks = kronecker_curvature(network, x[some], y[some])
-    values = spectrum(blocks)
-    grid = formulas.epsilon_grid(settings.epsilon_min, settings.epsilon_max).tolist()
-    kls = [formulas.kl_from_prior(values, n, epsilon, distance) for epsilon in grid]
-    limits = [formulas.complexity(kl, n, j, settings.delta) for j, kl in enumerate(kls, 1)]
+    """Search the prior's precision ε for the least bound, and return what follows from it."""
+    x = classifier.x
+    y = classifier.y
+    n = len(train)
+    curvature_rows = train[: settings.curvature_rows]
+    curvature = curvature_of(module, x[curvature_rows], y[curvature_rows])
+    eigenvalues = curvature.spectrum()
 
-    def error(index: int, rows: np.ndarray, count: int, seed: int) -> float:
-        return Posterior(network, blocks, n, grid[index]).sampled_error(x, y, rows, count, seed)
+    grid = formulas.epsilon_grid(settings.epsilon_min, settings.epsilon_max).tolist()
+    kls = [formulas.kl_from_prior(eigenvalues, n, epsilon, squared_distance) for epsilon in grid]
+    limits = [formulas.complexity(kl, n, index + 1, settings.delta) for index, kl in enumerate(kls)]
+    kind = NetworkPerRow if NetworkPerRow.suits(module, curvature, x[:2]) else WholeNetworks
+
+    def posterior_at(index: int) -> Posterior:
+        return kind(module, curvature, n, grid[index])
 
     # Candidates share their random numbers, which keeps noise out of the comparison. The winner
     # gets fresh ones, or the choice would bias its error.
-    best = best_candidate(limits, lambda j: error(j, train, settings.search_draws, search_seed))
-    epsilon, train_error = grid[best], error(best, train, draws, train_seed)
-    eq_9 = values, n, epsilon, distance
+    def search_error(index: int) -> float:
+        return posterior_at(index).sampled_error(x, y, train, settings.search_draws, seeds.search)
+
+    best = formulas.best_candidate(limits, search_error)
+    epsilon = grid[best]
+    posterior = posterior_at(best)
+    train_error = posterior.sampled_error(x, y, train, settings.draws, seeds.train_error)
+    networks = posterior.networks_in(settings.draws)
     return {
         "status": "ok",
         "epsilon": epsilon,
         "epsilon_on_edge": best in (0, len(grid) - 1),
-        "dimension": formulas.effective_dimension(values, n, epsilon),
-        "rank": np.count_nonzero(values),
-        "kappa": formulas.decay_rate(values, n, epsilon),
+        "dimension": formulas.effective_dimension(eigenvalues, n, epsilon),
+        "rank": np.count_nonzero(eigenvalues),
+        "kappa": formulas.decay_rate(eigenvalues, n, epsilon),
         "kl": kls[best],
-        "analytic_bound": formulas.analytic_bound(*eq_9),
-        "analytic_bound_unitless": formulas.analytic_bound(*eq_9, unit=epsilon),
+        "analytic_bound": formulas.analytic_bound(eigenvalues, n, epsilon, squared_distance),
+        "analytic_bound_unitless": formulas.analytic_bound(
+            eigenvalues, n, epsilon, squared_distance, unit=epsilon
+        ),
         "bound": formulas.certified_error(
-            train_error, draws, settings.sampling_delta, limits[best]
+            train_error, networks, settings.sampling_delta, limits[best]
         ),
         "posterior_train_error": train_error,
-        "posterior_test_error": error(best, test, draws, test_seed),
+        "posterior_test_error": posterior.sampled_error(
+            x, y, test, settings.draws, seeds.test_error
+        ),
     }

@@ -10,63 +10,139 @@ from torch import Tensor, nn
 from ...learners.networks.dense_engine import DenseEngine, is_dense
 from ...learners.networks.engines import Trainee
 from ...learners.networks.graphs import Graphed
-from ...learners.networks.modules import mean_loss
+from ...learners.networks.modules import mean_loss, predict
 from ...learners.networks.recipe import Recipe
+from ..classifier import trainable_weights, without_randomness
+
+_BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
+_CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d)
+# So many training rows set BatchNorm's statistics, and show a sample's training loss.
+_CALIBRATION_ROWS = 512
+# On fewer rows a sound posterior is still close to its prior, and may do worse than a guess.
+_ROWS_TO_BEAT_CHANCE = 1000
 
 
 class Chains:
     """Each samples exp(-n H(w)) times a Gaussian prior about its module's initial weights.
 
-    The modules' parameters become views of `weights`, so they always hold the current sample.
+    H is the mean loss on n training rows. The modules' trainable parameters become views of
+    `weights`, so they always hold the current sample.
     """
 
     def __init__(
         self, modules: Sequence[nn.Module], x: Tensor, step_size: float, prior_std: float
     ) -> None:
-        self.modules, self.step_size, self.prior_std = modules, step_size, prior_std
-        self.engine = None
+        self.modules = modules
+        self.step_size = step_size
+        self.prior_std = prior_std
+        parameters = [p for module in modules for p in trainable_weights(module).values()]
+
+        self._dense_engine = None
         if is_dense(modules[0], x):
-            self.engine = DenseEngine([Trainee(m, np.empty(0), 0) for m in modules], Recipe())
-            self.weights, self.grads, _ = self.engine.buffers
-            views = [part[c] for c in range(len(modules)) for part in self.engine.weights.values()]
+            trainees = [Trainee(module, train=np.empty(0), seed=0) for module in modules]
+            self._dense_engine = DenseEngine(trainees, Recipe())
+            self.weights, self.grads, _ = self._dense_engine.buffers
+            stacks = self._dense_engine.weights.values()
+            views = [stack[chain] for chain in range(len(modules)) for stack in stacks]
         else:
-            self.weights = torch.cat([p.detach().flatten() for p in self._parameters()])
+            self.weights = torch.cat([parameter.detach().flatten() for parameter in parameters])
             self.grads = torch.empty_like(self.weights)
-            views = list(self.weights.split([p.numel() for p in self._parameters()]))
-        for parameter, view in zip(self._parameters(), views, strict=True):
+            views = list(self.weights.split([parameter.numel() for parameter in parameters]))
+        for parameter, view in zip(parameters, views, strict=True):
             parameter.data = view.view_as(parameter)
         self.centre = self.weights.clone()
-        # BatchNorm's running statistics change too, but `calibrate` replaces them.
+
+        self._can_vmap = _may_gain_from_vmap(modules[0])
+        # BatchNorm's running statistics change too, but `score_sample` replaces them.
         self.fill_gradients = Graphed(self._fill_gradients, lambda: [self.grads], x.device.type)
 
     def step(self, x: Tensor, y: Tensor, n: int, generator: torch.Generator) -> None:
-        """w ← w - η (∇H + (w - w₀)/(n σ²)) + √(2η/n) ξ, with the chains on the first axis."""
+        """Move w to w - η (∇H + (w - w₀)/(n σ²)) + √(2η/n) ξ. The first axis is the chain."""
         self.fill_gradients(x, y)
         self.weights.lerp_(self.centre, self.step_size / (n * self.prior_std**2))
         self.weights.sub_(self.grads, alpha=self.step_size)
-        noise = self.grads.normal_(generator=generator)  # the spent buffer is still in cache
+        noise = self.grads.normal_(generator=generator)  # the spent buffer is still in the cache
         self.weights.add_(noise, alpha=math.sqrt(2 * self.step_size / n))
 
     @torch.no_grad()
-    def calibrate(self, chain: int, x: Tensor) -> Tensor:
-        """Set BatchNorm's statistics to those of `x`, and return the outputs for `x`.
+    def score_sample(
+        self, chain: int, x: Tensor, y: Tensor, shuffled_train: np.ndarray, test: np.ndarray
+    ) -> tuple[float, Tensor]:
+        """Return the current sample's loss on some training rows, and its log p on the test rows.
 
-        Running averages would describe earlier samples, not this one.
+        Those training rows also set BatchNorm's statistics, as running averages would describe
+        earlier samples.
         """
-        for layer in self.modules[chain].train().modules():
-            if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+        module = _in_sampling_mode(self.modules[chain])
+        for layer in module.modules():
+            if isinstance(layer, _BATCH_NORMS) and layer.training:
                 layer.reset_running_stats()
                 layer.momentum = 1.0
-        return self.modules[chain](x)
-
-    def _parameters(self) -> list[nn.Parameter]:
-        return [p for module in self.modules for p in module.parameters()]
+        rows = shuffled_train[:_CALIBRATION_ROWS]
+        training_loss = mean_loss(module(x[rows]), y[rows]).item()
+        return training_loss, predict(module, x, test).log_softmax(1)
 
     def _fill_gradients(self, x: Tensor, y: Tensor) -> None:
-        if self.engine is not None:
-            self.engine.gradients(x, y)
+        if self._dense_engine is not None:
+            self._dense_engine.gradients(x, y)
             return
-        for chain, out in enumerate(self.grads.view(len(self.modules), -1)):
-            parameters = list(self.modules[chain].train().parameters())
-            loss = mean_loss(self.modules[chain](x[chain]), y[chain])
-            torch.cat([grad.flatten() for grad in torch.autograd.grad(loss, parameters)], out=out)
+        grads_by_chain = self.grads.view(len(self.modules), -1)
+        if self._can_vmap:
+            try:
+                grads_by_chain.copy_(self._gradients_of_all(x, y))
+                return
+            except RuntimeError:  # control flow on values, or an operation with no batching rule
+                self._can_vmap = False
+        for chain, module in enumerate(self.modules):
+            loss = mean_loss(_in_sampling_mode(module)(x[chain]), y[chain])
+            parameters = list(trainable_weights(module).values())
+            grads = torch.autograd.grad(loss, parameters, materialize_grads=True)
+            torch.cat([grad.to_dense().flatten() for grad in grads], out=grads_by_chain[chain])
+
+    def _gradients_of_all(self, x: Tensor, y: Tensor) -> Tensor:
+        """Return each chain's gradient as a row, from one pass through the first chain's module."""
+        template = _in_sampling_mode(self.modules[0])
+        shapes = {name: weights.shape for name, weights in template.named_parameters()}
+        weights = self.weights.view(len(self.modules), -1).detach().requires_grad_()
+        parts = weights.split([shape.numel() for shape in shapes.values()], dim=1)
+        stacked = {
+            name: part.view(len(self.modules), *shape)
+            for (name, shape), part in zip(shapes.items(), parts, strict=True)
+        }
+
+        def forward(parameters: dict[str, Tensor], batch: Tensor) -> Tensor:
+            return torch.func.functional_call(template, parameters, (batch,))
+
+        outputs = torch.vmap(forward)(stacked, x)
+        # The sum of the chains' mean losses gives each chain its own gradient.
+        total_loss = mean_loss(outputs.flatten(0, 1), y.flatten()) * len(y)
+        (gradients,) = torch.autograd.grad(total_loss, weights)
+        return gradients
+
+
+def has_diverged(training_loss: float, log_p: Tensor, train_labels: Tensor) -> bool:
+    """Whether a chain has failed. BatchNorm or tanh can keep its outputs finite all the same.
+
+    `log_p` has its samples' predictions, with the classes on the last axis.
+    """
+    if len(train_labels) < _ROWS_TO_BEAT_CHANCE:
+        highest_loss = 3 * math.log(log_p.shape[-1])
+    else:
+        class_shares = train_labels.bincount() / len(train_labels)
+        highest_loss = 0.99 * torch.special.entr(class_shares).sum().item()
+    return not (training_loss < highest_loss and log_p.isfinite().all())
+
+
+def _in_sampling_mode(module: nn.Module) -> nn.Module:
+    """Turn dropout off, as the posterior is that of the whole network. BatchNorm uses the batch."""
+    for layer in without_randomness(module).modules():
+        if isinstance(layer, _BATCH_NORMS):
+            layer.train()
+    return module
+
+
+def _may_gain_from_vmap(module: nn.Module) -> bool:
+    """Whether the chains differ by their sampled weights alone, and have no slow layer."""
+    is_all_sampled = len(trainable_weights(module)) == len(module.state_dict())
+    slow_layers = (*_CONVOLUTIONS, nn.RNNBase, nn.MultiheadAttention)
+    return is_all_sampled and not any(isinstance(layer, slow_layers) for layer in module.modules())

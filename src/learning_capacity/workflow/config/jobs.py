@@ -12,7 +12,7 @@ from ...learners.networks.kinds import Network
 from ...protocols import default_protocol
 from ...protocols.base import Protocol
 from ...protocols.cell import FOLDS, Cell
-from ...studies.analyses import Analysis, PacBayes
+from ...studies.analyses import Analysis, PacBayes, network_revision
 from .curves import CurveSpec, Scoring
 from .keys import Config
 from .shares import even_shares
@@ -99,16 +99,13 @@ class TrainingJob(Job):
 class AnalysisJob(Job):
     """Runs an experiment that gives a table of its own, such as SGLD."""
 
-    learner: Network | None
+    learner: LearnerKind | None
     settings: Analysis
 
     @property
     def revision(self) -> str:
         """The revisions of the analysis and of its network. Its finished table depends on them."""
-        network_revision = ""
-        if self.learner:
-            network_revision = self.learner.revision() or self.learner.fingerprint()
-        return f"{self.settings.REVISION}-{network_revision}"
+        return f"{self.settings.REVISION}-{network_revision(self.learner) if self.learner else ''}"
 
 
 def curves_of(config: Config, name: str) -> list[CurveSpec]:
@@ -175,10 +172,19 @@ def analysis_job(config: Config, section: str, name: str, settings: Analysis) ->
     network = None
     learner_name = getattr(settings, "learner", None)
     if learner_name:
-        experiment = CERTIFIED_EXPERIMENT if isinstance(settings, PacBayes) else None
-        network = config.learner(learner_name, experiment)
-    if not isinstance(network, Network | None):
-        raise InputError(f"Bad config: {section}.{name}.learner must name a network.")
+        network = config.learner(learner_name)
+        if isinstance(network, Network):
+            if isinstance(settings, PacBayes):
+                network = config.learner(learner_name, CERTIFIED_EXPERIMENT)
+        elif not settings.TAKES_USERS_NETWORK:
+            raise InputError(
+                f"Bad config: {section}.{name}.learner must name one of the paper's networks."
+            )
+        elif not network.runs_users_code:
+            raise InputError(
+                f"Bad config: {section}.{name}.learner must name a network: one of the paper's, or "
+                "a module:factory that returns a TorchLearner."
+            )
     dataset = getattr(settings, "dataset", None)
     extent = config.datasets[dataset].extent() if dataset else None
     return AnalysisJob(

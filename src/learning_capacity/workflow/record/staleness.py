@@ -84,6 +84,8 @@ class StalenessCheck:
         reason = ""
         if not has_same_settings:
             reason = "its settings have changed"
+        elif job.learner and job.learner.runs_users_code:
+            reason = "its network is your own, and may have changed"
         elif recorded.revision != job.revision:
             reason = "its code has changed"
         return self._allow_for_data(job, recorded, reason, is_same_recipe=has_same_settings)

@@ -17,7 +17,7 @@ from ...settings import Json
 from ...store.checkpoints import Checkpoints
 from ...store.folder import Store
 from ...store.typed_json import as_json, as_plain, typed
-from ...studies.analyses import Analysis
+from ...studies.analyses import Analysis, network_revision
 from ...studies.setups import AnalysisSetup, precision_of
 from ..record.folder import Record
 from .local_gpus import device_for, own_gpu
@@ -62,8 +62,14 @@ def run_analysis(
         empty_table = summary_bytes(pd.DataFrame({"status": pd.Series(dtype=str)}))
         return _write(folder, name, setup, empty_table)
 
+    runs_users_code = bool(learner and learner.runs_users_code)
+    if learner and manifest and runs_users_code:
+        require_torch(f"The experiment {name}")
+        users_revision = network_revision(learner, load_prepared(manifest))
+        setup = replace(setup, revision=f"{revision}-{users_revision}")
+
     saved = Checkpoints(checkpoints)
-    key = digest([setup.settings, setup.learner, seed, setup.checksum, revision])
+    key = digest([setup.settings, setup.learner, seed, setup.checksum, setup.revision])
     finished = _load_finished(saved, key)
     if finished:
         table, origins = finished
@@ -88,7 +94,10 @@ def run_analysis(
 
     if learner:
         _warn_of_divergence(name, table, remedy=settings.IF_DIVERGED)
-    return _write(folder, name, replace(setup, origins=origins), table)
+    files = _write(folder, name, replace(setup, origins=origins), table)
+    if runs_users_code:
+        return []  # that code can change at any time, and only this step can find out
+    return files
 
 
 def _load_finished(saved: Checkpoints, key: str) -> tuple[bytes, list[Origin]] | None:
