@@ -21,6 +21,7 @@ slurm:
 
 datasets:
   mnist: {source: mnist}     # even digits against odd ones
+  mnist-digits: {source: mnist, parity: false}
   cifar10: {source: cifar10}
   # The synthetic data as calibrated to the paper's Table 1; see docs/explanation/synthetic-data.md.
   teacher-0.1: {source: teacher, kappa: 0.1, spectrum: relative, scale: 0.07, label: "teacher, κ = 0.1 (calibrated)"}
@@ -51,6 +52,7 @@ datasets:
 learners:
   fc-1-100: {kind: fc, hidden: [100]}
   fc-1-100-plain: {kind: fc, hidden: [100], batch_norm: false, lr: 0.05}  # dies at 0.5
+  fc-1-100-slow: {kind: fc, hidden: [100], lr: 0.05}
   lenet: {kind: lenet, lr: 0.05}                                          # trains badly at 0.5
   allcnn: {kind: allcnn}
   wide-resnet: {kind: wide_resnet}
@@ -110,6 +112,12 @@ experiments:
     override: {lr: 0.05}
     probability_floor: false
     calibration: true
+  ten-classes:               # a control: are Table 1's accuracies those of all ten digits?
+    dataset: mnist-digits
+    learner: [fc-1-100, fc-1-100-slow, lenet]
+    paper: {sizes: [2000, 10000, 50000], bootstraps: 1, seeds: 1}
+    halving: {replicates: 3, min_rows: 10000, max_blocks: 2}
+    probability_floor: false
   certified:                 # networks without BatchNorm; the PAC-Bayes runs use this recipe
     dataset: mnist
     learner: [fc-1-100-plain, lenet]
@@ -135,7 +143,8 @@ experiments:
   small-forests: {dataset: [miniboone, higgs, numerai, covertype, jannis, connect], learner: small-forest}
   knn: {dataset: [miniboone, higgs, numerai, covertype, jannis, connect], learner: knn}
   large-forest: {dataset: connect, learner: forest}  # keeps its 1,000 trees where `forests` has fewer
-  coin-flips: {dataset: coin-flips, learner: forest}
+  coin-flips: {dataset: coin-flips, learner: forest}   # these two stand in for Numerai where it is missing
+  coin-flips-knn: {dataset: coin-flips, learner: knn}
 
 # Figure 5. See docs/explanation/pac-bayes-and-sgld.md.
 pac_bayes:
@@ -189,9 +198,11 @@ scales:
     experiments:             # mnist-printed keeps the paper's 100 models per size
       certified: {paper: {bootstraps: 1}}
       mnist: {}
-      cifar10:               # the paper's protocol is estimated from these models too
+      ten-classes: {halving: {replicates: 3}, paper: {bootstraps: 1}}
+      cifar10:               # one model at each large size; max_rows: 40000 is the paper's N = 50,000
         override: {precision: bfloat16}
         protocols: [halving]
+        estimate_paper_protocol: true
         halving: {replicates: 1, max_rows: 5000, min_rows: 100, max_blocks: 4, one_model_from: 2500}
       synthetic: {halving: {replicates: 10}}
       widths: {paper: {bootstraps: 1}}
@@ -200,11 +211,12 @@ scales:
       knn: {halving: {replicates: 10}}
       large-forest: {}
       coin-flips: {override: {trees: 100}, paper: {bootstraps: 1}}
+      coin-flips-knn: {paper: {bootstraps: 1}}
     pac_bayes: {fc: {}, lenet: {}}
     memorisation:
       wide-resnet: {epochs: 80, learner: wide-resnet-bfloat16}
     sgld:
-      lenet: null
+      lenet: {largest: 8230, size_count: 45}  # the first 45 of the paper's 63 sizes
       allcnn: null
       wide-resnet: null
     dynamics:
@@ -230,6 +242,7 @@ scales:
     experiments:
       mnist-printed: {override: {epochs: 20}}
       mnist: {override: {epochs: 8}}
+      ten-classes: null
       certified: {override: {epochs: 8}}
       cifar10:
         dataset: digits
@@ -245,6 +258,7 @@ scales:
       knn: {dataset: [breast-cancer, digits], paper: {sizes: null}}
       large-forest: {dataset: breast-cancer, override: {trees: 30}, paper: {sizes: null}}
       coin-flips: {dataset: coin-flips, override: {trees: 15}, paper: {sizes: null}}
+      coin-flips-knn: null
     pac_bayes: {fc: {}, lenet: {}}
     memorisation:
       wide-resnet: {dataset: digits, size: 500, epochs: 3}

@@ -119,7 +119,7 @@ def outputs_of(target):
         elif target in TARGETS:
             output = TARGETS[target][name]
             caption = caption_file(output.caption)
-            declared.append(report(result(main_file), caption=caption, category=output.text))
+            declared.append(report(result(main_file), caption=caption, category=output.category))
         else:
             caption = "captions/experiment.rst"
             declared.append(report(result(main_file), caption=caption, category="Experiments"))

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from learning_capacity.studies.dynamics.claims import judged
-from learning_capacity.studies.numbers import Run
+from learning_capacity.studies.dynamics.claims import judge
+from learning_capacity.studies.numbers import AnalysisResult
 from learning_capacity.studies.setups import AnalysisSetup
 
 MADE_UP = AnalysisSetup(settings={}, status="ok", data="made up")
@@ -35,11 +35,13 @@ def judge_circles(trend, status="separated", by_penalty=range(4)):
         )
         for variant, penalty in VARIANTS
     ]
-    return judged(Run("dynamics/trajectories", MADE_UP, pd.concat(runs, ignore_index=True)))
+    return judge(
+        AnalysisResult("dynamics/trajectories", MADE_UP, pd.concat(runs, ignore_index=True))
+    )
 
 
 def judge_images(part, **columns):
-    return judged(Run(f"dynamics/{part}", MADE_UP, pd.DataFrame(columns)))
+    return judge(AnalysisResult(f"dynamics/{part}", MADE_UP, pd.DataFrame(columns)))
 
 
 def test_runs_that_follow_the_theory_support_every_claim():

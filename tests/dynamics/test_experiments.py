@@ -22,10 +22,10 @@ from learning_capacity.studies.dynamics import (  # noqa: E402
     images,
     network,
 )
+from learning_capacity.studies.dynamics.descriptions import RUN_COLUMNS  # noqa: E402
 from learning_capacity.studies.dynamics.normalisation import measure_losses  # noqa: E402
-from learning_capacity.studies.dynamics.results import RUN  # noqa: E402
 from learning_capacity.studies.dynamics.trajectories import circles, separation  # noqa: E402
-from learning_capacity.studies.outputs import DYNAMICS  # noqa: E402
+from learning_capacity.studies.outputs import DYNAMICS, TARGETS  # noqa: E402
 from learning_capacity.workflow.steps.draw_output import draw_output  # noqa: E402
 
 SHORT = {"dataset": "digits", "training": {"steps": 40, "rate": 0.03}}
@@ -96,8 +96,8 @@ def test_separation_must_last(margins, expected):
 
 def test_every_run_is_kept_whether_or_not_it_separates(tables):
     table = tables["trajectories"]
-    assert table[table.on_grid].groupby(RUN).size().tolist() == [11] * (2 * 5 * 2)
-    final = table.drop_duplicates(RUN, keep="last")
+    assert table[table.on_grid].groupby(RUN_COLUMNS).size().tolist() == [11] * (2 * 5 * 2)
+    final = table.drop_duplicates(RUN_COLUMNS, keep="last")
     assert set(final.status[final.optimiser == "descent"]) == {"never separated"}
     assert (final.status == "separated").tolist() == (final.margin > 0).tolist()
     assert (final.status == "separated").any()
@@ -133,9 +133,10 @@ def test_the_normalised_loss_is_that_of_the_network_of_directions():
 def test_minibatch_training_learns_and_does_not_depend_on_the_stack():
     x, signs = images.image_inputs(DIGITS, 1, "cpu"), images.parity_signs(DIGITS, "cpu")
     training = Training(**SHORT["training"], batch_size=32)
-    rows, seeds = [np.arange(100), np.arange(100, 200)], [(0,), (1,)]
-    _, stacked = images.train_networks([65, 8, 1], [1, 2], seeds, rows, x, signs[None], training)
-    (alone,) = images.train_networks([65, 8, 1], [2], seeds[1:], rows[1:], x, signs[None], training)
+    rows = [np.arange(100), np.arange(100, 200)]
+    starts = [images.Start(rows[0], 1, seed=(0,)), images.Start(rows[1], 2, seed=(1,))]
+    _, stacked = images.train_networks([65, 8, 1], starts, x, signs[None], training)
+    (alone,) = images.train_networks([65, 8, 1], starts[1:], x, signs[None], training)
     torch.testing.assert_close(stacked, alone, atol=1e-4, rtol=0)
     assert images.measure_binary(alone, x, signs, rows[1], rows[0])[0]["train_error"] < 0.1
 
@@ -161,8 +162,8 @@ def test_every_output_is_drawn(tables, tmp_path):
 
 
 def test_diverged_networks_and_absent_data_are_reported(tables, tmp_path, monkeypatch):
-    for name in FIGURES[:-3]:
-        monkeypatch.delitem(DYNAMICS, name)
+    on_images = {name: DYNAMICS[name] for name in DYNAMICS if name not in FIGURES[:-3]}
+    monkeypatch.setitem(TARGETS, "dynamics", on_images)
     wild = SETTINGS["link"]["training"] | {"rate": 1e30}
     broken = {part: run(part, training=wild) for part in ("normalisation", "link")}
     for part, table in broken.items():

@@ -11,7 +11,7 @@ from faults.runs import run_to_end, write_study
 from matplotlib.image import imsave
 
 from learning_capacity.errors import InputError
-from learning_capacity.studies.outputs import DYNAMICS, PAPER
+from learning_capacity.studies.outputs import OUTPUTS
 from learning_capacity.workflow.launch.launcher import launch
 
 
@@ -83,7 +83,8 @@ def test_a_profile_can_be_a_folder(folder):
 @pytest.mark.slow
 def test_the_report_gives_every_figure_its_own_caption(folder):
     write_study(folder, ["knn"], targets=["paper", "dynamics", "mine"])
-    names = [name + output.suffixes[0] for name, output in (PAPER | DYNAMICS).items()]
+    outputs = {name: output for name, output in OUTPUTS.items() if not output.is_document}
+    names = [name + output.suffixes[0] for name, output in outputs.items()]
     imsave("blank.png", [[0]])
     for path in (folder / "results/quick" / name for name in [*names, "experiments/mine.png"]):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -97,4 +98,4 @@ def test_the_report_gives_every_figure_its_own_caption(folder):
         for entry in shown.values()
     }
     assert "the experiment mine," in captions.pop("mine")
-    assert captions == {name: output.caption for name, output in (PAPER | DYNAMICS).items()}
+    assert captions == {name: output.caption for name, output in outputs.items()}

@@ -1,80 +1,152 @@
-"""Curves whose capacity is known exactly, on the paper's axis."""
+"""Made-up curves and analyses whose capacity is known exactly, on the paper's nominal axis."""
 
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy import integrate
 
 from learning_capacity.estimate.laws.fit_result import TabulatedFit
+from learning_capacity.protocols.paper import PAPER_SIZES
 from learning_capacity.results.fits import Fits
 from learning_capacity.results.record import CurveRecord
-from learning_capacity.stats.interval import COLUMNS
 from learning_capacity.stats.unpaired import measure_unpaired
-from learning_capacity.studies.numbers import Curve, Numbers
-from learning_capacity.studies.setups import CurveSetup
+from learning_capacity.studies.curve import Curve
+from learning_capacity.studies.numbers import AnalysisResult, Numbers
+from learning_capacity.studies.setups import AnalysisSetup, CurveSetup
 
-SIZES = 40_000 // 2 ** np.arange(9)[::-1]
-WEIGHTS = 80_000
-NAMES = ["dataset", "learner", "data_label", "learner_label"]
-
-
-def curve(capacity, slope=0.0, floor=0.1, noise=1e-6, sizes=SIZES, kappa=0, protocol="halving"):
-    """C(N) = capacity (N / 50,000)^slope, where N is 1.25 times the training rows."""
-    energy = floor + capacity * (sizes / 40_000) ** slope / (1.25 * sizes * (1 - slope))
-    return measured(energy, noise, sizes, kappa, protocol, f"c{capacity}")
+LARGEST = 50_000
+SIZES = {"paper": np.array(PAPER_SIZES), "halving": LARGEST / 2.0 ** np.arange(9)[::-1]}
+NETWORK = {"kind": "fc", "hidden": [100], "epochs": 200, "lr": 0.5}
+FOREST = {"kind": "forest", "trees": 1000}
 
 
-def measured(energy, noise=1e-6, sizes=SIZES, kappa=0, protocol="halving", name="net"):
-    setup = CurveSetup(
-        **dict.fromkeys(NAMES, name),
-        protocol=protocol,
-        status="ok",
-        settings={"learner": {"kind": "fc", "epochs": 200}, "dataset": {"kappa": kappa}},
+def power(capacity, exponent=0.0):
+    """C(N), a power of N that ends at this capacity."""
+    return lambda size: capacity * (size / LARGEST) ** exponent
+
+
+def plateau(capacity, midpoint=3000):
+    """C(N), a sigmoid that is flat at both ends of the paper's sizes."""
+    return lambda size: capacity / (1 + (midpoint / size) ** 3)
+
+
+def curves(
+    experiment,
+    dataset,
+    learner,
+    capacity,
+    *,
+    loss=0.1,
+    settings=NETWORK,
+    largest=LARGEST,
+    noise=1e-6,
+    scores=None,
+    kappa=0,
+    fit_offset=0.0,
+    polynomial_factor=1.0,
+    **setup,
+):
+    """A curve under each protocol, with the function `capacity`, and U = `loss` at N = 50,000."""
+    made = []
+    for protocol, all_sizes in SIZES.items():
+        sizes = all_sizes[all_sizes <= largest]
+        n = np.floor(0.8 * sizes + 1e-9).astype(int)
+        sizes = n / 0.8
+        losses = loss + np.array([_integral(capacity, size) for size in sizes])
+        columns = {"n": n, "nominal_n": sizes, "weights": 80_000, "models": 5, "failed": 0}
+        columns |= {"accuracy": 0.5, "accuracy_stderr": 1e-4} | (scores or {})
+        record = CurveRecord(
+            rows=LARGEST,
+            measurement=measure_unpaired(n, losses, np.full(len(n), noise)),
+            scores=pd.DataFrame(columns),
+            protocol=protocol,
+        )
+        sigmoid = _fit(n, losses + fit_offset, capacity(sizes), noise)
+        fits = Fits(
+            regime="undetermined",
+            slope=None,
+            advice="",
+            sigmoid=sigmoid,
+            printed_sigmoid=sigmoid,
+            weighted_sigmoid=sigmoid,
+            polynomial=_fit(n, losses, polynomial_factor * capacity(sizes), noise),
+        )
+        entries = {"learner": settings, "dataset": {"kappa": kappa}}
+        about = {"data_label": dataset, "learner_label": learner, "settings": entries} | setup
+        curve_setup = CurveSetup(
+            dataset=dataset, learner=learner, protocol=protocol, status="ok", **about
+        )
+        cells = partial(_cells, curve_setup, n, losses, noise)
+        made.append(Curve(experiment, curve_setup, record, fits, cells))
+    return made
+
+
+def _integral(capacity, size):
+    return integrate.quad(lambda x: capacity(np.exp(x)) / np.exp(x), *np.log([size, LARGEST]))[0]
+
+
+def _fit(n, losses, capacities, noise):
+    """A fit with these values on the nominal axis, and the errors that this noise would give."""
+    errors = {"energy": 2 * noise, "capacity": 4 * noise * n + 0.01 * np.abs(capacities)}
+    table = pd.DataFrame({"n": n, "energy": losses, "capacity": 0.8 * capacities})
+    for name, error in errors.items():
+        table[f"{name}_low"] = table[name] - error
+        table[f"{name}_high"] = table[name] + error
+    return TabulatedFit("ok", "", table=table)
+
+
+def _cells(setup, n, losses, noise):
+    """Five folds at each size. Most of their scatter is shared by all networks."""
+    rng = np.random.default_rng(len(setup.learner))
+    table = pd.DataFrame(
+        {"n": size, "fold": fold, "energy": loss + fold / 100 + rng.normal(0, noise)}
+        for size, loss in zip(n, losses, strict=True)
+        for fold in range(5)
     )
-    scores = {"n": sizes, "nominal_n": sizes * 1.25, "weights": WEIGHTS, "models": 5, "failed": 0}
-    record = CurveRecord(
-        rows=50_000,
-        measurement=measure_unpaired(sizes, energy, np.full(len(sizes), noise)),
-        scores=pd.DataFrame(scores | {"accuracy": 0.5, "accuracy_stderr": 0.0}),
-        protocol=protocol,
+    names = {"dataset": setup.dataset, "learner": setup.learner, "protocol": setup.protocol}
+    return table.assign(bootstrap=0, used=True, **names)
+
+
+def sweep(capacities, losses, **options):
+    """Networks of 10,000 weights, 20,000 and so on, each with a flat C."""
+    made = []
+    for rank, (capacity, loss) in enumerate(zip(capacities, losses, strict=True), start=1):
+        scores = {"weights": 10_000 * rank}
+        made += curves(
+            "widths", "mnist", "w" * rank, power(capacity), loss=loss, scores=scores, **options
+        )
+    return made
+
+
+def pac_bayes(dimension):
+    columns = ["epsilon", "epsilon_on_edge", "bound", "analytic_bound", "posterior_test_error"]
+    row = {"status": "ok", "n": 20_000, "dimension": dimension} | dict.fromkeys(columns, 1.0)
+    setup = AnalysisSetup(settings={}, status="ok", learner=NETWORK)
+    return AnalysisResult("pac_bayes/fc", setup, pd.DataFrame([row]))
+
+
+def sgld(capacity, floor):
+    """Three chains of FC-1-100 with U = floor + capacity / N, in either form."""
+    rows = [
+        {"chain": chain, "n": 0.8 * size, "nominal_n": size, "status": "ok"}
+        | dict.fromkeys(["energy", "energy_printed"], (floor + capacity / size) * (1 + chain / 1e3))
+        for chain in range(3)
+        for size in SIZES["halving"]
+    ]
+    settings = {"dataset": "mnist", "learner": "fc-1-100"}
+    return AnalysisResult(
+        "sgld/fc", AnalysisSetup(settings=settings, status="ok"), pd.DataFrame(rows)
     )
-    return Curve("mnist", setup, record, Fits("undetermined", None, "", law(), law()), Path())
 
 
-def law(capacity=None, doubt=1.05, energy=np.nan, **fields):
-    """A fit with this C on the paper's axis, or none."""
-    table = {}
-    if capacity is not None:
-        table = {"n": SIZES, "capacity": capacity / 1.25, "energy": energy}
-        table |= {"capacity_low": capacity / 1.25 / doubt, "capacity_high": capacity / 1.25 * doubt}
-    return TabulatedFit("ok", "", table=pd.DataFrame(table, columns=COLUMNS, dtype=float), **fields)
+def numbers_of(made_curves, analyses=()):
+    setups = {}
+    for curve in made_curves:
+        setups.setdefault(curve.experiment, []).append(curve.setup)
+    return Numbers("cpu", list(made_curves), list(analyses), setups)
 
 
-def changed(own, experiment="mnist", fits=None, **setup):
-    fits = replace(own.fits, **fits or {})
-    return Curve(experiment, replace(own.setup, **setup), own.record, fits, Path())
-
-
-def named(name, own, weights=WEIGHTS, scores=None, fits=None, **spec):
-    own.spec.update(spec)
-    for column, value in ({"weights": weights} | (scores or {})).items():
-        own.scores[column] = value
-    return changed(own, fits=fits, **dict.fromkeys(NAMES, name))
-
-
-def sweep(capacities, floors, scatter=0.001):
-    """Networks of 10,000 weights, 20,000 and so on. Their folds share much of their noise."""
-    rng, found = np.random.default_rng(0), []
-    for width, (capacity, floor) in enumerate(zip(capacities, floors, strict=True), 1):
-        own = named(f"w{width}", curve(capacity, floor=floor), 10_000 * width, hidden=[1])
-        found.append(changed(own, "widths"))
-        folds = floor + np.arange(5) / 100 + rng.normal(0, scatter, 5)
-        vars(found[-1])["folds_at_top"] = pd.Series(folds)
-    return found
-
-
-def numbers_of(*curves, analyses=()):
-    numbers = Numbers(Path(), "cpu", [], [])
-    numbers.all_curves, numbers.all_analyses = list(curves), list(analyses)
-    return numbers
+def with_setup(made_curves, **changes):
+    return [replace(curve, setup=replace(curve.setup, **changes)) for curve in made_curves]

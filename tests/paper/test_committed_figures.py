@@ -1,7 +1,9 @@
 """The committed figures follow from the committed numbers, with no training and no data."""
 
+import html
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,64 +11,78 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from learning_capacity.estimate.laws import sigmoid
-from learning_capacity.files import read_json
+from learning_capacity.estimate.laws import sigmoid, sigmoid_search
+from learning_capacity.files import read_json, write_json
+from learning_capacity.protocols.estimators.chords import measure_halving
+from learning_capacity.protocols.halving import Halving
+from learning_capacity.results.record import CurveRecord
+from learning_capacity.store.typed_json import as_plain, typed
 from learning_capacity.studies.numbers import Numbers
-from learning_capacity.studies.outputs import PAPER, TARGETS
+from learning_capacity.studies.outputs import OUTPUTS, TARGETS, TWIN_SUFFIX
+from learning_capacity.studies.paper.claims.verdict import WORDS
+from learning_capacity.studies.paper.methods import METHODS
+from learning_capacity.studies.reproduction.appendix import check_of_the_estimate
+from learning_capacity.workflow.config.curves import Fitting
 from learning_capacity.workflow.config.load import load_config
 from learning_capacity.workflow.config.study import Study
 from learning_capacity.workflow.steps.draw_output import redraw
+from learning_capacity.workflow.steps.fit_capacity import fit_capacity
 
 FIGURES = Path(__file__).parents[2] / "figures"
+MOST_WORDS = 3000
+
+
+def copy_of_the_record(folder, targets=TARGETS):
+    """The numbers, and the notes of what to draw from them."""
+    shutil.copytree(FIGURES / "numbers", folder / "numbers")
+    for target in targets:
+        shutil.copy(FIGURES / f"{target}.provenance.json", folder)
+    return folder
+
+
+def numbers_behind(target):
+    drawn = read_json(FIGURES / f"{target}.provenance.json")
+    return Numbers.read(FIGURES / "numbers", "cpu", drawn["experiments"], drawn["analyses"])
+
+
+def words_outside_the_folds(page):
+    body = page[page.index("<body>") :]
+    unfolded = re.sub(r"(?s)</summary>.*?</details>", " ", body)
+    return len(html.unescape(re.sub(r"<[^>]*>", " ", unfolded)).split())
 
 
 @pytest.fixture(scope="module")
 def redrawn(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("figures")
-    shutil.copytree(FIGURES / "numbers", folder / "numbers")
-    for path in FIGURES.glob("*.provenance.json"):
-        shutil.copy(path, folder)
+    folder = copy_of_the_record(tmp_path_factory.mktemp("figures"))
     assert set(redraw(folder)) == set(TARGETS)
     return folder
 
 
+@pytest.mark.slow
 def test_every_file_is_drawn_again(redrawn):
-    assert {p.name for p in redrawn.iterdir()} == {p.name for p in FIGURES.iterdir()} - {
-        "README.md",
-        "record.json",
-        "unfinished",
-    }
+    committed = {path.name for path in FIGURES.iterdir()}
+    not_drawn = {"README.md", "record.json", "unfinished"}
+    assert {path.name for path in redrawn.iterdir()} == committed - not_drawn
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(path.name for path in FIGURES.glob("*.csv")))
 def test_the_plotted_numbers_are_the_committed_ones(redrawn, name):
-    found, committed = pd.read_csv(redrawn / name), pd.read_csv(FIGURES / name)
-    pd.testing.assert_frame_equal(found, committed, rtol=1e-4)
+    pd.testing.assert_frame_equal(
+        pd.read_csv(redrawn / name), pd.read_csv(FIGURES / name), rtol=1e-4
+    )
 
 
-def test_the_document_is_whole_and_needs_no_other_file(redrawn):
-    page = (redrawn / "reproduction.html").read_text(encoding="utf-8")
-    links = re.findall(r'(?:src|href)="([^"]{1,40})', page)
-    assert sum(link.startswith("data:image/") for link in links) == len(list(FIGURES.glob("*.png")))
-    anchors = {f"#{name}" for name in re.findall(r' id="([^"]+)"', page)}
-    assert {link for link in links if not link.startswith("data:")} <= anchors
-    claims = pd.read_csv(redrawn / "claims.csv")
-    assert page.count('class="claim"') == len(claims)
-    assert f"What reproduces: {(claims['verdict'] == 'holds').sum()} claims<" in page
+@pytest.mark.slow
+def test_the_page_is_the_committed_one(redrawn):
+    def without_pictures(folder):
+        page = (folder / "reproduction.html").read_text(encoding="utf-8")
+        return re.sub(r'src="[^"]*"', "", page)
 
-    def words(text):
-        return re.sub(r'src="[^"]*"', "", text)
-
-    assert words(page) == words((FIGURES / "reproduction.html").read_text(encoding="utf-8"))
+    assert without_pictures(redrawn) == without_pictures(FIGURES)
 
 
-@pytest.mark.parametrize("name", [name for name, output in PAPER.items() if not output.is_table])
-def test_no_panel_is_empty(name):
-    drawn = read_json(FIGURES / f"{name}.provenance.json")
-    numbers = Numbers(FIGURES / "numbers", drawn["scale"], drawn["experiments"], drawn["analyses"])
-    assert all(axes.has_data() for axes in PAPER[name].draw(numbers)[0].axes)
-
-
+@pytest.mark.slow
 def test_no_label_is_cut_off_by_the_edge_of_a_picture(redrawn):
     def touches_the_edge(path):
         with Image.open(path) as image:
@@ -76,17 +92,65 @@ def test_no_label_is_cut_off_by_the_edge_of_a_picture(redrawn):
     assert [path.name for path in redrawn.glob("*.png") if touches_the_edge(path)] == []
 
 
+def test_the_page_is_short_and_whole_and_needs_no_other_file():
+    page = (FIGURES / "reproduction.html").read_text(encoding="utf-8")
+    assert words_outside_the_folds(page) <= MOST_WORDS
+    assert page.index('id="abstract"') < page.index("<img") < page.index("<nav")
+    links = re.findall(r'(?:src|href)="([^"]{1,40})', page)
+    assert sum(link.startswith("data:image/") for link in links) == len(list(FIGURES.glob("*.png")))
+    anchors = {f"#{name}" for name in re.findall(r' id="([^"]+)"', page)}
+    assert {link for link in links if not link.startswith("data:")} <= anchors
+    assert page.count('<details class="claim">') == len(pd.read_csv(FIGURES / "claims.csv"))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_each_claim_has_a_verdict_and_an_undecided_one_says_what_it_lacks(method):
+    claims = pd.read_csv(FIGURES / "claims.csv")
+    assert set(claims[method]) <= set(WORDS)
+    assert claims[f"{method}: lacks"].notna().equals(claims[method] == "undecided")
+
+
+PANELS = {1: 1, 2: 4, 3: 2, 4: 2, 5: 1, 6: 4, 7: 1, 8: 4, 9: 2, 10: 2}
+
+
+@pytest.mark.parametrize("suffix", ["", TWIN_SUFFIX])
+@pytest.mark.parametrize("number", PANELS)
+def test_a_figure_has_the_papers_panels_and_no_footnote(number, suffix):
+    figure, _, _ = OUTPUTS[f"figure{number}{suffix}"].draw(numbers_behind(f"figure{number}"))
+    letters = [axes.get_title("left") for axes in figure.axes]
+    assert letters == (
+        [""] if PANELS[number] == 1 else ["(a)", "(b)", "(c)", "(d)"][: PANELS[number]]
+    )
+    assert all(axes.has_data() for axes in figure.axes)
+    assert figure.texts == []
+
+
+def test_table_1_has_the_papers_eight_rows():
+    assert len(pd.read_csv(FIGURES / "table1.csv")) == 8
+
+
+def test_a_chord_that_is_clearly_negative_is_in_view():
+    figure, table, _ = OUTPUTS[f"figure3{TWIN_SUFFIX}"].draw(numbers_behind("figure3"))
+    lowest = table.loc[table["capacity_high"] < 0, "capacity"].min()
+    assert figure.axes[1].get_ylim()[0] < lowest < 0
+
+
+def test_the_estimate_for_the_papers_protocol_is_near_the_measured_loss_on_mnist():
+    table = check_of_the_estimate(numbers_behind("reproduction"))
+    on_mnist = table[table["U at the largest N"].str.contains("MNIST")]
+    estimated = on_mnist["Estimated"].str.split(" ± ", expand=True).astype(float)
+    measured = on_mnist["Measured"].str.split(" ± ", expand=True).astype(float)
+    assert len(on_mnist) == 3
+    np.testing.assert_allclose(estimated[0], measured[0], rtol=0.2)
+    assert (estimated[1] < estimated[0] / 2).all()
+
+
 def test_the_record_is_current():
     study = Study(load_config(scale="cpu", record=str(FIGURES)))
     assert {due.name: study.why_due(due) for due in study.due_results(["all"])} == {}
 
 
-def test_models_that_serve_both_splits_have_one_row_in_table_1():
-    table = pd.read_csv(FIGURES / "table1.csv")
-    assert not table.duplicated(["model", "data", "recipe", "N", "energy"]).any()
-
-
-def test_the_gallery_shows_every_picture_and_the_folder_is_small():
+def test_the_gallery_links_every_picture_and_the_folder_is_small():
     gallery = (FIGURES / "README.md").read_text(encoding="utf-8")
     assert [path.name for path in FIGURES.glob("*.png") if f"({path.name})" not in gallery] == []
     finished = [path for path in FIGURES.rglob("*") if "unfinished" not in path.parts]
@@ -101,14 +165,84 @@ def test_one_network_and_recipe_has_no_two_intervals_that_exclude_each_other():
 
 
 def test_wider_limits_on_the_sigmoid_hardly_move_c(monkeypatch):
-    monkeypatch.setattr(sigmoid, "STEEPNESS", (0.005, 80))
-    monkeypatch.setattr(sigmoid, "LOGIT", (-250, 600))
-    drawn = read_json(FIGURES / "table1.provenance.json")
-    curves = Numbers(FIGURES / "numbers", "cpu", drawn["experiments"], []).all_curves
-    bounded = [curve for curve in curves if curve.as_printed and curve.sigmoid.bound]
+    monkeypatch.setattr(sigmoid_search, "STEEPNESS_RANGE", (0.005, 80))
+    monkeypatch.setattr(sigmoid_search, "LOGIT_RANGE", (-250, 600))
+    curves = numbers_behind("table1").all_curves
+    bounded = [curve for curve in curves if curve.as_printed and curve.fit.bound]
     assert bounded
-    for curve in (curve for curve in bounded if not curve.is_borrowed):
-        n, energy = curve.measurement.n.astype(float), curve.measurement.levels
-        *shape, _ = sigmoid.fit_sigmoid(n, energy, weighted=False).parameters.values()
-        wider = curve.stretch * sigmoid.sigmoid_capacity(n[-1], *shape)
-        assert wider == pytest.approx(curve.at(curve.top, "capacity").value, rel=0.02)
+    for curve in bounded:
+        n = curve.measurement.n.astype(float)
+        wider = sigmoid.fit_sigmoid(n, curve.measurement.levels, weighted=False).predict(n[-1])
+        capacity = curve.size_per_row * wider["capacity"].item()
+        assert capacity == pytest.approx(curve.capacity().value, rel=0.02)
+
+
+@pytest.mark.slow
+def test_fits_from_before_the_weighted_sigmoid_still_draw(tmp_path):
+    folder = copy_of_the_record(tmp_path, ["table1", "two_fits", "claims", "reproduction"])
+    for path in folder.glob("numbers/*/fits.json"):
+        entries = read_json(path)
+        for entry in filter(None, entries):
+            del entry["weighted_sigmoid"], entry["paper_protocol"]
+        write_json(path, entries)
+    redraw(folder)
+    assert pd.read_csv(folder / "table1.csv")["status"].tolist().count("ok") == 6
+
+
+def made_up_cifar(entry, scale):
+    """The entry with U = scale / n^0.3 up to 40,000 rows, and one model at each large size."""
+    protocol = Halving(
+        replicates=1, max_rows=40_000, min_rows=100, max_blocks=4, one_model_from=2500
+    )
+    splits = protocol.on(50_000).splits()
+    rng = np.random.default_rng(0)
+    difficulty = rng.exponential(size=10_000)
+    losses = [
+        scale * split.cell.n**-0.3 * difficulty * rng.normal(1, 0.5 / split.cell.n**0.5)
+        for split in splits
+    ]
+    loss = measure_halving([s.cell for s in splits], losses, [s.test for s in splits])
+    record = typed(CurveRecord, entry)
+    scores = pd.DataFrame({"n": loss.n, "nominal_n": loss.n, "accuracy": 1 - loss.levels / scale})
+    scores = scores.assign(accuracy_stderr=0.0, failed=0, weights=record.scores["weights"].iloc[0])
+    scores["models"] = (
+        pd.Series([split.cell.n for split in splits]).value_counts()[loss.n].to_numpy()
+    )
+    made_up = replace(record, measurement=loss, scores=scores, other_losses={}, diagnosis=None)
+    return entry | as_plain(made_up)
+
+
+@pytest.mark.slow
+def test_cifar_at_full_size_needs_nothing_but_its_models(tmp_path):
+    folder = copy_of_the_record(tmp_path, ["table1", "figure2", "claims", "reproduction"])
+    cifar = folder / "numbers/cifar10"
+    entries = [
+        entry for entry in read_json(cifar / "energy.json") if entry["protocol"] == "halving"
+    ]
+    write_json(cifar / "energy.json", list(map(made_up_cifar, entries, [20, 30])))
+    fit_capacity(cifar, Fitting(estimate_paper_protocol=True))
+    redraw(folder)
+
+    table = pd.read_csv(folder / "table1.csv").query("data == 'CIFAR-10'")
+    assert table[["status", "N"]].to_numpy().tolist() == [["estimated", 50_000]] * 2
+    unseen = np.exp(-0.8)
+    expected = unseen * np.array([20, 30]) * (50_000 * (1 - unseen)) ** -0.3
+    np.testing.assert_allclose(table["energy"], expected, rtol=0.03)
+    assert (table["energy_low"] < expected).all() and (expected < table["energy_high"]).all()
+    assert (table["accuracy_low"] < table["accuracy_high"]).all()
+    plotted = pd.read_csv(folder / "figure2.csv").query("data == 'CIFAR-10'")
+    assert set(plotted.groupby(["model", "series"])["N"].max().round()) == {50_000}
+    assert "variance between models is borrowed" in (folder / "figure2.md").read_text("utf-8")
+
+    claims = pd.read_csv(folder / "claims.csv").set_index("claim")
+    assert (
+        not claims.filter(like="lacks")
+        .map(lambda text: "training up to" in str(text))
+        .any(axis=None)
+    )
+    assert set(claims.loc["C is larger on CIFAR-10 than on MNIST", list(METHODS)]) == {"confirmed"}
+    freezes = claims.loc["C freezes at large N on CIFAR-10"]
+    assert freezes[list(METHODS)].tolist() == ["undecided", "contradicted"]
+    page = (folder / "reproduction.html").read_text(encoding="utf-8")
+    assert "CIFAR-10, at the paper&#39;s full size" in page
+    assert words_outside_the_folds(page) <= MOST_WORDS

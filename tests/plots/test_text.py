@@ -42,5 +42,5 @@ def test_a_plot_neither_parses_nor_hides_a_label(tmp_path):
         for label in labels:
             axes.plot([0, 1], label=plain(label))
         legend = axes.legend()
-        save_figure(figure, pd.DataFrame(), tmp_path / "f", "$x_$")
+        save_figure(figure, pd.DataFrame(), tmp_path / "f")
     assert [text.get_text().replace(r"\$", "$").strip() for text in legend.get_texts()] == labels

@@ -6,6 +6,7 @@ import jinja2
 
 
 def render(package: str, template: str, /, **values: Any) -> str:
+    """Fill in the Jinja template of this name, which lies in the package's folder."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(package, "."),
         autoescape=True,

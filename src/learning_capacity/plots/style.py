@@ -1,7 +1,6 @@
 """The look of every figure, and how one is saved."""
 
 import io
-import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,8 +11,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.legend import Legend
-from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
 
 from .tables import write_csv
@@ -37,71 +34,78 @@ _STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,
     "savefig.dpi": 130,
 }
+# A saved picture is about as wide as a slide, within these limits on its dots per inch.
+_PIXELS_WIDE = 1600
+_DPI_RANGE = (110, 240)
 
 
 class Look(TypedDict, total=False):
+    """How a curve is drawn, as keyword arguments of matplotlib's `plot`."""
+
     color: str
     marker: str
     markerfacecolor: str
+    markeredgecolor: str
+    markeredgewidth: float
+    markersize: float
+    alpha: float
+    rasterized: bool
     linewidth: float
     markevery: int
     linestyle: str
     label: str
 
 
-def look_at(place: int) -> Look:
-    return {"color": COLOURS[place % len(COLOURS)], "marker": MARKERS[place % len(MARKERS)]}
+def look_at(index: int) -> Look:
+    """Return the colour and the marker of a figure's curve number `index`."""
+    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
 
 
 @contextmanager
 def house_style() -> Iterator[None]:
+    """Give the figures that are made and saved in this context the package's look."""
     with mpl.rc_context(_STYLE):
         yield
 
 
 def plain(text: object) -> str:
-    """Someone else's text as a label: no mathematics, and not hidden from the legend."""
+    """Return a user's text as a label that is neither read as mathematics nor left out."""
     escaped = str(text).replace("$", r"\$")
-    return f" {escaped}" if escaped.startswith("_") else escaped
+    if escaped.startswith("_"):  # a legend would skip it
+        return f" {escaped}"
+    return escaped
 
 
 class Picture(Figure):
-    """A figure that a notebook shows, although pyplot has never heard of it."""
+    """A figure that a notebook shows, although pyplot does not know of it."""
 
     def _repr_png_(self) -> bytes:
-        self.savefig(buffer := io.BytesIO(), format="png", dpi=110)
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png", dpi=110)
         return buffer.getvalue()
 
 
 def panels(rows: int, columns: int, **options: Any) -> tuple[Figure, np.ndarray]:
-    """A figure, free of pyplot's global state, and its 2-D array of axes."""
-    figure = Picture(figsize=(max(4.2 * columns, 6.0), 3.2 * rows + 0.7), layout="constrained")
+    """Return a figure, free of pyplot's global state, and its 2-D array of axes."""
+    width = max(4.2 * columns, 6.0)
+    height = 3.2 * rows + 0.7
+    figure = Picture(figsize=(width, height), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 
-def mark_missing(axes: Axes, what: Sequence[str]) -> None:
-    """Say inside the panel what it would show, had it been run."""
-    if not what:
-        return
-    text = "Missing:\n" + "\n".join(plain(item) for item in what)
-    if axes.has_data():  # a legend finds the emptiest corner
-        blank = Line2D([], [], linestyle="")
-        axes.add_artist(Legend(axes, [blank], [text], handlelength=0, labelcolor="0.35"))
-    else:
-        axes.annotate(text, (0.5, 0.5), xycoords=axes, ha="center", va="center", c="0.35", size=8)
-        axes.set(xscale="linear", yscale="linear", xticks=[], yticks=[])
+def mark_missing(axes: Axes, names: Sequence[str]) -> None:
+    """Say in an empty panel what it would show, had that been run."""
+    text = "\n".join(["Missing:", *map(plain, names)])
+    axes.annotate(text, (0.5, 0.5), xycoords=axes, ha="center", va="center", color="0.35", size=8)
+    axes.set(xscale="linear", yscale="linear", xticks=[], yticks=[])
 
 
-def save_figure(figure: Figure, numbers: pd.DataFrame, stem: Path, footnote: str) -> None:
-    """Write STEM.pdf, STEM.png and the plotted numbers as STEM.csv.
-
-    The footnote says which scale, protocol and data the figure came from.
-    """
-    wrapped = textwrap.fill(footnote, width=int(figure.get_figwidth() * 17))
-    figure.supxlabel(plain(wrapped), fontsize=7.5, color="0.3", x=0.01, ha="left")
+def save_figure(figure: Figure, numbers: pd.DataFrame, stem: Path) -> None:
+    """Write STEM.png and STEM.pdf, and the plotted numbers as STEM.csv."""
     stem.parent.mkdir(parents=True, exist_ok=True)
+    dpi = round(np.clip(_PIXELS_WIDE / figure.get_figwidth(), *_DPI_RANGE))
     figure.draw_without_rendering()  # a first layout can change the ticks, and so cut off a label
-    figure.savefig(f"{stem}.png")
+    figure.savefig(f"{stem}.png", dpi=dpi)
     figure.set_layout_engine("none")  # it has settled, and is slow
-    figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
+    figure.savefig(f"{stem}.pdf", dpi=dpi, metadata={"CreationDate": None})
     write_csv(numbers, Path(f"{stem}.csv"))

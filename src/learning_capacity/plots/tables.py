@@ -1,6 +1,7 @@
 """Tables as CSV, Markdown and LaTeX, in which text stays text."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,12 @@ _LATEX = {
     "ρ": r"$\rho$",
     "λ": r"$\lambda$",
     "ε": r"$\epsilon$",
+    "−": "$-$",
+    "§": r"\S{}",
 }
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# In LaTeX, a column wraps if it has a cell of more characters than this.
+_LONGEST_UNWRAPPED = 40
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
@@ -37,62 +43,84 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 
 def csv_text(table: pd.DataFrame, float_format: str | None = "%.6g") -> str:
-    """No cell of it is a formula to a spreadsheet."""
-    safe = table.rename(columns=_defuse)
+    """Return a table as CSV, in which a spreadsheet finds no formula."""
+    safe = table.rename(columns=_quote_formula)
     for column in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[column] = safe[column].map(_defuse)
+        safe[column] = safe[column].map(_quote_formula)
     return safe.to_csv(index=False, float_format=float_format, lineterminator="\n")
 
 
 def markdown_text(text: object) -> str:
+    """Escape text for one line of Markdown."""
     return re.sub(r"([\\`*_|<>$\[&])", r"\\\1", str(text)).replace("\n", " ")
 
 
 def markdown(table: pd.DataFrame) -> str:
-    rows = [[markdown_text(cell) for cell in row] for row in [table.columns, *table.to_numpy()]]
-    rows.insert(1, ["---"] * table.shape[1])
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    """Return a table as Markdown."""
+    header = [markdown_text(name) for name in table.columns]
+    rule = ["---"] * len(header)
+    body = [[markdown_text(cell) for cell in row] for row in table.to_numpy()]
+    return "".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *body])
 
 
 def latex_text(text: object) -> str:
+    """Escape text for LaTeX."""
     return "".join(_LATEX.get(character, character) for character in str(text))
 
 
 def latex(table: pd.DataFrame) -> str:
-    """A booktabs tabular; columns of long text wrap."""
-    long = [table[name].astype(str).str.len().max() > 40 for name in table]
-    header, *body = (
-        " & ".join(map(latex_text, row)) + r" \\" for row in [table.columns, *table.to_numpy()]
-    )
-    layout = "".join("p{4.5cm}" if wraps else "l" for wraps in long)
-    lines = [rf"\begin{{tabular}}{{{layout}}}", r"\toprule", header, r"\midrule", *body]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+    """Return a table as a booktabs tabular, in which columns of long text wrap."""
+    layout = ""
+    for name in table:
+        is_long = table[name].astype(str).str.len().max() > _LONGEST_UNWRAPPED
+        layout += "p{4.5cm}" if is_long else "l"
+    lines = [
+        rf"\begin{{tabular}}{{{layout}}}",
+        r"\toprule",
+        _latex_row(table.columns),
+        r"\midrule",
+        *map(_latex_row, table.to_numpy()),
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"
 
 
 def save_table(
-    shown: pd.DataFrame, numbers: pd.DataFrame, stem: Path, footnote: str, brief: int | None = None
+    shown: pd.DataFrame,
+    numbers: pd.DataFrame,
+    stem: Path,
+    footnote: str,
+    brief_columns: int | None = None,
 ) -> None:
-    """Write the formatted table as STEM.md and STEM.tex, and its numbers as STEM.csv.
+    """Write the table `shown` as STEM.md and STEM.tex, and its `numbers` as STEM.csv.
 
-    The columns after the first `brief` hold long text, and follow the table as a part for each row.
+    Any columns after the first `brief_columns` hold long text. They follow the table, as a part
+    for each row.
     """
+    table = shown.iloc[:, :brief_columns]
+    as_markdown = f"{markdown(table)}\n{markdown_text(footnote)}\n"
+    as_latex = latex(table) + rf"\par\smallskip{{\footnotesize {latex_text(footnote)}}}" + "\n"
+    if brief_columns:
+        for _, row in shown.iterrows():
+            as_markdown += f"\n### {markdown_text(row.iloc[0])}\n\n"
+            as_latex += rf"\paragraph{{{latex_text(row.iloc[0])}}}" + "\n"
+            for name, text in row.iloc[brief_columns:].items():
+                as_markdown += f"- **{name}:** {markdown_text(text)}\n"
+                as_latex += rf"\emph{{{name}:}} {latex_text(text)}\par" + "\n"
+
     stem.parent.mkdir(parents=True, exist_ok=True)
     write_csv(numbers, Path(f"{stem}.csv"))
-    table = shown.iloc[:, :brief]
-    page = f"{markdown(table)}\n{markdown_text(footnote)}\n"
-    source = latex(table) + rf"\par\smallskip{{\footnotesize {latex_text(footnote)}}}" + "\n"
-    for _, row in shown.iterrows() if brief else ():
-        details = list(row.iloc[brief:].items())
-        page += f"\n### {markdown_text(row.iloc[0])}\n\n"
-        page += "".join(f"- **{name}:** {markdown_text(text)}\n" for name, text in details)
-        source += rf"\paragraph{{{latex_text(row.iloc[0])}}}" + "\n"
-        source += "".join(
-            rf"\emph{{{name}:}} {latex_text(text)}\par" + "\n" for name, text in details
-        )
-    Path(f"{stem}.md").write_text(page, "utf-8")
-    Path(f"{stem}.tex").write_text(source, "utf-8")
+    Path(f"{stem}.md").write_text(as_markdown, "utf-8")
+    Path(f"{stem}.tex").write_text(as_latex, "utf-8")
 
 
-def _defuse(cell: Any) -> Any:
-    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if is_formula else cell
+def _latex_row(cells: Iterable[object]) -> str:
+    return " & ".join(map(latex_text, cells)) + r" \\"
+
+
+def _quote_formula(cell: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run."""
+    if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS):
+        return f"'{cell}"
+    return cell

@@ -1,14 +1,18 @@
 """What the workflow keeps of a result in `fits.json`, so that drawing needs no fitting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
 
 from ..estimate.laws.fit_result import CurveFit, TabulatedFit
+from ..estimate.laws.polynomial import fit_polynomial
 from ..estimate.laws.sigmoid import FEWEST_SIZES, fit_sigmoid
 from ..stats.interval import Interval
+from ..stats.measurement import Measurement
 from ..stats.regime import Regime, capacity_slope
+from .leak_estimate import estimate_paper_protocol
+from .record import CurveRecord
 from .result import Result
 
 _GRID_POINTS = 40
@@ -16,30 +20,89 @@ _PAPERS_FEWEST_ROWS = 150  # its N = 200 trains on 160
 
 
 @dataclass(frozen=True, eq=False)
-class Fits:
-    regime: Regime
-    slope: Interval | None
-    advice: str
+class Laws:
+    """The laws that were fitted to a curve. The fields' names are keys of `fits.json`."""
+
+    # These two are unweighted under the paper's protocol, as in the paper, and else weighted.
     sigmoid: TabulatedFit
     polynomial: TabulatedFit
-    printed_sigmoid: TabulatedFit | None = None  # where `sigmoid` is weighted, the paper's own fit
-    made_from: str = ""  # a digest of the record, the goal, the threshold and the code
+    # The sigmoid with the other weighting, whichever that is.
+    printed_sigmoid: TabulatedFit | None = None
+    weighted_sigmoid: TabulatedFit | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EstimatedCurve(Laws):
+    """What the paper's protocol would have measured, and the laws that are fitted to that."""
+
+    record: CurveRecord
 
     @classmethod
-    def of(cls, result: Result) -> Self:
-        n = result.record.loss.n.astype(float)
-        grid = np.union1d(n, np.geomspace(n[0], n[-1], _GRID_POINTS).round())
-        sigmoid, polynomial = (
-            TabulatedFit.of(fit, grid) for fit in (result.sigmoid, result.polynomial)
+    def of(cls, leak_free: CurveRecord) -> Self | None:
+        """Estimate it from a curve without the leak. Return None if that has too few sizes."""
+        record = estimate_paper_protocol(leak_free)
+        if record is None:
+            return None
+        loss = record.loss
+        points = (loss.n.astype(float), loss.levels, loss.level_covariance)
+        return cls(
+            record=record,
+            sigmoid=_tabulated(fit_sigmoid(*points, weighted=False), loss),
+            polynomial=_tabulated(fit_polynomial(*points, weighted=False), loss),
+            weighted_sigmoid=_tabulated(fit_sigmoid(*points), loss),
         )
-        printed = None if result.record.as_printed else TabulatedFit.of(_as_printed(result), grid)
-        slope = capacity_slope(result.record.loss)
-        return cls(result.regime, slope, result.advice, sigmoid, polynomial, printed)
 
 
-def _as_printed(result: Result) -> CurveFit:
-    """The smallest sizes rule it, so they must be the paper's, where there are enough."""
-    loss = result.record.loss
-    used = np.flatnonzero(loss.n >= min(_PAPERS_FEWEST_ROWS, loss.n[-FEWEST_SIZES:][0]))
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fits(Laws):
+    """A curve's entry of `fits.json`."""
+
+    regime: Regime
+    # Of log C on log N, at the largest sizes.
+    slope: Interval | None
+    advice: str
+    paper_protocol: EstimatedCurve | None = None
+    # A hash of the curve, the experiment's settings and the code.
+    made_from: str = ""
+
+    @classmethod
+    def of(cls, result: Result, with_paper_protocol: bool = False) -> Self:
+        """Fit a result. `with_paper_protocol` adds the estimate to a curve without the leak."""
+        record = result.record
+        loss = record.loss
+        printed_sigmoid = weighted_sigmoid = paper_protocol = None
+        if record.as_printed:
+            weighted = fit_sigmoid(loss.n.astype(float), loss.levels, loss.level_covariance)
+            weighted_sigmoid = _tabulated(weighted, loss)
+        else:
+            printed_sigmoid = _tabulated(_unweighted_sigmoid(loss), loss)
+            if with_paper_protocol:
+                paper_protocol = EstimatedCurve.of(record)
+        return cls(
+            regime=result.regime,
+            slope=capacity_slope(loss),
+            advice=result.advice,
+            sigmoid=_tabulated(result.sigmoid, loss),
+            polynomial=_tabulated(result.polynomial, loss),
+            printed_sigmoid=printed_sigmoid,
+            weighted_sigmoid=weighted_sigmoid,
+            paper_protocol=paper_protocol,
+        )
+
+    def with_laws(self, laws: Laws) -> Self:
+        """Return this entry with other fitted laws."""
+        return replace(self, **{field.name: getattr(laws, field.name) for field in fields(Laws)})
+
+
+def _tabulated(fit: CurveFit, loss: Measurement) -> TabulatedFit:
+    """Tabulate a fit at the measured sizes, and at enough between them to draw a smooth line."""
+    between = np.geomspace(loss.n[0], loss.n[-1], _GRID_POINTS).round()
+    return TabulatedFit.of(fit, np.union1d(loss.n, between))
+
+
+def _unweighted_sigmoid(loss: Measurement) -> CurveFit:
+    """Fit as the paper does. The smallest sizes rule that fit, so it starts at the paper's."""
+    smallest_size = min(_PAPERS_FEWEST_ROWS, loss.n[-FEWEST_SIZES:][0])
+    used = np.flatnonzero(loss.n >= smallest_size)
     covariance = loss.level_covariance[np.ix_(used, used)]
     return fit_sigmoid(loss.n[used].astype(float), loss.levels[used], covariance, weighted=False)

@@ -1,1 +1,1 @@
-"""The experiments, figures and claims of the two texts."""
+"""The tables, figures and claims of both texts, and the experiments that only they need."""

@@ -1,87 +1,128 @@
-"""Any one experiment's figure, and its findings in words."""
+"""Any one experiment's own figure, and its summary in words."""
+
+from collections.abc import Sequence
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from ..plots.curves import draw_band, log_x
-from ..plots.style import Look, look_at, plain
+from ..plots.style import COLOURS, Look, Picture, look_at, mark_missing, plain
 from ..plots.tables import markdown, markdown_text
 from ..protocols import PROTOCOLS
 from ..stats.interval import Interval
-from .numbers import Curve, Numbers
-from .paper.curve_figures import Drawn, Row, curve_grid, gathered, labelled
-from .paper.table1 import ranged
+from .comparisons import scaled
+from .curve import Curve
+from .drawing import Drawn, describe_detail, draw_in_detail, joined, labelled
+from .formatting import ranged, ranged_percent
+from .numbers import Numbers
+from .setups import CurveSetup
 
-
-def _title(curve: Curve, numbers: Numbers) -> str:
-    """With its names in the config, where a label alone would fit another learner or data set."""
-    learners = {c.learner for c in numbers.all_curves if c.learner_label == curve.learner_label}
-    datasets = {c.dataset for c in numbers.all_curves if c.data_label == curve.data_label}
-    learner = curve.learner_label + (f" ({curve.learner})" if len(learners) > 1 else "")
-    return f"{learner} on {curve.data_label}" + (f" ({curve.dataset})" if len(datasets) > 1 else "")
+_LINE_STYLES = ("-", "--", ":")
+# In inches.
+_PANEL_WIDTH = 4.5
+_PANEL_HEIGHT = 3.6
+_LEGEND_LINE_HEIGHT = 0.18
 
 
 def experiment_figure(numbers: Numbers, name: str) -> Drawn:
-    pairs = list(dict.fromkeys((c.dataset, c.learner) for c in numbers.all_curves))
+    """Draw a row of panels for each protocol: the experiment's metric if it has one, U, and C."""
+    curves = numbers.curves(name)
+    figure = Picture(layout="constrained")
+    if not curves:
+        mark_missing(figure.add_subplot(), numbers.missing(name))
+        return Drawn(figure, joined([]), numbers.footnote(name))
 
-    def style(curve: Curve) -> Look:
-        place = pairs.index((curve.dataset, curve.learner))
-        label = _title(curve, numbers)
-        return look_at(place) | {"label": label, "linestyle": ("-", "--", ":")[place // 8 % 3]}
+    setups = numbers.setups[name]
+    pairs = list(dict.fromkeys((curve.dataset, curve.learner) for curve in curves))
 
-    protocols = [p for p in PROTOCOLS if any(c.protocol == p for c in numbers.all_curves)]
-    protocols.sort(key=lambda name: not PROTOCOLS[name].AS_PRINTED)
-    drawn = curve_grid(numbers, [Row(name, (name,))], style, protocols=protocols)
-    figure, table, footnote = drawn
-    figure.set_figheight(figure.get_figheight() + 0.17 * len(pairs))
-    if not (curves := [curve for curve in numbers.curves(name) if curve.record.shortfall]):
-        return drawn
-    row = _row_above(figure, list(dict.fromkeys(curve.protocol for curve in curves)))
-    for curve in curves:
-        own, axes = curve.record.lead, row[curve.protocol]
-        values = own.curve.set_axis(["n", own.name, f"{own.name}_low", f"{own.name}_high"], axis=1)
-        draw_band(axes, values, own.name, **style(curve))
-        table = gathered([table, labelled(curve, values, series=own.name)])
-        log_x(axes, "training rows N")
-        axes.set(ylabel=plain(f"held-out {own.title}"), title=PROTOCOLS[curve.protocol].TITLE)
-    return figure, table, footnote
+    def look_of(curve: Curve) -> Look:
+        index = pairs.index((curve.dataset, curve.learner))
+        line_style = _LINE_STYLES[index // len(COLOURS) % len(_LINE_STYLES)]
+        return look_at(index) | {"label": _title(curve.setup, setups), "linestyle": line_style}
 
+    protocols = list(dict.fromkeys(curve.protocol for curve in curves))
+    has_metric = any(curve.record.shortfall for curve in curves)
+    grid = figure.subplots(len(protocols), 3 if has_metric else 2, squeeze=False)
+    tables = []
+    for protocol, row in zip(protocols, grid, strict=True):
+        of_protocol = numbers.curves(name, protocol=protocol)
+        tables += draw_in_detail(row[-2], row[-1], of_protocol, look_of)
+        if has_metric:
+            tables += [_draw_metric(row[0], curve, look_of(curve)) for curve in of_protocol]
+        for axes in row:
+            axes.set_title(PROTOCOLS[protocol].TITLE)
 
-def _row_above(figure: Figure, protocols: list[str]) -> dict[str, Axes]:
-    grid = figure.add_gridspec(2, len(figure.axes))
-    for place, axes in enumerate(figure.axes):
-        axes.set_subplotspec(grid[1, place])
-    figure.set_figheight(figure.get_figheight() + 3)
-    top = grid[0, :].subgridspec(1, len(protocols))
-    return {name: figure.add_subplot(top[place]) for place, name in enumerate(protocols)}
+    handles, labels = grid[-1, -2].get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside lower center")
+    height = _PANEL_HEIGHT * len(protocols) + _LEGEND_LINE_HEIGHT * len(labels)
+    figure.set_size_inches(_PANEL_WIDTH * grid.shape[1], height)
+    return Drawn(figure, joined(tables), f"{numbers.footnote(name)} {describe_detail(curves)}")
 
 
-def experiment_summary(numbers: Numbers, name: str) -> str:
-    parts = [f"# {markdown_text(name)}", markdown_text(numbers.footnote(name))]
-    for curve in numbers.all_curves:
-        parts.append(f"## {markdown_text(_title(curve, numbers))}, {curve.protocol}")
-        if curve.ok:
+def experiment_summary(numbers: Numbers, name: str, footnote: str) -> str:
+    """Return a Markdown page with the figure's footnote, and each curve's table and advice."""
+    curves = {curve.setup.names: curve for curve in numbers.curves(name)}
+    setups = numbers.setups[name]
+    parts = [f"# {markdown_text(name)}", f"![The curves]({name}.png)", markdown_text(footnote)]
+    for setup in setups:
+        parts.append(f"## {markdown_text(_title(setup, setups))}, {setup.protocol}")
+        curve = curves.get(setup.names)
+        if curve is None:
+            parts.append(f"Missing: {setup.status}.")
+        else:
             parts.append(markdown(_table(curve)).rstrip())
             if not curve.as_printed:
                 parts.append(f"Regime: {curve.fits.regime}. {curve.fits.advice}")
             parts.append(curve.fits.sigmoid.message)
-        else:
-            parts.append(f"Missing: {curve.setup.status}.")
-        parts += [f"Warning: {markdown_text(note)}" for note in curve.setup.warnings]
+        parts += [f"Warning: {markdown_text(warning)}" for warning in setup.warnings]
     return "\n\n".join(parts) + "\n"
 
 
+def _title(setup: CurveSetup, setups: Sequence[CurveSetup]) -> str:
+    """Name a curve by its labels, and by its names in the config where a label is not unique."""
+    learner = setup.learner_label
+    if any(s.learner_label == learner and s.learner != setup.learner for s in setups):
+        learner += f" ({setup.learner})"
+    data = setup.data_label
+    if any(s.data_label == data and s.dataset != setup.dataset for s in setups):
+        data += f" ({setup.dataset})"
+    return f"{learner} on {data}"
+
+
+def _draw_metric(axes: Axes, curve: Curve, look: Look) -> pd.DataFrame:
+    """Draw the curve of the experiment's leading metric, and return what is plotted."""
+    metric = curve.record.lead
+    columns = ["n", metric.name, f"{metric.name}_low", f"{metric.name}_high"]
+    values = metric.curve.set_axis(columns, axis=1)
+    draw_band(axes, values, metric.name, **look | {"label": plain(look["label"])})
+    log_x(axes, "training rows N")
+    axes.set_ylabel(plain(f"held-out {metric.title}"))
+    return labelled(curve, values, series=metric.name)
+
+
 def _table(curve: Curve) -> pd.DataFrame:
+    """Return a curve's numbers at each size, as text."""
     table = curve.table
     shown = pd.DataFrame({"N": table["N"].map("{:,.0f}".format)})
-    for title, name in [("U", "energy"), ("C", "capacity")]:
-        ends = table[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-        shown[title] = [ranged(Interval(*row)) for row in ends]
+    metric = curve.record.lead
+    if metric.name != "log_loss":
+        values = metric.curve[["value", "low", "high"]].to_numpy()
+        shown[metric.name] = [ranged(Interval(*ends), ".4g") for ends in values]
+    capacities = _intervals(table, "capacity")
+    shown["U"] = [ranged(loss) for loss in _intervals(table, "energy")]
+    shown["C"] = [ranged(capacity) for capacity in capacities]
+    if "weights" in table and (table["weights"] > 0).all():
+        shown["weights p"] = table["weights"].map("{:,.0f}".format)
+        shown["C/p"] = [
+            ranged_percent(scaled(capacity, 1 / weights))
+            for capacity, weights in zip(capacities, table["weights"], strict=True)
+        ]
     score = "accuracy" if "accuracy" in table else "rmse"
-    shown[score] = table[score].map("{:.4g}".format)
-    if (own := curve.record.lead).name != "log_loss":
-        values = own.curve[["value", "low", "high"]].to_numpy()
-        shown = shown.drop(columns=own.name, errors="ignore")
-        shown.insert(1, own.name, [ranged(Interval(*row), ".4g") for row in values])
+    if score not in shown:
+        shown[score] = table[score].map("{:.4g}".format)
     return shown.assign(models=table["models"], failed=table["failed"])
+
+
+def _intervals(table: pd.DataFrame, column: str) -> list[Interval]:
+    ends = table[[column, f"{column}_low", f"{column}_high"]].to_numpy()
+    return [Interval(*row) for row in ends]

@@ -5,132 +5,218 @@ from typing import Any, NamedTuple
 
 
 class Output(NamedTuple):
-    """`function` is "module:name" below this package.
+    """A table, a figure or a page.
 
-    It takes a `Numbers`, and returns the figure (or the table as it is shown), a table of the
-    numbers in it, and a footnote. `analyses` are sections of the config.
+    `function` is "module:name" below this package. It takes a `Numbers`, and returns the figure (or
+    the table as it is shown), a table of the numbers in it, and a footnote on how they were made.
     """
 
     function: str
     caption: str
     experiments: tuple[str, ...]
+    # Sections of the config, such as "sgld".
     analyses: tuple[str, ...] = ()
     is_table: bool = False
-    text: str = "Learning Capacity"  # its heading in Snakemake's report
-    brief: int | None = None  # of a table: so many columns stay in it, and the rest follow below
-    is_document: bool = False  # it is drawn last, shows the others, and is returned as text
+    # Its heading in Snakemake's report.
+    category: str = "Learning Capacity"
+    # Of a table: so many columns stay in it, and the rest follow below it.
+    brief_columns: int | None = None
+    # A page is drawn last, shows the other outputs, and is returned as text.
+    is_document: bool = False
+    # If this is set, the function takes a `View` by that method in place of the `Numbers`.
+    method: str | None = None
 
     @property
     def suffixes(self) -> tuple[str, ...]:
+        """The endings of its files, the main one first."""
         if self.is_document:
             return (".html",)
-        return (".md", ".tex", ".csv") if self.is_table else (".png", ".pdf", ".csv")
-
-    @property
-    def files(self) -> list[str]:
-        module = f"studies/{self.function.partition(':')[0].replace('.', '/')}"
-        return [f"{module}.py", f"{module}.html"] if self.is_document else [f"{module}.py"]
+        if self.is_table:
+            return (".md", ".tex", ".csv")
+        return (".png", ".pdf", ".csv", ".md")
 
     def draw(self, numbers: Any) -> Any:
-        return pkgutil.resolve_name(f"{__package__}.{self.function}")(numbers)
+        """Call the function."""
+        function = pkgutil.resolve_name(f"{__package__}.{self.function}")
+        if self.method is None:
+            return function(numbers)
+        from .paper.methods import METHODS, View  # reading a config needs none of that
+
+        return function(View(numbers, METHODS[self.method]))
 
 
-def _dynamics(function: str, caption: str, is_table: bool = False) -> Output:
-    return Output(f"dynamics.{function}", caption, (), ("dynamics",), is_table, "Capacity control")
+TWIN_SUFFIX = "_leak_free"
+
+_IMAGES = ("mnist-printed", "mnist", "cifar10")
+_TABLES = ("forests", "knn", "small-forests", "large-forest")
+_COIN_FLIPS = ("coin-flips", "coin-flips-knn")
+_JUDGED = (*_IMAGES, "synthetic", "widths", "certified", *_TABLES)
 
 
-IMAGE_EXPERIMENTS = ("mnist-printed", "mnist", "cifar10")
-_FORESTS = ("forests", "small-forests")
-_ALL = (*IMAGE_EXPERIMENTS, "synthetic", "widths", "certified", *_FORESTS, "knn", "large-forest")
+def _as_in_the_paper(
+    function: str,
+    caption: str,
+    experiments: tuple[str, ...],
+    analyses: tuple[str, ...] = (),
+    is_table: bool = False,
+) -> Output:
+    """Return one of the paper's own outputs, by its method. It gets a twin without the leak."""
+    return Output(function, caption, experiments, analyses, is_table, method="paper's method")
+
 
 PAPER = {
-    "table1": Output(
+    "table1": _as_in_the_paper(
         "paper.table1:table1",
-        "Accuracy, loss, weights and capacity at the largest size, beside the paper's values.",
-        (*IMAGE_EXPERIMENTS, "synthetic"),
+        "Each network at the largest size, beside the paper's values.",
+        (*_IMAGES, "synthetic"),
         is_table=True,
     ),
-    "figure1": Output(
-        "paper.size_figures:figure1",
-        "Capacity against the number of weights, for one and two hidden layers.",
+    "figure1": _as_in_the_paper(
+        "paper.figures.model_size:figure1",
+        "Learning capacity against the number of weights, for fully connected networks of one and "
+        "two hidden layers on MNIST, with a regression line.",
         ("widths",),
     ),
-    "figure2": Output(
-        "paper.curve_figures:figure2", "U(N) and C(N) of the four image models.", IMAGE_EXPERIMENTS
+    "figure2": _as_in_the_paper(
+        "paper.figures.curves:figure2",
+        "Test loss (a, c) and learning capacity (b, d) against the sample size, on MNIST and "
+        "CIFAR-10. Stars are the authors' values.",
+        (*_IMAGES, "widths"),
     ),
-    "figure3": Output(
-        "paper.curve_figures:figure3",
-        "U(N) and C(N) on the synthetic teacher's data.",
+    "figure3": _as_in_the_paper(
+        "paper.figures.curves:figure3",
+        "Test loss (a) and learning capacity (b) of a student network on synthetic data. A larger "
+        "κ makes the data simpler. Stars are the authors' values.",
         ("synthetic",),
     ),
-    "figure4": Output(
-        "paper.size_figures:figure4",
-        "Test loss against weights, and against capacity at six sizes.",
+    "figure4": _as_in_the_paper(
+        "paper.figures.model_size:figure4",
+        "Test loss of fully connected networks on MNIST, against their number of weights (a), and "
+        "against their learning capacity at six sample sizes (b).",
         ("widths",),
     ),
-    "figure5": Output(
-        "paper.bayes_figures:figure5",
-        "Capacity beside the PAC-Bayes effective dimensionality, and the bounds.",
-        ("certified", "mnist"),
+    "figure5": _as_in_the_paper(
+        "paper.figures.bayes:figure5",
+        "Learning capacity (solid) and the effective dimensionality of a PAC-Bayes posterior "
+        "(dotted), on MNIST.",
+        ("certified",),
         ("pac_bayes",),
     ),
-    "figure6": Output(
-        "paper.curve_figures:figure6",
-        "U(N) and C(N) of a forest and of k-NN on tables.",
-        ("forests", "knn"),
+    "figure6": _as_in_the_paper(
+        "paper.figures.curves:figure6",
+        "Test loss (a, c) and learning capacity (b, d) of a random forest and of k-nearest "
+        "neighbours, on tabular datasets.",
+        ("forests", "knn", *_COIN_FLIPS),
     ),
-    "figure7": Output(
-        "paper.size_figures:figure7",
-        "A forest's capacity against its number of leaves.",
-        ("forests", "large-forest"),
+    "figure7": _as_in_the_paper(
+        "paper.figures.model_size:figure7",
+        "A random forest's learning capacity against its number of leaves, as the sample grows.",
+        ("forests", "coin-flips"),
     ),
-    "figure8": Output(
-        "paper.curve_figures:figure8",
-        "U(N) and C(N) from the constrained polynomial.",
-        IMAGE_EXPERIMENTS,
+    "figure8": _as_in_the_paper(
+        "paper.figures.curves:figure8",
+        "Test loss (a, c) and learning capacity (b, d) from a constrained polynomial in place of "
+        "the sigmoid.",
+        _IMAGES,
     ),
-    "figure9": Output(
-        "paper.bayes_figures:figure9",
-        "U(N) and C(N) from SGLD, by Eq. 17 as printed and by the log-loss.",
+    "figure9": _as_in_the_paper(
+        "paper.figures.bayes:figure9",
+        "Average energy and learning capacity from Langevin chains (SGLD).",
         (),
         ("sgld",),
     ),
-    "figure10": Output(
-        "paper.curve_figures:figure10",
-        "Forests with and without a limit on their leaves.",
-        _FORESTS,
+    "figure10": _as_in_the_paper(
+        "paper.figures.curves:figure10",
+        "Test loss of random forests with (diamonds) and without (circles) a limit on each tree's "
+        "leaves (a), and the learning capacity with the limit (b).",
+        ("forests", "small-forests"),
+    ),
+    "two_fits": Output(
+        "paper.figures.findings:two_fits",
+        "One network's test loss (a) and learning capacity (b). The paper's sigmoid is fitted to "
+        "our losses twice: with all sizes alike, and weighted by their standard errors.",
+        ("mnist-printed",),
     ),
     "leak": Output(
-        "paper.findings_figures:leak",
-        "A forest on near coin flips, as printed and without the leak.",
+        "paper.figures.findings:leak",
+        "A random forest on labels that are nearly coin flips, by the paper's protocol and without "
+        "its leak.",
         ("coin-flips",),
     ),
     "overconfidence": Output(
-        "paper.findings_figures:overconfidence",
-        "U and C as they are, with a floor under the probabilities, and after calibration.",
+        "paper.figures.findings:overconfidence",
+        "Test loss and learning capacity of the MNIST networks as they are, with a floor under "
+        "their probabilities, and after calibration.",
         ("mnist-printed", "mnist"),
     ),
     "memorisation": Output(
-        "paper.findings_figures:memorisation",
-        "One network as printed, on the test rows that it trained on and on those that it did not.",
+        "paper.controls:memorisation",
+        "One network by the paper's protocol, on the test rows that it trained on and on the rest.",
         (),
         ("memorisation",),
         is_table=True,
     ),
+    "ten_classes": Output(
+        "paper.controls:ten_classes",
+        "The MNIST networks on two classes, as the paper describes them, and on all ten.",
+        ("mnist-printed", "mnist", "ten-classes"),
+        is_table=True,
+    ),
     "readings": Output(
-        "paper.readings:readings",
-        "C of every curve under both splits and both estimators.",
-        (*_ALL, "coin-flips"),
+        "paper.figures.readings:readings",
+        "Each curve's learning capacity under both protocols, by all three estimators.",
+        (*_JUDGED, *_COIN_FLIPS),
     ),
     "claims": Output(
-        "paper.verdicts:claims",
-        "The paper's quantitative claims, each with a computed verdict.",
-        _ALL,
+        "paper.claims.table:claims_table",
+        "The paper's quantitative claims, each with two computed verdicts.",
+        _JUDGED,
         ("pac_bayes", "sgld"),
         is_table=True,
-        brief=4,
+        brief_columns=4,
     ),
 }
+
+SUPPLEMENT = {
+    "supplement_images": Output(
+        "paper.figures.supplement:images",
+        "The networks of Figure 2 under both protocols, with the chords and the authors' values.",
+        _IMAGES,
+    ),
+    "supplement_synthetic": Output(
+        "paper.figures.supplement:synthetic",
+        "Each κ of Figure 3 under both protocols, with the chords and the authors' values.",
+        ("synthetic",),
+    ),
+    "supplement_widths": Output(
+        "paper.figures.supplement:widths",
+        "Figure 1 under both protocols, by all three estimators.",
+        ("widths",),
+    ),
+    "supplement_bounds": Output(
+        "paper.figures.supplement:bounds",
+        "The PAC-Bayes bounds of the networks of Figure 5.",
+        (),
+        ("pac_bayes",),
+    ),
+    "supplement_tables": Output(
+        "paper.figures.supplement:tables",
+        "Forests, forests with a limit on their leaves, and k-nearest neighbours, on every table.",
+        ("forests", "small-forests", "knn"),
+    ),
+}
+
+
+def _dynamics(function: str, caption: str, is_table: bool = False) -> Output:
+    return Output(
+        f"dynamics.{function}",
+        caption,
+        experiments=(),
+        analyses=("dynamics",),
+        is_table=is_table,
+        category="Capacity control",
+    )
+
 
 DYNAMICS = {
     "dynamics_separation": _dynamics(
@@ -168,7 +254,7 @@ DYNAMICS = {
         "The learning capacity of the networks, beside their norm, margin and bound.",
     ),
     "dynamics_claims": _dynamics(
-        "claims:claims",
+        "claims:claims_table",
         "The claims about capacity control, each with a computed verdict.",
         is_table=True,
     ),
@@ -176,12 +262,24 @@ DYNAMICS = {
 
 DOCUMENT = Output(
     "reproduction.document:document",
-    "The findings, and every table and figure beside the paper's values.",
-    (*_ALL, "coin-flips"),
+    "The findings, the verdicts, and every table and figure.",
+    (*_JUDGED, *_COIN_FLIPS, "ten-classes"),
     ("pac_bayes", "sgld", "memorisation", "dynamics"),
     is_document=True,
 )
 
+
+def _with_twin(name: str, output: Output) -> dict[str, Output]:
+    """Return an output, and for one of the paper's own also its twin by the best evidence."""
+    if output.method is None:
+        return {name: output}
+    twin = output._replace(method="best evidence", caption=f"Without the leak. {output.caption}")
+    return {name: output, name + TWIN_SUFFIX: twin}
+
+
 # Each target, with the outputs that it draws, by the names of their files.
-TARGETS = {name: {name: output} for name, output in PAPER.items()}
-TARGETS |= {"dynamics": DYNAMICS, "reproduction": {"reproduction": DOCUMENT}}
+TARGETS = {name: _with_twin(name, output) for name, output in PAPER.items()}
+TARGETS["supplement"] = SUPPLEMENT
+TARGETS["dynamics"] = DYNAMICS
+TARGETS["reproduction"] = {"reproduction": DOCUMENT}
+OUTPUTS = {name: output for outputs in TARGETS.values() for name, output in outputs.items()}

@@ -10,7 +10,7 @@ from ..files import digest
 from ..settings import Json
 from ..store.typed_json import as_json
 from .code_digest import code_digest
-from .config.curves import CurveSpec
+from .config.curves import CurveSpec, Fitting
 from .config.drawings import Drawing
 from .config.jobs import AnalysisJob, TrainingJob
 from .config.study import Study
@@ -134,8 +134,7 @@ def aggregate_energy(study: Study, name: str) -> Call:
     if study.record:
         arguments["record"] = {
             "curve_order": [curve.names for curve in study.curves[experiment]],
-            "goal": study.settings.experiments[experiment].goal,
-            "threshold": study.settings.experiments[experiment].threshold,
+            "fitting": _fitting(study, experiment),
         }
     return Call("aggregate_energy", arguments, _stamp(study, f"aggregate/{name}"))
 
@@ -143,8 +142,7 @@ def aggregate_energy(study: Study, name: str) -> Call:
 def fit_capacity(study: Study, experiment: str) -> Call:
     arguments = {
         "folder": study.output_folder / "numbers" / experiment,
-        "goal": study.settings.experiments[experiment].goal,
-        "threshold": study.settings.experiments[experiment].threshold,
+        "fitting": _fitting(study, experiment),
     }
     return Call("fit_capacity", arguments, _stamp(study, f"fit/{experiment}"))
 
@@ -164,6 +162,11 @@ def curves_named(study: Study, name: str) -> list[CurveSpec]:
     """Return all of an experiment's curves, or the one curve that has this name."""
     experiment = name.partition("/")[0]
     return [curve for curve in study.curves[experiment] if name in (experiment, curve.name)]
+
+
+def _fitting(study: Study, experiment: str) -> Fitting:
+    settings = study.settings.experiments[experiment]
+    return Fitting(**{key: getattr(settings, key) for key in Fitting.field_names()})
 
 
 def _stamp(study: Study, name: str) -> Path:

@@ -18,18 +18,20 @@ MARGIN_GRID = 2.0 ** (np.arange(-120, 41) / 4)
 
 
 def rademacher_complexity(radius: float, matrices: int, rows: int) -> float:
+    """Return ℜ. `radius` is B, the largest norm of a training input."""
     return radius * (np.sqrt(2 * matrices * np.log(2)) + 1) / np.sqrt(rows)
 
 
 def margin_bounds(margins: np.ndarray, radius: float, matrices: int) -> tuple[float, float]:
-    """From the training rows' y f̃: the bound at their smallest margin, and at the best γ.
+    """Return the bound at the smallest of the training rows' margins y f̃, and at the best γ.
 
     The first is NaN where the rows are not separated. The second gives up on some rows to gain a
     wider margin, and so never rises far above 1.
     """
-    rows, smallest = len(margins), margins.min()
+    rows = len(margins)
     ramp = np.array([np.clip(1 - margins / gamma, 0, 1).mean() for gamma in MARGIN_GRID])
     confidence = 3 * np.sqrt(np.log(2 * len(MARGIN_GRID) / DELTA) / (2 * rows))
     bounds = ramp + 2 * rademacher_complexity(radius, matrices, rows) / MARGIN_GRID + confidence
-    cleared = bounds[smallest >= MARGIN_GRID]
-    return float(cleared[-1]) if len(cleared) else np.nan, float(bounds.min())
+    with_every_row_clear = bounds[margins.min() >= MARGIN_GRID]
+    at_smallest_margin = with_every_row_clear[-1] if len(with_every_row_clear) else np.nan
+    return float(at_smallest_margin), float(bounds.min())

@@ -15,13 +15,16 @@ from ...measure.cells import Cells
 from ...outcome import Outcome
 from ...protocols.cell import Cell, Split
 from ...protocols.estimators.chords import measure_halving
+from ...stats.interval import CAPACITY_COLUMNS, ENERGY_COLUMNS
 from ...stats.regime import find_regime
 from ...store.folder import Store
-from ..analyses import Link
-from .images import image_inputs, measure_binary, parity_signs, status_of, train_networks
+from ..analyses import Link, Row
+from .images import Start, image_inputs, measure_binary, parity_signs, status_of, train_networks
 from .network import layer_sizes
 
-_CURVE = [f"{name}{end}" for name in ("energy", "capacity") for end in ("", "_low", "_high")]
+_CURVE_COLUMNS = [*ENERGY_COLUMNS, *CAPACITY_COLUMNS]
+# The settings that decide what a single network learns.
+_NETWORK_SETTINGS = ("pool", "matrices", "training", "initial_norm")
 
 
 @dataclass
@@ -34,64 +37,72 @@ class BiasFree(Learner):
     may_change_unseen = False
 
     def identity(self, data: Dataset) -> Any:
-        plain = self.settings.plain()
-        own = {key: plain[key] for key in ("pool", "matrices", "training", "initial_norm")}
-        return ["bias-free", self.width, own, self.settings.REVISION]
+        all_settings = self.settings.plain()
+        network_settings = {key: all_settings[key] for key in _NETWORK_SETTINGS}
+        return ["bias-free", self.width, network_settings, self.settings.REVISION]
 
     def train(self, data: Dataset, splits: Sequence[Split], work: Work) -> Batches:
-        x, signs = (
-            image_inputs(data, self.settings.pool, self.device),
-            parity_signs(data, self.device),
-        )
+        settings = self.settings
+        x = image_inputs(data, settings.pool, self.device)
+        signs = parity_signs(data, self.device)
+        sizes = layer_sizes(len(x), self.width, settings.matrices)
         for _, group in groupby(splits, key=lambda split: split.cell.n):
-            level = list(group)
-            trained = train_networks(
-                layer_sizes(len(x), self.width, self.settings.matrices),
-                [self.settings.initial_norm] * len(level),
-                [(split.model_seed, self.width) for split in level],
-                [split.train for split in level],
-                x,
-                signs[None],
-                self.settings.training,
-            )
-            for split, weights in zip(level, trained, strict=True):
-                facts, loss = measure_binary(weights, x, signs, split.train, split.test)
-                count, failed = facts.pop("weights"), facts.pop("status") == "diverged"
-                scored = (
-                    Outcome(status="diverged")
-                    if failed
-                    else Outcome(split.test, -loss, loss < np.log(2))
-                )
-                scored.weights, scored.facts = int(count), {k: float(v) for k, v in facts.items()}
-                yield [(split, scored)]
+            same_size = list(group)
+            starts = [
+                Start(split.train, settings.initial_norm, seed=(split.model_seed, self.width))
+                for split in same_size
+            ]
+            networks = train_networks(sizes, starts, x, signs[None], settings.training)
+            for split, weights in zip(same_size, networks, strict=True):
+                facts, losses = measure_binary(weights, x, signs, split.train, split.test)
+                yield [(split, _outcome(split, facts, losses))]
 
 
 def run_link(
     settings: Link, data: Dataset, seed: int, device: torch.device, store: Store | None = None
 ) -> pd.DataFrame:
-    """A row for each trained network, with the U and C of its width and training size."""
+    """Return a row for each trained network, with the U and C of its width and training size."""
     layout = settings.protocol.on(len(data), seed=seed)
-    splits = sorted(layout.splits(layout.cells), key=lambda split: split.cell)
-    tables = [
-        _tabulate(
-            width, splits, Cells(BiasFree(settings, width, device), data, store).obtain(splits)
-        )
-        for width in settings.widths
-    ]
+    splits = sorted(layout.splits(), key=lambda split: split.cell)
+    tables = []
+    for width in settings.widths:
+        outcomes = Cells(BiasFree(settings, width, device), data, store).obtain(splits)
+        tables.append(_tabulate(width, splits, outcomes))
     return pd.concat(tables, ignore_index=True)
+
+
+def _outcome(split: Split, facts: Row, losses: np.ndarray) -> Outcome:
+    """Return what the store keeps of a network that `measure_binary` has measured."""
+    if facts["status"] == "diverged":
+        outcome = Outcome(status="diverged")
+    else:
+        is_correct = losses < np.log(2)
+        outcome = Outcome(split.test, -losses, is_correct)
+    outcome.weights = int(facts["weights"])
+    outcome.facts = {
+        name: float(value) for name, value in facts.items() if name not in ("status", "weights")
+    }
+    return outcome
 
 
 def _tabulate(width: int, splits: list[Split], outcomes: Mapping[Cell, Outcome]) -> pd.DataFrame:
     table = pd.DataFrame(
-        {"width": width}
-        | {key: getattr(split.cell, key) for key in ("n", "bootstrap", "fold", "block")}
-        | {"test_rows": len(split.test), "status": status_of(one.facts), "weights": one.weights}
-        | one.facts
-        for split, one in zip(splits, outcomes.values(), strict=True)
+        {
+            "width": width,
+            "n": split.cell.n,
+            "bootstrap": split.cell.bootstrap,
+            "fold": split.cell.fold,
+            "block": split.cell.block,
+            "test_rows": len(split.test),
+            "status": status_of(outcome.facts),
+            "weights": outcome.weights,
+            **outcome.facts,
+        }
+        for split, outcome in zip(splits, outcomes.values(), strict=True)
     )
-    if (table.status == "diverged").any():  # a curve of the survivors would flatter this width
-        return table.assign(**dict.fromkeys(_CURVE, np.nan), regime="undetermined")
+    if (table["status"] == "diverged").any():  # a curve of the survivors would flatter this width
+        return table.assign(**dict.fromkeys(_CURVE_COLUMNS, np.nan), regime="undetermined")
     losses = [-outcome.score for outcome in outcomes.values()]
     measurement = measure_halving(list(outcomes), losses, [split.test for split in splits])
-    table = table.merge(measurement.curve()[["n", *_CURVE]], on="n", how="left")
+    table = table.merge(measurement.curve()[["n", *_CURVE_COLUMNS]], on="n", how="left")
     return table.assign(regime=find_regime(measurement))

@@ -1,7 +1,6 @@
 """Norm, direction and margin during training on two circles, for every variant and seed."""
 
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -9,36 +8,46 @@ import torch
 from sklearn.datasets import make_circles
 from torch import Tensor
 
-from ..analyses import Trajectories
+from ..analyses import AdamRun, DescentRun, Trajectories
 from . import network
 from .network import Optimiser, build_optimiser
-from .variants import Runs, all_variants
+from .variants import Runs, Variant, all_variants
 
 RADIUS_RATIO = 0.8
 
 
 @dataclass
 class History:
-    """(steps + 1, runs) arrays, and the directions (records, runs, weights) at some steps."""
+    """What a stack of runs went through. The arrays have a row for each step, from 0."""
 
+    # Π ρ_k, and Π ‖W_k‖. They differ only under a penalty.
     rho: np.ndarray
     norm: np.ndarray
+    # The smallest margin, and the training row that has it.
     margin: np.ndarray
     support: np.ndarray
+    # At the recorded steps only, with the shape (records, runs, weights).
     directions: np.ndarray
 
 
 def run_trajectories(settings: Trajectories, seed: int, device: torch.device) -> pd.DataFrame:
-    tables = [
-        _run_stack(settings, optimiser, matrices, seed, device)
-        for optimiser in ("adam", "descent")
-        for matrices in settings.matrices
-    ]
+    """Return a row for each recorded step of each run, for both optimisers and every depth."""
+    tables = []
+    trainings: dict[str, AdamRun | DescentRun] = {
+        "adam": settings.adam,
+        "descent": settings.descent,
+    }
+    for optimiser, training in trainings.items():
+        for matrices in settings.matrices:
+            table = _run_stack(settings, training, matrices, seed, device)
+            table.insert(0, "matrices", matrices)
+            table.insert(0, "optimiser", optimiser)
+            tables.append(table)
     return pd.concat(tables, ignore_index=True)
 
 
 def circles(rows: int, seed: int) -> tuple[Tensor, Tensor]:
-    """Noiseless points with a constant third input, and their signs, in random order."""
+    """Return noiseless points with a constant third input, and their signs, in random order."""
     points, labels = make_circles(rows, factor=RADIUS_RATIO, random_state=seed)
     x = np.vstack([points.T, np.ones(rows)])
     return torch.tensor(x, dtype=torch.float32), torch.tensor(2 * labels - 1, dtype=torch.float32)
@@ -46,83 +55,114 @@ def circles(rows: int, seed: int) -> tuple[Tensor, Tensor]:
 
 def follow(runs: Runs, optimiser: Optimiser, x: Tensor, y: Tensor, grid: np.ndarray) -> History:
     """Train up to the last step of `grid`, and keep the directions at each step in it."""
-    steps, recorded = int(grid[-1]), set(grid.tolist())
-    rho, norm, margin = x.new_empty((3, steps + 1, len(runs.v[0])))
-    support, snapshots = torch.empty_like(margin, dtype=torch.int64), []
-    for step in range(steps + 1):
+    last_step = int(grid[-1])
+    recorded_steps = set(grid.tolist())
+    rho, norm, margin = x.new_empty((3, last_step + 1, len(runs.v[0])))
+    support = torch.empty_like(margin, dtype=torch.int64)
+    directions = []
+    for step in range(last_step + 1):
         weights = runs.weights()
         outputs, _, gradients = network.backpropagate(weights, x, y)
-        rho[step], norm[step] = runs.rho_product(), network.norm_product(weights)
+        rho[step] = runs.rho_product()
+        norm[step] = network.norm_product(weights)
         margin[step], support[step] = (outputs[:, 0] * y).min(1)
-        if step in recorded:
-            snapshots.append(torch.cat([v.flatten(1) for v in network.directions(weights)], 1))
-        if step < steps:
+        if step in recorded_steps:
+            directions.append(torch.cat([v.flatten(1) for v in network.directions(weights)], 1))
+        if step < last_step:
             runs.advance(gradients, optimiser)
-    kept = (rho, norm, margin, support, torch.stack(snapshots))
-    return History(*(array.cpu().numpy() for array in kept))
+    return History(
+        rho=rho.cpu().numpy(),
+        norm=norm.cpu().numpy(),
+        margin=margin.cpu().numpy(),
+        support=support.cpu().numpy(),
+        directions=torch.stack(directions).cpu().numpy(),
+    )
 
 
 def separation(margin: np.ndarray) -> tuple[str, float]:
-    """A run's status, and the step from which its margin stays positive to the end."""
+    """Return a run's status, and the step from which its margin stays positive to the end."""
     if not np.isfinite(margin).all():
         return "diverged", np.nan
     if margin[-1] <= 0:
-        return "lost separation" if (margin > 0).any() else "never separated", np.nan
-    return "separated", float(np.flatnonzero(margin <= 0).max(initial=-1) + 1)
+        status = "lost separation" if (margin > 0).any() else "never separated"
+        return status, np.nan
+    last_unseparated = np.flatnonzero(margin <= 0).max(initial=-1)
+    return "separated", float(last_unseparated + 1)
 
 
 def _run_stack(
-    settings: Trajectories, optimiser: str, matrices: int, seed: int, device: torch.device
+    settings: Trajectories,
+    training: AdamRun | DescentRun,
+    matrices: int,
+    seed: int,
+    device: torch.device,
 ) -> pd.DataFrame:
-    training, rows = getattr(settings, optimiser), settings.train_rows
-    x, y = (part.to(device) for part in circles(rows + settings.test_rows, seed))
-    pairs = list(product(all_variants(settings.penalties), range(settings.seeds)))
-    index = pd.DataFrame([(*v, s) for v, s in pairs], columns=["variant", "penalty", "seed"])
+    """Train every variant from every seed, by one optimiser and at one depth."""
+    train = slice(settings.train_rows)
+    test = slice(settings.train_rows, None)
+    x, y = (part.to(device) for part in circles(settings.train_rows + settings.test_rows, seed))
+    about_runs = pd.DataFrame(
+        {"variant": variant.name, "penalty": variant.penalty, "seed": repeat}
+        for variant in all_variants(settings.penalties)
+        for repeat in range(settings.seeds)
+    )
+
     sizes = network.layer_sizes(len(x), settings.width, matrices)
-    start = network.random_directions(sizes, [(seed, s) for s in index.seed])
-    fixed = settings.fixed_rho ** (1 / matrices)
-    rho = x.new_tensor(np.where(index.variant == "fixed_norm", fixed, training.initial_norm))
-    variants = [variant for variant, _ in pairs]
-    runs = Runs(variants, [rho.view(-1, 1, 1)] * matrices, [v.to(device) for v in start])
+    directions = network.random_directions(sizes, [(seed, repeat) for repeat in about_runs["seed"]])
+    fixed_norm = settings.fixed_rho ** (1 / matrices)
+    norms = np.where(about_runs["variant"] == "fixed_norm", fixed_norm, training.initial_norm)
+    runs = Runs(
+        variants=list(map(Variant, about_runs["variant"], about_runs["penalty"])),
+        rho=[x.new_tensor(norms).view(-1, 1, 1)] * matrices,
+        v=[direction.to(device) for direction in directions],
+    )
 
     grid = np.unique(np.linspace(0, training.steps, settings.records + 1).round().astype(int))
-    history = follow(runs, build_optimiser(training), x[:, :rows].contiguous(), y[:rows], grid)
-    right = network.forward(runs.weights(), x[:, rows:])[:, 0] * y[rows:] > 0
-    index["status"], index["separated_at"] = zip(*map(separation, history.margin.T), strict=True)
-    index["final_test_error"] = 1 - right.double().mean(1).cpu().numpy()
-    index.insert(0, "matrices", matrices)
-    index.insert(0, "optimiser", optimiser)
-    return _tabulate(index, history, grid, matrices)
+    history = follow(runs, build_optimiser(training), x[:, train].contiguous(), y[train], grid)
+    statuses, separation_steps = zip(*map(separation, history.margin.T), strict=True)
+    is_correct = network.forward(runs.weights(), x[:, test])[:, 0] * y[test] > 0
+    about_runs["status"] = statuses
+    about_runs["separated_at"] = separation_steps
+    about_runs["final_test_error"] = 1 - is_correct.double().mean(1).cpu().numpy()
+    return _tabulate(about_runs, history, grid, matrices)
 
 
-def _tabulate(index: pd.DataFrame, history: History, grid: np.ndarray, depth: int) -> pd.DataFrame:
-    """A row for each run and step of the grid.
+def _tabulate(
+    about_runs: pd.DataFrame, history: History, grid: np.ndarray, matrices: int
+) -> pd.DataFrame:
+    """Return a row for each run and each step of the grid.
 
-    One unconstrained run, the first that separates, is `traced`: it also has a row, off the grid,
+    One unconstrained run, the first that separates, is `traced`. It also has a row, off the grid,
     for every step at which its support vector changed.
     """
-    changed = np.diff(history.support, axis=0, prepend=history.support[:1]) != 0
-    plain = index[index.variant == "unconstrained"]
-    traced = (plain.status == "separated").idxmax()
+    has_changed = np.diff(history.support, axis=0, prepend=history.support[:1]) != 0
+    unconstrained = about_runs[about_runs["variant"] == "unconstrained"]
+    traced_run = (unconstrained["status"] == "separated").idxmax()
 
-    def distance(variant: str) -> np.ndarray:
-        """The root mean square over layers of ‖V_k - V_k*‖; V* ends that seed's `variant`."""
-        final = history.directions[-1, index.variant == variant][index.seed]
-        return np.linalg.norm(history.directions - final, axis=2) / np.sqrt(depth)
+    def distances_from(variant: str) -> np.ndarray:
+        """The root mean square over layers of ‖V_k - V_k*‖, where V* ends that seed's `variant`."""
+        final_by_seed = history.directions[-1, about_runs["variant"] == variant]
+        differences = history.directions - final_by_seed[about_runs["seed"]]
+        return np.linalg.norm(differences, axis=2) / np.sqrt(matrices)
 
-    distances = {"distance": distance("unconstrained"), "lagrange_distance": distance("lagrange")}
+    from_unconstrained = distances_from("unconstrained")
+    from_lagrange = distances_from("lagrange")
     tables = []
-    for run in index.index:
-        steps = np.union1d(grid, np.flatnonzero(changed[:, run])) if run == traced else grid
+    for run in about_runs.index:
+        steps = grid
+        if run == traced_run:
+            steps = np.union1d(grid, np.flatnonzero(has_changed[:, run]))
         columns = {
-            "traced": run == traced,
+            **about_runs.loc[run],
+            "traced": run == traced_run,
             "on_grid": np.isin(steps, grid),
             "step": steps,
             "rho": history.rho[steps, run],
             "margin": history.margin[steps, run],
             "normalised_margin": history.margin[steps, run] / history.norm[steps, run],
-            "support_changes": changed[:, run].cumsum()[steps],
-            **{name: pd.Series(d[:, run], grid) for name, d in distances.items()},
+            "support_changes": has_changed[:, run].cumsum()[steps],
+            "distance": pd.Series(from_unconstrained[:, run], grid),
+            "lagrange_distance": pd.Series(from_lagrange[:, run], grid),
         }
-        tables.append(pd.DataFrame({**index.loc[run], **columns}, index=steps))
+        tables.append(pd.DataFrame(columns, index=steps))
     return pd.concat(tables, ignore_index=True)

@@ -1,1 +1,1 @@
-"""The tables, figures and claims of the paper, drawn from summaries alone."""
+"""The reproduction of "Learning Capacity", by Chen, Chang and Chaudhari."""

@@ -12,7 +12,7 @@ from ...learners.networks.kinds import Network
 from ...measure.cells import Cells
 from ...protocols.paper import Paper
 from ...store.folder import Store
-from ..analyses import Memorisation
+from ..analyses import Memorisation, Row
 
 
 def run_memorisation(
@@ -23,8 +23,9 @@ def run_memorisation(
     device: torch.device,
     store: Store | None = None,
 ) -> pd.DataFrame:
+    """Train one model by the paper's protocol, and return a row for each part of its test fold."""
     if not data.classes:
-        raise InputError("memorisation needs classes, not real targets. Use another data set.")
+        raise InputError("memorisation needs classes, not real targets. Use another dataset.")
     size = min(settings.size, len(data))  # on a subset, the same share of the fold leaks
     layout = Paper(sizes=[size], bootstraps=1, seeds=1).on_data(data, seed)
     (split,) = layout.splits(layout.cells[:1])
@@ -32,16 +33,22 @@ def run_memorisation(
     outcome = Cells(learner, data, store).obtain([split])[split.cell]
     if outcome.status == "diverged":
         return pd.DataFrame({"status": ["diverged"]})
+
     test = pd.DataFrame({"row": outcome.rows, "accuracy": outcome.right, "energy": -outcome.score})
-    seen = np.isin(outcome.rows, split.train)
-    parts = {"all": test, "seen": test[seen], "unseen": test[~seen]}
+    was_trained_on = np.isin(outcome.rows, split.train)
+    parts = {"all": test, "seen": test[was_trained_on], "unseen": test[~was_trained_on]}
     return pd.DataFrame(
-        {"status": "ok", "part": part, "epochs": settings.epochs, "rows": len(own)}
-        | {name: own[name].mean() for name in ("accuracy", "energy")}
-        # A bootstrap draws some rows twice, and those count once.
-        | {
-            f"{name}_stderr": own[name].std() / own["row"].nunique() ** 0.5
-            for name in ("accuracy", "energy")
-        }
-        for part, own in parts.items()
+        {"status": "ok", "part": name, "epochs": settings.epochs, **_scores(rows)}
+        for name, rows in parts.items()
     )
+
+
+def _scores(test: pd.DataFrame) -> Row:
+    distinct_rows = test["row"].nunique()  # a bootstrap draws some rows twice, and those count once
+    return {
+        "rows": len(test),
+        "accuracy": test["accuracy"].mean(),
+        "energy": test["energy"].mean(),
+        "accuracy_stderr": test["accuracy"].std() / distinct_rows**0.5,
+        "energy_stderr": test["energy"].std() / distinct_rows**0.5,
+    }

@@ -1,58 +1,58 @@
-"""Which curves may bear a verdict: those that were run by the paper's recipe."""
+"""How a curve departs from the paper's recipe, which limits what it can say about the paper."""
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
-from ..evidence import DATA, GPU, RECIPE, SETTINGS, Evidence, only_if
-from ..numbers import Curve
+import pandas as pd
+
+from ..curve import Curve
 from ..setups import precision_of
-from .published import PAPER_EPOCHS, PAPER_RATE, PAPER_SIZE, PAPER_TREES
+from . import published
 
-FEWEST_TREES = 100
-LARGE_SIZE = 10_000  # a table that ends below this says nothing about large N
-
-
-def lacking(curve: Curve, any_size: bool = False) -> tuple[str, str] | None:
-    """Why the curve can bear no verdict at all, and what that lacks."""
-    if curve.setup.stand_in:
-        return "stand-in data", DATA
-    if curve.setup.settings["dataset"].get("spectrum") == "relative":
-        return "we calibrated these runs to Table 1", SETTINGS
-    if "epochs" not in curve.spec:
-        trees = curve.spec.get("trees", FEWEST_TREES)
-        return (f"{trees} trees", RECIPE) if trees < FEWEST_TREES else None
-    # The networks of the PAC-Bayes bound are only ever judged beside fully trained ones.
-    trained = curve.spec["epochs"] >= PAPER_EPOCHS or curve.experiment == "certified"
-    if trained and (any_size or curve.reaches(PAPER_SIZE)):
-        return None
-    why = f"up to N = {curve.top:,.0f}, with {curve.spec['epochs']} epochs"
-    return why, GPU if curve.experiment == "cifar10" else RECIPE
+AUTHORS_SETTINGS = "the authors' settings"
 
 
-def by_recipe(curves: Sequence[Curve], evidence: Evidence, any_size: bool = False) -> Evidence:
-    short = next(filter(None, (lacking(curve, any_size) for curve in curves)), None)
-    return only_if(False, evidence, *short) if short else evidence
+class Departure(NamedTuple):
+    """One way in which a run differs from the printed recipe."""
+
+    description: str
+    # What a run without it would take.
+    remedy: str
+    # A slight departure may move a value, but not the shape of a curve.
+    is_slight: bool = False
 
 
-def is_faithful(curve: Curve) -> bool:
-    """Whether it has every printed setting and all of the data, and so may contradict the paper."""
-    printed = {"lr": PAPER_RATE, "epochs": PAPER_EPOCHS, "trees": PAPER_TREES}
-    is_unrounded = precision_of(curve.spec) == "float32"
-    is_same = all(curve.spec.get(key, value) == value for key, value in printed.items())
-    return is_same and is_unrounded and curve.setup.rows == curve.setup.whole_rows
+def departures(curve: Curve) -> list[Departure]:
+    """List how a curve's run differs from the printed recipe, the gravest way first."""
+    settings = curve.learner_settings
+    rate = settings.get("lr", published.LEARNING_RATE)
+    epochs = settings.get("epochs", published.EPOCHS)
+    trees = settings.get("trees", published.TREES)
+    precision = precision_of(settings)
+
+    differences = []
+    if curve.is_estimate:
+        differences.append(Departure("an estimate", "a run by the paper's protocol"))
+    if is_calibrated(curve):
+        differences.append(Departure("settings calibrated to Table 1", AUTHORS_SETTINGS))
+    if rate != published.LEARNING_RATE:
+        differences.append(Departure(f"learning rate {rate:g}", AUTHORS_SETTINGS))
+    if epochs != published.EPOCHS:
+        differences.append(Departure(f"{epochs} epochs", AUTHORS_SETTINGS))
+    if curve.setup.rows != curve.setup.whole_rows:
+        differences.append(Departure("a subset of the dataset", "the whole tables"))
+    if trees != published.TREES:
+        remedy = f"forests of {published.TREES:,} trees"
+        differences.append(Departure(f"{trees:,} trees", remedy, is_slight=True))
+    if precision != "float32":
+        differences.append(Departure(precision, "several runs in float32", is_slight=True))
+    return differences
 
 
-def same_recipe(curves: Sequence[Curve], evidence: Evidence) -> Evidence:
-    equal = all(curve.recipe == curves[0].recipe for curve in curves)
-    return only_if(equal, evidence, "trained by unequal recipes")
+def is_calibrated(curve: Curve) -> bool:
+    """Whether its data's settings were chosen to match the paper's losses."""
+    return bool(curve.setup.settings["dataset"].get("spectrum") == "relative")
 
 
-def nearest_the_paper(curves: Sequence[Curve]) -> list[Curve]:
-    """One curve to a model: the printed FC-1-100, and CIFAR-10 only once it is trained in full."""
-    printed = {(c.dataset, c.learner) for c in curves if c.experiment == "mnist-printed"}
-    mixed = len({curve.experiment for curve in curves}) > 1
-    return [
-        curve
-        for curve in curves
-        if not (curve.experiment == "mnist" and (curve.dataset, curve.learner) in printed)
-        and not (curve.experiment == "cifar10" and mixed and lacking(curve))
-    ]
+def leaves_at_full_size(forest: Curve) -> pd.Series:
+    """Return a forest's leaves at each size, had it as many trees as the paper's."""
+    return forest.table["leaves"] * published.TREES / forest.learner_settings["trees"]

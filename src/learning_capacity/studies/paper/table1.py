@@ -1,104 +1,103 @@
-"""Table 1: each network at its largest size, under both protocols, beside the paper's values."""
+"""Table 1: each network at its largest size, beside the paper's values."""
 
 from typing import Any
 
 import pandas as pd
 
 from ...stats.interval import Interval
-from ..numbers import PROTOCOL_TITLES, Curve, Numbers
-from ..outputs import IMAGE_EXPERIMENTS
-from .published import PAPER_SIZE, PUBLISHED, Published, published_key
+from ...wording import listed
+from ..comparisons import scaled
+from ..curve import Curve
+from ..formatting import plus_minus, ranged
+from . import published
+from .methods import PROTOCOL_VALUES, View, data_name
 
-EXPERIMENTS = (*IMAGE_EXPERIMENTS, "synthetic")
-
-
-def ranged(interval: Interval, digits: str = ".3g") -> str:
-    def number(value: float) -> str:
-        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:{digits}}"
-
-    return f"{number(interval.value)} ({number(interval.low)} to {number(interval.high)})"
+_OUR_COLUMNS = ("N", "Accuracy (%)", "Test loss U", "Weights p", "Capacity C", "C/p (%)")
+# By the prefix of its columns in the CSV file, each quantity of a `Curve` and of a published row.
+_QUANTITIES = {"accuracy": "accuracy", "energy": "loss", "capacity": "capacity"}
 
 
-def table1(numbers: Numbers) -> tuple[pd.DataFrame, pd.DataFrame, str]:
-    groups: dict[tuple[str, str], list[Curve]] = {}
-    for curve in (curve for curve in numbers.all_curves if curve.experiment in EXPERIMENTS):
-        groups.setdefault(published_key(curve), []).append(curve)
-    records = []
-    for key, curves in groups.items():
-        records += [_published(PUBLISHED[key])] if key in PUBLISHED else []
-        for experiment in dict.fromkeys(curve.experiment for curve in curves):
-            own = {curve.protocol: curve for curve in curves if curve.experiment == experiment}
-            if any(curve.is_borrowed for curve in own.values()):
-                records.append(_ours(own, "halving") | {"source": "either split"})
-            else:
-                records += [_ours(own, protocol) for protocol in PROTOCOL_TITLES]
-    records += [_published(row) for key, row in PUBLISHED.items() if key not in groups]
-    table = pd.DataFrame(records)
-    note = (
-        f"{numbers.footnote(*EXPERIMENTS)} In the paper's rows, the ± are its own. N is the "
-        "nominal size, 1.25 times the training rows. C is the paper's sigmoid; * marks a fit that "
-        "misses U by more than its error, and † one on a bound. For the synthetic network,"
-        " the paper repeats its MNIST count of weights."
-    )
-    return pd.DataFrame(map(_shown, records)), table, note
+def table1(view: View) -> tuple[pd.DataFrame, pd.DataFrame, str]:
+    """Return the table as it is shown, the same for a CSV file, and its footnote."""
+    curves = view.image_networks() + view.curves("synthetic")
+    ours = {published.key_of(curve): curve for curve in curves}
+    pairs = [(row, ours.get(key)) for key, row in published.TABLE1.items()]
+    shown = pd.DataFrame(_shown_row(row, curve) for row, curve in pairs)
+    numbers = pd.DataFrame(_csv_row(row, curve) for row, curve in pairs)
+    return shown, numbers, _footnote(view, [curve for _, curve in pairs if curve])
 
 
-def _published(row: Published) -> dict[str, Any]:
-    record = {"model": row.model, "data": row.data, "source": "the paper", "status": "ok"}
-    record |= {"recipe": "200 epochs at rate 0.5"}
-    numbers: dict[str, float] = {"N": PAPER_SIZE, "weights": row.weights}
-    for name in ("accuracy", "energy", "capacity"):
-        value, half = getattr(row, name)
-        numbers |= {name: value, f"{name}_low": value - half, f"{name}_high": value + half}
-    return record | numbers | {"capacity_per_weight": row.capacity[0] / row.weights}
-
-
-def _ours(curves: dict[str, Curve], protocol: str) -> dict[str, Any]:
-    curve = curves.get(protocol) or next(iter(curves.values()))
-    record: dict[str, Any] = {
-        "model": curve.learner_label,
-        "data": curve.data_label,
-        "source": PROTOCOL_TITLES[protocol],
-        "status": curve.setup.status if protocol in curves else "not run",
-        "recipe": curve.setup.recipe,
-    }
-    if record["status"] != "ok":
-        return record
-    top = curve.table.iloc[-1]
-    record |= {"N": round(top["N"]), "weights": curve.weights if "weights" in top else None}
-    for name in ("accuracy", "energy", "capacity"):
-        if name in top:
-            ends = (name, f"{name}_low", f"{name}_high")
-            record |= dict(zip(ends, curve.at(curve.top, name), strict=True))
-    share = top["capacity"] / record["weights"] if record["weights"] else None
-    ends = ("chords", "chords_low", "chords_high")
-    record |= dict(zip(ends, curve.read_by("chords").at(curve.top, "capacity"), strict=True))
-    marks = [("*", curve.sigmoid_misfits), ("†", curve.sigmoid.bound)]
-    return record | {"capacity_per_weight": share, "marks": "".join(m for m, on in marks if on)}
-
-
-def _shown(record: dict[str, Any]) -> dict[str, str]:
-    names = ("N", "Accuracy (%)", "U", "Weights p", "C", "C/p (%)", "C by the chords")
-    row = {"Model": record["model"], "Data": record["data"], "Source": record["source"]}
-    row |= {"Training": record["recipe"], **dict.fromkeys(names, "")}
-    if record["status"] != "ok":
-        return row | {"U": "missing", "C": f"missing: {record['status']}"}
-
-    def cell(name: str, digits: str, unit: float = 1) -> str:
-        value, low, high = (unit * record[name + end] for end in ("", "_low", "_high"))
-        if record["source"] == "the paper" or name not in ("capacity", "chords"):
-            return f"{value:{digits}} ± {(high - low) / 2:{digits}}"
-        return ranged(Interval(value, low, high))
-
-    digits = ".2f" if record["source"] == "the paper" else ".3f"
-    row |= {"N": f"{record['N']:,}", "U": cell("energy", digits), "C": cell("capacity", ",.0f")}
-    row |= {"Accuracy (%)": cell("accuracy", ".1f", 100)} if "accuracy" in record else {}
-    if record["weights"]:
+def _shown_row(theirs: published.Row, curve: Curve | None) -> dict[str, str]:
+    row = {"Architecture": theirs.model, "Dataset": theirs.data}
+    if curve is None:
+        row |= dict.fromkeys(_OUR_COLUMNS, "") | {"N": "missing"}
+    else:
+        capacity = curve.capacity()
         row |= {
-            "Weights p": f"{record['weights']:,}",
-            "C/p (%)": f"{100 * record['capacity_per_weight']:.2f}",
+            "Dataset": data_name(curve) + (" (estimated)" if curve.is_estimate else ""),
+            "N": f"{curve.largest_size:,.0f}",
+            "Accuracy (%)": _accuracy(curve.accuracy()),
+            "Test loss U": plus_minus(curve.loss(), ".3f"),
+            "Weights p": f"{curve.weights:,}",
+            "Capacity C": ranged(capacity, ".0f"),
+            "C/p (%)": f"{100 * capacity.value / curve.weights:.1f}".replace("-", "−"),
         }
-    if "chords" in record:
-        row["C"] += record["marks"]
-        row["C by the chords"] = cell("chords", "")
+    return row | {
+        "Paper's accuracy": _accuracy(theirs.accuracy),
+        "Paper's U": plus_minus(theirs.loss, ".2f"),
+        "Paper's C": plus_minus(theirs.capacity, ",.0f"),
+    }
+
+
+def _accuracy(accuracy: Interval) -> str:
+    """Format it in percent, with a second decimal where one would show an error of 0."""
+    in_percent = scaled(accuracy, 100)
+    return plus_minus(in_percent, ".1f" if in_percent.high - in_percent.low >= 0.1 else ".2f")
+
+
+def _csv_row(theirs: published.Row, curve: Curve | None) -> dict[str, Any]:
+    row: dict[str, Any] = {"model": theirs.model, "data": theirs.data, "status": "missing"}
+    if curve:
+        row |= {
+            "data": curve.data_label,
+            "status": "estimated" if curve.is_estimate else "ok",
+            "source": PROTOCOL_VALUES[curve.protocol],
+            "estimator": curve.estimator,
+            "recipe": curve.setup.recipe,
+            "N": round(curve.largest_size),
+            "weights": curve.weights,
+            "capacity_per_weight": curve.capacity().value / curve.weights,
+        }
+        for prefix, quantity in _QUANTITIES.items():
+            row |= _interval_columns(prefix, getattr(curve, quantity)())
+    row["published_weights"] = theirs.weights
+    for prefix, quantity in _QUANTITIES.items():
+        row |= _interval_columns(f"published_{prefix}", getattr(theirs, quantity))
     return row
+
+
+def _interval_columns(prefix: str, interval: Interval) -> dict[str, float]:
+    return {prefix: interval.value, f"{prefix}_low": interval.low, f"{prefix}_high": interval.high}
+
+
+def _footnote(view: View, curves: list[Curve]) -> str:
+    notes = [
+        f"The paper's values are at N = {published.LARGEST_SIZE:,}, with its own ±. A model trains "
+        "on four fifths of N.",
+        view.method.description,
+    ]
+    fits = [curve.fit for curve in curves if curve.fit and not curve.is_estimate]
+    misfits = sum(fit.status == "lack of fit" for fit in fits)
+    if misfits:
+        notes.append(
+            f"It misses U by more than the error in {misfits} of {len(fits)} measured curves."
+        )
+    slower = [
+        f"{curve.learner_label} has the learning rate {curve.learner_settings['lr']:g}"
+        for curve in view.mnist_networks()
+        if curve.learner_settings["lr"] != published.LEARNING_RATE
+    ]
+    if slower:
+        notes.append(f"{listed(slower)}, as ours trains badly at the printed one.")
+    notes.append("For the synthetic data, the paper repeats the number of weights on MNIST.")
+    return " ".join([*notes, view.numbers.describe(curves)])

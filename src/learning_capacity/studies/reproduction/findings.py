@@ -1,255 +1,226 @@
-"""What the document says in its own words. Every number in it is read from the results."""
+"""The page's abstract and its main findings. Every number in them is read from the results.
 
-from collections.abc import Iterator, Sequence
+A finding is left out unless the results bear out its heading.
+"""
 
-import numpy as np
-import pandas as pd
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from ..numbers import PROTOCOL_TITLES, Curve, Numbers
-from ..paper.curve_claims import at_top, name
-from ..paper.findings_figures import LOSSES, each_loss
-from ..paper.published import (
-    CIFAR_READING_ERROR,
-    PAPER_EPOCHS,
-    PLOTTED,
-    PLOTTED_SIZES,
-    PUBLISHED,
-    published_key,
-)
-from ..paper.recipe import lacking
-from ..paper.sweep import common_top
-from ..paper.table1 import ranged
-from ..paper.verdicts import Verdict
-from . import sweep_findings as sweep
+from ...wording import listed
+from ..comparisons import is_above, is_positive
+from ..curve import Curve, largest_common_size
+from ..formatting import number, plus_minus, ranged
+from ..numbers import Numbers
+from ..paper import published
+from ..paper.claims.shapes import TINY, last_step
+from ..paper.claims.table import JudgedClaim, count_verdicts
+from ..paper.figures.findings import by_kind_of_loss
+from ..paper.methods import BEST_EVIDENCE, METHODS, PAPERS_METHOD, View
+from ..paper.sweep import capacity_on_weights, sweep_table
 
-_EXPERIMENTS = {
-    "mnist-printed": "FC-1-100",
-    "mnist": "LeNet, and FC-1-100 beside it",
-    "widths": "the sweep of widths",
-    "certified": "the networks of the PAC-Bayes bound",
-    "cifar10": "ALLCNN and the Wide-ResNet",
-    "synthetic": "FC-1-100 without BatchNorm",
-    "forests": "forests",
-    "small-forests": "forests with a leaf limit",
-    "large-forest": "one larger forest",
-    "knn": "k-NN",
-}
+_GAP_MAY_BE_OURS = "We rebuilt the networks from a short description, so a gap may be ours."
+# Calibration counts as raising C if it adds this share.
+_NOTABLE_RISE = 0.1
 
 
-def grouped(verdicts: Sequence[Verdict]) -> dict[str, list[Verdict]]:
-    """Those that hold, those that some reading is against, and the rest by what they lack."""
-    found: dict[str, list[Verdict]] = {"holds": [], "differs": []}
-    for verdict in verdicts:
-        is_opposed = verdict.turns_on or any(o.holds is False for o in verdict.readings.values())
-        group = "holds" if verdict.holds else "differs" if is_opposed else verdict.lacks
-        found.setdefault(group, []).append(verdict)
-    return found
+class Finding(NamedTuple):
+    """A heading, a few sentences, and the name of the output that shows the evidence."""
+
+    heading: str
+    text: str
+    output: str
+    # One sentence for the abstract, if the finding belongs there.
+    in_abstract: str = ""
 
 
-def remarks(numbers: Numbers) -> dict[str, list[str]]:
-    """By the output that shows them, findings that are none of the paper's claims."""
-    found = {
-        "readings": _split_or_estimator(numbers),
-        "table1": _accuracy_beside_the_authors(numbers),
-        "figure1": [
-            *sweep.narrowest_beside_the_authors(numbers),
-            *sweep.slope_beside_the_authors(numbers),
-        ],
-        "figure2": _cifar_beside_the_authors(numbers),
-        "memorisation": _memorisation(numbers),
-        "figure4": [
-            *sweep.slopes_by_size(numbers),
-            *sweep.slopes_within_depths(numbers),
-            *sweep.overconfident_peaks(numbers),
-        ],
-        "leak": _coin_flips(numbers),
-        "figure7": _trees(numbers),
-        "overconfidence": _overconfidence(numbers),
-    }
-    return {output: list(texts) for output, texts in found.items()}
+def main_findings(numbers: Numbers) -> list[Finding]:
+    """Return the findings that these results bear out. The quick scale's stand-ins have none."""
+    if numbers.scale == "quick":
+        return []
+    papers = View(numbers, PAPERS_METHOD)
+    best = View(numbers, BEST_EVIDENCE)
+    findings = [
+        _few_weights_are_used(papers, best),
+        _capacity_has_not_frozen(papers, best),
+        _protocol_leaks(papers, best),
+        _on_cifar(papers, best),
+        _wider_is_smaller(papers, best),
+        _overconfidence(best),
+    ]
+    return [finding for finding in findings if finding]
 
 
-def _pairs(numbers: Numbers, experiment: str) -> Iterator[tuple[Curve, ...]]:
-    """The experiment's first curve under each protocol, if it has both."""
-    found = [numbers.curves(experiment, protocol=protocol)[:1] for protocol in PROTOCOL_TITLES]
-    return zip(*found, strict=False)
+def abstract(findings: Sequence[Finding], judged: Sequence[JudgedClaim]) -> str:
+    """Return the sentences that follow the abstract's fixed opening."""
+    papers, best = (count_verdicts(judged, method) for method in METHODS)
+    counts = (
+        f"Of the paper's {len(judged)} claims, its own method confirms "
+        f"{papers['confirmed']} and contradicts {papers['contradicted']}. The best evidence "
+        f"confirms {best['confirmed']} and contradicts {best['contradicted']}. Our runs leave the "
+        "rest undecided."
+    )
+    results = [finding.in_abstract for finding in findings if finding.in_abstract]
+    return " ".join([*results, counts])
 
 
-def _split_or_estimator(numbers: Numbers) -> Iterator[str]:
-    """One network and one forest, with one thing changed at a time."""
-    pairs = [*_pairs(numbers, "mnist-printed"), *_pairs(numbers, "large-forest")]
-    for printed, unleaked in pairs:
-        size = common_top([printed, unleaked])
-        own, split, estimator = (
-            curve.at(size, "capacity") for curve in (printed, unleaked, printed.read_by("chords"))
+def _percentages(shares: Sequence[float]) -> str:
+    return listed([f"{share:.1%}" for share in shares])
+
+
+def _shares_of_weights(curves: Sequence[Curve]) -> list[float]:
+    return [curve.capacity().value / curve.weights for curve in curves]
+
+
+def _few_weights_are_used(papers: View, best: View) -> Finding | None:
+    curves = papers.mnist_networks()
+    ours = _shares_of_weights(curves)
+    by_best_evidence = _shares_of_weights(best.mnist_networks())
+    rows = [published.TABLE1.get(published.key_of(curve)) for curve in curves]
+    if not (ours and by_best_evidence and all(rows)) or max(ours + by_best_evidence) > TINY:
+        return None
+    theirs = [row.capacity.value / row.weights for row in rows if row]
+    return Finding(
+        heading="A network uses few of its weights, as the paper says.",
+        text=f"For {listed([curve.learner_label for curve in curves])} on MNIST, its method gives "
+        f"us a C of {_percentages(ours)} of the weights, where it has {_percentages(theirs)}. The "
+        f"best evidence gives {_percentages(by_best_evidence)}.",
+        output="table1",
+        in_abstract="The central result stands: on MNIST, the capacity of their main networks is "
+        f"under {math.ceil(100 * max(ours + by_best_evidence))}% of their number of weights.",
+    )
+
+
+def _capacity_has_not_frozen(papers: View, best: View) -> Finding | None:
+    curves = papers.curves("mnist-printed")[:1] + best.curves("mnist-printed")[:1]
+    if len(curves) < 2:
+        return None
+    unweighted, leak_free = curves
+    weighted = unweighted.read_by("weighted sigmoid")
+    theirs = published.TABLE1.get(published.key_of(unweighted))
+    fitted_step = last_step(weighted)
+    measured_step = last_step(leak_free)
+    if not (unweighted.fit and weighted.fit and theirs and fitted_step and measured_step):
+        return None
+    if fitted_step.excess_rise.value <= 0 or not is_positive(measured_step.excess_rise):
+        return None
+
+    name = unweighted.learner_label
+    rise = fitted_step.after.value / fitted_step.before.value
+    fitted_losses = [fit.table["energy"].iloc[-1] for fit in (unweighted.fit, weighted.fit)]
+    return Finding(
+        heading="The capacity has not frozen.",
+        text=f"At N = {unweighted.largest_size:,.0f}, the paper's method gives our {name} a C of "
+        f"{ranged(unweighted.capacity())}, where the paper has "
+        f"{plus_minus(theirs.capacity, ',.0f')}. But the large losses at small N rule that fit: it "
+        f"ends at U = {fitted_losses[0]:.3f}, where we measure {unweighted.loss().value:.3f}. "
+        f"Weighted by standard errors, the same law ends at {fitted_losses[1]:.3f}. Its C is "
+        f"{ranged(weighted.capacity())}, and grows {rise:.1f}-fold over the last threefold step. "
+        f"Without the leak and with no fit at all, {measured_step}.",
+        output="two_fits",
+        in_abstract="The “freezing” at large N does not stand. Once the fit follows the measured "
+        f"losses, a fully connected network's capacity still grows {rise:.1f}-fold over the last "
+        "threefold step in N.",
+    )
+
+
+def _protocol_leaks(papers: View, best: View) -> Finding | None:
+    pair = papers.curves("coin-flips")[:1] + best.curves("coin-flips")[:1]
+    if len(pair) < 2 or not is_above(pair[0].accuracy(), pair[1].accuracy()):
+        return None
+    with_leak, without_leak = (curve.accuracy().value for curve in pair)
+    text = (
+        "It cuts test folds from a bootstrap, so duplicates of training rows are among the test "
+        f"rows. On labels that are nearly coin flips, a forest then seems right on {with_leak:.0%} "
+        f"of them in place of {without_leak:.0%}."
+    )
+    for result in papers.analyses("memorisation")[:1]:
+        accuracy = result.table.set_index("part")["accuracy"]
+        text += (
+            f" A {result.setup.learner_label} on {result.setup.data} scores {accuracy['all']:.0%}, "
+            f"but {accuracy['unseen']:.0%} on the images that are new to it."
         )
-        if min(own.value, split.value, estimator.value) <= 0:
-            continue
-        by_split, by_estimator = (abs(np.log(one.value / own.value)) for one in (split, estimator))
-        causes = ["the split", "the estimator"][:: 1 if by_split > by_estimator else -1]
-        theirs = PUBLISHED.get(published_key(printed))
-        beside = ", where the paper has {:,} ± {:,}".format(*theirs.capacity) if theirs else ""
-        yield (
-            f"{printed.data_label}, {printed.learner_label} ({printed.setup.recipe}): "
-            f"{' moves C more than '.join(causes)} does. At N = {size:,.0f}, the paper's method "
-            f"gives C = {ranged(own)}{beside}. Changing only the split gives {ranged(split)}, and "
-            f"changing only the estimator gives {ranged(estimator)}."
-        )
-        yield from _flattens_early(printed)
+    return Finding(
+        heading="The protocol leaks, as the text describes it.",
+        text=f"{text} Whether the authors' code did so is not known.",
+        output="leak",
+        in_abstract="The protocol, as printed, also leaks training rows into the test folds. We "
+        "have not seen the authors' code, so that may be true of the text alone.",
+    )
 
 
-def _flattens_early(curve: Curve) -> Iterator[str]:
-    measured = at_top(curve, "energy")
-    if curve.by_sigmoid and (fitted := curve.law("sigmoid")["energy"].iloc[-1]) > measured.high:
-        yield (
-            "The text does not say that the sigmoid's fit favours any sizes, so ours treats all "
-            "alike. The large losses at small N then rule it, and the fitted U flattens early: it "
-            f"ends at {fitted:.3f}, where we measure {measured.value:.3f}."
-        )
+def _on_cifar(papers: View, best: View) -> Finding | None:
+    curves = [
+        curve for curve in papers.curves("cifar10") if published.key_of(curve) in published.TABLE1
+    ]
+    leak_free = best.curves("cifar10")
+    if not (curves and leak_free):
+        return None
+    size = largest_common_size(curves)
+    names = listed([curve.learner_label for curve in curves])
+    source = (
+        "Our estimate for the paper's method" if curves[0].is_estimate else "The paper's method"
+    )
+    losses = listed([f"{curve.loss(size).value:.2f}" for curve in curves])
+    capacities = listed([number(curve.capacity(size).value) for curve in curves])
+    text = f"{source} gives {names} U = {losses} at N = {size:,.0f}, and C = {capacities}."
+
+    if round(size) < published.LARGEST_SIZE:
+        their_losses = listed([f"{published.plotted_loss(curve, size):.1f}" for curve in curves])
+        heading = f"CIFAR-10 stops at N = {size:,.0f} of {published.LARGEST_SIZE:,}."
+        text += f" The authors' U is about {their_losses} there. {_GAP_MAY_BE_OURS}"
+        return Finding(heading, text, "figure2")
+
+    rows = [published.TABLE1[published.key_of(curve)] for curve in curves]
+    text += (
+        f" The paper has U = {listed([f'{row.loss.value:.2f}' for row in rows])}, and C = "
+        f"{listed([number(row.capacity.value) for row in rows])}. Its accuracies are "
+        f"{_percentages([row.accuracy.value for row in rows])}. Ours are "
+        f"{_percentages([curve.accuracy().value for curve in curves])} by its protocol, and "
+        f"{_percentages([curve.accuracy().value for curve in leak_free])} without the leak."
+    )
+    return Finding("CIFAR-10, at the paper's full size.", f"{text} {_GAP_MAY_BE_OURS}", "table1")
 
 
-def _accuracy_beside_the_authors(numbers: Numbers) -> Iterator[str]:
-    for pair in _pairs(numbers, "mnist-printed"):
-        if (theirs := PUBLISHED.get(published_key(pair[0]))) and not lacking(pair[0]):
-            first, second = (at_top(curve, "accuracy").value for curve in pair)
-            yield (
-                f"Our {pair[0].learner_label} is right on {first:.1%} of {theirs.data} as printed, "
-                f"and on {second:.1%} without the leak, where the paper has "
-                f"{theirs.accuracy[0]:.1%}. A detail that the text omits may be the cause."
-            )
+def _wider_is_smaller(papers: View, best: View) -> Finding | None:
+    slopes = []
+    for view in (papers, best):
+        curves = view.curves("widths")
+        line = curves and capacity_on_weights(sweep_table(curves, largest_common_size(curves)))
+        if not line or line.slope.high >= 0:
+            return None
+        slopes.append(ranged(line.slope, ".2g"))
+    return Finding(
+        heading="Wider networks have the smaller capacity, as the paper says.",
+        text=f"The slope of C on the number of weights is {slopes[0]} by its method, where it has "
+        f"{number(published.FIGURE1_SLOPE.value)}. By the best evidence it is {slopes[1]}.",
+        output="figure1",
+    )
 
 
-def _cifar_beside_the_authors(numbers: Numbers) -> Iterator[str]:
-    found = []
-    for curve in numbers.curves("cifar10", protocol="halving"):
-        theirs = zip(PLOTTED_SIZES, PLOTTED.get(published_key(curve), ()), strict=False)
-        pairs = [(curve.at(n, "energy"), u) for n, u in theirs if curve.reaches(n)]
-        if pairs and not lacking(curve, any_size=True):
-            gaps = [ours.value / u - 1 for ours, u in pairs]
-            agreeing = sum(
-                ours.low - CIFAR_READING_ERROR <= u <= ours.high + CIFAR_READING_ERROR
-                for ours, u in pairs
-            )
-            found.append(
-                f"{curve.learner_label} agrees at {agreeing} of {len(pairs)} sizes up to N = "
-                f"{curve.top:,.0f} (our U is {min(gaps):+.0%} to {max(gaps):+.0%} from theirs)"
-            )
-    if found:
-        yield (
-            "On CIFAR-10 we set U beside a figure in the paper's second version, allowing for our "
-            f"intervals and for reading it off. {', and '.join(found)}. We have few models, and "
-            "rebuilt the networks from a short description, so a gap may be ours."
-        )
+def _overconfidence(best: View) -> Finding | None:
+    curves = best.curves("mnist-printed", "mnist")
+    shares = _shares_that_calibration_removes(curves)
+    if not shares or len(shares) < len(curves) or min(shares) <= 0:
+        return None
+    text = (
+        f"Rescaling the probabilities to match the accuracy removes {min(shares):.0%} to "
+        f"{max(shares):.0%} of C in {len(shares)} networks."
+    )
+    on_synthetic_data = _shares_that_calibration_removes(best.curves("synthetic"))
+    raised = sum(share < -_NOTABLE_RISE for share in on_synthetic_data)
+    if raised:
+        text += f" That is not general: it raises C on {raised} of the synthetic datasets."
+    return Finding("On MNIST, much of C is overconfidence.", text, "overconfidence")
 
 
-def _memorisation(numbers: Numbers) -> Iterator[str]:
-    for run in (run for run in numbers.analyses("memorisation") if run.ok):
-        accuracy, rows = (run.table.set_index("part")[key] for key in ("accuracy", "rows"))
-        yield (
-            f"We trained one {run.setup.learner_label} on {run.setup.data} as printed, for "
-            f"{run.settings['epochs']} epochs. It is right on {accuracy['all']:.1%} of its test "
-            f"fold: on {accuracy['seen']:.1%} of the rows that it had trained on, which are "
-            f"{rows['seen'] / rows['all']:.0%} of the fold, and on {accuracy['unseen']:.1%} of the "
-            f"others. So in our model the leak adds "
-            f"{100 * (accuracy['all'] - accuracy['unseen']):.1f} points."
-        )
-        key = (run.settings["dataset"], run.setup.learner["kind"].replace("_", "-"))
-        if key in PUBLISHED and run.setup.rows == run.setup.whole_rows:
-            yield (
-                f"That does not show whether the paper's {PUBLISHED[key].accuracy[0]:.1%}, "
-                f"after {PAPER_EPOCHS} epochs, has any leak in it."
-            )
-            yield from _sign_of_no_leak(numbers)
-
-
-def _sign_of_no_leak(numbers: Numbers) -> Iterator[str]:
-    for _, unleaked in _pairs(numbers, "mnist-printed"):
-        theirs = PUBLISHED.get(published_key(unleaked))
-        if theirs and theirs.accuracy[0] < at_top(unleaked, "accuracy").low:
-            yield (
-                f"On {theirs.data} the authors' accuracy is under even ours without the leak, "
-                "which speaks against one."
-            )
-
-
-def _coin_flips(numbers: Numbers) -> Iterator[str]:
-    for pair in _pairs(numbers, "coin-flips"):
-        first, second = (at_top(curve, "accuracy").value for curve in pair)
-        yield (
-            f"On {pair[0].data_label}, a forest is right on {first:.0%} of the test rows as "
-            f"printed, and on {second:.0%} without the leak. Its sigmoid gives C = "
-            f"{ranged(at_top(pair[0]))} "
-            f"as printed, and {ranged(at_top(pair[1]))} without it."
-        )
-
-
-def _trees(numbers: Numbers) -> Iterator[str]:
-    for large in numbers.curves("large-forest", protocol="halving"):
-        for usual in numbers.curves("forests", protocol="halving"):
-            if usual.dataset == large.dataset and usual.spec != large.spec:
-                yield (
-                    f"On {large.data_label} without the leak, going from "
-                    f"{usual.setup.recipe} to {large.setup.recipe} "
-                    f"takes U from {at_top(usual, 'energy').value:.3f} to "
-                    f"{at_top(large, 'energy').value:.3f}, and the sigmoid's C from "
-                    f"{ranged(at_top(usual))} to "
-                    f"{ranged(at_top(large))}."
-                )
-
-
-def _overconfidence(numbers: Numbers) -> Iterator[str]:
-    for curve in numbers.curves("mnist-printed", "mnist", protocol="halving"):
-        if (losses := each_loss(curve)).keys() != LOSSES.keys():
-            continue
-        exact, floored, calibrated = (losses[loss] for loss in LOSSES)
-        whole, capped, left = map(at_top, (exact, floored, calibrated))
-        share = f", so about {1 - left.value / whole.value:.0%} of it is overconfidence"
-        most = np.max(1 - floored.measurement.levels / exact.measurement.levels)
-        lowered = "less than 1%" if most < 0.01 else f"up to {most:.0%}"
-        yield (
-            f"By the chords, calibration takes the C of {name(curve)} from {ranged(whole)} to "
-            f"{ranged(left)}"
-            f"{share if 0 < left.value < whole.low else ''}. A floor under its probabilities would "
-            f"lower U by {lowered}, and give C = {capped.value:,.0f}."
-        )
-
-
-def beside_the_authors(numbers: Numbers, *experiments: str) -> pd.DataFrame:
-    """U at the sizes that were read off the authors' figure."""
-    curves = {(published_key(c), c.protocol): c for c in numbers.curves(*experiments)[::-1]}
-    rows = []
-    for key, theirs in PLOTTED.items():
-        own = [curves[key, p] for p in PROTOCOL_TITLES if (key, p) in curves]
-        for curve in own[:1]:
-            # Our name for it may hold our own learning rate.
-            model = curve.learner_label if curve.experiment == "mnist" else name(curve)
-            rows.append([model, "the authors", *(f"{u:.2f}" for u in theirs)])
-        for curve in (curve for curve in own if not curve.is_borrowed):
-            values = (
-                f"{curve.at(n, 'energy').value:.2f}" if curve.reaches(n) else ""
-                for n in PLOTTED_SIZES
-            )
-            run = f"{curve.setup.recipe}, {curve.models} models"
-            rows.append(["", f"{PROTOCOL_TITLES[curve.protocol]}, {run}", *values])
-    return pd.DataFrame(rows, columns=["U at N =", "", *(f"{n:,}" for n in PLOTTED_SIZES)])
-
-
-def what_we_ran(numbers: Numbers) -> pd.DataFrame:
-    rows = []
-    for experiment, title in _EXPERIMENTS.items():
-        if not (curves := [c for c in numbers.curves(experiment) if not c.is_borrowed]):
-            continue
-        models = [{c.models for c in curves if c.protocol == own} for own in PROTOCOL_TITLES]
-        is_shared = any(curve.is_borrowed for curve in numbers.curves(experiment))
-        absent = "the same models, as the leak would be slight" if is_shared else "none"
-        tops = [curve.top for curve in curves]
-        least, most = f"{min(tops):,.0f}", f"{max(tops):,.0f}"
-        rows.append(
-            [title]
-            + ["; ".join(dict.fromkeys(curve.data_label for curve in curves))]
-            + ["; ".join(dict.fromkeys(curve.setup.recipe for curve in curves))]
-            + [f"{least} to {most}" if least != most else most]
-            + [" or ".join(map(str, sorted(own))) or absent for own in models]
-        )
-    splits = (f"Models at that N, {title}" for title in PROTOCOL_TITLES.values())
-    return pd.DataFrame(rows, columns=["Models", "Data", "Training", "Largest N", *splits])
+def _shares_that_calibration_removes(curves: Sequence[Curve]) -> list[float]:
+    """Return the fall of each curve's last chord under calibration, as a share of its size."""
+    shares = []
+    for curve in curves:
+        losses = by_kind_of_loss(curve)
+        if "calibrated" in losses:
+            before = curve.chords["capacity"].iloc[-1]
+            after = losses["calibrated"].chords["capacity"].iloc[-1]
+            shares.append(float((before - after) / abs(before)))
+    return shares

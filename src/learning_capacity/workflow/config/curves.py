@@ -19,6 +19,14 @@ class Scoring(Settings):
     calibration: bool = False
 
 
+class Fitting(Settings):
+    """The keys of an experiment that say what is worked out from its finished curves."""
+
+    goal: float | None = None
+    threshold: float | None = None
+    estimate_paper_protocol: bool = False
+
+
 class CurveSpec(Settings):
     """One learner on one dataset under one protocol.
 

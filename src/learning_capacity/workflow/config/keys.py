@@ -60,6 +60,7 @@ class Experiment(Settings):
     pos_label: str | int | float | bool | None = None
     probability_floor: bool = True
     calibration: bool = False
+    estimate_paper_protocol: bool = False
 
     def __post_init__(self) -> None:
         if self.goal is not None:

@@ -75,7 +75,11 @@ class Study:
 
     def expand(self, targets: Iterable[str]) -> list[str]:
         """Return the single outputs and experiments that these targets stand for."""
-        groups = {"paper": list(PAPER), "curves": list(self.curves), "all": self.settings.targets}
+        groups = {
+            "paper": [*PAPER, "supplement"],
+            "curves": list(self.curves),
+            "all": self.settings.targets,
+        }
         expanded: list[str] = []
         for target in targets:
             if target in groups:

@@ -21,7 +21,7 @@ from ...store.folder import Store, read_located
 from ...store.spill import DiskSpill, Outcomes
 from ...store.typed_json import as_json, as_plain, typed
 from ...studies.setups import NAMES, CurveSetup
-from ..config.curves import CurveSpec
+from ..config.curves import CurveSpec, Fitting
 from ..record.folder import CurveResult, Record, write_curves
 from ..record.unfinished import discard_unfinished
 from .prepare_data import data_label
@@ -36,8 +36,7 @@ class RecordSettings:
     """What a record needs to know of a curve's experiment, to place the curve and to fit it."""
 
     curve_order: list[list[str]]
-    goal: float | None
-    threshold: float | None
+    fitting: Fitting
 
 
 def aggregate_energy(
@@ -182,7 +181,7 @@ def _add_to_record(
         record = Record(folder)
         refusal = record.add_curve(curve.experiment, result, settings.curve_order)
         discard_unfinished(folder, {stored.key: stored.file for stored in trained.cells})
-        fit_capacity(record.numbers / curve.experiment, settings.goal, settings.threshold)
+        fit_capacity(record.numbers / curve.experiment, settings.fitting)
     if refusal:
         say(f"Warning: {curve.name} keeps its earlier result, as {refusal}.")
     else:

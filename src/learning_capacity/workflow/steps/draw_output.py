@@ -5,7 +5,7 @@ from pathlib import Path
 from ...files import digest, file_digest, read_json, write_json
 from ...origin import origin_here
 from ...plots.style import house_style, save_figure
-from ...plots.tables import save_table
+from ...plots.tables import markdown_text, save_table
 from ...settings import Json
 from ...store.typed_json import as_plain
 from ...studies.experiment import experiment_figure, experiment_summary
@@ -56,7 +56,7 @@ def _draw(
     target: str, scale: str, experiments: list[str], analyses: list[str], folder: Path
 ) -> None:
     with reading(folder / "numbers"):
-        numbers = Numbers(folder / "numbers", scale, experiments, analyses)
+        numbers = Numbers.read(folder / "numbers", scale, experiments, analyses)
     with house_style():
         if target in TARGETS:
             footnotes = _draw_outputs(target, numbers, folder)
@@ -76,7 +76,10 @@ def _draw(
 
 
 def _draw_outputs(target: str, numbers: Numbers, folder: Path) -> dict[str, str]:
-    """Draw each table, figure or page of a target, and return their footnotes."""
+    """Draw each table, figure or page of a target, and return their footnotes.
+
+    A figure's caption goes beside it, as NAME.md.
+    """
     footnotes = {}
     for name, output in TARGETS[target].items():
         if output.is_document:
@@ -84,19 +87,22 @@ def _draw_outputs(target: str, numbers: Numbers, folder: Path) -> dict[str, str]
             continue
         drawing, table, footnote = output.draw(numbers)
         if output.is_table:
-            save_table(drawing, table, folder / name, footnote, output.brief)
+            caption = f"{output.caption} {footnote}"
+            save_table(drawing, table, folder / name, caption, output.brief_columns)
         else:
-            save_figure(drawing, table, folder / name, footnote)
+            save_figure(drawing, table, folder / name)
+            caption = f"**{markdown_text(output.caption)}** {markdown_text(footnote)}"
+            (folder / f"{name}.md").write_text(f"![]({name}.png)\n\n{caption}\n", encoding="utf-8")
         footnotes[name] = footnote
     return footnotes
 
 
 def _draw_experiment(name: str, numbers: Numbers, folder: Path) -> dict[str, str]:
     """Draw an experiment's own figure and summary, and return the figure's footnote."""
-    numbers.as_measured()
+    numbers = numbers.as_measured()
     figure, table, footnote = experiment_figure(numbers, name)
-    save_figure(figure, table, folder / "experiments" / name, footnote)
-    summary = experiment_summary(numbers, name)
+    save_figure(figure, table, folder / "experiments" / name)
+    summary = experiment_summary(numbers, name, footnote)
     (folder / "experiments" / f"{name}.md").write_text(summary, encoding="utf-8")
     return {name: footnote}
 
@@ -104,8 +110,9 @@ def _draw_experiment(name: str, numbers: Numbers, folder: Path) -> dict[str, str
 def _sources(numbers: Numbers) -> Json:
     """Return what each curve and analysis behind an output was made from."""
     setups: dict[str, Setup] = {}
-    for curve in numbers.all_curves:
-        setups["/".join([curve.experiment, *curve.setup.names])] = curve.setup
+    for experiment, curve_setups in numbers.setups.items():
+        for setup in curve_setups:
+            setups["/".join([experiment, *setup.names])] = setup
     for analysis in numbers.all_analyses:
         setups[analysis.name] = analysis.setup
     return {

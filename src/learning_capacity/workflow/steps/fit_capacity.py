@@ -9,10 +9,11 @@ from ...results.result import Result
 from ...settings import Json
 from ...store.typed_json import as_plain, typed
 from ..code_digest import code_digest
+from ..config.curves import Fitting
 from ..record.folder import reading
 
 
-def fit_capacity(folder: Path, goal: float | None, threshold: float | None) -> list[Path]:
+def fit_capacity(folder: Path, fitting: Fitting) -> list[Path]:
     """Write fits.json beside an experiment's energy.json, with an entry for each curve.
 
     A fit that the file already holds, of the same numbers by the same code, is kept as it is.
@@ -31,15 +32,16 @@ def fit_capacity(folder: Path, goal: float | None, threshold: float | None) -> l
         if curve is None:
             fits.append(None)
             continue
-        made_from = digest([as_plain(curve), goal, threshold, code_digest("fit_capacity")])
-        fit = earlier_fits.get(made_from) or _fit(curve, goal, threshold)
+        made_from = digest([as_plain(curve), fitting.plain(), code_digest("fit_capacity")])
+        fit = earlier_fits.get(made_from) or _fit(curve, fitting)
         fits.append(fit | {"made_from": made_from})
     write_json(fits_path, fits)
     return [energy_path, fits_path]
 
 
-def _fit(curve: CurveRecord, goal: float | None, threshold: float | None) -> Json:
-    return as_plain(Fits.of(Result("", [], curve, goal, threshold)))
+def _fit(curve: CurveRecord, fitting: Fitting) -> Json:
+    result = Result("", [], curve, fitting.goal, fitting.threshold)
+    return as_plain(Fits.of(result, with_paper_protocol=fitting.estimate_paper_protocol))
 
 
 def _fits_by_source(path: Path) -> dict[str, Json]:

@@ -1,0 +1,1 @@
+"""The paper's quantitative claims, and the rules that give each of them two verdicts."""

@@ -1,0 +1,128 @@
+"""The claims of Figures 5 and 9, which set C beside PAC-Bayes and beside Langevin chains (SGLD)."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+from ....stats.interval import Interval
+from ...comparisons import all_hold, is_above, is_within, scaled
+from ...curve import Curve
+from ...formatting import ranged, ranged_percent
+from ...numbers import AnalysisResult
+from ..bayes_tables import pac_bayes_table, sgld_table
+from ..methods import View
+from ..recipe import AUTHORS_SETTINGS, Departure
+from .claim import Case, Claim
+from .shapes import SAME_ORDER, TINY
+
+_OUR_CHAINS = Departure("a step size and a prior of our own", AUTHORS_SETTINGS)
+
+
+def _like_pac_bayes(view: View) -> list[Case]:
+    cases = []
+    for result in view.analyses("pac_bayes"):
+        learner = result.setup.learner
+        certified = [
+            curve for curve in view.curves("certified") if curve.learner_settings == learner
+        ]
+        fully_trained = view.curves("mnist", kind=learner["kind"]) if certified else []
+        cases += [_compare_with_dimension(curve, result) for curve in certified + fully_trained]
+    return cases
+
+
+def _compare_with_dimension(curve: Curve, result: AnalysisResult) -> Case:
+    ratios = {
+        size: scaled(curve.capacity(size), 1 / dimension)
+        for size, dimension in pac_bayes_table(result)[["N", "dimension"]].to_numpy()
+        if curve.reaches(size) and dimension > 0
+    }
+    holds = all_hold(is_within(ratio, 1 / SAME_ORDER, SAME_ORDER) for ratio in ratios.values())
+    values = ", ".join(
+        f"{ranged(ratio, '.2g')} at N = {size:,.0f}" for size, ratio in ratios.items()
+    )
+    network, _, _ = curve.learner_label.partition(",")
+    name = f"{network} after {curve.learner_settings['epochs']} epochs"
+    return Case(name, f"C over the dimension is {values}", holds, [curve])
+
+
+class _SgldValue(NamedTuple):
+    """SGLD's U or C at the largest size that the same network reaches by SGD, which is `curve`."""
+
+    curve: Curve
+    size: float
+    value: Interval
+
+
+def _sgld_values(view: View, column: str) -> Iterator[_SgldValue]:
+    """Yield the "energy" or the "capacity" of each network that has both SGLD and SGD."""
+    curves = {(curve.dataset, curve.learner): curve for curve in view.image_networks()}
+    size_column = "N" if column == "energy" else "capacity_n"
+    for result in view.analyses("sgld"):
+        curve = curves.get((result.settings["dataset"], result.settings["learner"]))
+        if curve is None:
+            continue
+        table = sgld_table(result, as_printed=view.is_papers_method).dropna(subset=f"{column}_low")
+        rows = [row for _, row in table.iterrows() if curve.reaches(row[size_column])]
+        if rows:
+            value = Interval(*rows[-1][[column, f"{column}_low", f"{column}_high"]])
+            yield _SgldValue(curve, rows[-1][size_column], value)
+
+
+def _sgld_is_larger(view: View, column: str) -> list[Case]:
+    cases = []
+    for curve, size, by_sgld in _sgld_values(view, column):
+        by_sgd = curve.loss(size) if column == "energy" else curve.capacity(size)
+        text = f"at N = {size:,.0f}, SGLD gives {ranged(by_sgld)}, and SGD {ranged(by_sgd)}"
+        holds = is_above(by_sgld, by_sgd)
+        cases.append(Case(curve.learner_label, text, holds, [curve], departure=_OUR_CHAINS))
+    return cases
+
+
+def _sgld_is_a_tiny_share(view: View) -> list[Case]:
+    cases = []
+    for curve, size, capacity in _sgld_values(view, "capacity"):
+        share = scaled(capacity, 1 / curve.weights)
+        text = f"C/p is {ranged_percent(share)} at N = {size:,.0f}"
+        holds = is_within(share, -TINY, TINY)
+        cases.append(Case(curve.learner_label, text, holds, [curve], departure=_OUR_CHAINS))
+    return cases
+
+
+_SGLD_FORMS = "The paper's method takes U as Eq. 17's 1 − p, and the best evidence as the log-loss."
+
+CLAIMS = [
+    Claim(
+        text="C is of the order of the PAC-Bayes dimension",
+        output="figure5",
+        where="Abstract, §3.3",
+        stated="the same order",
+        rule=f"At each size, the two are within a factor of {SAME_ORDER}. The dimension is that of "
+        "a briefly trained network, which the bound certifies. C is taken after brief training "
+        "and after full training.",
+        test=_like_pac_bayes,
+    ),
+    Claim(
+        text="SGLD gives a larger U than SGD",
+        output="figure9",
+        where="App. B.1",
+        stated="larger",
+        rule=f"At the largest common N, it is larger. {_SGLD_FORMS}",
+        test=partial(_sgld_is_larger, column="energy"),
+    ),
+    Claim(
+        text="SGLD gives a larger C than SGD",
+        output="figure9",
+        where="App. B.1",
+        stated="much larger",
+        rule=f"At the largest common N, it is larger. {_SGLD_FORMS}",
+        test=partial(_sgld_is_larger, column="capacity"),
+    ),
+    Claim(
+        text="SGLD's C is a tiny share of the weights",
+        output="figure9",
+        where="App. B.1",
+        stated="much smaller than their number",
+        rule=f"At the largest N, it is under {TINY:.0%} of them. {_SGLD_FORMS}",
+        test=_sgld_is_a_tiny_share,
+    ),
+]

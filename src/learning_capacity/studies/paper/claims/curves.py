@@ -1,0 +1,175 @@
+"""The claims of Figures 2 and 3, about the curves of networks."""
+
+from functools import partial
+from itertools import pairwise
+
+from ....protocols.paper import PAPER_SIZES
+from ...comparisons import is_above
+from ...curve import largest_common_size
+from ...formatting import ranged
+from ..methods import View, short_name
+from . import shapes
+from .claim import Case, Claim
+
+# Below this size, the paper finds the same C for every architecture.
+_CAPACITIES_PART_FROM = 1000
+
+
+def _allcnn_is_lower_at_most_sizes(view: View, quantity: str, from_size: int) -> list[Case]:
+    """Test whether ALLCNN's "loss" or "capacity" is under the Wide-ResNet's, at most sizes."""
+    pair = view.curves("cifar10", kind="allcnn") + view.curves("cifar10", kind="wide_resnet")
+    if len(pair) != 2:
+        return []
+    sizes = [
+        size
+        for size in PAPER_SIZES
+        if size >= from_size and all(curve.reaches(size) for curve in pair)
+    ]
+    if not sizes:
+        return [Case("", "none of the paper's sizes was reached", None, pair, lacks="more sizes")]
+    allcnn, wide_resnet = (getattr(curve, quantity) for curve in pair)
+    answers = [is_above(wide_resnet(size), allcnn(size)) for size in sizes]
+    holds = None
+    if 2 * answers.count(True) > len(sizes):
+        holds = True
+    elif 2 * answers.count(False) >= len(sizes):
+        holds = False
+    text = (
+        f"from N = {sizes[0]:,} to {sizes[-1]:,}, ALLCNN's {quantity} is clearly smaller at "
+        f"{answers.count(True)} of {len(sizes)} sizes, and clearly larger at {answers.count(False)}"
+    )
+    return [Case("", text, holds, pair)]
+
+
+def _falls_with_kappa(view: View) -> list[Case]:
+    curves = view.curves("synthetic")
+    if len(curves) < 2:
+        return []
+    curves.sort(key=lambda curve: curve.setup.settings["dataset"].get("kappa", 0))
+    capacities = [curve.capacity(largest_common_size(curves)) for curve in curves]
+    holds = is_above(capacities[0], capacities[-1])
+    if any(is_above(later, earlier) for earlier, later in pairwise(capacities)):
+        holds = False
+    values = ", ".join(
+        f"{ranged(capacity)} at {short_name(curve)}"
+        for curve, capacity in zip(curves, capacities, strict=True)
+    )
+    return [Case("", f"C is {values}", holds, curves)]
+
+
+_figure2 = partial(Claim, output="figure2")
+_figure3 = partial(Claim, output="figure3")
+
+CLAIMS = [
+    _figure2(
+        text="U falls with N on MNIST",
+        where="§3.1, Fig. 2",
+        stated="in general",
+        rule=shapes.FALLS_RULE,
+        test=lambda view: [shapes.loss_falls(curve) for curve in view.mnist_networks()],
+    ),
+    _figure2(
+        text="U falls with N on CIFAR-10",
+        where="§3.1, Fig. 2",
+        stated="in general",
+        rule=shapes.FALLS_RULE,
+        test=lambda view: [shapes.loss_falls(curve) for curve in view.curves("cifar10")],
+        needs_full_size=False,
+    ),
+    _figure2(
+        text="ALLCNN has a smaller loss than the Wide-ResNet at most sizes",
+        where="Fig. 2",
+        stated="at most sizes, except very large ones",
+        rule="It is smaller at more than half of those of the paper's sizes that we reach.",
+        test=partial(_allcnn_is_lower_at_most_sizes, quantity="loss", from_size=0),
+        needs_full_size=False,
+    ),
+    _figure2(
+        text="C grows with N for FC-1-100 on MNIST",
+        where="Abstract, §3.1, Fig. 2",
+        stated="it grows",
+        rule=shapes.GROWS_RULE,
+        test=lambda view: [shapes.capacity_grows(curve) for curve in view.curves("mnist-printed")],
+    ),
+    _figure2(
+        text="C grows with N for LeNet on MNIST",
+        where="§3.1, Fig. 2",
+        stated="it grows",
+        rule=shapes.GROWS_RULE,
+        test=lambda view: list(map(shapes.capacity_grows, view.curves("mnist", kind="lenet"))),
+    ),
+    _figure2(
+        text="C grows with N on CIFAR-10",
+        where="§3.1, Fig. 2",
+        stated="it grows",
+        rule=shapes.GROWS_RULE,
+        test=lambda view: [shapes.capacity_grows(curve) for curve in view.curves("cifar10")],
+        needs_full_size=False,
+    ),
+    _figure2(
+        text="C freezes at large N on MNIST",
+        where="Abstract, §3.1",
+        stated="a plateau for every network",
+        rule=shapes.FREEZES_RULE,
+        test=lambda view: [shapes.freezes(curve) for curve in view.mnist_networks()],
+    ),
+    _figure2(
+        text="C freezes at large N on CIFAR-10",
+        where="§3.1",
+        stated="a plateau for the Wide-ResNet, but not for ALLCNN",
+        rule=shapes.FREEZES_RULE,
+        test=lambda view: list(map(shapes.freezes, view.curves("cifar10", kind="wide_resnet"))),
+    ),
+    _figure2(
+        text="C freezes at small N on MNIST",
+        where="Abstract, §3.1",
+        stated="a plateau",
+        rule=shapes.FREEZES_AT_SMALL_SIZES_RULE,
+        test=lambda view: list(map(shapes.freezes_at_small_sizes, view.mnist_networks())),
+    ),
+    _figure2(
+        text="Architectures have the same C at small N on MNIST",
+        where="§3.1",
+        stated="the same",
+        rule=f"{shapes.ALIKE_RULE} Both networks have LeNet's learning rate.",
+        test=lambda view: shapes.alike_at_small_sizes(view.curves("mnist")),
+    ),
+    _figure2(
+        text="A smaller C goes with a smaller loss on MNIST",
+        where="§3.1, Fig. 2",
+        stated="LeNet has 0.04 and 231; FC-1-100 has 0.09 and 609",
+        rule=f"{shapes.ORDERED_RULE} Both networks have LeNet's learning rate.",
+        test=lambda view: shapes.ordered_like_the_losses(view.curves("mnist")),
+    ),
+    _figure2(
+        text="ALLCNN has a smaller C than the Wide-ResNet at most sizes",
+        where="§3.1, Fig. 2",
+        stated="the smaller C goes with the smaller loss",
+        rule=f"It is smaller at more than half of the sizes from N = {_CAPACITIES_PART_FROM:,} up.",
+        test=partial(
+            _allcnn_is_lower_at_most_sizes, quantity="capacity", from_size=_CAPACITIES_PART_FROM
+        ),
+        needs_full_size=False,
+    ),
+    _figure3(
+        text="All κ give the same C at small N",
+        where="Fig. 3",
+        stated="the same",
+        rule=shapes.ALIKE_RULE,
+        test=lambda view: shapes.alike_at_small_sizes(view.curves("synthetic")),
+    ),
+    _figure3(
+        text="C freezes at large N on the synthetic data",
+        where="Abstract, §3.1",
+        stated="a plateau",
+        rule=shapes.FREEZES_RULE,
+        test=lambda view: [shapes.freezes(curve) for curve in view.curves("synthetic")],
+    ),
+    _figure3(
+        text="C falls with κ",
+        where="§3.1, Fig. 3",
+        stated="1,117; 870; 112; 70",
+        rule="At the largest N, C is higher at the least κ than at the greatest. No step rises.",
+        test=_falls_with_kappa,
+    ),
+]

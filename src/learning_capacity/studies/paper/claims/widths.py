@@ -1,0 +1,159 @@
+"""The claims of Figures 1 and 4, about networks of many widths."""
+
+import math
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from ...comparisons import Line
+from ...curve import Curve, largest_common_size
+from ...formatting import counted, number, plus_minus, ranged
+from .. import published
+from ..methods import View
+from ..sweep import by_depth, capacity_on_weights, figure4_sizes, loss_on_capacity, sweep_table
+from .claim import Case, Claim
+
+# Double descent is ruled out if U cannot fall with the width by this share of itself.
+_SMALLEST_FALL = 0.1
+
+
+def _capacity_falls_with_weights(view: View) -> list[Case]:
+    curves = view.curves("widths")
+    if not curves:
+        return []
+    line = capacity_on_weights(sweep_table(curves, largest_common_size(curves)))
+    if line is None:
+        return []
+    text = f"the slope is {ranged(line.slope, '.2g')}"
+    if line.slope.high < published.FIGURE1_SLOPE.low:
+        text += ", which is steeper than the paper's"
+    holds = None
+    if line.slope.high < 0:
+        holds = True
+    elif line.slope.low > published.FIGURE1_SLOPE.high:
+        holds = False
+    return [Case("", text, holds, curves)]
+
+
+def _double_descent(view: View) -> list[Case]:
+    curves = view.curves("widths")
+    answers = []
+    texts = []
+    for depth, networks in by_depth(curves).items():
+        losses = _losses_by_fold(networks)
+        if min(losses.shape) < 2:
+            continue
+        means = losses.mean(axis=0)
+        margin = _tukey_margin(losses)
+        fall = max(narrower - wider for narrower, wider in combinations(means, 2))
+        if fall > margin:
+            answers.append(True)
+        elif fall + margin < _SMALLEST_FALL * means.mean():
+            answers.append(False)
+        texts.append(
+            f"with {counted(depth, 'hidden layer')}, U starts at {means[0]:.3f}, peaks at "
+            f"{means.max():.3f} and ends at {means[-1]:.3f}; its largest fall is "
+            f"{fall:.3f} ± {margin:.3f}"
+        )
+    if not texts:
+        return []
+    holds = None
+    if True in answers:
+        holds = True
+    elif len(answers) == len(texts):
+        holds = False
+    return [Case("", ", and ".join(texts), holds, curves)]
+
+
+def _losses_by_fold(networks: Sequence[Curve]) -> np.ndarray:
+    """Return U at the largest size, with a row for each held-out fold and a column per network."""
+    columns = []
+    for curve in networks:
+        models = curve.model_losses
+        largest = models[models["N"] == models["N"].max()]
+        columns.append(largest.groupby(["bootstrap", "fold"])["energy"].mean())
+    return pd.concat(columns, axis=1).dropna().to_numpy()
+
+
+def _tukey_margin(losses: np.ndarray) -> float:
+    """Return the 95% margin for the differences between all pairs of columns, paired by row."""
+    folds, networks = losses.shape
+    residuals = losses - losses.mean(axis=0)
+    residuals -= residuals.mean(axis=1, keepdims=True)
+    degrees_of_freedom = (networks - 1) * (folds - 1)
+    standard_error = math.sqrt((residuals**2).sum() / degrees_of_freedom / folds)
+    return float(stats.studentized_range.ppf(0.95, networks, degrees_of_freedom) * standard_error)
+
+
+def _lines_of_loss_on_capacity(curves: Sequence[Curve]) -> dict[float, Line]:
+    """Return Figure 4's regression at each of its sizes."""
+    if not curves:
+        return {}
+    lines = {size: loss_on_capacity(sweep_table(curves, size)) for size in figure4_sizes(curves)}
+    return {size: line for size, line in lines.items() if line}
+
+
+def _describe(line: Line) -> str:
+    return f"the slope is {number(line.slope.value, '.2g')}, with p = {line.p_value:.1g}"
+
+
+def _loss_rises_with_capacity(view: View) -> list[Case]:
+    curves = view.curves("widths")
+    cases = []
+    for size, line in list(_lines_of_loss_on_capacity(curves).items())[:-1]:
+        holds = None
+        if line.p_value < published.FIGURE4_P_VALUE:
+            holds = bool(line.slope.value > 0)
+        cases.append(Case(f"N = {size:,.0f}", _describe(line), holds, curves))
+    return cases
+
+
+def _no_slope_at_the_largest_size(view: View) -> list[Case]:
+    curves = view.curves("widths")
+    lines = list(_lines_of_loss_on_capacity(curves).values())
+    return [
+        Case("", _describe(line), bool(line.p_value >= published.FIGURE4_P_VALUE), curves)
+        for line in lines[-1:]
+    ]
+
+
+CLAIMS = [
+    Claim(
+        text="C falls with the number of weights",
+        output="figure1",
+        where="Fig. 1",
+        stated=f"a slope of {plus_minus(published.FIGURE1_SLOPE, '.3f')}".replace("-", "−"),
+        rule="The slope is under 0. It fails if the whole interval lies above the paper's.",
+        test=_capacity_falls_with_weights,
+    ),
+    Claim(
+        text="Double descent: past its peak, U falls as weights are added",
+        output="figure4",
+        where="§3.2, Fig. 4",
+        stated="at N = 50,000, the loss falls as weights are added",
+        rule="At one of the depths, a wider network has a lower U than a narrower one, by a margin "
+        "that allows for all pairs of widths (Tukey's). That is how §3.2 describes it; no first "
+        f"descent is asked for. It fails if neither depth allows a fall of {_SMALLEST_FALL:.0%}.",
+        test=_double_descent,
+    ),
+    Claim(
+        text="U rises with C up to N = 10,000, with no double descent",
+        output="figure4",
+        where="Abstract, §3.2, Fig. 4",
+        stated=f"slopes above 0 at five sizes, with p < {published.FIGURE4_P_VALUE}",
+        rule="At each size, the slope of U on C is above 0 at the paper's p. A size fails if the "
+        "slope is as clearly under 0.",
+        test=_loss_rises_with_capacity,
+    ),
+    Claim(
+        text="The slope of U on C is not significant at the largest N",
+        output="figure4",
+        where="§3.2, Fig. 4",
+        stated="not significant",
+        rule=f"Its p-value is at least {published.FIGURE4_P_VALUE}, the paper's own level.",
+        test=_no_slope_at_the_largest_size,
+    ),
+]

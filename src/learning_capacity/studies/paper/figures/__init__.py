@@ -1,0 +1,1 @@
+"""The paper's figures in its own layout, our further figures, and the supplement."""

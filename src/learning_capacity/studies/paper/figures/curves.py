@@ -1,0 +1,174 @@
+"""The paper's figures of the loss U and the capacity C against N: 2, 3, 6, 8 and 10."""
+
+from collections.abc import Sequence
+
+from ....plots.style import Look
+from ....wording import listed
+from ...curve import Curve
+from ...drawing import Drawn, joined
+from .. import published
+from ..methods import View, data_name
+from .looks import by_dataset, by_network
+from .panels import (
+    DOTS,
+    CurvePanels,
+    add_stars_to_legend,
+    add_to_legend,
+    describe_marks,
+    lettered_panels,
+)
+
+# Of the sweep of widths, the authors show these beside Table 1's networks.
+_NARROWER_NETWORKS = ("fc-1-10", "fc-1-50")
+
+
+def figure2(view: View) -> Drawn:
+    narrower = [curve for curve in view.curves("widths") if curve.learner in _NARROWER_NETWORKS]
+    groups = {"MNIST": narrower + view.mnist_networks(), "CIFAR-10": view.curves("cifar10")}
+    figure, grid = lettered_panels(2, 2)
+    tables = []
+    for row, (name, curves) in zip(grid, groups.items(), strict=True):
+        panels = CurvePanels(*row)
+        for curve in curves:
+            panels.add(curve, by_network(curve), with_scatter=curve not in narrower)
+        _add_published(panels, view, {curve: by_network(curve) for curve in curves})
+        panels.finish(_image_title(curves, name), missing=[name])
+        tables += panels.tables
+    curves = [curve for group in groups.values() for curve in group]
+    notes = [describe_marks(view), view.numbers.describe(curves)]
+    if narrower:
+        names = listed([curve.learner_label for curve in narrower])
+        notes.insert(1, f"{names} have few models, so their wide bands are only in the CSV file.")
+    return Drawn(figure, joined(tables), " ".join(notes))
+
+
+def figure3(view: View) -> Drawn:
+    curves = view.curves("synthetic")
+    figure, (row,) = lettered_panels(1, 2)
+    panels = CurvePanels(*row)
+    for curve in curves:
+        panels.add(curve, by_dataset(curve))
+    _add_published(panels, view, {curve: by_dataset(curve) for curve in curves})
+    panels.finish("Synthetic data")
+    footnote = f"{describe_marks(view)} {view.numbers.describe(curves)}"
+    return Drawn(figure, joined(panels.tables), footnote)
+
+
+def figure6(view: View) -> Drawn:
+    groups = {
+        "Random forest": plotted_tables(view, "forests", stand_in="coin-flips"),
+        "k-nearest neighbours": plotted_tables(view, "knn", stand_in="coin-flips-knn"),
+    }
+    figure, grid = lettered_panels(2, 2)
+    tables = []
+    for row, (title, curves) in zip(grid, groups.items(), strict=True):
+        panels = CurvePanels(*row)
+        for curve in curves:
+            panels.add(curve, by_dataset(curve))
+        panels.finish(title, missing=view.numbers.missing("forests", "knn"))
+        _move_legend_to_capacity(panels)
+        tables += panels.tables
+    curves = [curve for group in groups.values() for curve in group]
+    footnote = f"{describe_marks(view)} {describe_tables(view, curves)}"
+    return Drawn(figure, joined(tables), footnote)
+
+
+def figure8(view: View) -> Drawn:
+    groups = {"MNIST": view.mnist_networks(), "CIFAR-10": view.curves("cifar10")}
+    figure, grid = lettered_panels(2, 2)
+    tables = []
+    for row, (name, curves) in zip(grid, groups.items(), strict=True):
+        panels = CurvePanels(*row, fit_of=lambda curve: curve.fits.polynomial)
+        for curve in curves:
+            panels.add(curve, by_network(curve))
+        panels.finish(_image_title(curves, name), missing=[name])
+        tables += panels.tables
+    weighting = "all sizes alike" if view.is_papers_method else "each size by its standard error"
+    footnote = (
+        f"{DOTS} Lines are a polynomial in log N of order up to 7, with U falling and C rising. It "
+        f"weighs {weighting}. Its band is that of the fit without those constraints. "
+        f"{view.numbers.describe(view.image_networks())}"
+    )
+    return Drawn(figure, joined(tables), footnote)
+
+
+def figure10(view: View) -> Drawn:
+    unlimited = view.large_tables("forests")
+    limited = view.large_tables("small-forests")
+    figure, (row,) = lettered_panels(1, 2)
+    panels = CurvePanels(*row)
+    for curve in unlimited:
+        panels.add_loss(curve, by_dataset(curve) | {"linestyle": "--"}, with_scatter=False)
+    for curve in limited:
+        panels.add(curve, by_dataset(curve) | {"marker": "D"}, with_scatter=False)
+    panels.finish(missing=view.numbers.missing("forests", "small-forests"))
+
+    if limited:
+        loss_axes, capacity_axes = row
+        leaves = limited[0].learner_settings["max_leaves"]
+        loss_axes.set_title("Random forest")
+        capacity_axes.set_title(f"At most {leaves:,} leaves per tree")
+        for curve in limited:
+            add_to_legend(capacity_axes, by_dataset(curve) | {"marker": "D"})
+        capacity_axes.legend(loc="upper left")
+        keys = [
+            *loss_axes.plot([], [], "o--", color="0.3", label="no limit"),
+            *loss_axes.plot([], [], "D-", color="0.3", label=f"at most {leaves:,} leaves"),
+        ]
+        loss_axes.legend(handles=keys, loc="lower left")
+    footnote = (
+        "These are the tables that reach large N. The supplement has all of them, with their "
+        f"intervals. {view.method.description} {view.numbers.describe(unlimited + limited)}"
+    )
+    return Drawn(figure, joined(panels.tables), footnote)
+
+
+def plotted_tables(view: View, experiment: str, stand_in: str) -> list[Curve]:
+    """Return the curves on the paper's three tables, with simulated data if Numerai is missing.
+
+    Where none of the three was run, all of the experiment's tables take their place.
+    """
+    curves = view.curves(experiment)
+    plotted = [curve for curve in curves if curve.dataset in published.PLOTTED_TABLES]
+    if not plotted:
+        return curves
+    if all(curve.dataset != "numerai" for curve in plotted):
+        plotted += view.curves(stand_in)
+    return plotted
+
+
+def describe_tables(view: View, curves: Sequence[Curve]) -> str:
+    """Describe the runs behind `plotted_tables`."""
+    description = view.numbers.describe(curves)
+    if all(curve.dataset != "coin-flips" for curve in curves):
+        return description
+    return (
+        "Numerai was not at hand. In its place is a simulated table of its shape, whose labels are "
+        f"nearly coin flips, as Numerai's are. {description}"
+    )
+
+
+def _image_title(curves: Sequence[Curve], default: str) -> str:
+    if not curves:
+        return default
+    title = data_name(curves[0]).removeprefix("scikit-learn ")
+    if any(curve.is_estimate for curve in curves):
+        return f"{title} (estimated)"
+    return title
+
+
+def _add_published(panels: CurvePanels, view: View, looks: dict[Curve, Look]) -> None:
+    """Mark the authors' values, except beside the quick scale's stand-ins."""
+    if view.numbers.scale == "quick" or not looks:
+        return
+    for curve, look in looks.items():
+        panels.add_published(curve, look["color"])
+    add_stars_to_legend(panels.loss_axes)
+
+
+def _move_legend_to_capacity(panels: CurvePanels) -> None:
+    """For flat curves of U, which leave no corner free."""
+    legend = panels.loss_axes.get_legend()
+    if legend:
+        legend.remove()
+        panels.capacity_axes.legend(*panels.loss_axes.get_legend_handles_labels(), loc="upper left")

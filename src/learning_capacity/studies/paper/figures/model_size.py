@@ -1,0 +1,156 @@
+"""The paper's figures that set the capacity against a model's size: 1, 4 and 7."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ....plots.curves import draw_points, log_x, plain_number, plain_ticks
+from ....plots.style import Look, mark_missing, plain
+from ...curve import Curve, largest_common_size
+from ...drawing import Drawn, joined, labelled
+from ...formatting import counted, number, plus_minus
+from .. import published
+from ..methods import View
+from ..recipe import leaves_at_full_size
+from ..sweep import capacity_on_weights, figure4_sizes, loss_on_capacity, sweep_table
+from .curves import describe_tables, plotted_tables
+from .looks import BLUE, BROWN, GREEN, ORANGE, PURPLE, RED, by_dataset
+from .panels import CAPACITY_LABEL, LOSS_LABEL, from_smallest_size, lettered_panels, linear_y
+
+_LOOK_BY_DEPTH: dict[int, Look] = {
+    1: {"color": BLUE, "marker": "o"},
+    2: {"color": RED, "marker": "s"},
+}
+# As the caption of the paper's Figure 4 names them.
+_COLOUR_BY_SIZE = (BLUE, ORANGE, GREEN, RED, PURPLE, BROWN)
+# A fit can give a C near 0, which a log axis must not follow.
+_LEAST_CAPACITY_SHOWN = 5
+
+
+def figure1(view: View) -> Drawn:
+    curves = view.curves("widths")
+    figure, ((axes,),) = lettered_panels(1, 1)
+    table = draw_capacity_against_weights(axes, curves)
+    footnote = f"Each dot is a network at the largest size. {view.method.description}"
+    return Drawn(figure, table, f"{footnote} {view.numbers.describe(curves)}")
+
+
+def draw_capacity_against_weights(axes: Axes, curves: Sequence[Curve]) -> pd.DataFrame:
+    """Draw Figure 1's panel, and return what is plotted."""
+    if not curves:
+        mark_missing(axes, ["the sweep of widths"])
+        return joined([])
+    table = sweep_table(curves, largest_common_size(curves))
+    _draw_against_weights(axes, table, "capacity")
+    line = capacity_on_weights(table)
+    if line:
+        fitted = line.intercept + line.slope.value * table["weights"]
+        label = f"slope {plus_minus(line.slope, '.3f')}".replace("-", "−")
+        axes.plot(table["weights"], fitted, color="0.2", linewidth=1.2, label=label)
+        slope, low, high = line.slope
+        table = table.assign(slope=slope, slope_low=low, slope_high=high)
+    # Higher than the dots need, as the legend lies above them.
+    linear_y(axes, CAPACITY_LABEL, 1.3 * table["capacity"])
+    axes.legend(loc="upper right", frameon=True, edgecolor="none", framealpha=0.9)
+    return table
+
+
+def figure4(view: View) -> Drawn:
+    curves = view.curves("widths")
+    figure, ((left, right),) = lettered_panels(1, 2)
+    if not curves:
+        for axes in (left, right):
+            mark_missing(axes, ["the sweep of widths"])
+        return Drawn(figure, joined([]), view.numbers.describe(curves))
+    figure.set_size_inches(8.8, 3.3)
+
+    largest = largest_common_size(curves)
+    _draw_against_weights(left, sweep_table(curves, largest), "energy", linestyle="-")
+    left.set(ylabel=LOSS_LABEL, title=f"$N$ = {largest:,.0f}")
+    left.legend(loc="upper right")
+
+    sizes = figure4_sizes(curves)
+    table = joined(
+        _draw_loss_against_capacity(right, sweep_table(curves, size), colour)
+        for size, colour in zip(sizes, _COLOUR_BY_SIZE, strict=True)
+    )
+    least = max(table["capacity"].min(), _LEAST_CAPACITY_SHOWN)
+    right.set(xlim=(least / 1.3, max(table["capacity"].max(), least) * 1.5), yscale="log")
+    right.set_ylabel(LOSS_LABEL)
+    log_x(right, CAPACITY_LABEL)
+    plain_ticks(right.yaxis, table["energy"].max() / table["energy"].min())
+    right.legend(loc="upper right", title="$N$", handletextpad=0.2, labelspacing=0.25)
+
+    footnote = (
+        "In (a), the networks share their test rows, so their differences are known better than "
+        "the bars suggest. In (b), each dot is a network, and the lines are linear regressions, "
+        f"which bend on the log axes. {view.method.description}"
+    )
+    hidden = int((table["capacity"] < least / 1.3).sum())
+    if hidden:
+        footnote += f" Off the axis, with C near or under 0: {counted(hidden, 'dot')}."
+    return Drawn(figure, table, f"{footnote} {view.numbers.describe(curves)}")
+
+
+def figure7(view: View) -> Drawn:
+    curves = plotted_tables(view, "forests", stand_in="coin-flips")
+    curves = [curve for curve in curves if "leaves" in curve.table]
+    figure, ((axes,),) = lettered_panels(1, 1)
+    tables = []
+    for curve in curves:
+        table = curve.table.assign(leaves_of_1000_trees=leaves_at_full_size(curve))
+        table = from_smallest_size(table, curve)
+        look = by_dataset(curve)
+        style = {"linestyle": "-", **look, "label": plain(look["label"])}
+        draw_points(axes, table, "capacity", "leaves_of_1000_trees", **style)
+        tables.append(labelled(curve, table, "measured"))
+
+    plotted = joined(tables)
+    if curves:
+        ends = plotted["leaves_of_1000_trees"].agg(["min", "max"])
+        axes.plot(ends, ends / 1000, ":", color="0.3", label="0.1% of the leaves")
+        highest = max(plotted["capacity"].max(), ends["max"] / 1000)
+        axes.set(yscale="log", ylim=(1, 2 * max(highest, 1)), ylabel=CAPACITY_LABEL)
+        plain_ticks(axes.yaxis, highest)
+        log_x(axes, f"Leaves in a forest of {published.TREES:,} trees")
+        axes.legend(loc="upper left")
+    else:
+        mark_missing(axes, view.numbers.missing("forests"))
+    footnote = (
+        "Each dot is a sample size. C hardly depends on the number of trees, so a smaller forest's "
+        f"leaves are counted as for {published.TREES:,} trees. {view.method.description}"
+    )
+    return Drawn(figure, plotted, f"{footnote} {describe_tables(view, curves)}")
+
+
+def _draw_against_weights(
+    axes: Axes, table: pd.DataFrame, column: str, linestyle: str = ""
+) -> None:
+    """Draw a column of a `sweep_table`, with a colour for each depth."""
+    for depth in table["hidden_layers"].unique():
+        look = _LOOK_BY_DEPTH.get(depth, {"color": "0.3", "marker": "^"})
+        networks = table[table["hidden_layers"] == depth]
+        low = networks[f"{column}_low"]
+        high = networks[f"{column}_high"]
+        axes.vlines(networks["weights"], low, high, color=look["color"], linewidth=0.8, alpha=0.3)
+        label = counted(depth, "hidden layer")
+        axes.plot(
+            networks["weights"], networks[column], **look | {"linestyle": linestyle, "label": label}
+        )
+    axes.set_xlabel("Number of weights $p$")
+    axes.xaxis.set_major_formatter(plain_number)
+    axes.locator_params("x", nbins=5)
+
+
+def _draw_loss_against_capacity(axes: Axes, table: pd.DataFrame, colour: str) -> pd.DataFrame:
+    """Draw the networks of a `sweep_table` with their regression, and return what is plotted."""
+    label = number(table["nominal_n"].iloc[0], ".0f")
+    axes.plot(table["capacity"], table["energy"], "o", color=colour, alpha=0.75, label=label)
+    line = loss_on_capacity(table)
+    if line is None:
+        return table
+    capacities = np.linspace(table["capacity"].min(), table["capacity"].max(), 30)
+    axes.plot(capacities, line.intercept + line.slope.value * capacities, color=colour)
+    return table.assign(slope=line.slope.value, p_value=line.p_value)
