@@ -217,6 +217,17 @@ def test_a_column_that_is_mostly_filled_in_after_the_outcome_is_left_out(load, y
     assert load(y, {"later": later})[0].target_copies == ["later"]
 
 
+def test_a_band_is_left_out_though_the_rounded_target_straddles_its_edge(load):
+    found, _ = load(AMOUNT.round(), {"band": np.where(AMOUNT > 100.1, "high", "low")})
+    assert found.target_copies == ["band"]
+
+
+def test_hours_that_do_not_apply_to_most_rows_without_an_income_stay(load):
+    income = np.where(X > 0, AMOUNT, 0)
+    hours = np.where((X > 0) | (STEP % 10 == 0), 40 + 5 * NOISE[::-1], np.nan)
+    assert load(income, {"hours": hours})[0].guards == []
+
+
 def test_pixels_that_are_0_for_one_digit_are_features():
     digits = load_digits(as_frame=True).frame
     for pair in ([0, 1], [3, 8], [4, 7]):
@@ -278,6 +289,13 @@ def test_a_test_file_with_the_same_ids_stands_and_one_with_a_few_does_not(name):
     is_test = (WHO < 20) | (STEP < 5)
     ((train, _),) = dataset_of(load_table(table[~is_test], "y", test=table[is_test])).folds
     assert len(train) == np.isin(WHO, WHO[is_test], invert=True).sum()
+
+
+def test_a_text_that_many_rows_share_is_no_duplicate(load):
+    kinds = np.where(STEP < 480, STEP // 80, STEP)
+    texts = [f"made of material m{kind} on a ground of g{kind}" for kind in kinds]
+    effects = np.random.default_rng(1).normal(size=ROWS)[kinds]
+    assert load(effects + NOISE / 3, {"medium": texts})[0].split_groups is None
 
 
 def test_reposted_texts_stay_together_whatever_their_other_columns(load):

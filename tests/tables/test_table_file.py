@@ -47,6 +47,7 @@ SAVED = {
     "JSON Lines": JSON_LINES,
     "JSON Lines from Windows": JSON_LINES.replace("\n", "\r\n\r\n").encode("utf-16"),
     "JSON Lines without nulls": JSON_LINES.replace('"amount":null,', ""),
+    "JSON Lines with comments": f"```jsonl\n# orders\n{JSON_LINES}```\n",
     "gzipped JSON Lines": gzip.compress(JSON_LINES.encode()),
     "semicolons and decimal commas": csv(sep=";", decimal=","),
     "quoted decimal commas": csv(decimal=","),

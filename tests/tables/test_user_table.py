@@ -337,3 +337,11 @@ def test_a_test_file_without_the_target_is_not_told_to_drop_it(frame):
     with pytest.raises(InputError, match=r"no column 'Outcome'.*leave out --test") as refusal:
         load_table(frame, "Outcome", test=frame.drop(columns="Outcome"))
     assert "--drop" not in str(refusal.value)
+
+
+def test_each_row_knows_its_number_in_the_source(tmp_path):
+    frame = pd.DataFrame({"x": np.sin(np.arange(60)), "y": ["a", "b", None] * 20})
+    labelled = np.flatnonzero(frame["y"].notna())
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    assert list(load_table(frame, "y").row_numbers) == list(labelled + 1)
+    assert list(load_table(tmp_path / "t.csv", "y").row_numbers) == list(labelled + 2)

@@ -14,7 +14,8 @@ from .grid import Grid, name_columns
 from .label_sets import LABEL_SEPARATOR
 from .limits import check_shape
 
-_OBJECT_ON_A_LINE = re.compile(r'\s*\{[ \t]*["}][^\r\n]*(?<=\})[ \t]*(\r|\n|$)')
+_OBJECT = re.compile(r'\{[ \t]*(".*)?\}')
+_COMMENT_MARKS = ("#", "//", "```")
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|$)")
 _BATCH_ROWS = 5000
 
@@ -24,7 +25,17 @@ class _Number(str):
 
 
 def is_json_lines(text: str) -> bool:
-    return _OBJECT_ON_A_LINE.match(text) is not None
+    """Whether the first line that is no comment holds a whole object."""
+    _, first_line = next(_filled_lines(text), (0, ""))
+    return _OBJECT.fullmatch(first_line) is not None
+
+
+def _filled_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Yield the number and the text of each line that is neither empty nor a comment."""
+    for number, match in enumerate(_LINE.finditer(text), start=1):
+        line = match[1].strip(" \t\ufeff\x00\x1a")
+        if line and not line.startswith(_COMMENT_MARKS):
+            yield number, line
 
 
 def read_json_lines(text: str, max_rows: int | None) -> Grid:
@@ -57,14 +68,11 @@ def read_json_lines(text: str, max_rows: int | None) -> Grid:
 
 
 def _records(text: str) -> Iterator[tuple[int, dict[str, str | None]]]:
-    """Yield the number of each line that is not empty, and its cells by name."""
+    """Yield the number of each line that holds an object, and its cells by name."""
     decoder = json.JSONDecoder(
         parse_float=_Number, parse_int=_Number, parse_constant=_Number, strict=False
     )
-    for number, match in enumerate(_LINE.finditer(text), start=1):
-        line = match[1].strip(" \t\ufeff\x00\x1a")
-        if not line:
-            continue
+    for number, line in _filled_lines(text):
         try:
             record = decoder.decode(line)
             if not isinstance(record, dict):

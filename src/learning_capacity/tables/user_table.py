@@ -58,6 +58,7 @@ class UserTable:
     test_rows: int = 0  # so many rows at the end are the test set
     segments: np.ndarray | None = None  # each row's value in the column `by`
     source_name: str = "the table"  # or the name of its file
+    row_numbers: pd.Index | None = None  # of each row in its source; see `row_numbers.py`
 
     @property
     def texts(self) -> list[str]:
@@ -226,6 +227,7 @@ def load_table(
         test_rows=test_rows,
         segments=_read_segments(grid, roles, parsed_target),
         source_name=source.name,
+        row_numbers=grid.cells.index,
     )
 
 

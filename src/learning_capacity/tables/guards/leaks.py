@@ -13,11 +13,12 @@ from .drift import drifting_time
 from .duplicates import duplicate_groups, equal_rows
 from .ids import could_be_id, is_id, is_named_as_id, is_plain_id
 from .points import as_points, parts_of
-from .probe import Probe, group_codes, joined_groups, target_matrix
+from .probe import Probe, group_codes, group_sizes, joined_groups, target_matrix
 from .target_copies import TargetCopies
 
 _SAMPLE_ROWS = 50_000
 _MOST_UNNAMED_IDS = 3
+_CROWD = 50  # rows
 _LEAST_HIDDEN_LEAK = 0.4  # of the squared error
 _EASY_TASK = 0.25  # its features leave less than this share of the target's variance
 _FEWEST_LATE_TIMES = 4  # one for each test window
@@ -156,19 +157,26 @@ class Guards:
                 and self.probe().error_saved(groups) > _LEAST_HIDDEN_LEAK
             ):
                 self._group_by(name, groups)
+        earlier_groups = self.groups
         earlier_count = len(np.unique(self.probe().groups))
-        parts = parts_of(self.table[self._features()], self.dates)
-        for points in [self.probe().features, *self.images, *parts]:
+        rows = self.probe().features
+        for points in [rows, *self.images, *parts_of(self.table[self._features()], self.dates)]:
             exact_only = self.has_known_ids
             for groups in duplicate_groups(points, self.probe(), exact_only, self.is_held_out):
-                self.groups = joined_groups(self.groups, self.probe().splittable(groups))
-                if self.groups is None:
+                if points is not rows:  # a text that many rows share is a category
+                    groups = group_codes(np.where(group_sizes(groups) > _CROWD, np.nan, groups))
+                joined = joined_groups(self.groups, self.probe().splittable(groups))
+                if joined is not None:
+                    self.groups = joined
+                elif points is rows:
                     raise InputError(
                         "Duplicate rows tie most of the groups together, so no split keeps both "
                         f"apart. Remove the duplicates, or pass {self.undo}."
                     )
         count = earlier_count - len(np.unique(self.probe().groups))
-        if count:
+        if not count:
+            self.groups = earlier_groups
+        else:
             self._note(
                 f"{count:,} rows ({count / len(self.table):.0%}) are copies or near-duplicates of "
                 "others, and stay on their side of every split"

@@ -27,7 +27,9 @@ class TargetCopies:
     def is_copy(self, values: pd.Series, is_date: bool) -> bool:
         """Whether the column is a function of the target or a finer status, or its blanks are."""
         is_blank = values.isna().to_numpy()
-        if is_blank.any() and (self._is_late(is_blank) or self._is_late(~is_blank)):
+        # An outcome may empty a column too. But beside an amount, such as an income of 0, a blank
+        # is likelier to mean "does not apply".
+        if self._is_late(~is_blank) or (self.has_classes and self._is_late(is_blank)):
             return True
         if is_date:  # a target that follows a date is a trend
             return False
@@ -86,8 +88,10 @@ def _decides(cause: np.ndarray, effect: np.ndarray) -> bool:
 
 def _follows(values: pd.Series, target: np.ndarray) -> bool:
     """Whether the column seldom turns as the target rises. Noise makes it turn at most rows."""
-    in_order = np.argsort(target, kind="stable")
-    codes = pd.factorize(values.iloc[in_order], use_na_sentinel=False)[0]
+    codes = pd.factorize(values, use_na_sentinel=False)[0]
+    mean_targets = np.bincount(codes, target) / np.bincount(codes)
+    in_order = np.lexsort((mean_targets[codes], target))  # a rounded target may straddle an edge
+    codes = codes[in_order]
     sizes = np.sort(np.bincount(codes))
     if len(sizes) < _FEW_VALUES or values.dtype != float:  # bands, whose codes can only rise
         edges = np.flatnonzero(np.diff(codes))
