@@ -247,7 +247,8 @@ def timed_table(rows, numbers):
         date=pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 999, len(frame)), "D"),
         y=frame["x0"] * frame["x1"] + frame["x2"] + rng.normal(size=len(frame)) > 0,
     )
-    return pd.concat([frame, frame[: rows // 10].round(2)])
+    decimals = dict.fromkeys(frame.select_dtypes(float), 2)
+    return pd.concat([frame, frame[: rows // 10].round(decimals)])
 
 
 def speed():

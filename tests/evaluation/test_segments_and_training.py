@@ -86,3 +86,9 @@ def test_a_series_of_segments_is_paired_by_its_index():
     index = 1 + RNG.permutation(500)
     result = estimate_capacity(GaussianNB(), pd.DataFrame(X, index), Y, replicates=2, n_jobs=1)
     assert result.by(pd.Series(SIDE, index).sort_index()).table.equals(result.by(SIDE).table)
+
+
+def test_a_long_name_leaves_the_plot_its_width(result):
+    figure = result.by(np.where(SIDE == "left", "a very long name " * 8, SIDE), "accuracy").plot()
+    figure.draw_without_rendering()
+    assert figure.axes[0].get_position().width > 0.5
