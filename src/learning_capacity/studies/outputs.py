@@ -67,7 +67,7 @@ def _as_in_the_paper(
 PAPER = {
     "table1": _as_in_the_paper(
         "paper.table1:table1",
-        "Each network at the largest size, beside the paper's values.",
+        "Each network at our largest size, beside the paper's values at N = 50,000.",
         (*_IMAGES, "synthetic"),
         is_table=True,
     ),

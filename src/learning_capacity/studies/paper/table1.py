@@ -82,8 +82,7 @@ def _interval_columns(prefix: str, interval: Interval) -> dict[str, float]:
 
 def _footnote(view: View, curves: list[Curve]) -> str:
     notes = [
-        f"The paper's values are at N = {published.LARGEST_SIZE:,}, with its own ±. A model trains "
-        "on four fifths of N.",
+        "The paper's values have its own ±. A model trains on four fifths of N.",
         view.method.description,
     ]
     fits = [curve.fit for curve in curves if curve.fit and not curve.is_estimate]

@@ -112,15 +112,16 @@ def _capacity_has_not_frozen(papers: View, best: View) -> Finding | None:
         heading="The capacity has not frozen.",
         text=f"At N = {unweighted.largest_size:,.0f}, the paper's method gives our {name} a C of "
         f"{ranged(unweighted.capacity())}, where the paper has "
-        f"{plus_minus(theirs.capacity, ',.0f')}. But the large losses at small N rule that fit: it "
-        f"ends at U = {fitted_losses[0]:.3f}, where we measure {unweighted.loss().value:.3f}. "
+        f"{plus_minus(theirs.capacity, ',.0f')}. But the large losses at small N dominate that "
+        f"fit: it ends at U = {fitted_losses[0]:.3f}, where we measure "
+        f"{unweighted.loss().value:.3f}. "
         f"Weighted by standard errors, the same law ends at {fitted_losses[1]:.3f}. Its C is "
         f"{ranged(weighted.capacity())}, and grows {rise:.1f}-fold over the last threefold step. "
         f"Without the leak and with no fit at all, {measured_step}.",
         output="two_fits",
-        in_abstract="The “freezing” at large N does not stand. Once the fit follows the measured "
-        f"losses, a fully connected network's capacity still grows {rise:.1f}-fold over the last "
-        "threefold step in N.",
+        in_abstract="On MNIST, the “freezing” at large N does not stand. Once the fit follows "
+        f"the measured losses, a fully connected network's capacity still grows {rise:.1f}-fold "
+        "over the last threefold step in N.",
     )
 
 
