@@ -281,6 +281,14 @@ def test_a_date_that_is_an_attribute_is_a_feature(load, name, effect):
     assert (found.order, found.guards) == (None, []) and name in found.features
 
 
+@pytest.mark.parametrize("correlation", [0, 0.9])
+def test_a_registration_date_is_a_feature_however_little_noise_there_is(load, correlation):
+    age = (STEP - STEP.mean()) / STEP.std()
+    mileage = correlation * age + np.sqrt(1 - correlation**2) * X[::-1]
+    price = np.exp(-0.5 * age - 0.4 * mileage + 0.2 * X + 0.02 * NOISE)
+    assert load(price, {"mileage": mileage, "registered": DAYS})[0].guards == []
+
+
 @pytest.mark.parametrize("name", ["store", "store_id", "customer_id"])
 def test_a_test_file_with_the_same_ids_stands_and_one_with_a_few_does_not(name):
     table = pd.DataFrame({"x": X, name: [f"S{k}" for k in WHO], "y": 2 * EFFECT + NOISE})

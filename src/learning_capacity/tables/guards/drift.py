@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..column_names import named_like_category, named_like_row_time, time_words
-from .probe import Probe, group_codes
+from .probe import Probe, group_codes, residuals
 
 _LEAST_DRIFT = 0.1  # of the squared error
 _LEAST_ROUGHNESS = 0.04
@@ -16,6 +16,7 @@ _FEWEST_COUNTS = 40  # different values of a counter: more than the hours or the
 _MOST_PROPOSALS = 3
 _STRETCHES = 60
 _NEIGHBOURS = 6
+_SAMPLE_ROWS = 1000
 # The degrees of the smooth effect that a time may have as an attribute, and any other number.
 _DEGREE_OF_AN_AGE = 5
 _DEGREE_OF_A_NUMBER = 25
@@ -68,28 +69,28 @@ def _drift(time: _Time, probe: Probe) -> float:
     """
     ranks = time.values.rank(method="min").to_numpy() - 1
     positions = ranks / time.values.count()
-    detrended = replace(probe, target=_detrended(probe.target, positions, time.degree))
-    shares = [0.0]
-    for stretches in (positions * _STRETCHES // 1, ranks // _NEIGHBOURS):
-        groups = group_codes(stretches)
-        share = detrended.shared_error(groups, in_many_groups=True)
-        if share:  # removing a trend that other features explain makes one too
-            shares.append(min(share, probe.shared_error(groups, in_many_groups=True)))
+    trends = _trends(probe.target, positions, time.degree)
+    # Trees that saw the time would give a whole stretch the noise of the rows beside it.
+    in_order = positions.argsort()[: time.values.count() : len(ranks) // _SAMPLE_ROWS + 1]
+    is_time = (np.diff(probe.features[in_order], axis=0) >= 0).all(axis=0)
+    detrended = replace(
+        probe, features=probe.features * ~is_time, target=residuals(probe.target, trends)
+    )
+    shares = [
+        detrended.shared_error(group_codes(stretches), trends)
+        for stretches in (positions * _STRETCHES // 1, ranks // _NEIGHBOURS)
+    ]
     is_rough = time.degree == _DEGREE_OF_AN_AGE and max(shares) > _LEAST_ROUGHNESS
     if time.is_the_rows_date or is_rough:  # score the future
         shares.append(probe.error_saved(group_codes(positions >= 0.5)))
     return max(shares)
 
 
-def _detrended(target: np.ndarray, positions: np.ndarray, degree: int) -> np.ndarray:
-    """Remove a polynomial in the positions, and one step, as at the age of retirement."""
+def _trends(target: np.ndarray, positions: np.ndarray, degree: int) -> np.ndarray:
+    """Return polynomials in the positions, and the likeliest step, as at the age of retirement."""
     positions = np.nan_to_num(positions, nan=0.5)
     basis = np.polynomial.chebyshev.chebvander(2 * positions - 1, min(degree, len(target) // 10))
     in_order = positions.argsort()
-    running_sums = _residuals(target, basis)[in_order].cumsum(axis=0)
+    running_sums = residuals(target, basis)[in_order].cumsum(axis=0)
     step = positions[in_order[(running_sums**2).sum(axis=1).argmax()]]
-    return _residuals(target, np.column_stack([basis, positions > step]))
-
-
-def _residuals(target: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    return target - basis @ np.linalg.lstsq(basis.T @ basis, basis.T @ target)[0]
+    return np.column_stack([basis, positions > step])

@@ -29,6 +29,11 @@ def target_matrix(target: np.ndarray, classify: bool) -> np.ndarray:
     return np.random.RandomState(0).normal(size=(len(labels), _MOST_TARGET_COLUMNS))[codes]
 
 
+def residuals(values: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Return what a least-squares fit to the columns of `basis` leaves of the values."""
+    return values - basis @ np.linalg.lstsq(basis.T @ basis, basis.T @ values)[0]
+
+
 def group_codes(*keys: np.ndarray | pd.Series) -> np.ndarray:
     """Return codes from 0 that are equal where all the keys are. A blank equals nothing."""
     groups = np.zeros(len(keys[0]), np.int64)
@@ -78,12 +83,12 @@ class Probe:
         is_large = group_sizes(groups) > _LARGEST_GROUP * len(groups)
         return group_codes(np.where(holds_class | is_large, np.nan, groups))
 
-    def shared_error(self, proposed: np.ndarray, in_many_groups: bool = False) -> float:
+    def shared_error(self, proposed: np.ndarray, trends: np.ndarray | None = None) -> float:
         """Return the share of a row's error that the other rows of its group give away.
 
         The trees predict whole groups that they have not seen. A model that had seen a row's
         group, as in a shuffled split, could correct its prediction by the group's mean error.
-        With `in_many_groups`, a few groups that the trees get wrong do not count.
+        With `trends`, neither what their columns explain counts, nor do a few odd groups.
         """
         proposed = self.splittable(proposed)
         rows = _sample(proposed)
@@ -94,14 +99,14 @@ class Probe:
         if not has_mates.any():
             return 0.0
         errors = self.errors(rows, groups)
-        errors -= errors.mean(axis=0)
+        errors = errors - errors.mean(axis=0) if trends is None else residuals(errors, trends[rows])
         of_mates = _group_sums(errors, groups) - _group_sums(errors, already_whole)
         corrections = of_mates[has_mates] / mate_counts[has_mates, None]
         products = (errors[has_mates] * corrections).sum(axis=1)
         by_chance = _CLEAR_STANDARD_ERRORS * np.sqrt(2 * products @ products)  # a pair counts twice
         by_group = np.bincount(groups[has_mates], products)
         is_in_few = by_group.sum() ** 2 < _FEWEST_TELLING_GROUPS * by_group @ by_group
-        if products.sum() <= by_chance or (in_many_groups and is_in_few):
+        if products.sum() <= by_chance or (trends is not None and is_in_few):
             return 0.0
         return products.sum() ** 2 / (errors[has_mates] ** 2).sum() / (corrections**2).sum()
 
