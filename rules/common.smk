@@ -24,7 +24,7 @@ from learning_capacity.workflow.config.study import Study
 from learning_capacity.workflow.launch.isolation import assume_cuda_driver, package_only_folder
 from learning_capacity.workflow.launch.slurm_status import watch_every_end
 from learning_capacity.workflow.record.unfinished import remove_empty_folders
-from learning_capacity.workflow.steps.step import explain_kills
+from learning_capacity.workflow.steps.step import command_for
 
 ROOT = Path(str(workflow.current_basedir)).parent
 
@@ -56,16 +56,8 @@ if workflow.is_main_process and settings.slurm.cpu_partition:
 
 
 def run_script(script, options=""):
-    """Return the command that runs a script, and pipes it the rule's param `call`.
-
-    Rules use `shell:`, as `script:` would leak this Python's packages into a conda environment.
-    """
-    python = f"{PYTHON} -P {shlex.quote(str(ROOT / script))}"
-    python = python.replace("{", "{{").replace("}", "}}")  # Snakemake fills in braces
-    return (
-        f"{explain_kills()} printf %s {{params.call:q}}"
-        f" | {python} --snakemake=$PPID {options} > {{log:q}}"
-    )
+    """Return the command that runs one of the workflow's scripts."""
+    return command_for(PYTHON, ROOT / script, options)
 
 
 def unless_done(call):

@@ -1,7 +1,12 @@
 """Small studies through real sbatch."""
 
+import json
 import os
+import shutil
 import signal
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from cluster.toy_slurm import toy_cluster, why_unavailable
@@ -14,6 +19,7 @@ from faults.runs import (
     wait_until,
     write_study,
 )
+from sklearn.datasets import load_iris
 
 pytestmark = pytest.mark.slow
 SITE = {"cpu_partition": "plain", "cpus": 2, "max_minutes": 60}
@@ -129,3 +135,42 @@ def test_site_settings_that_the_cluster_would_refuse(cluster, tmp_path, change, 
     (said,) = run_to_end(folder, status=2, cluster=cluster).splitlines()
     assert message in said
     assert cluster.jobs(folder) == []
+
+
+OWN_MODEL = """
+import os
+from sklearn.linear_model import LogisticRegression
+
+def fit(x, y, x_test, seed):
+    with open("trained_in.txt", "a") as file:
+        print(os.environ.get("SLURM_JOB_ID", "no job"), file=file)
+    return LogisticRegression().fit(x, y).predict_proba(x_test)
+"""
+
+
+def test_estimate_gives_the_numbers_of_a_local_run(cluster, tmp_path):
+    table = load_iris(as_frame=True).frame.sample(frac=1, random_state=0)
+    table[:100].to_csv(tmp_path / "train.csv", index=False)
+    table[100:].to_csv(tmp_path / "test.csv", index=False)
+    (tmp_path / "mine.py").write_text(OWN_MODEL)
+    profile = shutil.copytree(Path(__file__).parents[2] / "profiles/slurm", tmp_path / "eager")
+    with (profile / "config.yaml").open("a") as file:
+        file.writelines(f"{option[2:].replace('=', ': ')}\n" for option in EAGER)
+    (tmp_path / "site.yaml").write_text(json.dumps({"slurm": SITE}))
+    command = [sys.executable, "-m", "learning_capacity", "estimate", "train.csv", "--json"]
+    command += ["--target", "target", "--test", "test.csv", "--replicates", "2"]
+    command += ["--model", "mine:fit", "--model", "knn", "--metric", "accuracy"]
+    command += ["--goal", "0.99", "--cost-per-row", "2"]
+
+    def report_of(command):
+        variables = os.environ | cluster.variables
+        run = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
+        assert run.returncode == 0, run.stderr
+        report = json.loads(run.stdout)
+        return report["decision"], [result["metric"] for result in report["results"]]
+
+    cluster.let_run(plain=True)
+    remote = report_of([*cluster.prefix, *command, "--profile", "eager", "--config", "site.yaml"])
+    assert "no job" not in (tmp_path / "trained_in.txt").read_text()
+    assert [job.state for job in cluster.jobs(tmp_path)] == ["COMPLETED"] * 4
+    assert remote == report_of([*command, "--out", "local"])

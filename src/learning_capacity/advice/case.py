@@ -96,7 +96,13 @@ class Case:
     @property
     def most_new_rows(self) -> float:
         """The most that can be bought: within the money, and as far as the forecast is tested."""
-        return max(min(self.curve.reach - self.curve.rows, self.prices.affordable_rows), 0)
+        within_reach = (self.curve.reach - self.curve.rows) / max(self.prices.row_worth, 1)
+        return max(min(within_reach, self.prices.affordable_rows), 0)
+
+    def on_the_curve(self, n: float) -> float:
+        """Return the size on the curve that n rows in all are worth."""
+        new_rows = max(n - self.curve.rows, 0)
+        return n + (self.prices.row_worth - 1) * new_rows
 
     def in_whole_groups(self, new_rows: float) -> int:
         """Round a purchase to whole groups, and down to what can be bought."""
@@ -108,13 +114,17 @@ class Case:
         """Return the probability of the goal with n rows, without the luck of the choice."""
         assert self.goal is not None
         shortfall = self.curve.metric.shortfall(self.goal)
-        return self.curve.forecaster.chance(n, shortfall - self.luck)
+        return self.curve.forecaster.chance(self.on_the_curve(n), shortfall - self.luck)
 
     @cached_property
     def rows_needed(self) -> RowsNeeded:
         """The rows that give the goal an even chance, without the luck of the choice."""
         assert self.goal is not None
-        return self.curve.forecaster.rows_for(self.curve.metric.shortfall(self.goal) - self.luck)
+        needed = self.curve.forecaster.rows_for(self.curve.metric.shortfall(self.goal) - self.luck)
+        rows = self.curve.rows
+        return RowsNeeded(
+            *(min(n, rows) + max(n - rows, 0) / self.prices.row_worth for n in needed)
+        )
 
     @cached_property
     def steps(self) -> pd.DataFrame:
@@ -124,7 +134,7 @@ class Case:
         sizes = round(curve.rows) + new_rows
         costs = new_rows * (self.prices.cost_per_row or np.nan)
         table = pd.DataFrame({"rows": sizes, "cost": costs})
-        table = table.join(pd.DataFrame(curve.forecast(n) for n in sizes))
+        table = table.join(pd.DataFrame(curve.forecast(self.on_the_curve(n)) for n in sizes))
         table["chance"] = [self.chance(n) for n in sizes]
         if curve.pilot.groups:
             new_groups = np.rint(new_rows / self.rows_per_group).astype(int)

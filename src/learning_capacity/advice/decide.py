@@ -7,6 +7,7 @@ from .case import Case, Decision
 from .findings import find_obstacle
 from .for_goal import decide_if_met, decide_on_purchase
 from .history import judge_history
+from .labels import check_labels_first
 from .obstacles import decide_on_obstacle, use_your_rows_first
 from .phrases import more_rows, standing, standing_now
 from .without_goal import decide_on_doubling
@@ -22,6 +23,10 @@ def _decide_on_new_rows(case: Case) -> Decision:
     if blocked:
         return blocked
     where_it_stands = standing_now(case)
+    return check_labels_first(case, _weigh_new_rows(case, where_it_stands), where_it_stands)
+
+
+def _weigh_new_rows(case: Case, where_it_stands: str) -> Decision:
     met = None if case.goal is None else decide_if_met(case, where_it_stands)
     if met:
         return met

@@ -16,6 +16,8 @@ class Prices:
     max_cost: float | None = None
     # What reaching the goal is worth.
     goal_value: float | None = None
+    # How many of the rows in hand a new row is worth. It is more where a model chooses well.
+    row_worth: float = 1.0
 
     def __post_init__(self) -> None:
         if self.cost_per_row is not None and not _is_between(0, self.cost_per_row, math.inf):

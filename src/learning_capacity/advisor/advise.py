@@ -9,12 +9,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..advice.prices import Prices
 from ..data.table_dataset import dataset_of
 from ..errors import CapacityWarning, InputError
 from ..estimate.forecast.forecaster import checked_size
 from ..estimate.metrics.lookup import task_of_metric
 from ..estimate.question import Question
+from ..export.folder import ExportFolder
 from ..learners.scikit.traits import is_semi_supervised
 from ..measure.schedule import Schedule
 from ..protocols import PROTOCOLS, default_protocol
@@ -26,7 +29,12 @@ from ..tables.user_table import UserTable, load_table
 from .candidates import are_all_the_users, build_models, default_models
 from .contest import Contest
 from .embedding import Embedding
+from .exporting import DEFAULT_TRAININGS, Export
+from .labeller import Labeller
 from .listener import Listener, ProgressBars
+from .options import check_combination
+from .remote import Remote
+from .rounds import NextRound, candidates_of, describe_pool
 
 PathLike = str | os.PathLike[str]
 
@@ -51,6 +59,9 @@ def advise(
     forecast: Sequence[float] = (),
     pos_label: Any = None,
     by: str | None = None,
+    pool: Any = None,
+    batch: int | None = None,
+    trust_labels: bool = False,
     model: Any = None,
     command: str | Sequence[str] = (),
     timeout: float | None = None,
@@ -71,6 +82,10 @@ def advise(
     rtol: float | None = None,
     max_rows: int | None = None,
     budget: float | None = None,
+    export: PathLike | None = None,
+    ids_only: bool = False,
+    profile: str | None = None,
+    config: PathLike | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
     out: PathLike | None = None,
@@ -111,6 +126,13 @@ def advise(
         yes, and else the rarer.
     by : str, optional
         A column for each of whose values the best model's curve is given too.
+    pool : DataFrame or path, optional
+        Unlabelled rows, from which `report.to_label` is chosen. By default, the table's own rows
+        without a target serve.
+    batch : int, optional
+        The number of rows to label next, whatever the decision is.
+    trust_labels : bool
+        Never ask for a check of the labels, however many look wrong.
     model : str, estimator, list or dict, optional
         The models to compare, in place of the default ones. Each is a name such as `"forest"`,
         `"module:factory"`, a scikit-learn estimator, a `TorchLearner` or a function
@@ -156,6 +178,15 @@ def advise(
         The largest training set.
     budget : float, optional
         The seconds to spend in all.
+    export : path, optional
+        A folder to write the trainings to, for you to run elsewhere: 10, unless `trainings` or
+        `replicates` is given. A later call reads the results that you have put there.
+    ids_only : bool
+        Export only the rows' positions in the table, and not the rows.
+    profile : str, optional
+        Train through a Snakemake profile, such as `"slurm"`. It needs `out`.
+    config : path, optional
+        A YAML file with the cluster's `slurm` settings, for a `profile`.
     seed : int
         The random seed for the splits and the models.
     n_jobs : int, optional
@@ -192,6 +223,29 @@ def advise(
     prices = Prices(cost_per_row, max_cost, goal_value)
     prices.check_has_goal(goal)
     forecast_sizes = [checked_size(n) for n in _as_list(forecast)]
+    folder = None if out is None else Path(out)
+    commands = _as_list(command)
+    named_models = [] if model is None else model
+    names_no_model = isinstance(named_models, list | tuple) and not named_models
+    check_combination(
+        {
+            "batch": batch,
+            "budget": budget,
+            "command": commands,
+            "config": config,
+            "embed": embed,
+            "export": export,
+            "ids_only": ids_only,
+            "model": not names_no_model,
+            "out": out,
+            "profile": profile,
+            "rtol": rtol,
+        }
+    )
+    remote = Remote.of(profile, config, folder, listener) if profile and folder else None
+    if export and not (trainings or replicates):
+        trainings = DEFAULT_TRAININGS
+
     listener.activity("Reading the data")
     table = load_table(
         data,
@@ -213,14 +267,16 @@ def advise(
     if table.segments is not None:
         encode_segments(table.segments, len(table.target))  # refuses too many
 
-    commands = _as_list(command)
-    named_models = [] if model is None else model
-    uses_defaults = not commands and isinstance(named_models, list | tuple) and not named_models
+    uses_defaults = names_no_model and not (commands or export)
     with listener.running_user_code():
         chosen = default_models(table) if uses_defaults else named_models
         models = build_models(chosen, commands, table, timeout)
-    is_semi = all(is_semi_supervised(built) for built in models.values())
+    is_semi = bool(models) and all(is_semi_supervised(built) for built in models.values())
     dataset = dataset_of(table, weight_scores_only, semi_supervised=is_semi)
+    assert dataset.kept is not None
+    labeller = Labeller(table, folder, rows=np.flatnonzero(dataset.kept))
+    dataset = labeller.prepared(dataset, replicates, seed)
+    unlabelled = candidates_of(table, pool, batch, seed)
 
     protocol = default_protocol(is_ordered=table.order is not None)
     schedule = Schedule(
@@ -233,25 +289,32 @@ def advise(
         budget=budget,
         started=started,
     )
-    question = Question(metric=metric, goal=goal, threshold=threshold, pos_label=pos_label)
+    question = Question(
+        metric=metric,
+        goal=goal,
+        threshold=threshold,
+        pos_label=pos_label,
+        trust_labels=trust_labels,
+    )
     question = question.settled(dataset, schedule.protocol_class, list(models.values()))
     uses_encoder = _uses_encoder(table, embed, uses_defaults)
     has_several = len(models) > 1 or uses_encoder
     schedule = schedule.settled(dataset, prefers_lean=True)
     is_race = uses_defaults and has_several and schedule.is_lean
 
-    listener.show_input(
-        table.summary + dataset.splitting, table.brief_summary + dataset.splitting, table.warnings
-    )
-    folder = None if out is None else Path(out)
-    sources = [Path(source) for source in (data, test) if isinstance(source, str | os.PathLike)]
+    about_the_pool, pool_warnings = describe_pool(unlabelled)
+    summary = table.summary + about_the_pool
+    input_warnings = table.warnings + pool_warnings
+    brief_summary = table.brief_summary + about_the_pool + dataset.splitting
+    listener.show_input(summary + dataset.splitting, brief_summary, input_warnings)
+    sources = [Path(path) for path in (data, test, pool) if isinstance(path, str | os.PathLike)]
     if folder:
         check_folder(folder, files_to_write(has_several, has_segments=by is not None), sources)
     contest = Contest(
         blank_report=Report(
             source=table.source_name,
-            summary=table.summary,
-            warnings=table.warnings,
+            summary=summary,
+            warnings=input_warnings,
             results={},
             forecast_sizes=forecast_sizes,
             guards=dataset.splitting,
@@ -265,15 +328,35 @@ def advise(
         n_jobs=n_jobs,
         store=Store(folder / "store") if folder else None,
         listener=listener,
+        remote=remote,
+    )
+    next_round = NextRound(
+        pool=unlabelled,
+        batch=batch,
+        data=dataset,
+        model_for=contest.model_for,
+        seed=seed,
+        n_jobs=n_jobs,
     )
     try:
         with _vector_folder(folder) as vectors:
-            embedding = Embedding(table, embed, vectors, listener) if uses_encoder else None
-            contest.run(models, embedding, is_race)
-        if are_all_the_users(named_models) and not (uses_defaults or budget):
-            contest.challenge(build_models(default_models(table), (), table, timeout=None))
-        listener.activity("Writing the report")
-        report = contest.report().written_to(folder) if folder else contest.report()
+            if export:
+                assert table.reading
+                positions = table.reading.positions[dataset.kept]
+                jobs = ExportFolder(Path(export), dataset, positions, ids_only)
+                Export(jobs, question, schedule, metric_was_named=metric is not None).enter(contest)
+            else:
+                embedding = Embedding(table, embed, vectors, listener) if uses_encoder else None
+                contest.run(models, embedding, is_race)
+            if models and are_all_the_users(named_models) and not (uses_defaults or budget):
+                contest.challenge(build_models(default_models(table), (), table, timeout=None))
+            report = contest.report()
+            if report.results:
+                with listener.running_user_code():
+                    report = labeller.with_lists(report, dataset, contest.remeasure, next_round)
+        if folder and report.results:
+            listener.activity("Writing the report")
+            report = report.written_to(folder)
     except KeyboardInterrupt:
         raise Stopped(_unfinished_report(contest, folder)) from None
     if not isinstance(progress, Listener):  # a listener has heard them

@@ -2,11 +2,12 @@
 
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import pandas as pd
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
@@ -31,6 +32,7 @@ from ..tables.user_table import UserTable
 from .embedding import ENCODER, Embedding
 from .listener import Listener
 from .pace import Pace
+from .remote import Remote
 
 # In a race, a model that has clearly lost after so many replicates gets no more.
 FIRST_HEAT = 2
@@ -38,6 +40,8 @@ FIRST_HEAT = 2
 _REPORT_SECONDS = 3
 # From so long on, each model that finishes brings an interim answer.
 _SLOW_SECONDS = 15
+# The name of a step whose warnings are of no use to the user.
+_UNSHOWN = "the comparison"
 
 
 @dataclass(kw_only=True)
@@ -53,9 +57,12 @@ class Contest:
     n_jobs: int | None
     store: Store | None
     listener: Listener
+    # Trains the models elsewhere first, if a profile is given.
+    remote: Remote | None = None
 
     results: dict[str, CapacityResult] = field(default_factory=dict)
     _estimations: dict[str, Estimation] = field(default_factory=dict)
+    _embedding: Embedding | None = None
     _unfinished: list[str] = field(default_factory=list)
     _had_first_pass: set[str] = field(default_factory=set)
     # By model, the warnings of its latest step.
@@ -65,6 +72,10 @@ class Contest:
 
     def run(self, models: dict[str, Any], embedding: Embedding | None, is_race: bool) -> None:
         """Measure each model in turn. In a race, all get a few replicates before any gets more."""
+        self._embedding = embedding
+        if self.remote:
+            assert self.store
+            self.store = self.remote.fill(self.store, models, embedding, self.data, self.schedule)
         is_race = is_race and (self.schedule.replicates or 0) > FIRST_HEAT
         self._unfinished = [*models, ENCODER] if embedding else list(models)
         for name, model in models.items():
@@ -94,6 +105,7 @@ class Contest:
             n_jobs=self.n_jobs,
             store=self.store,
             listener=Listener(),
+            remote=self.remote,
         )
         self.listener.activity("Measuring the default models, to compare with yours")
         with suppress(InputError):  # they may be unable to give this metric
@@ -101,15 +113,53 @@ class Contest:
             best = best_of(list(race.results.values()))
             self.blank_report = replace(self.blank_report, challenger=best)
 
+    def adopt(self, result: Result) -> None:
+        """Take in the result of models that were trained elsewhere."""
+        self._keep(result)
+        own_warnings = [text for text in result.warnings if text not in self.data.splitting]
+        self._warnings[result.name] = own_warnings
+        self.listener.warn(own_warnings)
+        if self.table.segments is not None:
+            self._measure_segments()
+
+    def remeasure(self, name: str, change: Callable[[Dataset], Dataset]) -> Result:
+        """Measure one of the models again, on a changed dataset. Its warnings are not shown."""
+        if name not in self._estimations:
+            raise InputError(f"{name} is not trained here.")
+        earlier = self._estimations[name]
+        self.listener.activity(f"Measuring what the last round has brought {name}")
+        with self._step_of(_UNSHOWN):
+            return Estimation(
+                name,
+                earlier.model,
+                change(earlier.data),
+                question=self.question,
+                schedule=self.schedule,
+                store=self.store,
+                n_jobs=self.n_jobs,
+            ).run()
+
+    def model_for(self, name: str, table: UserTable) -> tuple[Any, pd.DataFrame] | None:
+        """Return a model and its features for another table, if it gives probabilities here."""
+        models = self.results[name].models
+        if name not in self._estimations or not (models and models.has_probabilities):
+            return None
+        features = table.features
+        if name == ENCODER and self._embedding:
+            features, _ = replace(self._embedding, table=table).features()
+        return self._estimations[name].model, features
+
     def report(self) -> Report:
         all_warnings = list(self.blank_report.warnings)
-        for texts in self._warnings.values():
-            all_warnings += texts
+        for step, texts in self._warnings.items():
+            if step != _UNSHOWN:
+                all_warnings += texts
         for name in self._unfinished:
             state = "has only a first, rough answer" if name in self.results else "is missing"
             all_warnings.append(f"The run was stopped, so {name} {state}.")
 
-        counts = sorted({len(result.cells) for result in self.results.values()})
+        trained = [result for result in self.results.values() if result.facts]
+        counts = sorted({len(result.cells) for result in trained})
         method = (
             f"Each model was trained {' or '.join(f'{count:,}' for count in counts)} times "
             f"{self.schedule.protocol_class.describe(self.data)} (the {self.schedule.protocol} "
@@ -120,7 +170,7 @@ class Contest:
             summary=[*self.blank_report.summary, *self._remarks],
             warnings=all_warnings,
             results=dict(self.results),
-            method=method,
+            method=method if counts else "",
         )
 
     def _enter(self, name: str, model: Any, data: Dataset) -> None:

@@ -36,7 +36,7 @@ class Embedding:
         thumbnails = table.features.select_dtypes(np.float32).columns
         parts = [table.features.drop(columns=[*table.texts, *thumbnails])]
         descriptions = []
-        encoders = self._encoders()
+        encoders = self.encoders()
         if table.texts:
             encoder = encoders["texts"]
             texts = {name: table.features[name].fillna("").tolist() for name in table.texts}
@@ -52,7 +52,7 @@ class Embedding:
             descriptions.append(encoders["images"].name)
         return pd.concat(parts, axis=1), " and ".join(descriptions)
 
-    def _encoders(self) -> dict[Content, Encoder]:
+    def encoders(self) -> dict[Content, Encoder]:
         """Fetch an encoder for each kind of content that the table has."""
         has: dict[Content, bool] = {
             "texts": bool(self.table.texts),

@@ -34,6 +34,7 @@ def estimate_capacity(
     goal: float | None = None,
     threshold: float | None = None,
     pos_label: Any = None,
+    trust_labels: bool = False,
     task: str | None = None,
     noise_std: float | None = None,
     groups: Any = None,
@@ -82,6 +83,8 @@ def estimate_capacity(
     pos_label : optional
         Of two classes, the one that F1, recall, precision and average precision are about. By
         default it is 1, true or yes, and else the rarer.
+    trust_labels : bool
+        Never ask for a check of the labels, however many look wrong.
     task : {"classification", "regression"}, optional
         By default it follows from the model, the metric or `y`.
     noise_std : float, optional
@@ -194,7 +197,12 @@ def estimate_capacity(
         model,
         data,
         question=Question(
-            metric=metric, goal=goal, threshold=threshold, pos_label=pos_label, noise_std=noise_std
+            metric=metric,
+            goal=goal,
+            threshold=threshold,
+            pos_label=pos_label,
+            noise_std=noise_std,
+            trust_labels=trust_labels,
         ),
         schedule=schedule,
         store=None if cache is None else Store(os.fspath(cache)),

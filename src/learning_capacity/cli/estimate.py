@@ -54,6 +54,21 @@ def estimate(
         str | None,
         Option(metavar="COLUMN", help="Also give a learning curve for each value of this column."),
     ] = None,
+    pool: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Unlabelled rows, from which the next ones to label are chosen.  "
+            "[default: the table's rows without a target]",
+        ),
+    ] = None,
+    batch: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Choose N rows to label, whatever the decision is."),
+    ] = None,
+    trust_labels: Annotated[
+        bool, Option("--trust-labels", help="Never ask for a check of the labels.")
+    ] = False,
     model: Annotated[
         list[str] | None,
         Option(
@@ -174,6 +189,24 @@ def estimate(
             help="Stop after about this long, such as 90s, 10m or 2h.",
         ),
     ] = None,
+    export: Annotated[
+        Path | None,
+        Option(
+            metavar="FOLDER",
+            help="Write the trainings here, for you to run anywhere. The same command later reads "
+            "their results.",
+        ),
+    ] = None,
+    ids_only: Annotated[
+        bool, Option("--ids-only", help="Export the rows' positions, and not the rows.")
+    ] = False,
+    profile: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Train on a cluster: slurm, or a Snakemake profile's folder."),
+    ] = None,
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help="A YAML file with the cluster's settings.")
+    ] = None,
     seed: Annotated[
         int, Option(min=0, metavar="S", help="Random seed for the splits and the models.")
     ] = 0,
@@ -196,7 +229,9 @@ def estimate(
     with quick_imports():
         from ..learners.workers import start_workers
 
-        if not (model or command or out.exists()):  # they get ready while the table is read
+        if not (
+            model or command or export or profile or out.exists()
+        ):  # they get ready while the table is read
             start_workers(jobs)
 
         from ..advisor.advise import Stopped, advise

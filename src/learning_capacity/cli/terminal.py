@@ -88,6 +88,8 @@ class Terminal(Listener):
     def show_report(self, report: Report) -> None:
         if self.json:
             print(report_json(report))
+        elif report.waiting:
+            self._show_headline(report)
         else:
             if self.details:
                 self._show_details(report)
@@ -118,6 +120,9 @@ class Terminal(Listener):
         check = report.checks.get(report.decision.model)
         if check and not self.details:
             self.output.print(f"\n{check.summary}")
+        self._show_headline(report)
+
+    def _show_headline(self, report: Report) -> None:
         self.output.print(f"\n{report.decision.headline}", style="bold")
         self.output.print(" ".join(report.decision.reasons))
 

@@ -55,6 +55,8 @@ class Dataset:
     kept: np.ndarray | None = None
     # The pandas index of the rows that the user gave, if they had one.
     index: pd.Index | None = None
+    # The targets before suspect ones were corrected. Models train on `y`, and are scored on these.
+    first_y: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.y)

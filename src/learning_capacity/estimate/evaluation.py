@@ -9,6 +9,7 @@ from ..data.dataset import Dataset
 from ..protocols.base import Protocol
 from ..protocols.cell import Cell
 from ..store.spill import Outcomes
+from .first_labels import rescored, with_first_labels
 from .metrics import METRICS
 from .metrics.base import Metric
 from .metrics.lookup import find_metric
@@ -39,6 +40,10 @@ class Evaluation(TrainedModels):
         pos_label: object = None,
         floored: bool = True,
     ) -> None:
+        self.has_corrections = data.first_y is not None
+        if self.has_corrections:
+            outcomes = rescored(data, outcomes)
+            data = with_first_labels(data)
         super().__init__(protocol, data, outcomes, pos_label)
         self.loss_metric = LOG_LOSS if floored else EXACT_LOSS
         self._curves: dict[Metric, Measured] = {}

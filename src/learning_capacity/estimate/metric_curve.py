@@ -42,6 +42,8 @@ class Pilot:
     # The same models' loss, and what else is known of them. Someone else's curve may have neither.
     loss: Measurement | None = None
     diagnosis: Diagnosis | None = None
+    # The share of labels that look wrong, if that is clearly large.
+    wrong_labels: Interval | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -21,6 +21,7 @@ class Question:
     threshold: float | None = None
     pos_label: Any = None
     noise_std: float | None = None
+    trust_labels: bool = False
 
     def metric_for(self, data: Dataset, has_probabilities: bool = True) -> Any:
         """Return the metric that was asked for, or else the default for this dataset."""

@@ -70,7 +70,7 @@ class OneByOne(Learner):
         """Train all the cells in this process, the smallest first."""
         config = _scikit_config()
         for split in reversed(largest_first):
-            job = _make_job(data, split, one_thread=False, scikit_config=config)
+            job = make_job(data, split, one_thread=False, scikit_config=config)
             yield [(split, self._run(job))]
 
     def _train_here_then_in_workers(
@@ -82,17 +82,17 @@ class OneByOne(Learner):
         with threadpool_limits(1):
             while waiting and not _should_use_workers(seconds, len(waiting), worker_count):
                 split = waiting.pop()
-                outcome = self._run(_make_job(data, split, one_thread=True, scikit_config=config))
+                outcome = self._run(make_job(data, split, one_thread=True, scikit_config=config))
                 seconds.append(outcome.seconds)
                 yield [(split, outcome)]
         if not waiting:
             return
 
-        jobs = (_make_job(data, split, one_thread=True, scikit_config=config) for split in waiting)
+        jobs = (make_job(data, split, one_thread=True, scikit_config=config) for split in waiting)
         unfinished = dict(enumerate(waiting))
         try:
             if workers.cluster_backend_name():  # Dask would wait for ever, and raise no error
-                smallest = _make_job(data, waiting[-1], one_thread=True, scikit_config=config)
+                smallest = make_job(data, waiting[-1], one_thread=True, scikit_config=config)
                 workers.require_picklable((self, smallest))
             for index, outcome in self._run_in_workers(jobs, worker_count):
                 workers.mark_warm()
@@ -174,7 +174,14 @@ def _should_use_workers(seconds: list[float], waiting_count: int, worker_count: 
     return saving > WORKER_START_SECONDS
 
 
-def _make_job(data: Dataset, split: Split, one_thread: bool, scikit_config: dict[str, Any]) -> Job:
+def make_job(
+    data: Dataset,
+    split: Split,
+    one_thread: bool = False,
+    scikit_config: dict[str, Any] | None = None,
+) -> Job:
+    """Take one cell's rows out of the dataset."""
+
     def subset(rows: np.ndarray) -> Dataset:
         weights = data.training_weights
         return Dataset(
@@ -189,7 +196,7 @@ def _make_job(data: Dataset, split: Split, one_thread: bool, scikit_config: dict
 
     train = subset(split.train)
     train.unlabelled = data.unlabelled
-    return Job(split, train, subset(split.test), one_thread, scikit_config)
+    return Job(split, train, subset(split.test), one_thread, scikit_config or {})
 
 
 def _scikit_config() -> dict[str, Any]:

@@ -24,6 +24,7 @@ from ..settings import Positive
 from ..store.fingerprint import describe
 from ..store.source_files import Source, source_digest
 from .base import SCORES_ONLY, Batches, Learner, Work
+from .command_files import feature_table, read_predictions, target_name, training_table
 from .kind import LearnerKind
 from .one_by_one import Job, OneByOne
 from .own_output import as_outcome
@@ -171,7 +172,7 @@ class CommandLearner(OneByOne):
 
     def identity(self, data: Dataset) -> Any:
         labels = [str(label) for label in data.names.tolist()]
-        return ["command", self.code(), labels, _target_name(data)]
+        return ["command", self.code(), labels, target_name(data)]
 
     def train(self, data: Dataset, splits: Sequence[Split], work: Work) -> Batches:
         # This process owns the folder for the files, as a worker that is killed cannot remove them.
@@ -183,14 +184,14 @@ class CommandLearner(OneByOne):
         parent = self._scratch if is_on_this_machine else None
         with tempfile.TemporaryDirectory(dir=parent) as folder:
             files = {name: Path(folder, f"{name}.csv") for name in _FILE_PLACEHOLDERS}
-            _training_table(job.train).to_csv(files["train"], index=False)
-            _as_table(job.test.x).to_csv(files["test"], index=False)
+            training_table(job.train).to_csv(files["train"], index=False)
+            feature_table(job.test.x).to_csv(files["test"], index=False)
             values = files | {"seed": job.split.model_seed}
             words = [_fill_placeholders(word, values) for word in self.words]
             with Path(folder, "log").open("w+", errors="replace") as log:
                 try:
                     self._run_program(words, log)
-                    return as_outcome(job, _read_predictions(files["out"], len(job.test)))
+                    return as_outcome(job, read_predictions(files["out"], len(job.test)))
                 except InputError as error:
                     raise InputError(f"{error} {_end_of_output(log)}") from None
 
@@ -261,36 +262,3 @@ def _end_of_output(log: IO[str]) -> str:
     log.seek(0)
     output = log.read()[-_SHOWN_OUTPUT:].strip()
     return f"Its output ended:\n{output}" if output else "It printed nothing."
-
-
-def _target_name(data: Dataset) -> str:
-    return str(getattr(data.given, "name", None) or "target")
-
-
-def _as_table(x: Any) -> pd.DataFrame:
-    if isinstance(x, pd.DataFrame):
-        return x
-    return pd.DataFrame(np.reshape(x, (len(x), -1))).add_prefix("x")
-
-
-def _training_table(train: Dataset) -> pd.DataFrame:
-    """Return the features, then any weights, then the target."""
-    table = _as_table(train.x).copy()
-    if train.weights is not None:
-        table.insert(table.shape[1], "sample_weight", train.weights, allow_duplicates=True)
-    table.insert(table.shape[1], _target_name(train), np.ravel(train.given), allow_duplicates=True)
-    return table
-
-
-def _read_predictions(path: Path, row_count: int) -> pd.DataFrame | np.ndarray:
-    """Read a line for each row, as text. If there is one more line, the first is a header."""
-    try:
-        table = pd.read_csv(path, header=None, dtype=str, keep_default_na=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"It wrote no CSV file to {{out}} ({error}).") from None
-    blanks = ["", "NA"]
-    if len(table) != row_count + 1:
-        return table.replace(blanks, "nan").to_numpy()
-    header = table.iloc[0]
-    table = table.iloc[1:].set_axis(header, axis=1).replace(blanks, "nan")
-    return table.drop(columns="", errors="ignore")  # a column with no name is an index

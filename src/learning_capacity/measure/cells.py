@@ -53,6 +53,8 @@ class Cells:
         self.notes: list[str] = []
         # For each folder that was checked, whether the model still gives its cells.
         self._is_valid: dict[Path, bool] = {}
+        if store:
+            self._is_valid = {store.root / name: valid for name, valid in store.checked.items()}
         self._spill = DiskSpill()
 
     @cached_property
@@ -151,6 +153,12 @@ class Cells:
         with unwinding_on_signals(), closing(self._train_and_save(splits, work)) as finished:
             for split, outcome in finished:
                 on_finished(split, outcome)
+
+    def checked_folders(self) -> dict[str, bool]:
+        """Return a `Store.checked` with which other processes share these cells' folders."""
+        assert self.store
+        is_valid = {self._destination: True} | self._is_valid
+        return {str(path.relative_to(self.store.root)): is_valid[path] for path in is_valid}
 
     def keys(self, splits: Sequence[Split], study: str) -> list[str]:
         """Return each cell's key: a hash of the study, its training and test rows, and its seed."""

@@ -33,6 +33,7 @@ _LATEX = {
     "−": "$-$",
     "§": r"\S{}",
 }
+_NUMBER = re.compile(r"[-+][0-9][0-9.,]*([eE][-+]?[0-9]+)?%?")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 # In LaTeX, a column wraps if it has a cell of more characters than this.
 _LONGEST_UNWRAPPED = 40
@@ -42,12 +43,14 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     path.write_bytes(csv_text(table).encode())
 
 
-def csv_text(table: pd.DataFrame, float_format: str | None = "%.6g") -> str:
+def csv_text(table: pd.DataFrame, float_format: str | None = "%.6g", separator: str = ",") -> str:
     """Return a table as CSV, in which a spreadsheet finds no formula."""
     safe = table.rename(columns=_quote_formula)
-    for column in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[column] = safe[column].map(_quote_formula)
-    return safe.to_csv(index=False, float_format=float_format, lineterminator="\n")
+    for position, dtype in enumerate(safe.dtypes):  # by position, as a user's names may repeat
+        if dtype.kind not in "biufmM":
+            cells = safe.iloc[:, position].astype(object)
+            safe.isetitem(position, cells.map(_quote_formula).array)
+    return safe.to_csv(sep=separator, index=False, float_format=float_format, lineterminator="\n")
 
 
 def markdown_text(text: object) -> str:
@@ -121,6 +124,6 @@ def _latex_row(cells: Iterable[object]) -> str:
 
 def _quote_formula(cell: Any) -> Any:
     """Put an apostrophe before text that a spreadsheet would run."""
-    if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS):
+    if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(cell):
         return f"'{cell}"
     return cell

@@ -16,7 +16,7 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from ..settings import MAX_ROWS, Repeats, Rows, Rule
 from .base import USUAL_REPLICATES, Layout, Protocol, refuse_order
-from .cell import FEWEST_SIZES, FOLDS, Cell, Stages, TrainAndTest
+from .cell import FEWEST_SIZES, FOLDS, Cell, ReplicateKey, Stages, TrainAndTest
 from .estimators.base import Estimator
 from .estimators.chords import Chords, ChordsOnGivenFolds, ChordsOnTestSet
 from .priority import stages_by_worth
@@ -162,6 +162,12 @@ def halving_sizes(largest: int, min_rows: int | None = None) -> list[int]:
         for level, n in enumerate(sizes)
         if n >= 48 or (level < 5 and n >= 15) or (level < 3 and n >= SMALLEST_TRAINING_SET)
     ]
+
+
+def held_out_rows(layout: Layout, replicate: ReplicateKey) -> np.ndarray:
+    """Return the rows that score a replicate's models."""
+    _, test = _folds_of(layout).split(*replicate)
+    return test
 
 
 def _block_start(cell: Cell, sizes: list[int]) -> int:

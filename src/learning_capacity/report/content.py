@@ -1,7 +1,7 @@
 """The facts of a report, apart from how they are shown."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
@@ -12,6 +12,7 @@ import pandas as pd
 from ..advice.case import Decision
 from ..advice.prices import Prices
 from ..errors import InputError
+from ..labelling.lists import Lists
 from ..results.check import Check
 from ..results.comparison import Comparison, compare
 from ..results.plan import Plan
@@ -51,6 +52,10 @@ class ReportContent:
     segments: Segments | None = None
     # The report must never overwrite these.
     input_files: Sequence[Path] = ()
+    # The rows to label, and the labels to check.
+    lists: Lists = field(default_factory=Lists)
+    # The decision while there are no results, as exported trainings have not come back.
+    waiting: Decision | None = None
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -59,12 +64,16 @@ class ReportContent:
     @property
     def decision(self) -> Decision:
         """What to do next: its `action`, `model`, `rows`, `cost` and `text`."""
-        return self.ranking.decision
+        if self.waiting:
+            return self.waiting
+        return self.lists.decision_after(self.ranking.decision, self.prices.cost_per_row)
 
     @property
     def plan(self) -> Plan | None:
         """The table of purchases behind the decision, if there is a goal."""
-        return self.ranking.plan
+        if self.waiting or self.ranking.plan is None:
+            return None
+        return replace(self.ranking.plan, overall=self.decision)
 
     @property
     def chosen(self) -> Result:
@@ -78,7 +87,9 @@ class ReportContent:
     @property
     def task(self) -> str | None:
         """The task's name, or None for curves that someone else measured."""
-        return self.first.facts.task if self.first.facts else None
+        if self.waiting or not self.first.facts:
+            return None
+        return self.first.facts.task
 
     @property
     def lead(self) -> str:

@@ -11,10 +11,13 @@ import re
 import tempfile
 from collections.abc import Collection, Iterable
 from contextlib import ExitStack, suppress
+from itertools import count
 from pathlib import Path
 
 from ..errors import InputError
 from ..files import atomic_path, checksum, file_digest, read_json, write_bytes
+from ..labelling import memory
+from ..labelling.lists import TO_CHECK, TO_LABEL
 from ..plots.tables import csv_text
 from ..results.check import Check
 from ..results.result import Result
@@ -33,7 +36,9 @@ CURVE_FILES = (SUMMARY, SAVED, PAGE, *PLOTS, "curve.csv", "cells.csv", COMPARISO
 LAW_PLOT = "law.png"
 PLAN_PLOT = "plan.png"
 CAPACITIES = "capacities.csv"
-FILES = (*CURVE_FILES, LAW_PLOT, PLAN_PLOT, CAPACITIES)
+# Users fill these in.
+LISTS = (TO_LABEL, TO_CHECK)
+FILES = (*CURVE_FILES, LAW_PLOT, PLAN_PLOT, CAPACITIES, *LISTS, memory.FILE)
 EARLIER = "earlier"
 # Lists the checksums of what was written into the folder.
 _MANIFEST = ".learning-capacity.json"
@@ -95,7 +100,9 @@ def write_files(
 
     Every file is written in full before any takes its place, so a full disk costs nothing.
     """
-    check_folder(folder, contents, input_files)
+    check_folder(folder, contents.keys() - LISTS, input_files)
+    for name in contents.keys() & LISTS:
+        _set_aside_if_edited(folder / name)
     old_files = [folder / name for name in FILES if _is_ours(folder / name)]
     _archive_pilot(rows, folder, old_files)
 
@@ -135,7 +142,15 @@ def _render(report: ReportContent) -> dict[str, bytes]:
     for name, table in csv_tables(report).items():
         texts[name] = csv_text(table, float_format=None)
     texts[SAVED] = saved_text(report.results.values())  # last, to hold every metric that is shown
-    return figures | {name: text.encode(errors="replace") for name, text in texts.items()}
+    files = {name: text.encode(errors="replace") for name, text in texts.items()}
+    return figures | files | report.lists.files()
+
+
+def _set_aside_if_edited(path: Path) -> None:
+    """Rename a list that the user has worked in, as to_label.csv to to_label-1.csv."""
+    if os.path.lexists(path) and not _is_ours(path):
+        numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(1))
+        path.rename(next(other for other in numbered if not os.path.lexists(other)))
 
 
 def _is_ours(path: Path) -> bool:

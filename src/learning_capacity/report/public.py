@@ -12,6 +12,7 @@ from ..results.saved import read_saved
 from .content import ReportContent
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
 
@@ -69,7 +70,7 @@ class CapacityResult(Result):
         """
         return self._as_report().save(folder)
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
         return self._as_report()._repr_html_()
 
     def _as_report(self) -> "Report":
@@ -104,6 +105,23 @@ class Report(ReportContent):
     results: dict[str, CapacityResult]
     page: Path | None = None
 
+    @property
+    def to_label(self) -> "pd.DataFrame | None":
+        """The unlabelled rows to label next, with their index, and a column `chosen_by`.
+
+        It is None unless there are such rows, and the decision is to buy or `batch` was given.
+        """
+        return self.lists.to_label
+
+    @property
+    def to_check(self) -> "pd.DataFrame | None":
+        """The labelled rows that the models dispute, with the likeliest errors first.
+
+        They have the further columns `suggested_label` and `probability_of_label`. It is None for
+        a quantity, and for models that give no probabilities.
+        """
+        return self.lists.to_check
+
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the web page, the plots and the tables. Return the path of the page.
 
@@ -123,6 +141,8 @@ class Report(ReportContent):
         ...     report.save(folder).name
         'report.html'
         """
+        if self.waiting:
+            raise InputError(f"There is nothing to save yet. {self.waiting.headline}")
         page = self.written_to(Path(folder)).page
         assert page
         return page
@@ -137,10 +157,10 @@ class Report(ReportContent):
     def __repr__(self) -> str:
         return f"<Report: {self.decision.text}>"
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
         from .page import render_for_notebook
 
-        return render_for_notebook(self)
+        return None if self.waiting else render_for_notebook(self)
 
 
 def load(folder: str | os.PathLike[str], model: str | None = None) -> CapacityResult:

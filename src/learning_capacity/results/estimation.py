@@ -1,5 +1,6 @@
 """One model on one dataset, from a user's question to the result."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -7,6 +8,7 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from ..estimate.evaluation import Evaluation
 from ..estimate.question import Question
+from ..estimate.wrong_labels import share_of_wrong_labels
 from ..learners.user_model import learner_for_task
 from ..measure.cells import Cells
 from ..measure.schedule import Schedule, check_positive
@@ -35,6 +37,7 @@ class Estimation:
             raise InputError(f"n_jobs must be a number of cores, or None for all, not {n_jobs!r}.")
         check_positive("noise_std", question.noise_std)
         self.name = name
+        self.model = model
         self.data = data
         self.schedule = schedule.settled(data)
         learner = learner_for_task(model, data.task.name)
@@ -53,25 +56,30 @@ class Estimation:
         """Return a rough result after a few seconds, if the run has more to do than that."""
         models = self._training.first_look(schedule)
         try:
-            return self._result(models) if models else None
+            return result_of(self.name, models, self.question) if models else None
         except InputError:  # one fold may not define the metric
             return None
 
     def run(self, schedule: Schedule | None = None, progress: Progress | None = None) -> Result:
         """Train the models of a schedule, by default its own, and return the result."""
-        return self._result(self._training.measure(schedule or self.schedule, progress))
+        models = self._training.measure(schedule or self.schedule, progress)
+        return result_of(self.name, models, self.question)
 
-    def _result(self, models: Evaluation) -> Result:
-        record = CurveRecord.of(models, self.question.metric)
-        warnings = self.data.notes + self.data.splitting
-        if models.protocol.CAVEAT:
-            warnings.append(models.protocol.CAVEAT)
-        return Result(
-            name=self.name,
-            warnings=warnings + models.warnings,
-            record=record,
-            goal=self.question.goal,
-            threshold=self.question.threshold,
-            facts=RunFacts.of(models),
-            models=models,
-        )
+
+def result_of(name: str, models: Evaluation, question: Question) -> Result:
+    """Return the result of some trained models, for a `settled` question."""
+    record = CurveRecord.of(models, question.metric)
+    if not (question.trust_labels or models.has_corrections):
+        record = replace(record, wrong_labels=share_of_wrong_labels(models))
+    warnings = models.data.notes + models.data.splitting
+    if models.protocol.CAVEAT:
+        warnings.append(models.protocol.CAVEAT)
+    return Result(
+        name=name,
+        warnings=warnings + models.warnings,
+        record=record,
+        goal=question.goal,
+        threshold=question.threshold,
+        facts=RunFacts.of(models),
+        models=models,
+    )

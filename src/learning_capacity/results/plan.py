@@ -26,6 +26,8 @@ class Plan:
     case: Case
     # Sentences on why the plan is for this model, where it was chosen among several.
     choice: tuple[str, ...] = ()
+    # The report's decision, where that has more in view than the purchases.
+    overall: Decision | None = None
 
     @property
     def name(self) -> str:
@@ -43,7 +45,7 @@ class Plan:
     @cached_property
     def decision(self) -> Decision:
         """What to do next."""
-        return decide(self.case).with_reasons(*self.choice)
+        return self.overall or decide(self.case).with_reasons(*self.choice)
 
     @property
     def next_rows(self) -> int:

@@ -21,6 +21,7 @@ from ..estimate.metrics.base import Scale
 from ..estimate.training import meta_features
 from ..protocols import PROTOCOLS
 from ..protocols.base import Protocol
+from ..stats.interval import Interval
 from ..stats.measurement import Measurement
 from ..stats.unpaired import measure_unpaired
 from .plan import MetricResult
@@ -64,6 +65,8 @@ class CurveRecord:
     # The number of the user's groups among the rows.
     groups: int | None = None
     clues: MetaFeatures | None = None
+    # The share of labels that look wrong, if that is clearly large.
+    wrong_labels: Interval | None = None
 
     @classmethod
     def of(cls, models: Evaluation, leading_metric: Any) -> Self:
@@ -144,6 +147,7 @@ class CurveRecord:
                 meta_features=self.clues,
                 loss=self.measurement,
                 diagnosis=self.diagnosis,
+                wrong_labels=self.wrong_labels,
             ),
             errors_known=self.errors_known,
             pos_label=metric.pos_label,

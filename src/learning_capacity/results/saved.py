@@ -59,6 +59,8 @@ def _as_entry(result: Result) -> Json:
     }
     if result.facts:
         return as_plain(entry | {"record": result.record, "facts": result.facts_to_save()})
+    if result.record.protocol:  # scores that came back from an export
+        return as_plain(entry | {"record": result.record})
     # Someone else's curve may have 2,000 sizes, whose covariance follows from their errors.
     curve = result.metric()
     values = curve.metric.value(curve.shortfall.levels)

@@ -1,4 +1,4 @@
-"""A learning curve whose points were measured independently of each other."""
+"""A learning curve of which only the levels and their errors are known."""
 
 import numpy as np
 from scipy import sparse
@@ -14,23 +14,26 @@ _NEARBY_WINDOWS = 8
 def measure_unpaired(
     n: np.ndarray,
     levels: np.ndarray,
-    stderr: np.ndarray | None,
+    stderr: np.ndarray | None = None,
     *,
+    covariance: np.ndarray | None = None,
     degrees_of_freedom: float = KNOWN,
     baseline: float | None = None,
 ) -> Measurement:
-    """Add the chords to a curve. Without `stderr`, its noise is estimated from its roughness.
+    """Add the chords to a curve. With no errors given, they are estimated from its roughness.
 
-    The values are a linear map A of the levels, so their covariance is A diag(stderr²) Aᵀ.
+    The values are a linear map A of the levels, so their covariance is A Σ Aᵀ.
     """
-    if stderr is None:
-        stderr, degrees_of_freedom = _noise_from_roughness(n, levels)
+    if covariance is None:
+        if stderr is None:
+            stderr, degrees_of_freedom = _noise_from_roughness(n, levels)
+        covariance = sparse.diags_array(stderr**2.0)
     ends = _chord_ends(n)
     identity = sparse.eye_array(len(n), format="csr")
     to_chords = np.diff(identity[ends].toarray(), axis=0) / np.diff(1 / n[ends])[:, None]
     to_values = sparse.vstack([identity, to_chords])
     values = to_values @ levels
-    covariance = (to_values @ sparse.diags_array(stderr**2.0) @ to_values.T).toarray()
+    covariance = (to_values @ sparse.csr_array(covariance) @ to_values.T).toarray()
     if baseline is not None:  # it is known exactly
         values = np.append(values, baseline)
         covariance = np.pad(covariance, (0, 1))

@@ -33,10 +33,15 @@ _SECONDS_UNTIL_ABANDONED = 24 * 3600
 
 
 class Store:
-    """The store in the folder `root`, which need not exist yet. A newer format is refused."""
+    """The store in the folder `root`, which need not exist yet. A newer format is refused.
 
-    def __init__(self, root: Path | str) -> None:
+    `checked` names the folders that another process has just checked against their model, and says
+    for each whether the model still gives its cells.
+    """
+
+    def __init__(self, root: Path | str, checked: Mapping[str, bool] | None = None) -> None:
         self.root = Path(root)
+        self.checked = checked or {}
         for marker in self.root.glob("format-*"):
             match = re.fullmatch(r"format-(\d+)", marker.name)
             if match:

@@ -31,7 +31,9 @@ _PLAIN_CHARACTERS = {
     ord("−"): ord("-"),
 }
 _CONTROL_CODES = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f]")
-_NON_ASCII_OR_EXTRA_SPACE = r"[^ -~]|^ | $|  "
+_NEEDS_CLEANING = r"[^ -~]|^ | $|  |^'[-+=@]"
+# Our own lists put an apostrophe before a text that a spreadsheet would run as a formula.
+_FORMULA_GUARD = re.compile(r"^'(?=[-+=@])")
 _LONGEST_QUOTE = 40
 
 
@@ -39,6 +41,7 @@ def clean(text: str) -> str:
     """Normalise accents, character widths, quotes and spaces, so that look-alikes are equal."""
     text = unicodedata.normalize("NFC", text).translate(_PLAIN_CHARACTERS)
     text = _CONTROL_CODES.sub("", text)
+    text = _FORMULA_GUARD.sub("", text)
     return " ".join(text.split())
 
 
@@ -46,7 +49,7 @@ def clean_column(cells: pd.Series) -> pd.Series:
     """Apply `clean` to each cell but the paths of images. Missing cells become empty."""
     cells = cells.astype(TEXT).fillna("")
     # Most cells need nothing, and finding the others in bulk is far quicker than cleaning all.
-    needs_cleaning = cells.str.contains(_NON_ASCII_OR_EXTRA_SPACE).to_numpy(bool)
+    needs_cleaning = cells.str.contains(_NEEDS_CLEANING).to_numpy(bool)
     if not needs_cleaning.any():
         return cells
     texts = cells.to_numpy(object, copy=True)

@@ -61,7 +61,7 @@ def read_folder(folder: Path, trusts_folders: bool) -> Grid:
     if used is images:  # as objects, for a file's name may not be valid text
         cells.insert(0, _IMAGE_COLUMN, pd.Series(map(str, labelled), cells.index, dtype=object))
     else:
-        contents = [_read_text(folder / path) for path in labelled]
+        contents = [read_text(folder / path) for path in labelled]
         cells.insert(0, _TEXT_COLUMN, pd.array(contents, TEXT))
     return Grid(cells, notes=["A folder, whose subfolders are the classes."], warnings=warnings)
 
@@ -113,7 +113,7 @@ def _is_report(folder: Path) -> bool:
     return any(folder.glob("store/format-*")) or (folder / ".learning-capacity.json").exists()
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > _MAX_TEXT_BYTES:
             raise InputError(f"{path} is over 1 MiB, the limit for a text. Shorten or remove it.")

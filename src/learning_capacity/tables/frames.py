@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import InputError
-from .cell_text import clean, clean_column, column_name
+from .cell_text import clean, column_name
 from .grid import Grid, drop_repeated_headers, drop_totals, name_columns
 from .label_sets import LABEL_SEPARATOR
 from .limits import check_shape
@@ -46,6 +46,7 @@ def grid_from_arrow(table: pa.Table) -> Grid:
     if not table.num_rows:
         raise InputError("It has no rows of data.")
     grid = Grid(pd.DataFrame())
+    index = numbered_rows(table.num_rows)
     header: list[str] = []
     columns = {}
     for field, column in zip(table.schema, table.columns, strict=True):
@@ -55,7 +56,8 @@ def grid_from_arrow(table: pa.Table) -> Grid:
         except pa.ArrowException:
             grid.notes.append(f"{name!r} was left out: it holds {field.type}, not plain values.")
             continue
-        columns[len(header)] = clean_column(pd.Series(pd.arrays.ArrowStringArray(text)))
+        texts = pd.Series(pd.arrays.ArrowStringArray(text), index)
+        columns[len(header)] = grid.cleaned(len(header), texts)
         header.append(name)
         if pa.types.is_floating(field.type) or pa.types.is_decimal(field.type):
             grid.float_columns.add(name)
@@ -64,7 +66,7 @@ def grid_from_arrow(table: pa.Table) -> Grid:
             grid.rankings[name] = [clean(label) for label in labels.drop_null().to_pylist()]
     if not columns:
         raise InputError("It has no column of numbers, dates or text.")
-    grid.cells = pd.DataFrame(columns).set_axis(numbered_rows(table.num_rows))
+    grid.cells = pd.DataFrame(columns).set_axis(index)
     name_columns(grid, header)
     return grid
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,17 @@ class Grid:
     # For each ordered Categorical, its categories from first to last.
     rankings: dict[str, list[str]] = field(default_factory=dict)
     float_columns: set[str] = field(default_factory=set)  # stored as numbers, not as text
+    # By column, the cells that cleaning has changed, as they were before.
+    uncleaned: dict[Any, pd.Series] = field(default_factory=dict)
+
+    def cleaned(self, column: Any, texts: pd.Series) -> pd.Series:
+        """Clean a column's cells, and keep those that this changes."""
+        texts = texts.astype(TEXT).fillna("")
+        cleaned = clean_column(texts)
+        is_changed = (cleaned != texts).to_numpy(bool)
+        if is_changed.any():
+            self.uncleaned[column] = texts[is_changed]
+        return cleaned
 
 
 def filled_rows(rows: Iterable[Row]) -> Iterator[Row]:
@@ -85,7 +97,7 @@ def build_grid(
 
     raw_body = raw_rows[len(raw_rows) - len(body) :]
     data_rows = _rows_of_width(chain(raw_body, rows), len(header), grid.warnings)
-    grid.cells = _store_rows(data_rows, len(header), max_rows)
+    grid.cells = _store_rows(grid, data_rows, len(header), max_rows)
     drop_repeated_headers(grid, header)
     drop_totals(grid)
     name_columns(grid, header)
@@ -128,7 +140,7 @@ def _rows_of_width(rows: Iterable[Row], width: int, warnings: list[str]) -> Iter
         )
 
 
-def _store_rows(rows: Iterator[Row], width: int, max_rows: int | None) -> pd.DataFrame:
+def _store_rows(grid: Grid, rows: Iterator[Row], width: int, max_rows: int | None) -> pd.DataFrame:
     """Return the cleaned cells, indexed by line, in columns that are numbered from 0."""
     # Small batches keep few Python strings alive. Those take ten times the memory of Arrow's, and
     # keep the garbage collector busy.
@@ -142,10 +154,11 @@ def _store_rows(rows: Iterator[Row], width: int, max_rows: int | None) -> pd.Dat
     if not batches:
         raise InputError("It has a header but no rows of data. Export the table again.")
     cells = {}
+    index = pd.Index(np.array(lines))
     for column in reversed(range(width)):
         texts = pa.concat_arrays([batch.pop() for batch in batches])
-        cells[column] = clean_column(pd.Series(pd.array(texts, TEXT))).array
-    return pd.DataFrame(dict(sorted(cells.items())), index=np.array(lines), copy=False)
+        cells[column] = grid.cleaned(column, pd.Series(pd.array(texts, TEXT), index)).array
+    return pd.DataFrame(dict(sorted(cells.items())), index=index, copy=False)
 
 
 def drop_repeated_headers(grid: Grid, header: list[str]) -> None:
@@ -194,3 +207,4 @@ def name_columns(grid: Grid, header: list[str]) -> None:
     if repeated:
         raise InputError(f"Several columns are named {quoted(repeated)}. Give each its own name.")
     grid.cells = grid.cells[list(names)].rename(columns=names)
+    grid.uncleaned = {names[key]: cells for key, cells in grid.uncleaned.items() if key in names}

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ..errors import InputError
-from .cell_text import TEXT, clean, clean_column
+from .cell_text import TEXT, clean
 from .grid import Grid, name_columns
 from .label_sets import LABEL_SEPARATOR
 from .limits import check_shape
@@ -59,8 +59,9 @@ def read_json_lines(text: str, max_rows: int | None) -> Grid:
     if cells.empty:
         raise InputError("It has no column of numbers, dates or text.")
     header = [clean(name) for name in cells]
-    columns = {position: clean_column(cells[name]) for position, name in enumerate(cells)}
-    grid = Grid(pd.DataFrame(columns), float_columns=set(map(clean, with_numbers)))
+    grid = Grid(pd.DataFrame(), float_columns=set(map(clean, with_numbers)))
+    columns = {position: grid.cleaned(position, cells[name]) for position, name in enumerate(cells)}
+    grid.cells = pd.DataFrame(columns)
     for name in filter(with_lists.__contains__, names):
         grid.notes.append(f"{name!r} was left out: it holds lists, not plain values.")
     name_columns(grid, header)

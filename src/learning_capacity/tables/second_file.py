@@ -18,7 +18,7 @@ from .row_numbers import RowNumbering, first_cell, numbering_of
 def with_test_rows(train: Grid, test: Grid, roles: Roles) -> Grid:
     """Return one grid with the rows of both. The test table may lack the dropped columns."""
     train_name_of = _match_columns(train, test, roles)
-    test_cells = _with_marks_of(train, test)[list(train_name_of)].rename(columns=train_name_of)
+    test_cells = with_marks_of(train, test)[list(train_name_of)].rename(columns=train_name_of)
     test_cells = test_cells.set_axis(-test.cells.index)
     for name, column in test_cells.items():
         # Row numbers that start again in the test table would look like a repeated id.
@@ -62,7 +62,7 @@ def _match_columns(train: Grid, test: Grid, roles: Roles) -> dict[str, str]:
     return train_name_of
 
 
-def _with_marks_of(train: Grid, test: Grid) -> pd.DataFrame:
+def with_marks_of(train: Grid, test: Grid) -> pd.DataFrame:
     """Return the test table's cells, with its numbers in the training table's decimal mark."""
     test_style = file_style(test)
     if _decimal_mark(file_style(train)) == _decimal_mark(test_style):

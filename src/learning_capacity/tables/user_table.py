@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,12 @@ import pandas as pd
 
 from ..errors import InputError
 from .cell_text import clean, column_name, counted, quoted
+from .chosen_rows import chosen_by_column, read_chosen
 from .codes import holds_codes
 from .column_names import named_like_id
 from .columns import Column, file_style, read_codes, read_feature, read_labels
 from .folders import CLASS_COLUMN
+from .given_rows import GivenRows
 from .grid import Grid
 from .guards.leaks import Guards
 from .guards.probe import target_matrix
@@ -29,6 +32,39 @@ Status = Callable[[str], None]
 # From so many cells on, a step takes long enough to be announced.
 _MANY_CELLS = 1_000_000
 _MOST_COPIES_NAMED = 5
+
+
+@dataclass(frozen=True, eq=False)
+class TableReading:
+    """How a table was read, so that more rows can be read alike, and some be handed back."""
+
+    # The table and any test table, as the user gave them.
+    given: GivenRows
+    given_test: GivenRows | None
+    # The cells of the labelled rows, and those of its columns that became features.
+    grid: Grid
+    columns: dict[str, Column]
+    # The numbers of the rows that have no target.
+    unlabelled: pd.Index
+    folder: Path
+    blank: Sequence[str]
+    encoding: str | None
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Where each labelled row stands in its own table, counted from 0."""
+        numbers = self.grid.cells.index
+        positions = self.given.positions(numbers[numbers >= 0])
+        if self.given_test is None:
+            return positions
+        return np.concatenate([positions, self.given_test.positions(-numbers[numbers < 0])])
+
+    def rows_as_given(self, rows: np.ndarray) -> pd.DataFrame:
+        """Return some labelled rows, which are all of the table or all of the test table."""
+        numbers = self.grid.cells.index[rows]
+        if self.given_test and (numbers < 0).any():
+            return self.given_test.take(-numbers)
+        return self.given.take(numbers)
 
 
 @dataclass(frozen=True)
@@ -58,7 +94,8 @@ class UserTable:
     test_rows: int = 0  # so many rows at the end are the test set
     segments: np.ndarray | None = None  # each row's value in the column `by`
     source_name: str = "the table"  # or the name of its file
-    row_numbers: pd.Index | None = None  # of each row in its source; see `row_numbers.py`
+    is_chosen: np.ndarray | None = None  # by a model, if a column says which rows were
+    reading: TableReading | None = None
 
     @property
     def texts(self) -> list[str]:
@@ -140,36 +177,44 @@ def load_table(
     target_name = CLASS_COLUMN if target is None else column_name(target)
     trusts_folders = CLASS_COLUMN in keep
     grid = source.read(target_name, encoding, trusts_folders, status)
+    given = GivenRows.of(grid, source.table)
     step_status = status if grid.cells.size >= _MANY_CELLS else _say_nothing
 
     names = list(grid.cells.columns)
     roles = Roles(
         target_name, groups=groups, order=order, weight=weight, segments=by, dropped=drop, kept=keep
     ).spelt_as_in(names)
-    feature_names = roles.features_among(names)
+    chosen_by = chosen_by_column(grid.cells, other_roles={roles.target, roles.groups})
+    feature_names = [name for name in roles.features_among(names) if name != chosen_by]
     unkept_names = [name for name in feature_names if name not in roles.kept]
     image_names = locate_images(grid, source.folder, unkept_names)
 
     test_source = None
+    given_test = None
     if test is not None:
         test_source = TableSource(test, frame_name="the test table")
         test_grid = test_source.read(roles.target, encoding, trusts_folders, status)
+        given_test = GivenRows.of(test_grid, test_source.table)
+        if chosen_by and chosen_by not in test_grid.cells:
+            test_grid.cells[chosen_by] = ""
         shared_images = [name for name in image_names if name in test_grid.cells]
         locate_images(test_grid, test_source.folder, shared_images)
         grid = with_test_rows(grid, test_grid, roles)
     images = {name: read_images(grid, name, status) for name in image_names}
 
     step_status(f"Parsing {counted(len(names), 'column')} of {counted(len(grid.cells), 'row')}.")
-    _empty_cells(grid, blank)
+    empty_cells(grid, blank)
     style = file_style(grid)
     keep_words = source.is_folder or roles.target in roles.kept
     parsed_target = read_target(grid.cells[roles.target], style, task, keep_words)
+    unlabelled = grid.cells.index.difference(parsed_target.rows)
     _keep_labelled_rows(grid, roles.target, parsed_target)
+    is_chosen = read_chosen(grid.cells[chosen_by]) if chosen_by else None
     images = {name: column.of_rows(grid.cells.index) for name, column in images.items()}
     columns = _read_columns(grid, style, roles, feature_names, image_names)
     if test_source is not None:
         _check_test_rows(grid, style, columns, test_source, roles)
-    features = _feature_frame(columns, images)
+    features = feature_frame(columns, images)
     likelier_task = None if task else task_by_evidence(parsed_target, features, metric_task)
     if likelier_task not in (None, parsed_target.task):
         parsed_target = read_target(grid.cells[roles.target], style, likelier_task, keep_words)
@@ -186,10 +231,11 @@ def load_table(
         is_held_out=is_test if is_test.any() else None,
         groups=facts.groups,
         order=facts.order,
+        may_order=is_chosen is None or not is_chosen.any(),
     )
     guards.run(independent, step_status)
     _apply_findings(guards, columns, grid)
-    features = _feature_frame(columns, images, guards.notes)
+    features = feature_frame(columns, images, guards.notes)
 
     test_rows = int(is_test.sum())
     row_count = counted(len(features) - test_rows, "row")
@@ -227,7 +273,17 @@ def load_table(
         test_rows=test_rows,
         segments=_read_segments(grid, roles, parsed_target),
         source_name=source.name,
-        row_numbers=grid.cells.index,
+        is_chosen=is_chosen,
+        reading=TableReading(
+            given=given,
+            given_test=given_test,
+            grid=grid,
+            columns={name: c for name, c in columns.items() if c.is_feature or name in images},
+            unlabelled=unlabelled[unlabelled >= 0],
+            folder=source.folder,
+            blank=blank,
+            encoding=encoding,
+        ),
     )
 
 
@@ -235,7 +291,7 @@ def _say_nothing(text: str) -> None:
     """Stand in for a `status` that nobody is to hear."""
 
 
-def _empty_cells(grid: Grid, blank_texts: Sequence[str]) -> None:
+def empty_cells(grid: Grid, blank_texts: Sequence[str]) -> None:
     """Empty every cell that holds one of these texts, in any letter case."""
     for text in blank_texts:
         spelling = clean(str(text)).lower()
@@ -304,7 +360,7 @@ def _apply_findings(guards: Guards, columns: dict[str, Column], grid: Grid) -> N
             columns[name] = read_codes(grid.cells[name], column)
 
 
-def _feature_frame(
+def feature_frame(
     columns: dict[str, Column], images: dict[str, ImageColumn], findings: Sequence[str] = ()
 ) -> pd.DataFrame:
     """Join the features and the pixels. If there are none, refuse the table and say why."""

@@ -41,6 +41,8 @@ class Guards:
     undo: str = "--independent"
     groups: np.ndarray | None = None
     order: np.ndarray | None = None
+    # Rows that a model chose come last and are the hard ones, which would look like a drift.
+    may_order: bool = True
 
     id_groups: np.ndarray | None = None  # the groups without those of duplicates
     ids: list[str] = field(default_factory=list)  # they are no features
@@ -68,7 +70,7 @@ class Guards:
         self._group_by_ids(plain)
         self._group_duplicates()
         self._group_by_ids([name for name in names if name not in plain])
-        if self.order is None and self.is_held_out is None:
+        if self.may_order and self.order is None and self.is_held_out is None:
             status("Looking for a drift in time.")
             self._order_by_drift()
 

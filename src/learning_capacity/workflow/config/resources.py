@@ -104,6 +104,20 @@ def training_resources(settings: Config, job_of: Callable[[Any], Job], *, gpu: b
     }
 
 
+def table_resources(settings: Config, data_megabytes: float, *, gpu: bool) -> Resources:
+    """Return the resources of a job of `estimate --profile`, whose time nobody can foresee."""
+    site = settings.slurm
+    first_attempt = _MAIN_PROCESS_MEGABYTES + site.cpus * (_WORKER_MEGABYTES + 4 * data_megabytes)
+    if gpu:
+        first_attempt += _TORCH_MEGABYTES
+    return site_resources(settings, gpu=gpu) | {
+        "runtime": site.max_minutes,
+        "mem_mb": lambda wildcards, attempt: _doubled(
+            math.ceil(first_attempt), attempt, site.max_mem_mb
+        ),
+    }
+
+
 def light_resources(settings: Config) -> Resources:
     """Return the resources of a rule that aggregates, fits or draws."""
     site = settings.slurm

@@ -5,13 +5,14 @@ import shutil
 import subprocess
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ...errors import InputError, suggest
 from ...files import write_bytes
 from ...progress import to_stderr
 from ..config.jobs import Job
-from ..config.keys import Config
+from ..config.keys import Config, Slurm
 from ..config.resources import wall_minutes, wants_gpu
 from .controller import STATE
 
@@ -30,6 +31,21 @@ def check_site_settings(settings: Config) -> None:
         )
     if settings.device == "cuda" and settings.slurm.gpu_partition is None:
         raise InputError("device: cuda needs GPU nodes. Give slurm.gpu_partition, or use auto.")
+
+
+def on_default_partition(site: Slurm) -> Slurm:
+    """Return the site's settings for the cluster's default partition, and within its limits."""
+    for line in _query("sinfo", "--format=%P|%l|%c|%m"):
+        partition, time_limit, cpus, megabytes = line.replace("+", "").split("|")
+        if partition.endswith("*"):
+            return replace(
+                site,
+                cpu_partition=partition.removesuffix("*"),
+                cpus=min(site.cpus, int(cpus)),
+                max_minutes=min(site.max_minutes, limit_in_minutes(time_limit) or site.max_minutes),
+                max_mem_mb=min(site.max_mem_mb, int(megabytes)),
+            )
+    return site
 
 
 def check_partitions(settings: Config) -> None:

@@ -58,10 +58,10 @@ def launch(
         options.config = None
         options.directory = None
         if not runs_jobs(options):
-            return 0 if _run_snakemake(parser, options) else 1
+            return 0 if run_snakemake(parser, options) else 1
         _prepare_run(study, targets, options)
         with showing_progress(study, targets, log):
-            succeeded = _run_snakemake(parser, options)
+            succeeded = run_snakemake(parser, options)
 
     if log:
         to_stderr(summary(study, targets, log, succeeded))
@@ -115,7 +115,7 @@ def _prepare_run(study: Study, targets: Sequence[str], options: Namespace) -> No
             options.resources[LOCAL_GPUS] = gpus
 
 
-def _run_snakemake(parser: ArgumentParser, options: Namespace) -> bool:
+def run_snakemake(parser: ArgumentParser, options: Namespace) -> bool:
     """Return whether it succeeded. A signal, or a job's refusal of its input, is raised."""
     from snakemake.cli import args_to_api
 

@@ -37,12 +37,12 @@ _DEFAULT_RATE_LIMIT = (100, 1)  # jobs in so many seconds
 
 
 def parse_options(
-    profile: str | None, snakemake_arguments: Sequence[str]
+    profile: str | None, snakemake_arguments: Sequence[str], snakefile: Path | None = None
 ) -> tuple[ArgumentParser, Namespace]:
     """Return Snakemake's parser and its options. A local run takes all cores unless it is told."""
     arguments = [
         "--snakefile",
-        str(workflow_folder() / "Snakefile"),
+        str(snakefile or workflow_folder() / "Snakefile"),
         "--workflow-profile",
         str(_profile_folder(profile)),
         *snakemake_arguments,

@@ -7,6 +7,7 @@ standard output to its log. Whatever a person must see also goes to standard err
 import gc
 import json
 import os
+import shlex
 import signal
 import sys
 import traceback
@@ -34,6 +35,19 @@ def say(message: str) -> None:
     """Print a message to the job's log, and to the person who watches the run."""
     print(message, flush=True)
     print(message, file=sys.stderr, flush=True)
+
+
+def command_for(python: str, script: Path, options: str = "") -> str:
+    """Return a rule's shell command, which runs a script and pipes it the rule's param `call`.
+
+    Rules use `shell:`, as `script:` would leak this Python's packages into a conda environment.
+    """
+    program = f"{python} -P {shlex.quote(str(script))}"
+    program = program.replace("{", "{{").replace("}", "}}")  # Snakemake fills in braces
+    return (
+        f"{explain_kills()} printf %s {{params.call:q}}"
+        f" | {program} --snakemake=$PPID {options} > {{log:q}}"
+    )
 
 
 def explain_kills() -> str:

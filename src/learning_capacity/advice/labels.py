@@ -1,0 +1,32 @@
+"""The decision where many labels look wrong."""
+
+from ..wording import figure
+from .case import Case, Decision
+
+FIRST_CHECK = 50
+
+
+def check_labels_first(case: Case, decision: Decision, standing: str) -> Decision:
+    """Put a small check of the labels before any purchase, if many look wrong."""
+    share = case.curve.pilot.wrong_labels
+    if share is None:
+        return decision
+    finding = f"about {share.value:.0%} of them look wrong"
+    ceiling = (
+        f"Against such labels, even a perfect model would score an accuracy of only about "
+        f"{figure(1 - share.value, 2)}."
+    )
+    check = (
+        f"A surprising label need not be an error, so check just the {FIRST_CHECK} likeliest "
+        "first, which `estimate` lists in to_check.csv."
+    )
+    if decision.action == "goal met":
+        return decision.with_reasons(f"As for the labels, {finding}.", ceiling, check)
+    return case.decided(
+        "cannot tell",
+        f"Check the labels before you buy rows: {finding}.",
+        standing,
+        ceiling,
+        check,
+        "Correct the errors and measure again. If they are nearly all right, pass --trust-labels.",
+    )

@@ -1,0 +1,203 @@
+"""The part of `advise` that is about labels: which rows to label next, and which to check."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..advice.case import Decision
+from ..advice.phrases import the_goal
+from ..data.dataset import Dataset
+from ..errors import InputError
+from ..estimate.first_labels import with_first_labels
+from ..labelling.corrections import Corrections
+from ..labelling.folds import testing_on_random_rows, without_chosen_rows
+from ..labelling.lists import TO_CHECK, Lists
+from ..labelling.memory import Memory, as_suspects, corrected_rows, rows_of
+from ..labelling.suspects import mean_probabilities, suspects
+from ..labelling.worth import rows_worth
+from ..report.public import Report
+from ..results.result import Result
+from ..stats.interval import Interval
+from ..tables.user_table import UserTable
+from ..wording import figure
+from .rounds import ChosenRows, NextRound
+
+# Measures the model of this name again, on the same features but other splits or labels.
+Remeasure = Callable[[str, Callable[[Dataset], Dataset]], Result]
+
+
+@dataclass(frozen=True, eq=False)
+class Labeller:
+    """`folder` is that of the report, which remembers the earlier lists."""
+
+    table: UserTable
+    folder: Path | None
+    # The table's rows that the dataset has.
+    rows: np.ndarray
+
+    def prepared(self, data: Dataset, replicates: int | None, seed: int) -> Dataset:
+        """Keep chosen rows out of the test sets, and score corrected rows by their first labels."""
+        if self._is_chosen.any():
+            data = testing_on_random_rows(data, self._is_chosen, replicates, seed)
+            data.splitting.append(
+                f"{self._is_chosen.sum():,} rows were chosen by a model. They are trained on, and "
+                "never scored."
+            )
+        first_y = self._first_y(data)
+        if (first_y != data.y).any():
+            data.first_y = first_y
+            data.splitting.append(
+                f"{np.sum(first_y != data.y):,} suspect labels were corrected. Models train on the "
+                "new ones, and are scored on the first ones, or the check would flatter them."
+            )
+        return data
+
+    def with_lists(
+        self, report: Report, data: Dataset, remeasure: Remeasure, next_round: NextRound
+    ) -> Report:
+        """Add the lists to a report, with what the earlier ones have been worth."""
+        chosen_rows = ChosenRows(int(self._is_chosen.sum()), data.rows_in_hand, None)
+        if self._is_chosen.any():
+            worth = _worth(report, remeasure, lambda d: without_chosen_rows(d, self._is_chosen))
+            chosen_rows = replace(chosen_rows, worth=worth)
+        row_worth = chosen_rows.row_worth(has_pool=next_round.pool is not None)
+        report = replace(report, prices=replace(report.prices, row_worth=row_worth))
+
+        lists = self._about_the_labels(report, data, remeasure)
+        decision = lists.overruling or report.decision
+        to_label, remark, chosen_keys = next_round.pick(decision, chosen_rows, self._memory)
+        memory = lists.memory or self._memory
+        memory = replace(memory, chosen=sorted({*memory.chosen, *chosen_keys}))
+        lists = replace(
+            lists,
+            to_label=to_label,
+            separators=(next_round.separator, lists.separators[1]),
+            memory=memory if memory.chosen or memory.checked or memory.listed else None,
+            remarks=(*lists.remarks, chosen_rows.finding, remark),
+        )
+        return replace(report, lists=lists)
+
+    @cached_property
+    def _memory(self) -> Memory:
+        memory = Memory.read(self.folder, self.table.target_name or "", self.table.features)
+        if not memory.listed:
+            return memory
+        return memory.after_checks(memory.keys_of(self.table.features)[self.rows], self._labels)
+
+    @cached_property
+    def _keys(self) -> np.ndarray:
+        return self._memory.keys_of(self.table.features)[self.rows]
+
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        """The labels as text, in which 1 and 1.0 are alike."""
+        y = self.table.y
+        return (y.astype(float) if y.dtype.kind in "iuf" else y).to_numpy().astype(str)[self.rows]
+
+    @cached_property
+    def _is_chosen(self) -> np.ndarray:
+        """Where the column chosen_by was lost, as in a folder of images, the memory stands in."""
+        if self.table.is_chosen is not None:
+            is_chosen = self.table.is_chosen[self.rows]
+        elif self._memory.chosen:
+            is_chosen = np.isin(self._keys, self._memory.chosen)
+        else:
+            is_chosen = np.zeros(len(self.rows), bool)
+        is_chosen[len(is_chosen) - self.table.test_rows :] = False
+        return is_chosen
+
+    @cached_property
+    def _corrected_rows(self) -> np.ndarray:
+        """For each checked suspect, its row if its label has changed, and else -1."""
+        if not self._memory.checked:
+            return np.empty(0, int)
+        return corrected_rows(self._memory.checked, self._keys, self._labels)
+
+    def _first_y(self, data: Dataset) -> np.ndarray:
+        first_y = data.y.copy()
+        code_of = dict(zip(self._labels, data.y, strict=True)) if self._memory.checked else {}
+        for suspect, row in zip(self._memory.checked, self._corrected_rows, strict=True):
+            if row >= 0 and suspect.label in code_of:  # a misspelt class may be gone
+                first_y[row] = code_of[suspect.label]
+        return first_y
+
+    def _about_the_labels(self, report: Report, data: Dataset, remeasure: Remeasure) -> Lists:
+        """List the suspects, and say what the earlier ones came to."""
+        probabilities = mean_probabilities(list(report.results.values()), data.y)
+        if probabilities is None:
+            return Lists(memory=self._memory)
+        is_checked = np.zeros(len(data), bool)
+        if self._memory.checked:
+            checked_rows = rows_of(self._memory.checked, self._keys)
+            is_checked[checked_rows[checked_rows >= 0]] = True
+        listed = suspects(probabilities[~is_checked[probabilities.index]], data.y)
+        assert self.table.reading
+        lists = Lists(
+            to_check=self._as_given(listed, data),
+            separators=(",", self.table.reading.given.grid.separator or ","),
+            memory=replace(
+                self._memory, listed=as_suspects(listed.index, self._keys, self._labels)
+            ),
+        )
+        if data.first_y is None:
+            return lists
+
+        corrections = Corrections(self._corrected_rows >= 0)
+        worth = _worth(report, remeasure, with_first_labels)
+        of_chosen = mean_probabilities([report.chosen], data.y)
+        if of_chosen is not None:
+            probabilities = of_chosen
+        low, high = corrections.true_accuracy(probabilities, data.y, is_checked)
+        remarks = (
+            corrections.finding(worth),
+            corrections.price(worth),
+            f"Against true labels, the accuracy should be {figure(low)} to {figure(high)}.",
+        )
+        overruling = _after_corrections(report, low, corrections.next_check(worth, len(listed)))
+        return replace(lists, true_accuracy=(low, high), remarks=remarks, overruling=overruling)
+
+    def _as_given(self, listed: pd.DataFrame, data: Dataset) -> pd.DataFrame:
+        """Return the suspects in the user's own columns, with the suggestion beside them."""
+        assert self.table.reading
+        rows = self.table.reading.rows_as_given(self.rows[listed.index])
+        label_of = dict(zip(data.y, self.table.target[self.rows], strict=True))
+        suggested: Any = [label_of[code] for code in listed["suggested"]]
+        labels = rows.get(self.table.target_name)
+        if labels is not None and labels.dtype.kind in "iuf":  # as the user's own labels are
+            suggested = pd.to_numeric(suggested)
+        rows.insert(rows.shape[1], "suggested_label", suggested, allow_duplicates=True)
+        probability = listed["probability"].round(4).to_numpy()
+        rows.insert(rows.shape[1], "probability_of_label", probability, allow_duplicates=True)
+        return rows
+
+
+def _worth(
+    report: Report, remeasure: Remeasure, undo: Callable[[Dataset], Dataset]
+) -> Interval | None:
+    """Return what something was worth in random rows, by measuring the best model without it."""
+    best = report.ranking.best
+    with suppress(InputError):  # too few rows may be left for a curve
+        return rows_worth(best, remeasure(best.name, undo))
+    return None
+
+
+def _after_corrections(report: Report, least_accuracy: float, next_check: int) -> Decision | None:
+    """Return a decision that the corrections force, if they do."""
+    case = report.ranking.case
+    decision = report.decision
+    if decision.action == "goal met":
+        return None
+    if case.curve.name == "accuracy" and case.goal is not None and least_accuracy >= case.goal:
+        headline = f"The goal is met on true labels: you need no more rows for {the_goal(case)}."
+        measured = figure(case.curve.measured.value)
+        return case.decided("goal met", headline, f"Wrong labels hold the score at {measured}.")
+    if next_check:
+        headline = f"Check the first {next_check:,} labels in {TO_CHECK} before you buy rows."
+        return case.decided("cannot tell", headline)
+    return None

@@ -1,0 +1,45 @@
+"""Scoring models against the labels as they first came, after some of those were corrected.
+
+Only labels that a model disputed get checked. Scored against the corrected ones, it would be
+forgiven each wrong label that it disagrees with, and keep the credit for each that it agrees with.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..data.dataset import Dataset
+from ..outcome import Outcome, Predictions, classified
+from ..store.spill import DiskSpill, Outcomes
+from .metrics.scored import Scored
+
+
+def with_first_labels(data: Dataset) -> Dataset:
+    """Return the dataset as it was before the corrections."""
+    assert data.first_y is not None
+    targets = pd.Series(data.task.decode(data.first_y), name=getattr(data.given, "name", None))
+    return replace(data, y=data.first_y, given=targets, first_y=None)
+
+
+def rescored(data: Dataset, outcomes: Outcomes) -> Outcomes:
+    """Return the same predictions, as if the rows had had their `first_y`."""
+    spill = DiskSpill()
+    return Outcomes((cell, spill.put(_rescored(data, outcomes[cell]))) for cell in outcomes)
+
+
+def _rescored(data: Dataset, outcome: Outcome) -> Outcome:
+    training = Predictions(**_arrays_against_first_labels(data, outcome.training))
+    return replace(outcome, training=training, **_arrays_against_first_labels(data, outcome))
+
+
+def _arrays_against_first_labels(data: Dataset, predictions: Predictions) -> dict:
+    assert data.first_y is not None
+    arrays = predictions.arrays()
+    if not predictions.rivals.size:
+        return arrays
+    log_p = Scored(predictions, data).log_p
+    log_p[np.arange(len(log_p)), data.y[predictions.rows]] = predictions.score
+    first_y = data.first_y[predictions.rows]
+    fresh = classified(predictions.rows, log_p, first_y, predicted=predictions.predicted).arrays()
+    return arrays | {name: fresh[name] for name in ("score", "right", "rivals", "rival_scores")}

@@ -1,0 +1,1 @@
+"""Cheaper ways than random rows: which rows to label next, and which labels to check."""
