@@ -7,7 +7,7 @@ INSTALLED := .venv/installed
 CORE_TESTS := cli tables settings plots estimate/test_sigmoid.py learners/test_scikit.py \
 	learners/test_named.py test_api.py test_metrics.py test_own_data.py test_store.py
 
-.PHONY: quick install test test-lowest lint figures verify cifar10 gpu-check
+.PHONY: quick install test test-fast test-lowest lint docs figures verify cifar10 gpu-check
 
 # Every table and figure at the quick scale, in results/quick.
 quick: $(INSTALLED)
@@ -17,6 +17,10 @@ install: $(INSTALLED)
 
 test: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+# For use while you work: all but the tests that are marked as slow.
+test-fast: $(INSTALLED)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m "not slow"
 
 # The core's tests, on the lowest versions that pyproject.toml allows.
 test-lowest:
@@ -33,6 +37,10 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile rules
 	$(BIN)/snakemake --lint
+
+# The manual as a site, in site/. It runs the gallery's examples, and fails on a broken link.
+docs: $(INSTALLED)
+	$(BIN)/mkdocs build
 
 # Redraw figures/ from the numbers committed in it: no training, no data.
 figures: $(INSTALLED)

@@ -93,7 +93,9 @@ class Game:
     def fitted(self, rows, y=None):
         model = build_model(self.model, self.features, "classification")
         model.set_params(model__random_state=0)
-        return model.fit(self.features.iloc[rows], self.y[rows] if y is None else y)
+        y = self.y[rows] if y is None else np.asarray(y)
+        order = np.random.default_rng(0).permutation(len(y))  # a model may stop on its last rows
+        return model.fit(self.features.iloc[np.asarray(rows)[order]], y[order])
 
     def accuracy(self, rows) -> float:
         return self.fitted(rows).score(self.features.iloc[self.fresh], self.y[self.fresh])

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -16,6 +17,16 @@ from PIL import Image
 from sklearn.datasets import load_digits
 
 PAGES = Path(__file__).parents[1] / "docs/how-to"
+# No word comes twice, so only a pretrained model can know what they mean.
+ANIMALS = (
+    "dog cat horse cow sheep goat lion tiger bear wolf fox deer rabbit mouse otter zebra camel "
+    "monkey panda whale shark eagle owl frog snake lizard turtle crow moose hyena"
+)
+TOWNS = (
+    "Paris London Berlin Madrid Rome Vienna Lisbon Oslo Dublin Prague Athens Tokyo Cairo Sydney "
+    "Toronto Boston Chicago Moscow Warsaw Helsinki Seoul Nairobi Lima Bogota Munich Milan Porto "
+    "Zurich Geneva Osaka"
+)
 
 
 def page(name):
@@ -64,13 +75,7 @@ def test_own_metrics_splits_and_segments():
 @pytest.mark.skipif(os.environ.get("HF_HUB_OFFLINE") == "1", reason="downloads two small models")
 def test_texts_and_pictures_with_real_encoders():
     pytest.importorskip("sentence_transformers")
-    things = {  # no word comes twice, so only an encoder can know what they mean
-        "animal": "dog cat horse cow sheep goat lion tiger bear wolf fox deer rabbit mouse otter "
-        "zebra camel monkey panda whale shark eagle owl frog snake lizard turtle crow moose hyena",
-        "town": "Paris London Berlin Madrid Rome Vienna Lisbon Oslo Dublin Prague Athens Tokyo "
-        "Cairo Sydney Toronto Boston Chicago Moscow Warsaw Helsinki Seoul Nairobi Lima Bogota "
-        "Munich Milan Porto Zurich Geneva Osaka",
-    }
+    things = {"animal": ANIMALS, "town": TOWNS}
     rows = [(f"about {word}", intent) for intent in things for word in things[intent].split()]
     pd.DataFrame(rows, columns=["question", "intent"]).to_csv("questions.csv", index=False)
     digits, files = load_digits(), []
@@ -97,3 +102,39 @@ def test_the_effective_dimension_of_a_network_is_far_under_its_weights():
     values = python("effective-dimension")["table"].set_index("measure")["value"]
     assert values["weights"] == 2474
     assert values.drop("weights").between(20, 500).all()
+
+
+@pytest.mark.slow
+def test_two_rounds_of_labelling_and_a_check():
+    variables = python("labelling")
+    assert len(variables["labelled"]) == 200 + 50 + 62
+    assert "that the model chose were worth" in variables["report"].decision.text
+    assert variables["before"].decision.headline.startswith("Check the labels")
+    assert "suspects" in variables["after"].decision.text
+
+
+@pytest.mark.slow
+def test_size_against_data():
+    variables = python("size-and-data")
+    assert variables["plan"].forecast.value == pytest.approx(2.2)
+    line = re.search(r"^learning-capacity (.*)", page("size-and-data"), re.M)[1]
+    subprocess.run([sys.executable, "-m", "learning_capacity", *shlex.split(line)], check=True)
+    assert Path("law/plan.png").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.environ.get("HF_HUB_OFFLINE") == "1", reason="downloads a small model")
+def test_a_real_model_is_fine_tuned_through_an_export(monkeypatch):
+    pytest.importorskip("transformers")
+    words = {"animal": ANIMALS, "town": TOWNS}
+    rows = [(f"about {word}", intent) for intent in words for word in words[intent].split()]
+    pd.DataFrame(rows, columns=["question", "intent"]).to_csv("questions.csv", index=False)
+    line = re.search(r"^learning-capacity (.*)", page("costly-models"), re.M)[1]
+    command = [sys.executable, "-m", "learning_capacity", *shlex.split(line), "--trainings", "4"]
+    subprocess.run(command, check=True)
+    for job in pd.read_csv("jobs/jobs.csv").itertuples():
+        files = [f"jobs/{name}" for name in (job.train, job.test, job.out)]
+        monkeypatch.setattr(sys, "argv", ["fine_tune.py", *files, str(job.seed)])
+        runpy.run_path(str(PAGES.parents[1] / "examples/fine_tune.py"), run_name="__main__")
+    (result,) = json.loads(subprocess.check_output([*command, "--json"]))["results"]
+    assert result["metric"]["curve"][-1]["value"] > 0.85

@@ -343,5 +343,5 @@ def test_each_row_knows_its_number_in_the_source(tmp_path):
     frame = pd.DataFrame({"x": np.sin(np.arange(60)), "y": ["a", "b", None] * 20})
     labelled = np.flatnonzero(frame["y"].notna())
     frame.to_csv(tmp_path / "t.csv", index=False)
-    assert list(load_table(frame, "y").row_numbers) == list(labelled + 1)
-    assert list(load_table(tmp_path / "t.csv", "y").row_numbers) == list(labelled + 2)
+    assert list(load_table(frame, "y").reading.positions) == list(labelled)
+    assert list(load_table(tmp_path / "t.csv", "y").reading.positions) == list(labelled)

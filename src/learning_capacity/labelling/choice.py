@@ -50,6 +50,8 @@ def margins(
         weights=None if labelled.training_weights is None else labelled.training_weights[rows],
     )
     train, test = np.split(np.arange(len(features)), [count])
+    # Models stop early on their last rows, which here would be the chosen ones.
+    train = np.random.default_rng(seed).permutation(train)
     split = Split(Cell.in_replicate(0, count), train, test, model_seed=seed % 2**31)
     (outcome,) = (
         Cells(learner_for_task(model, data.task.name), data).obtain([split], n_jobs).values()

@@ -67,6 +67,15 @@ class CapacityResult(Result):
         ----------
         folder : path
             Where to write. An earlier report there is replaced, and your own files are not.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> from learning_capacity import fit_curve
+        >>> result = fit_curve([100, 200, 400, 800], [0.6, 0.5, 0.43, 0.38], stderr=0.002)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     result.save(folder).name
+        'report.html'
         """
         return self._as_report().save(folder)
 

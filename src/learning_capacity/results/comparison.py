@@ -79,6 +79,15 @@ class Comparison:
         -------
         Interval
             `(value, low, high)`.
+
+        Examples
+        --------
+        >>> from learning_capacity import compare, fit_curve
+        >>> n = [100, 200, 400, 800]
+        >>> a = fit_curve(n, [0.60, 0.50, 0.43, 0.38], stderr=0.002, name="a")
+        >>> b = fit_curve(n, [0.62, 0.56, 0.53, 0.51], stderr=0.002, name="b")
+        >>> round(compare(a, b).forecast(800).value, 2)
+        -0.13
         """
         sizes = self.curve["n"].to_numpy(float)
         if checked_size(n) < sizes[0]:
@@ -116,6 +125,15 @@ class Comparison:
             The most to spend on new rows.
         goal_value : float, optional
             What reaching the goal is worth, in that currency.
+
+        Examples
+        --------
+        >>> from learning_capacity import compare, fit_curve
+        >>> n = [100, 200, 400, 800]
+        >>> a = fit_curve(n, [0.60, 0.50, 0.43, 0.38], stderr=0.002, name="a")
+        >>> b = fit_curve(n, [0.62, 0.56, 0.53, 0.51], stderr=0.002, name="b")
+        >>> compare(a, b).plan(0.35).name
+        'a'
         """
         goal = self.curves[0].metric.checked_goal(goal)
         prices = Prices(cost_per_row, max_cost, goal_value)
@@ -133,6 +151,15 @@ class Comparison:
         ----------
         ax : matplotlib.axes.Axes, optional
             Where to draw. By default it is a new figure.
+
+        Examples
+        --------
+        >>> from learning_capacity import compare, fit_curve
+        >>> n = [100, 200, 400, 800]
+        >>> a = fit_curve(n, [0.60, 0.50, 0.43, 0.38], stderr=0.002, name="a")
+        >>> b = fit_curve(n, [0.62, 0.56, 0.53, 0.51], stderr=0.002, name="b")
+        >>> len(compare(a, b).plot().axes)
+        1
         """
         from ..plots.results import plot_difference
 

@@ -64,6 +64,13 @@ class Plan:
         ----------
         ax : matplotlib.axes.Axes or a pair of them, optional
             One Axes for the metric alone, or a pair for both. By default it is a new figure.
+
+        Examples
+        --------
+        >>> from learning_capacity import fit_curve
+        >>> result = fit_curve([100, 200, 400, 800], [0.6, 0.5, 0.43, 0.38], stderr=0.002)
+        >>> len(result.metric().plan(0.35).plot().axes)
+        2
         """
         from ..plots.decision import plot_plan
 

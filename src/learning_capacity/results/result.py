@@ -102,6 +102,16 @@ class Result:
         pandas.DataFrame
             `n`, the metric's `value` on up to 256 training rows, and the `seconds` to train one
             model. The value is blank for your own functions, programs and estimator classes.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> from learning_capacity import estimate_capacity
+        >>> X, y = load_wine(return_X_y=True)
+        >>> result = estimate_capacity(GaussianNB(), X, y, metric="accuracy", replicates=5)
+        >>> result.training()["n"].tolist()
+        [17, 35, 71, 142]
         """
         name = self.metric(metric).name
         if name not in self._training_tables:
@@ -116,6 +126,16 @@ class Result:
         ----------
         n : float
             The number of training rows.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> from learning_capacity import estimate_capacity
+        >>> X, y = load_wine(return_X_y=True)
+        >>> result = estimate_capacity(GaussianNB(), X, y, metric="accuracy", replicates=5)
+        >>> result.training_time(100_000) > 0
+        True
         """
         return seconds_at(self.training(), checked_size(n))
 
@@ -281,6 +301,13 @@ class Result:
         -------
         RowsNeeded
             `(rows, low, high)`. They are infinite where the forecast does not get there.
+
+        Examples
+        --------
+        >>> from learning_capacity import fit_curve
+        >>> result = fit_curve([100, 200, 400, 800], [0.6, 0.5, 0.43, 0.38], stderr=0.002)
+        >>> 1000 < result.rows_for(0.35).rows < 2000
+        True
         """
         loss = self._log_loss(f"rows_for({u})")
         needed = loss.forecaster.rows_for(u)

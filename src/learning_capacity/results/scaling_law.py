@@ -28,6 +28,15 @@ class ScalingPlan(Choice):
         ----------
         ax : matplotlib.axes.Axes, optional
             Where to draw. By default it is a new figure.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from learning_capacity import fit_scaling_law
+        >>> size, n = np.meshgrid([1e6, 4e6, 16e6], [1e8, 4e8, 16e8])
+        >>> law = fit_scaling_law(size, n, 1.7 + 400 / size**0.34 + 410 / n**0.28)
+        >>> len(law.plan(max_cost=10, cost_per_flop=2e-18).plot().axes)
+        1
         """
         from ..plots.scaling import plot_choice
 
@@ -113,6 +122,15 @@ class ScalingLaw(Surface):
         ----------
         ax : matplotlib.axes.Axes or a pair of them, optional
             One Axes for the runs alone, or a pair for both. By default it is a new figure.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from learning_capacity import fit_scaling_law
+        >>> size, n = np.meshgrid([1e6, 4e6, 16e6], [1e8, 4e8, 16e8])
+        >>> law = fit_scaling_law(size, n, 1.7 + 400 / size**0.34 + 410 / n**0.28)
+        >>> law.plot().axes[0].get_xlabel()
+        'data n'
         """
         from ..plots.scaling import plot_law
 

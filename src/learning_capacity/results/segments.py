@@ -66,6 +66,16 @@ class Segments(dict[Any, MetricResult]):
         ----------
         ax : matplotlib.axes.Axes, optional
             Where to draw. By default it is a new figure.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> from learning_capacity import estimate_capacity
+        >>> X, y = load_wine(return_X_y=True)
+        >>> result = estimate_capacity(GaussianNB(), X, y, metric="accuracy", replicates=5)
+        >>> len(result.by(y).plot().axes)
+        1
         """
         from ..plots.segments import plot_segments
 

@@ -136,6 +136,15 @@ class Surface:
             The size of the model.
         n : float
             The amount of data.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from learning_capacity import fit_scaling_law
+        >>> size, n = np.meshgrid([1e6, 4e6, 16e6], [1e8, 4e8, 16e8])
+        >>> law = fit_scaling_law(size, n, 1.7 + 400 / size**0.34 + 410 / n**0.28)
+        >>> law.chance(4.0, size=64e6, n=64e8) > 0.95
+        True
         """
         _, p, log_n = self._points(size, n)
         with np.errstate(divide="ignore"):

@@ -1,7 +1,7 @@
 """How many labels does a text classifier need for 85% accuracy: TF-IDF, or a frozen encoder?
 
     pip install sentence-transformers
-    python examples/banking77.py banking77.csv
+    python examples/frozen_encoder.py banking77.csv
 
 The file has the columns `text` and `target`. Banking77 holds 13,083 questions to a bank in 77
 classes (Casanueva et al., PolyAI; CC BY 4.0). This pretends that only 3,000 are labelled, and then
@@ -19,10 +19,13 @@ from sklearn.pipeline import make_pipeline
 
 from learning_capacity import compare, estimate_capacity
 
-GOAL, LABELLED, KEPT_FOR_THE_CHECK = 0.85, 3000, 3000
+GOAL = 0.85
+LABELLED = 3000
+KEPT_FOR_THE_CHECK = 3000
 
 table = pd.read_csv(sys.argv[1]).sample(frac=1, random_state=0)
-texts, labels = table["text"].tolist(), table["target"].to_numpy()
+texts = table["text"].tolist()
+labels = table["target"].to_numpy()
 
 # The encoder is frozen and sees no label, so each text is encoded once, before any split.
 vectors = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2").encode(texts)
