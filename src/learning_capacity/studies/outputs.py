@@ -193,6 +193,12 @@ SUPPLEMENT = {
         "Figure 1 under both protocols, by all three estimators.",
         ("widths",),
     ),
+    "supplement_scaling": Output(
+        "paper.figures.scaling:scaling",
+        "A law in model size and data, fitted to the networks of Figure 1 without the leak (a), "
+        "and how far each lies from it at the largest size (b).",
+        ("widths",),
+    ),
     "supplement_bounds": Output(
         "paper.figures.supplement:bounds",
         "The PAC-Bayes bounds of the networks of Figure 5.",
