@@ -1,6 +1,7 @@
 """Which rows to label, which labels to check, and the scores afterwards."""
 
 import io
+import math
 
 import numpy as np
 import pandas as pd
@@ -79,8 +80,9 @@ def with_hard_rows():
 def test_chosen_rows_train_and_are_never_scored(with_hard_rows):
     report = advise(with_hard_rows, "y", **QUICK)
     result = report.first
-    assert result.models.scored_rows.tolist() == list(range(300))
-    assert result.metric().top == 640
+    scored = result.models.scored_rows
+    assert scored.max() < 300
+    assert result.metric().top == 700 - math.ceil(len(scored) / 5)
     assert "chosen_by" not in result.facts.columns
     fresh = rows(20_000, 3, noise=0.5)
     model = LogisticRegression().fit(with_hard_rows.iloc[:, :8], with_hard_rows["y"])
@@ -97,7 +99,28 @@ def test_the_folder_remembers_chosen_rows_whose_mark_was_lost(tmp_path):
     ).to_label
     grown = pd.concat([table, pool.loc[picks.index]], ignore_index=True)
     scored = advise(grown, "y", out=tmp_path, **QUICK).first.models.scored_rows
-    assert scored[200:].tolist() == (200 + np.flatnonzero(picks["chosen_by"] == "random")).tolist()
+    assert not np.isin(200 + np.flatnonzero(picks["chosen_by"] == "model"), scored).any()
+
+
+def test_the_model_that_chooses_never_sees_a_row_that_is_scored_later():
+    seen = []
+
+    def spy(x, y, x_test, seed):
+        if len(x_test) > 500:  # the pool
+            seen.extend(x["x0"])
+        model = LogisticRegression().fit(x, y)
+        return pd.DataFrame(model.predict_proba(x_test), columns=model.classes_)
+
+    table = rows(200, 0)
+    pool = rows(1000, 1)
+    options = QUICK | {"model": [spy, "knn"], "batch": 60}
+    for seed in range(2):
+        picks = advise(table, "y", pool=pool.drop(columns="y"), **options).to_label
+        table = pd.concat([table, picks.assign(y=pool["y"])]).sample(frac=1, random_state=seed)
+    scored = advise(table, "y", **QUICK).first.models.scored_rows
+    assert len(seen) > 200
+    assert len(scored) > 80
+    assert table["x0"].iloc[scored].isin(seen).mean() < 0.03  # values may coincide
 
 
 def test_the_plan_follows_what_chosen_rows_were_worth():
@@ -111,7 +134,7 @@ def test_the_plan_follows_what_chosen_rows_were_worth():
 
 def test_rows_that_harm_lead_back_to_random_ones():
     harmful = rows(300, 2).assign(chosen_by="model", y="yes")
-    table = pd.concat([rows(400, 0), harmful], ignore_index=True)
+    table = pd.concat([rows(600, 0), harmful], ignore_index=True)
     report = advise(table, "y", pool=unlabelled(500), batch=40, **QUICK)
     assert set(report.to_label["chosen_by"]) == {"random"}
     assert "choosing them has not paid here" in report.decision.text

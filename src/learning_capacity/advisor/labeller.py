@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from ..data.dataset import Dataset
 from ..errors import InputError
 from ..estimate.first_labels import with_first_labels
 from ..labelling.corrections import Corrections
-from ..labelling.folds import testing_on_random_rows, without_chosen_rows
+from ..labelling.folds import reserved_rows, testing_on_random_rows, without_chosen_rows
 from ..labelling.lists import TO_CHECK, Lists
 from ..labelling.memory import Memory, as_suspects, corrected_rows, rows_of
 from ..labelling.suspects import mean_probabilities, suspects
@@ -24,9 +24,13 @@ from ..labelling.worth import rows_worth
 from ..report.public import Report
 from ..results.result import Result
 from ..stats.interval import Interval
+from ..tables.cell_text import name_key
+from ..tables.chosen_rows import CHOSEN_BY, MODEL, RANDOM
 from ..tables.user_table import UserTable
 from ..wording import figure
 from .rounds import ChosenRows, NextRound
+
+_MOST_HASHED_COLUMNS = 64
 
 # Measures the model of this name again, on the same features but other splits or labels.
 Remeasure = Callable[[str, Callable[[Dataset], Dataset]], Result]
@@ -44,7 +48,9 @@ class Labeller:
     def prepared(self, data: Dataset, replicates: int | None, seed: int) -> Dataset:
         """Keep chosen rows out of the test sets, and score corrected rows by their first labels."""
         if self._is_chosen.any():
-            data = testing_on_random_rows(data, self._is_chosen, replicates, seed)
+            data = testing_on_random_rows(
+                data, self._is_chosen, self._is_reserved(data), replicates, seed
+            )
             data.splitting.append(
                 f"{self._is_chosen.sum():,} rows were chosen by a model. They are trained on, and "
                 "never scored."
@@ -71,7 +77,9 @@ class Labeller:
 
         lists = self._about_the_labels(report, data, remeasure)
         decision = lists.overruling or report.decision
-        to_label, remark, chosen_keys = next_round.pick(decision, chosen_rows, self._memory)
+        to_label, remark, chosen_keys = next_round.pick(
+            decision, chosen_rows, self._memory, hidden_rows=partial(self._hidden_rows, data)
+        )
         memory = lists.memory or self._memory
         memory = replace(memory, chosen=sorted({*memory.chosen, *chosen_keys}))
         lists = replace(
@@ -103,14 +111,36 @@ class Labeller:
     @cached_property
     def _is_chosen(self) -> np.ndarray:
         """Where the column chosen_by was lost, as in a folder of images, the memory stands in."""
-        if self.table.is_chosen is not None:
-            is_chosen = self.table.is_chosen[self.rows]
+        if self.table.chosen_by is not None:
+            is_chosen = self.table.chosen_by[self.rows] == MODEL
         elif self._memory.chosen:
             is_chosen = np.isin(self._keys, self._memory.chosen)
         else:
             is_chosen = np.zeros(len(self.rows), bool)
         is_chosen[len(is_chosen) - self.table.test_rows :] = False
         return is_chosen
+
+    def _is_reserved(self, data: Dataset) -> np.ndarray:
+        assert self.table.reading
+        cells = self.table.reading.grid.cells.iloc[self.rows]
+        left_out = (name_key(self.table.target_name or ""), name_key(CHOSEN_BY))
+        names = [name for name in cells if name_key(name) not in left_out]
+        cells = cells[names[:_MOST_HASHED_COLUMNS]].copy()
+        for name in self.table.images.keys() & set(
+            cells
+        ):  # an image may move to its class's folder
+            cells[name] = [Path(path).name for path in cells[name]]
+        marks = self.table.chosen_by
+        is_later_random = (
+            np.zeros(len(cells), bool) if marks is None else marks[self.rows] == RANDOM
+        )
+        return reserved_rows(cells, is_later_random, data.groups)
+
+    def _hidden_rows(self, data: Dataset) -> np.ndarray:
+        """Return a mask of the rows that the model which chooses must not see."""
+        if data.test_rows:
+            return np.arange(len(data)) >= data.rows_in_hand
+        return self._is_reserved(data) & ~self._is_chosen
 
     @cached_property
     def _corrected_rows(self) -> np.ndarray:

@@ -76,9 +76,16 @@ class NextRound:
         return (self.pool and self.pool.given.grid.separator) or ","
 
     def pick(
-        self, decision: Decision, earlier: ChosenRows, memory: Memory
+        self,
+        decision: Decision,
+        earlier: ChosenRows,
+        memory: Memory,
+        hidden_rows: Callable[[], np.ndarray],
     ) -> tuple[pd.DataFrame | None, str, list[int]]:
-        """Return the rows to label or None, a remark on them, and the keys of the chosen ones."""
+        """Return the rows to label or None, a remark on them, and the keys of the chosen ones.
+
+        `hidden_rows` gives a mask of the labelled rows that the model must not see.
+        """
         pool = self.pool
         if pool is None or not (self.batch or decision.action == "buy"):
             return None, "", []
@@ -92,7 +99,7 @@ class NextRound:
         rng = np.random.default_rng([self.seed, len(self.data)])
         by_model = np.empty(0, int)
         at_random = rng.permutation(candidates)[:count]
-        reason, chooser = self._chooser(decision.model, earlier)
+        reason, chooser = self._chooser(decision.model, earlier, np.flatnonzero(~hidden_rows()))
         if chooser:
             gaps, features = chooser
             picks = choose(gaps[candidates], features.iloc[candidates], count, rng)
@@ -109,7 +116,7 @@ class NextRound:
         return rows, reason and f"The rows are drawn at random, as {reason}.", chosen_keys.tolist()
 
     def _chooser(
-        self, name: str, earlier: ChosenRows
+        self, name: str, earlier: ChosenRows, training_rows: np.ndarray
     ) -> tuple[str, tuple[np.ndarray, pd.DataFrame] | None]:
         """Return why the model cannot choose, or else the candidates' margins and features."""
         assert self.pool
@@ -124,10 +131,10 @@ class NextRound:
             return "choosing needs a model that gives probabilities, and that runs here", None
         model, features = model_and_features
         assert self.data.kept is not None
-        labelled = features.iloc[np.flatnonzero(self.data.kept)[: self.data.rows_in_hand]]
+        labelled = features.iloc[np.flatnonzero(self.data.kept)[training_rows]]
         candidates = features.iloc[self.pool.labelled_count :]
         both = pd.concat([labelled, candidates], ignore_index=True)
-        gaps = margins(model, self.data, both, self.seed, self.n_jobs)
+        gaps = margins(model, self.data, training_rows, both, self.seed, self.n_jobs)
         if gaps is None:
             return "the model did not train", None
         return "", (gaps, candidates)

@@ -32,15 +32,20 @@ def round_size(rows_in_hand: float) -> int:
 
 
 def margins(
-    model: Any, labelled: Dataset, features: pd.DataFrame, seed: int, n_jobs: int | None
+    model: Any,
+    labelled: Dataset,
+    training_rows: np.ndarray,
+    features: pd.DataFrame,
+    seed: int,
+    n_jobs: int | None,
 ) -> np.ndarray | None:
-    """Train on all labelled rows, and return each candidate's gap between its two top classes.
+    """Train on some labelled rows, and return each candidate's gap between its two top classes.
 
-    `features` has the labelled rows and then the candidates. It is None if training failed.
+    `features` has the training rows and then the candidates. It is None if training failed.
     """
-    count = labelled.rows_in_hand
+    count = len(training_rows)
     # The candidates need some label to be scored at all. It has no effect on their margins.
-    rows = np.resize(np.arange(count), len(features))
+    rows = np.resize(training_rows, len(features))
     data = Dataset(
         features,
         labelled.y[rows],

@@ -22,12 +22,12 @@ def chosen_by_column(cells: pd.DataFrame, other_roles: set[str | None]) -> str |
     return None
 
 
-def read_chosen(cells: pd.Series) -> np.ndarray:
-    """Return a mask of the rows that a model chose. A blank counts as random."""
+def read_chosen_by(cells: pd.Series) -> np.ndarray:
+    """Return each row's mark: `MODEL`, `RANDOM`, or "" for a blank, which counts as random."""
     is_unknown = ~is_among(cells, BLANK | {MODEL, RANDOM, "none"})
     if is_unknown.any():
         raise InputError(
             f"{cells.name!r} holds {first_cell(cells, is_unknown)}. Write {MODEL!r} for a row that "
             f"was picked out in any way, and {RANDOM!r} or nothing for the others."
         )
-    return is_among(cells, {MODEL})
+    return np.select([is_among(cells, {MODEL}), is_among(cells, {RANDOM})], [MODEL, RANDOM], "")

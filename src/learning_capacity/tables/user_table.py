@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..errors import InputError
 from .cell_text import clean, column_name, counted, quoted
-from .chosen_rows import chosen_by_column, read_chosen
+from .chosen_rows import MODEL, chosen_by_column, read_chosen_by
 from .codes import holds_codes
 from .column_names import named_like_id
 from .columns import Column, file_style, read_codes, read_feature, read_labels
@@ -94,7 +94,7 @@ class UserTable:
     test_rows: int = 0  # so many rows at the end are the test set
     segments: np.ndarray | None = None  # each row's value in the column `by`
     source_name: str = "the table"  # or the name of its file
-    is_chosen: np.ndarray | None = None  # by a model, if a column says which rows were
+    chosen_by: np.ndarray | None = None  # "model", "random" or "", if a column says so
     reading: TableReading | None = None
 
     @property
@@ -209,7 +209,7 @@ def load_table(
     parsed_target = read_target(grid.cells[roles.target], style, task, keep_words)
     unlabelled = grid.cells.index.difference(parsed_target.rows)
     _keep_labelled_rows(grid, roles.target, parsed_target)
-    is_chosen = read_chosen(grid.cells[chosen_by]) if chosen_by else None
+    marks = read_chosen_by(grid.cells[chosen_by]) if chosen_by else None
     images = {name: column.of_rows(grid.cells.index) for name, column in images.items()}
     columns = _read_columns(grid, style, roles, feature_names, image_names)
     if test_source is not None:
@@ -231,7 +231,7 @@ def load_table(
         is_held_out=is_test if is_test.any() else None,
         groups=facts.groups,
         order=facts.order,
-        may_order=is_chosen is None or not is_chosen.any(),
+        may_order=marks is None or MODEL not in marks,
     )
     guards.run(independent, step_status)
     _apply_findings(guards, columns, grid)
@@ -273,7 +273,7 @@ def load_table(
         test_rows=test_rows,
         segments=_read_segments(grid, roles, parsed_target),
         source_name=source.name,
-        is_chosen=is_chosen,
+        chosen_by=marks,
         reading=TableReading(
             given=given,
             given_test=given_test,
