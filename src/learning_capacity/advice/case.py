@@ -19,9 +19,9 @@ Action = Literal["buy", "do not buy", "goal met", "cannot tell"]
 # A plan looks at these multiples of the rows in hand.
 FACTORS = (1, 1.5, 2, 3, 4, 6, 8, 12, 16)
 # Unless the user says, the goal is taken to be worth so many times the rows in hand,
-DEFAULT_GOAL_VALUE = 16
+DEFAULT_GOAL_VALUE = 50
 # and one whose chance stays under this is a long shot, for which nothing is bought.
-LONG_SHOT = 0.5
+LONG_SHOT = 0.25
 
 
 @dataclass(frozen=True)

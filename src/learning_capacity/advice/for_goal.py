@@ -6,8 +6,8 @@ from ..wording import figure, money, percent, roughly
 from .case import Case, Decision
 from .phrases import OTHER_WAYS, a_metric_of, about, free_remedy, more_rows, the_goal
 
-# From this chance on the goal is met, and nothing is bought for it.
-MET = 0.9
+# From this chance on the whole 95% interval meets the goal, and nothing is bought for it.
+MET = 0.975
 # From this chance on it is probably met, although making sure may be worth a purchase.
 PROBABLY_MET = 0.75
 # Under this chance a goal is out of reach, and not merely a long shot.

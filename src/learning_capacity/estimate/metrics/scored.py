@@ -86,7 +86,8 @@ class Scored:
         stored = np.exp(self.outcome.score) + np.exp(self.top_log_p).sum(axis=1)
         unstored_classes = max(self.data.classes - 1 - self.top_log_p.shape[1], 1)
         even_share = np.maximum(1 - stored, 0) / unstored_classes
-        return np.minimum(np.log(even_share), self.top_log_p.min(axis=1))
+        with np.errstate(divide="ignore"):  # the stored classes may hold all the probability
+            return np.minimum(np.log(even_share), self.top_log_p.min(axis=1))
 
     @cached_property
     def log_p(self) -> np.ndarray:
