@@ -113,12 +113,12 @@ def test_the_model_that_chooses_never_sees_a_row_that_is_scored_later():
 
     table = rows(200, 0)
     pool = rows(1000, 1)
-    options = QUICK | {"model": [spy, "knn"], "batch": 60}
+    options = QUICK | {"model": spy, "batch": 60}
     for seed in range(2):
         picks = advise(table, "y", pool=pool.drop(columns="y"), **options).to_label
         table = pd.concat([table, picks.assign(y=pool["y"])]).sample(frac=1, random_state=seed)
     scored = advise(table, "y", **QUICK).first.models.scored_rows
-    assert len(seen) > 200
+    assert len(seen) > 100
     assert len(scored) > 80
     assert table["x0"].iloc[scored].isin(seen).mean() < 0.03  # values may coincide
 

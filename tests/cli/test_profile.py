@@ -8,6 +8,12 @@ import pytest
 from sklearn.datasets import load_wine
 
 ESTIMATE = ("estimate", "wine.csv", "--target", "target", "--json", "--trainings", 4)
+MINE = """
+from sklearn.naive_bayes import GaussianNB
+
+def fit(x, y, x_test, seed):
+    return GaussianNB().fit(x, y).predict_proba(x_test)
+"""
 BROKEN = """
 def fit(x, y, x_test, seed):
     raise RuntimeError("no licence")
@@ -34,6 +40,13 @@ def test_the_report_is_that_of_a_local_run_and_a_second_run_submits_nothing(comm
     )
     pd.testing.assert_frame_equal(pd.read_csv("remote/curve.csv"), pd.read_csv("local/curve.csv"))
     assert "Submitting" not in command(*options, "--profile", "default", "--out", "remote").err
+
+
+@pytest.mark.slow
+def test_a_users_function_is_not_trained_again_at_home(command, wine):
+    Path("mine.py").write_text(MINE)
+    run = command(*ESTIMATE, "--model", "mine:fit", "--model", "knn", "--profile", "default")
+    assert "mine:fit: all 4 models were already trained" in run.err
 
 
 @pytest.mark.slow

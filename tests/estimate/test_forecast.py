@@ -59,6 +59,13 @@ def test_follows_the_measured_curve_and_widens_beyond_it(law):
     assert np.all(np.diff(ahead[:, 2] / ahead[:, 1]) > 0)
 
 
+def test_an_error_that_is_within_its_noise_of_zero_falls_no_faster_than_one_over_n():
+    errors = np.array([0.117, 0.04, 0.014, 0.0047, 0.0018])
+    forecaster = Forecaster(N[:5], errors, 0.003**2 + np.diag((0.1 * errors) ** 2))
+    assert forecaster.forecast(4 * N[4]).energy == pytest.approx(0.0018 / 4)
+    assert forecaster.gain(4).value == pytest.approx(0.0018 * 3 / 4)
+
+
 def test_shared_noise_cancels_in_the_gain():
     energy = LAWS["least squares"](N)
     covariance = 0.01**2 + np.diag(1e-4**2 * N[-1] / N)

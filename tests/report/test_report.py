@@ -16,7 +16,13 @@ from learning_capacity.cli.terminal import Terminal
 from learning_capacity.errors import InputError
 from learning_capacity.learners.scikit.named import build_model
 from learning_capacity.report.figures import plot_capacity
-from learning_capacity.report.folder import FILES, SEGMENT_FILES, check_folder, write_folder
+from learning_capacity.report.folder import (
+    CURVE_FILES,
+    FILES,
+    SEGMENT_FILES,
+    check_folder,
+    write_folder,
+)
 from learning_capacity.report.public import Report
 from learning_capacity.report.text_tables import interval
 from learning_capacity.tables.user_table import load_table
@@ -86,7 +92,7 @@ def test_the_terminal_prints_names_as_they_are(report, capsys):
 
 def test_a_new_report_leaves_nothing_of_the_old_one(folder, tmp_path):
     again = shutil.copytree(folder, tmp_path / "again")
-    assert {path.name for path in again.glob("[!.]*")} == set(FILES) - set(SEGMENT_FILES)
+    assert {path.name for path in again.glob("[!.]*")} == set(CURVE_FILES) - set(SEGMENT_FILES)
     (again / "notes.txt").write_text("mine")
     result = fit_curve([100, 200, 400, 800], [0.7, 0.6, 0.55, 0.53], 0.001)
     result.save(again)
@@ -107,7 +113,8 @@ def test_a_users_own_file_is_neither_overwritten_nor_deleted(folder, tmp_path, n
     if not has_list:
         (again / ".learning-capacity.json").unlink()
     before, result = contents(again), fit_curve([100, 200, 400, 800], [0.7, 0.6, 0.55, 0.53], 0.001)
-    if name in ("scores.png", "cells.csv", "comparison.csv", *SEGMENT_FILES):  # a curve's has none
+    written = ("result.json", "saved.json", "report.html", "decision.png", "capacity.png")
+    if name not in (*written, "curve.csv"):
         result.save(again)
         assert (again / name).read_text() == "mine"
     else:

@@ -12,7 +12,6 @@ from ..learners.networks.learner import TorchLearner
 from ..learners.pretrained import NoEncoder
 from ..learners.scikit.named import NAMED_MODELS, build_model
 from ..learners.user_model import learner_for_task
-from ..measure.cells import Cells
 from ..measure.schedule import Schedule
 from ..store.folder import Store
 from ..workflow.steps.table_jobs import ModelJobs, Trainings
@@ -55,9 +54,10 @@ class Remote:
         """Train every cell that the schedule may ask for. Return the store, with its checks."""
         jobs = {}
         for name, model in models.items():
-            make_trainings = partial(_trainings_of, model, data, schedule)
-            trainings = make_trainings()  # which also refuses a model that cannot work
-            stored = Cells(trainings.learner, data, store).locate(trainings.splits)
+            trainings = _trainings_of(model, data, schedule)  # refuses a model that cannot work
+            cells = trainings.cells_in(store)
+            stored = cells.locate(trainings.splits)
+            make_trainings = partial(_trainings_of, model, data, schedule, cells.study)
             # A user's model may have changed, which only a compute node can find out.
             if name not in NAMED_MODELS or len(stored) < len(trainings.splits):
                 batches = _batch_count(data, schedule, is_users=name not in NAMED_MODELS)
@@ -81,9 +81,11 @@ class Remote:
         return Store(store.root, checked)
 
 
-def _trainings_of(model: Any, data: Dataset, schedule: Schedule) -> Trainings:
+def _trainings_of(
+    model: Any, data: Dataset, schedule: Schedule, study: str | None = None
+) -> Trainings:
     layout, cells = schedule.lay_out(data)
-    return Trainings(learner_for_task(model, data.task.name), data, layout.splits(cells))
+    return Trainings(learner_for_task(model, data.task.name), data, layout.splits(cells), study)
 
 
 def _trainings_on_vectors(embedding: Embedding, data: Dataset, schedule: Schedule) -> Trainings:

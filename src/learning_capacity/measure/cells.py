@@ -43,13 +43,17 @@ Locations = dict[Split, Location]
 class Cells:
     """The cells, or trained models, of one learner on one dataset. With no store, none is kept.
 
-    `notes` say why stored cells were not used.
+    `notes` say why stored cells were not used. Pass the `study` if the learner came through a
+    pickle, which changes the description of a user's code.
     """
 
-    def __init__(self, learner: Learner, data: Dataset, store: Store | None = None) -> None:
+    def __init__(
+        self, learner: Learner, data: Dataset, store: Store | None = None, study: str | None = None
+    ) -> None:
         self.learner = learner
         self.data = data
         self.store = store
+        self._given_study = study
         self.notes: list[str] = []
         # For each folder that was checked, whether the model still gives its cells.
         self._is_valid: dict[Path, bool] = {}
@@ -60,6 +64,8 @@ class Cells:
     @cached_property
     def study(self) -> str:
         """The hash of the data and the learner, which names the cells' folders in the store."""
+        if self._given_study:
+            return self._given_study
         return digest([self.data.checksum, self.learner.identity(self.data), self.learner.version])
 
     def obtain(

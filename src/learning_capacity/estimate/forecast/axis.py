@@ -41,6 +41,15 @@ class Axis:
             ends = np.maximum(ends, _LEAST_SHARE * energy)
         return self.y_of(ends)
 
+    def least_after(self, last_y: float, t: np.ndarray) -> np.ndarray:
+        """Return the least forecast at t = log(N / largest size): a fall as fast as 1/N.
+
+        On a log scale the trend keeps that limit itself, and negative losses have none.
+        """
+        if self.least_y < 0:
+            return np.full(len(t), -math.inf)
+        return np.where(t > 0, last_y * np.exp(-t), 0.0)
+
     def derivative(self, energy: np.ndarray) -> np.ndarray:
         """Return dU/dy at these losses."""
         return energy if self.is_logarithmic else np.full(len(energy), self.unit)

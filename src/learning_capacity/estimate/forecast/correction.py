@@ -88,10 +88,12 @@ def corrected(trend: Change, t: Any, by: Coefficients, scales: Scales, xp: Any =
     # The interval reaches back to the trend, which may be right after all, unless the curve falls
     # so steeply that it must slow.
     way_back = shift / (1 + (4 * shift) ** 2 * (shift > 0))
+    # A nearly clean curve may level off as its trend allows, however real ones go on.
+    kept_above = 1 - roughness**4 * 2 / 3
     return Change(
         value=trend.value + shift,
         below=xp.maximum(below, trend.below / 3 + way_back),
-        above=xp.maximum(above, trend.above / 3 - way_back),
+        above=xp.maximum(above, trend.above * kept_above - way_back),
     )
 
 

@@ -176,7 +176,7 @@ class Forecaster:
         change = self._change(t, from_measured=False)
         # Noise in the level of U cancels, except that it scales a fall that is a share of U.
         of_level = change.value * self.noise[-1] if self._axis.is_logarithmic else 0.0
-        y = np.maximum(self._y[-1] + change.value, self._axis.least_y)
+        y = np.maximum(self._y[-1] + change.value, self._axis.least_after(self._y[-1], t))
         ends = [y, y + np.hypot(change.above, of_level), y - np.hypot(change.below, of_level)]
         return self._axis.energy_of(self._y[-1:]) - self._axis.energy_of(np.array(ends))
 
@@ -191,7 +191,7 @@ class Forecaster:
         if not is_ahead.all():
             y[~is_ahead], below[~is_ahead] = self._behind(t[~is_ahead])
             above[~is_ahead] = below[~is_ahead]
-        y = np.maximum(y, self._axis.least_y)
+        y = np.maximum(y, self._axis.least_after(self._y[-1], t))
         below = np.hypot(below, np.interp(t, self._t, self._noise_below))
         above = np.hypot(above, np.interp(t, self._t, self._noise_above))
         return self._axis.energy_of(np.array([y, y - below, y + above]))

@@ -27,6 +27,11 @@ class Trainings(NamedTuple):
     learner: Learner
     data: Dataset
     splits: list[Split]
+    # The name of their folders in the store, as the submitting process knows it.
+    study: str | None = None
+
+    def cells_in(self, store: Store) -> Cells:
+        return Cells(self.learner, self.data, store, self.study)
 
 
 class ModelJobs(NamedTuple):
@@ -56,7 +61,7 @@ def prepare_model(task: Path, store: Path, ready: Path, checks: Path, threads: i
     """Encode any texts or images, and check which stored cells the model still gives."""
     make_trainings: Callable[[], Trainings] = _load(task)
     trainings = make_trainings()
-    cells = Cells(trainings.learner, trainings.data, Store(store))
+    cells = trainings.cells_in(Store(store))
     cells.confirm(trainings.splits, threads)
     folders = cells.checked_folders()
     dump((trainings, folders), ready)
@@ -67,7 +72,7 @@ def prepare_model(task: Path, store: Path, ready: Path, checks: Path, threads: i
 def train_batch(ready: Path, store: Path, batch: int, batches: int, threads: int) -> list[Path]:
     """Train the missing cells of one batch. Batches are dealt out by size, so they cost alike."""
     trainings, folders = _load(ready)
-    cells = Cells(trainings.learner, trainings.data, Store(store, checked=folders))
+    cells = trainings.cells_in(Store(store, checked=folders))
     splits = sorted(trainings.splits, key=lambda split: split.cell)[batch::batches]
     stored = cells.locate(splits)
     missing = [split for split in splits if split not in stored]
