@@ -81,8 +81,8 @@ def test_segments_are_text_in_every_output(command):
 
 def test_a_model_that_has_clearly_lost_gets_few_replicates(command):
     rng = np.random.default_rng(0)
-    x = pd.DataFrame(rng.normal(size=(100, 4))).add_prefix("x")
-    x.assign(y=x.sum(axis=1) + rng.normal(size=100) / 10).to_csv("t.csv", index=False)
+    x = pd.DataFrame(rng.normal(size=(250, 4))).add_prefix("x")
+    x.assign(y=x.sum(axis=1) + rng.normal(size=250) / 10).to_csv("t.csv", index=False)
     run = command("estimate", "t.csv", "--target", "y", "--max-rows", 64)
     cells = pd.read_csv("capacity-report/cells.csv").drop_duplicates(["model", "bootstrap", "fold"])
     assert cells.value_counts("model")[["linear", "boosting"]].tolist() == [10, 2]

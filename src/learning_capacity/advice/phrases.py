@@ -62,7 +62,9 @@ def standing(case: Case, n: float, rows_in_words: str) -> str:
     value, low, high = (figure(end) for end in curve.forecast(n))
     reached = a_metric_of(curve, f"about {value} (likely {low} to {high})")
     if case.chosen_from > 1:
-        best = f"With {rows_in_words}, the best model, {case.model}, has {reached}."
+        # The ranking is by the loss, and another model may be ahead in the familiar metric.
+        by_what = f" by {case.curve.title}" if case.familiar else ""
+        best = f"With {rows_in_words}, the best model{by_what}, {case.model}, has {reached}."
         return f"{best} {case.others}".strip()
     subject = "the model" if case.model in _NO_NAMES else case.model
     return f"With {rows_in_words}, {subject} has {reached}."

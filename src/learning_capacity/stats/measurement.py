@@ -31,6 +31,9 @@ _RESOLUTION = 1e-9
 # what Hall's transformation gives. On the other side it shrinks by less, as a log scale does too.
 _GROWTH_PER_SKEW = 1.1
 _SHRINKAGE_PER_SKEW = 0.3
+# A log scale lengthens an interval's upper side by at most this factor. With one or two errors among
+# the test rows, it would otherwise allow any accuracy at all.
+_MOST_STRETCH = 2
 
 
 class FittedLaw(Protocol):
@@ -160,7 +163,7 @@ class Measurement:
         if self.skew is not None and self._is_clear_of_zero():
             with np.errstate(over="ignore"):
                 low, high = value * np.exp([-down / value, up / value])
-            return Interval(value, float(low), float(high))
+            return Interval(value, float(low), min(float(high), value + _MOST_STRETCH * up))
         if (self.levels < 0).any():  # as the log-loss of a density can be
             return Interval(value, value - down, value + up)
         return Interval(value, max(value - down, 0.0), value + up)
