@@ -81,3 +81,9 @@ def test_a_new_metric_works_in_fit_and_leads_an_experiment(extended):
     run_to_end(extended, "trees")
     table = pd.read_csv(extended / "results/quick/experiments/trees.csv")
     assert table.query("series == 'top_two'")["top_two"].between(0.7, 1).tolist() == [True] * 8
+
+
+def test_fit_recognises_a_new_metric_by_its_column_and_reads_percentages(extended):
+    (extended / "curve.csv").write_text("n,val_top_two\n100,70\n200,80\n400,85\n")
+    fit = [sys.executable, "-m", "learning_capacity", "fit", "curve.csv"]
+    assert b"has a top-2 accuracy of about 0.850" in subprocess.check_output(fit, cwd=extended)

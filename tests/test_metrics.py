@@ -29,6 +29,7 @@ from learning_capacity.measure.cells import Cells
 from learning_capacity.outcome import MOST_RIVALS, classified
 from learning_capacity.protocols.halving import Halving
 from learning_capacity.results.ranking import Ranking
+from learning_capacity.tables.curve_names import METRIC_KEYS, RISING_METRICS
 
 ROWS = 400
 TOP = [s for s in Halving(replicates=5).on(ROWS).splits() if s.cell.n == 320]
@@ -376,3 +377,11 @@ def test_no_member_gives_a_log_loss_where_another_metric_leads(member):
     assert eval(f"result.metric().{member}") != eval(f"result.metric('log_loss').{member}")
     accuracy = result.metric().measured.value
     assert f"accuracy at n = 320: {accuracy:.4g}" in repr(result)
+
+
+def test_the_reader_of_curve_files_knows_every_metric_and_its_direction():
+    assert set(METRIC_KEYS) == set(METRICS)
+    rising_to_one = {
+        name for name in METRICS if METRICS[name].is_rising and METRICS[name].best == 1
+    }
+    assert rising_to_one == RISING_METRICS

@@ -23,6 +23,7 @@ HELD_OUT_SPLITS = (
 TRAINING_SPLITS = ("train", "training", "trn", "tr")
 # A bare "error" may be an error rate, another error such as the RMSE, or an error bar.
 BARE_ERROR_KEYS = ("error", "err")
+# For each built-in metric, the names that its column may have.
 METRIC_KEYS = {
     "log_loss": ("loss", "logloss", "nll", "crossentropy", "energy", "u", "celoss", "mlogloss"),
     "calibrated_loss": ("calibratedloss", "calibratedlogloss"),
@@ -45,11 +46,11 @@ METRIC_KEYS = {
     "mae": ("mae", "meanabsoluteerror"),
     "r2": ("r2", "r²", "rsquared"),
 }
-# The metrics for which higher is better.
-RISING_METRICS = (
+# The metrics for which higher is better, and whose best value is 1.
+RISING_METRICS = {
     *("accuracy", "balanced_accuracy", "f1", "recall", "precision", "mcc"),
     *("roc_auc", "average_precision", "r2"),
-)
+}
 # Patterns that stand before or after a metric's name, as in val_loss_se.
 STANDARD_ERROR = "(?:stderr|standarderror|stderror|sem|se)"
 STANDARD_DEVIATION = "(?:stdev|stddev|std|sd)"

@@ -3,6 +3,7 @@
 from ...settings import Kinds
 from .base import Metric
 
+# Each is "module:NAME" in this folder. A new one also needs its lines in tables/curve_names.py.
 METRICS: Kinds[Metric] = Kinds(
     "metric",
     "metric",
