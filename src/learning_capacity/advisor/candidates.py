@@ -1,4 +1,7 @@
-"""The models that `advise` compares, each with the dataset that it trains on."""
+"""The models that `advise` compares: which ones by default, and how they are built.
+
+A model is an object, a built-in name such as "linear", or the user's "module:factory".
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -17,7 +20,7 @@ _MOST_ROWS_FOR_EXTRA_TREES = 100_000
 
 def default_models(table: UserTable) -> list[str]:
     """Name the models to compare when the user names none."""
-    if table.is_mostly_content:
+    if table.is_mostly_content:  # texts and images are at least half of its columns
         return ["linear"]
     _, labels = TASKS[table.task].encode(table.target)
     return default_models_for(len(table.target), classes=len(labels))
@@ -38,23 +41,31 @@ def build_models(
 ) -> dict[str, Any]:
     """Build every model before any is trained, so that a misspelt name costs no time.
 
-    `models` is one model, a list of them, or a dictionary by name.
+    `models` is one model, a list of them, or a dictionary by name. `commands` are programs to run
+    as models, each run within `timeout` seconds.
     """
     built = {name: _build(model, table) for name, model in _by_name(models).items()}
     for command in commands:
         learner = CommandLearner(command, timeout)
         learner.check()
-        built[command if learner.name in built else learner.name] = learner
+        name = command if learner.name in built else learner.name
+        built[name] = learner
     return built
 
 
 def are_all_the_users(models: Any) -> bool:
-    """Whether none of these is one of our named models."""
+    """Whether every model is the user's own, and none is a built-in name."""
     names = [model for model in _by_name(models).values() if isinstance(model, str)]
-    return all(":" in name for name in names)
+    return all(_is_factory(name) for name in names)
+
+
+def _is_factory(name: str) -> bool:
+    """Whether the name has the form "module:factory"."""
+    return ":" in name
 
 
 def _by_name(models: Any) -> dict[str, Any]:
+    """Key the models by their names in the report. A second object of a class gets a number."""
     if isinstance(models, Mapping):
         return {str(name): model for name, model in models.items()}
     if not isinstance(models, list | tuple):
@@ -62,7 +73,7 @@ def _by_name(models: Any) -> dict[str, Any]:
     by_name: dict[str, Any] = {}
     for model in models:
         if isinstance(model, str):
-            name = model if ":" in model else model.casefold()
+            name = model if _is_factory(model) else model.casefold()
         else:
             name = traits.name_of(model)
             if name in by_name:
@@ -72,6 +83,7 @@ def _by_name(models: Any) -> dict[str, Any]:
 
 
 def _build(model: Any, table: UserTable) -> Any:
+    """Return an unfitted model that takes the table's raw features, encoding them if need be."""
     if isinstance(model, str):
         return build_model(model, table.features, table.task)
     return for_table(model, table.features)

@@ -15,6 +15,8 @@ from .dataset import Dataset, codes
 from .source import Extent, Source, fetching, largest_first, rows_in_name
 
 RETRY_SECONDS = 1.0
+# With downloads off, a retry cannot succeed. scikit-learn refuses a delay of 0.
+_SHORTEST_RETRY_SECONDS = 0.001
 
 
 class OpenMl(Source):
@@ -46,13 +48,17 @@ class OpenMl(Source):
         )
 
     def load(self, folder: Path, download: bool) -> Dataset:
+        """Read the largest local copy, or else fetch the table from OpenML."""
         files = self.files(folder)
         if files:
             return self._as_dataset(_read_csv(files[0]), origin=str(files[0]))
         return self._as_dataset(self._fetch(folder, download), origin=f"OpenML table {self.id}")
 
     def _fetch(self, folder: Path, download: bool) -> pd.DataFrame:
-        """Return the table from scikit-learn's cache, or else from a download."""
+        """Return the table from scikit-learn's cache, or else from a download.
+
+        Without `download`, only the cache is read. A failure raises `Unavailable`.
+        """
         from sklearn import datasets
 
         remedy = (
@@ -66,7 +72,7 @@ class OpenMl(Source):
                 data_home=cache_folder(),
                 as_frame=True,
                 n_retries=1,
-                delay=RETRY_SECONDS if download else 0.001,
+                delay=RETRY_SECONDS if download else _SHORTEST_RETRY_SECONDS,
                 # With pandas 3.1, it fails on categories that are numbers or booleans.
                 read_csv_kwargs={"dtype": None, "low_memory": False},
             )
@@ -100,7 +106,7 @@ class OpenMl(Source):
         except ValueError as error:
             raise wrong_table(f"a feature is not a number ({error})") from error
         x = x.mask(np.isinf(x) | (x == self.missing))
-        # Blanks are few and the medians never see a label, so one fill serves all cells.
+        # Blanks are few and medians use no label, so the table is filled once, before any split.
         filled = np.ascontiguousarray(x.fillna(x.median()).fillna(0), dtype=np.float32)
         return Dataset(filled, codes(labels), labels.nunique())
 

@@ -8,12 +8,15 @@ import pandas as pd
 from .dataset import Dataset
 
 _SKETCH_SIZE = 128
-# So many columns are enough to tell rows apart.
+# Only the first columns are hashed, as they are enough to tell rows apart.
 _MOST_COLUMNS = 16
 
 
 def row_sketch(data: Dataset) -> list[int]:
-    """Return the smallest hashes of the rows (a MinHash), or none if the rows are no table."""
+    """Return the smallest hashes of the rows, sorted (a MinHash), or [] if they cannot be hashed.
+
+    The rows of a user's test set, which come last, are left out.
+    """
     table = _leading_columns(data.x)
     if table is None:
         return []
@@ -22,12 +25,13 @@ def row_sketch(data: Dataset) -> list[int]:
         hashes = pd.util.hash_pandas_object(table, index=False).to_numpy()
     except TypeError:  # cells that hold lists or dicts
         return []
-    short_hashes = hashes[: data.rows_in_hand] >> np.uint64(24)  # JSON keeps these exactly
+    hashes = hashes[: data.rows_in_hand]
+    short_hashes = hashes >> np.uint64(24)  # 40 bits, which any reader of JSON keeps exactly
     return np.unique(short_hashes)[:_SKETCH_SIZE].tolist()
 
 
 def share_contained(earlier: list[int], later: list[int]) -> float:
-    """Estimate the share of the earlier dataset's rows that the later one holds too."""
+    """Estimate from two sketches the share of the earlier dataset's rows that the later one has."""
     # The later sketch is complete only up to its largest hash.
     comparable = [value for value in earlier if later and value <= later[-1]]
     if not comparable:

@@ -1,4 +1,9 @@
-"""Chooses the columns of a curve file that hold the training sizes and the held-out values."""
+"""Chooses the columns of a curve file that hold the training sizes and the held-out values.
+
+`names` are the column names of the file, and `cells` its contents as text. A guess is explained to
+the user by appending to `notes`. `parse_name("val_acc")` gives the `metric` "accuracy", the `word`
+"acc" that names it, and the `split` "val". `column_key` normalises a name for comparison.
+"""
 
 import re
 import shlex
@@ -61,14 +66,14 @@ def value_column(
 
 
 def check_metric(name: str, metric: str, is_rising: bool) -> None:
-    """Refuse a metric that the column's name contradicts. `is_rising` is the metric's direction."""
+    """Refuse a metric that the column's name contradicts. `is_rising` means higher is better."""
     parsed = parse_name(name)
     name_rises = higher_is_better(name)
     if name_rises is True and not is_rising:
         cause = f"higher is better for {name!r}, and lower for {metric}"
     elif name_rises is False and is_rising:
         cause = f"lower is better for {name!r}, and higher for {metric}"
-    elif parsed and parsed.metric and not parsed.is_vague and not metric.endswith(parsed.metric):
+    elif parsed and _names_another_metric(parsed, metric):
         cause = f"{name!r} names {parsed.metric}, not {metric}"
     else:
         return
@@ -76,8 +81,19 @@ def check_metric(name: str, metric: str, is_rising: bool) -> None:
     raise InputError(f"The metric does not fit: {cause}. Pass {remedy}, or change that name.")
 
 
+def _names_another_metric(name: MetricName, metric: str) -> bool:
+    """Whether the name clearly gives another metric. "score", "loss" and "error" do not."""
+    if not name.metric or name.is_vague:
+        return False
+    return not metric.endswith(name.metric)  # "accuracy" may be short for balanced_accuracy
+
+
 def _refuse_training_values(value: str, names: list[str]) -> None:
-    """Refuse "train_loss", and a plain "loss" beside "val_loss" unless there is a "train_" too."""
+    """Refuse the column `value` if it seems to be measured on training rows.
+
+    That is "train_loss", or a plain "loss" beside "val_loss", as Keras writes them. The plain name
+    is accepted if the file marks some other column as training.
+    """
     keys = {column_key(name) for name in names}
     has_held_out_twin = any(split + column_key(value) in keys for split in HELD_OUT_SPLITS)
     marks_training = any(split_of(name) in TRAINING_SPLITS for name in names)
@@ -90,32 +106,29 @@ def _refuse_training_values(value: str, names: list[str]) -> None:
 
 
 def _likeliest_value_column(cells: pd.DataFrame, metric: str | None, notes: list[str]) -> str:
-    """Return the held-out column of this metric. Without one, a loss is preferred."""
+    """Guess the column with held-out values of `metric`, or of any metric if that is None."""
     names = list(cells.columns)
-    parsed = {name: metric_name for name in names if (metric_name := parse_name(name))}
+    parsed = _parse_metric_names(names)
     candidates = [
         name
         for name in parsed
         if parsed[name].split not in TRAINING_SPLITS and _could_hold(parsed[name], metric)
     ]
-    candidates.sort(key=lambda name: parsed[name].preference)
+    candidates.sort(key=lambda name: parsed[name].preference)  # the likeliest first
     if metric is None:
         candidates = _without_error_bars(candidates, cells)
-    # A bare "score" gives way to a name that says which metric it is, and below so does "error".
-    candidates = [name for name in candidates if parsed[name].metric] or candidates
+    # A bare "score" is used only if no name says which metric it is.
+    naming_a_metric = [name for name in candidates if parsed[name].metric]
+    candidates = naming_a_metric or candidates
     if not candidates:
         raise _no_value_column(names, metric)
-    usable = _surely_held_out(candidates, parsed, names)
-    usable = [name for name in usable if parsed[name].word not in BARE_ERROR_KEYS] or usable
 
+    held_out = _surely_held_out(candidates, parsed, names)
+    # Likewise, a bare "error" is used only if nothing else is left.
+    without_bare_errors = [name for name in held_out if parsed[name].word not in BARE_ERROR_KEYS]
+    usable = without_bare_errors or held_out
     if metric is None:
-        metrics = {parsed[name].metric for name in usable}
-        if "log_loss" in metrics:
-            usable = [name for name in usable if parsed[name].metric == "log_loss"]
-        elif len(metrics) > 1 and metrics != {"accuracy", "error_rate"}:
-            raise InputError(
-                f"The curve has several metrics: {quoted(usable)}. Choose with --metric."
-            )
+        usable = _narrow_to_one_metric(usable, parsed)
 
     best = usable[0]
     same_but_for_prefix = [name for name in usable if column_key(name) == column_key(best)]
@@ -134,8 +147,31 @@ def _likeliest_value_column(cells: pd.DataFrame, metric: str | None, notes: list
     return best
 
 
+def _parse_metric_names(names: list[str]) -> dict[str, MetricName]:
+    """Parse the names, and leave out those that name no metric."""
+    parsed = {}
+    for name in names:
+        metric_name = parse_name(name)
+        if metric_name:
+            parsed[name] = metric_name
+    return parsed
+
+
+def _narrow_to_one_metric(names: list[str], parsed: dict[str, MetricName]) -> list[str]:
+    """Keep the log-loss columns if there are any. Otherwise refuse a mix of metrics."""
+    metrics = {parsed[name].metric for name in names}
+    if "log_loss" in metrics:
+        return [name for name in names if parsed[name].metric == "log_loss"]
+    if len(metrics) > 1 and metrics != {"accuracy", "error_rate"}:  # those two say the same
+        raise InputError(f"The curve has several metrics: {quoted(names)}. Choose with --metric.")
+    return names
+
+
 def _could_hold(name: MetricName, metric: str | None) -> bool:
-    """Whether a column of this name could hold the metric."""
+    """Whether a column of this name could hold the metric.
+
+    A bare "score" could hold any, and a bare "error" could hold the RMSE or the MAE.
+    """
     if metric is None or name.metric in (metric, None):
         return True
     return name.word in BARE_ERROR_KEYS and metric in ("rmse", "mae")

@@ -1,4 +1,8 @@
-"""The columns that options name, and the readers of those for groups, order and weights."""
+"""Finds the columns that have a role, and parses those of groups, order and weights.
+
+`cells` is one column of the table, as text. A `FileStyle` says how the file writes its numbers and
+dates. A `Column` is the parsed `values`, with `notes` that tell the user how they were read.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,10 +20,17 @@ from .number_text import parse_numbers
 from .reading import FileStyle
 from .row_numbers import first_cell, first_row
 
+# An order column is read as dates if more than this share of its filled cells are dates.
+_LEAST_SHARE_OF_DATES = 0.5
+
 
 @dataclass(frozen=True)
 class Roles:
-    """The names of the columns that have a special role. None means that no column has it."""
+    """The names of the columns that have a special role. None means that no column has it.
+
+    `segments` is the column of --by, for each of whose values a curve is reported. `dropped`
+    columns are no features, and `kept` ones are features even if they look like an id or a leak.
+    """
 
     target: str
     groups: str | None
@@ -106,13 +117,21 @@ def read_groups(cells: pd.Series) -> Column:
 
 
 def read_order(cells: pd.Series, style: FileStyle, ranking: list[str] | None = None) -> Column:
-    """Parse the order as numbers, dates in days, or positions in a `ranking` of categories."""
+    """Parse the column that puts the rows in time order, as numbers. Dates become days.
+
+    If the column is an ordered categorical, `ranking` lists its labels from first to last.
+    """
     if ranking:
         positions = cells.map({label: position for position, label in enumerate(ranking)})
         column = Column("number", positions.astype(float))
     else:
-        dates = parse_number_like_dates(cells, style) or parse_dates(cells, style, share=0.5)
-        column = numeric_column("number", cells, dates or parse_numbers(cells, style))
+        # Each parser of dates returns None for a column that is not of its kind.
+        reading = (
+            parse_number_like_dates(cells, style)
+            or parse_dates(cells, style, share=_LEAST_SHARE_OF_DATES)
+            or parse_numbers(cells, style)
+        )
+        column = numeric_column("number", cells, reading)
 
     is_unknown = column.values.isna()
     if is_unknown.any():
@@ -129,7 +148,10 @@ def read_order(cells: pd.Series, style: FileStyle, ranking: list[str] | None = N
 
 
 def _refuse_short_dates(cells: pd.Series) -> None:
-    """Refuse a column like 01.05: January 2005 or the first of May, and in neither order."""
+    """Refuse values such as 01.05, which could be January 2005 or the first of May.
+
+    Sorted as the number 1.05, they would be in time order under neither reading.
+    """
     if not cells.str.fullmatch(r"[0-3][0-9]\.[0-9]{2}").all():
         return
     has_leading_zero = cells.str.startswith("0")

@@ -1,4 +1,9 @@
-"""The training step: put some cells into the store, and list their files in a receipt."""
+"""The training step: train the models that the store lacks, and list where all of them are.
+
+A *cell* is one model with its training rows, held-out rows and seed. The *store* is the folder of
+the cells' predictions. A *share* is the part of one learning curve's cells that one job trains. The
+job's output is its *receipt*, a JSON file with each cell's key and its file in the store.
+"""
 
 import sys
 from contextlib import nullcontext
@@ -23,7 +28,7 @@ from .step import say
 
 @dataclass(frozen=True)
 class ShareToTrain:
-    """Some cells of one curve. `selector` picks them from the protocol's: see `select_cells`.
+    """Some cells of one curve. `selector` picks them: "2of4" is the second of four even shares.
 
     `curve` is their key in the receipt, and `title` their name in messages.
     """
@@ -46,10 +51,14 @@ def train_cells(
     device: str,
     threads: int,
 ) -> list[Path]:
-    """Train those of the shares' cells that are not stored yet.
+    """Train the shares' cells that are not stored yet, and write the receipt.
 
-    For each curve, the receipt lists every cell with its key and its file in the store.
-    With a `record`, each file that took `costly_seconds` to train is also kept there.
+    `manifest` describes the prepared dataset. `record` is a folder of results that is committed or
+    copied, as the store is not. If there is one, each file that took at least `costly_seconds` to
+    train is copied there too, so that another clone can resume the run.
+
+    Returns the files by which a later run sees that this step is done, or none if it must run
+    again.
     """
     description = read_json(manifest)
     if description["status"] != "ok":
@@ -77,26 +86,36 @@ def _train_share(
     share: ShareToTrain, splits: list[Split], data: Dataset, store: Store, device: str, threads: int
 ) -> TrainedCells:
     """Train a share's missing cells, and return its entry in the receipt."""
-    cells = Cells(share.learner.learner(data, device_for(device)), data, store)
+    learner = share.learner.learner(data, device_for(device))  # built from the config's entry
+    cells = Cells(learner, data, store)
     if isinstance(store, MirroredStore):
-        store.fetch_from_mirror(cells.study)
+        store.fetch_from_mirror(cells.study)  # `study` is the hash of the data and the learner
     locations = cells.locate(splits)
     if isinstance(store, MirroredStore):  # a run without the record may have trained these
         for file in {location.file for location in locations.values()}:
             store.mirror_if_costly(file)
-    if len(locations) < len(splits) or cells.learner.may_change_unseen:
+    some_are_missing = len(locations) < len(splits)
+    # A user's model can change through a file or a library, so even its stored cells are checked.
+    if some_are_missing or cells.learner.may_change_unseen:
         may_use_gpu = share.learner.uses_torch or "torch" in sys.modules
-        with own_gpu(device) if may_use_gpu else nullcontext():
+        gpu_reservation = own_gpu(device) if may_use_gpu else nullcontext()
+        with gpu_reservation:
             locations = _confirm_and_train(cells, splits, threads, share.title)
 
     stored_cells = []
     for split in splits:
         key, path = locations[split]
         stored_cells.append(StoredCell(split.cell, key, path.relative_to(store.root).as_posix()))
-    return TrainedCells(share.learner.revision() or cells.study, stored_cells)
+    revision = share.learner.revision() or cells.study  # only some learners number their revisions
+    return TrainedCells(revision, stored_cells)
 
 
 def _confirm_and_train(cells: Cells, splits: list[Split], threads: int, title: str) -> Locations:
+    """Train the missing cells, and return where all of the cells are stored.
+
+    If the model may have changed, a few stored cells are first retrained and compared. Stored cells
+    that it no longer reproduces count as missing.
+    """
     stored = cells.confirm(splits, threads)
     for note in cells.notes:
         say(f"Warning: {title}: {note}")
