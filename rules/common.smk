@@ -39,6 +39,7 @@ with exit_on_bad_input(), plain_warnings():
     Store(study.store)  # refuses a newer format
 
 FOLDER = study.folder  # results/SCALE
+# A record is a folder of finished results, which is committed or copied, and which runs add to.
 HAS_RECORD = study.record is not None
 
 USES_CUDA = settings.device == "cuda" or wants_gpu(settings)
@@ -61,7 +62,10 @@ def run_script(script, options=""):
 
 
 def unless_done(call):
-    """Return the input that makes Snakemake run a job, unless its stamp says that it is done."""
+    """Return the input that makes Snakemake run a job, unless the job is done.
+
+    A finished job leaves a stamp: a file with the hash of its arguments and code, and its outputs.
+    """
     if not workflow.is_main_process or call.is_done():  # a cluster job is told what to run
         return []
     return [newest_file()]
@@ -76,7 +80,10 @@ def newest_file():
 
 
 def result(name):
-    """Declare a file of numbers, or a figure, as an output. See `Study.declared`."""
+    """Declare a file of numbers, or a figure, as an output.
+
+    With a record, the output is an empty marker, as Snakemake deletes outputs before a job runs.
+    """
     if HAS_RECORD:
         return touch(study.declared(name))
     return study.declared(name)

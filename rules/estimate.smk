@@ -1,4 +1,5 @@
-# U(N) for each curve. cells.csv.gz has the loss of every single model.
+# U(N), the held-out loss at each training size, for each curve.
+# cells.csv.gz has the loss of every single model.
 # {curves} is an experiment, or for a record one curve: EXPERIMENT/DATASET/LEARNER/PROTOCOL.
 rule aggregate_energy:
     input:

@@ -1,4 +1,8 @@
 # From a rule's wildcards, or a target's name, to its job and to the files that it needs.
+#
+# `w` is a rule's wildcards, and `study` is the config divided into jobs. A target is a table, a
+# figure or an experiment. A record is a folder of finished results that runs add to, and a job is
+# due if its result is not there or out of date.
 from learning_capacity.studies.outputs import TARGETS
 from learning_capacity.workflow.config.drawings import drawing_by_config, drawings_of_run
 from learning_capacity.workflow.launch.captions import caption_file
@@ -41,9 +45,10 @@ def manifests_of(jobs):
 
 
 def check_before(job, call):
-    """Make a job wait for `check_study` if it has work to do. A new check reruns no other job.
+    """Return the input that makes a job wait for `check_study`, if the job has work to do.
 
-    ancient() would hide real changes: while the check is due, Snakemake would rerun no later job.
+    A finished job gets no such input, so a new check does not rerun it. Snakemake's ancient() would
+    hide real changes: while the check is due, Snakemake would rerun no later job.
     """
     data_is_due = job.dataset and unless_done(calls.prepare_data(study, job.dataset))
     if data_is_due or unless_done(call):
@@ -86,6 +91,7 @@ def energy_of(experiment):
 
 @cache
 def drawings():
+    """Return, for each target that this run draws, the experiments and analyses that it shows."""
     return drawings_of_run(study, run_targets())
 
 

@@ -3,6 +3,7 @@ ESTIMATORS = set(settings.learners) - NETWORKS
 HARDWARE = "--device={resources.device} --threads={threads}"
 
 
+# A cell is one model, with its training rows, its held-out rows and its seed.
 # One job trains some of a curve's cells, or several cheap curves. {cells} is a share such as 2of4,
 # or with `cells_per_job: 1` a single model, such as n500-bootstrap0-fold3-seed1.
 # The predictions go into the store, and the receipt says where. The store is no declared output,

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .errors import InputError
 from .origin import Origin
 
-# Beside the true class, a row's probabilities are kept for at most so many classes.
+# Beside the true class, a row's probabilities are kept for at most this many classes.
 MOST_RIVALS = 20
 # Keys of an outcome's `facts`: that the model gave no probabilities, and the time of `fit` alone.
 VOTES_ONLY = "votes_only"

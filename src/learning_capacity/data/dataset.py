@@ -49,7 +49,7 @@ class Dataset:
     splitting: list[str] = field(default_factory=list)
     # The user's own splits: pairs of training rows and held-out rows.
     folds: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)
-    # So many rows at the end are the user's test set.
+    # The number of rows, at the end, that are the user's test set.
     test_rows: int = 0
     # A mask of these rows among those that the user gave, some of which may have had no target.
     kept: np.ndarray | None = None

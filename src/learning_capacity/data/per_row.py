@@ -1,4 +1,8 @@
-"""Checking the arguments that hold one value for each row: targets, groups, weights and times."""
+"""Checking the arguments that hold one value for each row: targets, groups, weights and times.
+
+`is_kept` is a mask over the user's rows, false for those left out for lack of a target. `name` is
+what messages call the argument.
+"""
 
 from typing import Any
 
@@ -64,6 +68,7 @@ def time_ranks(order: Any, is_kept: np.ndarray) -> np.ndarray:
 
 
 def _kept_values(values: Any, name: str, is_kept: np.ndarray) -> np.ndarray:
+    """Return the kept rows' values as a flat array. Refuse a wrong shape, or a blank among them."""
     array = as_array(values)
     rows = len(is_kept)
     if not array.shape:

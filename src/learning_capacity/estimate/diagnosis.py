@@ -1,6 +1,9 @@
 """What the loss alone cannot say of the largest models: is there signal, and are they calibrated?
 
 A model can rank its rows well and still lose more than the baseline does, by being too sure.
+
+A row's *part* in a metric is the metric's value plus that row's influence on it. The parts' mean is
+the metric, and their scatter gives its interval.
 """
 
 from collections.abc import Callable
@@ -71,7 +74,10 @@ def beats_baseline(loss: Measurement) -> bool:
 
 
 def _classifier_skill(models: Evaluation, outcomes: list[Outcome]) -> np.ndarray:
-    """The rows' parts in the AUC, or in the balanced accuracy, less that of guessing."""
+    """Return each row's part in the AUC, minus the AUC of guessing.
+
+    If only the true class's probability was stored, the balanced accuracy takes the AUC's place.
+    """
     if models.has_every_class:
         return models.parts(METRICS["roc_auc"], *outcomes) - 0.5
     classes = len(np.unique(models.data.y[models.scored_rows]))

@@ -28,7 +28,8 @@ class Evaluation(TrainedModels):
 
     `loss` is the curve of U. For a regression that is in units of `noise_std` squared.
     `cells` has a row for each model, and `scores` one for each size. `smoothed` counts the models
-    whose probabilities are shares of votes.
+    whose probabilities are shares of votes. With `floored`, tiny probabilities are raised to a
+    floor before their logarithm is taken.
     """
 
     def __init__(

@@ -234,7 +234,7 @@ class MetricCurve:
         return f"<{self.title} at n = {self.top:,.0f}: {value:.4g} [{low:.4g}, {high:.4g}]>"
 
     def _level(self, index: int) -> Interval:
-        """Return the measured value at one size. Unstated errors are those of the forecast."""
+        """Return the measured value at one size. If no errors were given, they are estimated."""
         if self.errors_known:
             return self._in_units(self.shortfall.level(index))
         _, low, high = self.forecaster.forecast(self.shortfall.n[index])

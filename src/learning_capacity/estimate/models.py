@@ -1,4 +1,8 @@
-"""The trained models of one learning curve, from whose predictions any metric is measured."""
+"""The trained models of one learning curve, from whose predictions any metric is measured.
+
+A row's *part* in a metric is the metric's value plus that row's influence on it. The parts' mean is
+the metric, and their scatter gives its interval.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -193,7 +197,7 @@ class TrainedModels:
         return {cell: scores[cell] for cell in defined}, held_out
 
     def _predictions(self, cells: list[Cell], segment: Segment | None) -> dict[Cell, Predictions]:
-        """Return the predictions of those of the models that have any row in the segment."""
+        """Return each model's predictions within the segment. A model with none is left out."""
         if segment is None:
             return {cell: self.outcomes[cell] for cell in cells}
         models = {}

@@ -14,7 +14,7 @@ from .evaluation import Evaluation
 from .forecast.meta_features import SIZES, MetaFeatures
 from .metrics.base import Metric
 
-# So many are enough for these rough figures.
+# Scores on training rows are rough figures, so only a few replicates and models are read.
 _MOST_REPLICATES = 10
 _MOST_MODELS = 10
 

@@ -1,4 +1,7 @@
-"""The base of learners that train each cell on one core, and spread the cells over the cores."""
+"""The base of learners that train each cell on one core, and spread the cells over the cores.
+
+A *cell* is one model to train, with its training rows, its held-out rows and its seed.
+"""
 
 import pickle
 import random

@@ -143,6 +143,7 @@ def _load_text_model(folder: Path, prefix: str | None) -> Encode:
 
 
 def _load_image_model(folder: Path, value_range: ValueRange) -> Encode:
+    """Load a model from `folder`, and return a function from image paths to their vectors."""
     import torch
     import transformers
 

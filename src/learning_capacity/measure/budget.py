@@ -2,6 +2,8 @@
 
 It learns what a model costs by training ever larger ones, until it has the fewest models that make
 a curve, at the largest size that is affordable. The other models follow in order of worth.
+
+A *cell* is one model to train, with its training rows, its held-out rows and its seed.
 """
 
 import math

@@ -1,4 +1,8 @@
-"""The one way from cells to the store. The Python interface, the commands and the rules take it."""
+"""Trains cells and keeps their predictions in the store, for Python, the commands and the rules.
+
+A *cell* is one model to train, with its training rows, its held-out rows and its seed. A `Split` is
+a cell with those rows spelt out, and an `Outcome` is what its model predicted.
+"""
 
 import hashlib
 import time

@@ -2,6 +2,8 @@
 
 No reading of code sees every file, library and variable that a model uses. The store and the
 record both ask `Recheck.compare`.
+
+A *cell* is one model to train, with its training rows, its held-out rows and its seed.
 """
 
 import os

@@ -1,4 +1,7 @@
-"""Which cells a run asks for, and the limits on its cost."""
+"""Which cells a run asks for, and the limits on its cost.
+
+A *cell* is one model to train, with its training rows, its held-out rows and its seed.
+"""
 
 import math
 import time

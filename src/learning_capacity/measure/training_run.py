@@ -1,4 +1,7 @@
-"""Training one learner's cells as a schedule says, and evaluating them."""
+"""Training one learner's cells as a schedule says, and evaluating them.
+
+A *cell* is one model to train, with its training rows, its held-out rows and its seed.
+"""
 
 import math
 import time
@@ -109,6 +112,7 @@ class TrainingRun:
     def _timed(
         self, layout: Layout, cells: list[Cell], deadline: float, progress: Progress | None = None
     ) -> budget.TimedTraining:
+        """Return a `TimedTraining` of these cells, which knows those that are already done."""
         split_of = {split.cell: split for split in layout.splits(cells)}
         stored = self.cells.confirm(list(split_of.values()), self.n_jobs)
 

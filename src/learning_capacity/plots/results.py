@@ -60,7 +60,7 @@ def plot_difference(difference: Difference, ax: Any = None) -> Figure:
 
 
 def axes_for(ax: Any, panels_wanted: int) -> list[Any]:
-    """Return the user's Axes, which may be fewer than wanted, or those of a new figure."""
+    """Return the user's Axes, which may be fewer than wanted. If `ax` is None, make a figure."""
     if ax is None:
         _, grid = panels(1, panels_wanted)
         return list(grid[0])

@@ -1,4 +1,7 @@
-"""The interface of a protocol. Splits and seeds follow from the root seed and a cell's place."""
+"""The interface of a protocol. Splits and seeds follow from the root seed and a cell's place.
+
+A *cell* is one model to train, with its training rows, its held-out rows and its seed.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence

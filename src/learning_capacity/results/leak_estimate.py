@@ -32,7 +32,10 @@ def unseen_share(draws: np.ndarray | float, dataset_rows: float) -> np.ndarray:
 
 
 def estimate_paper_protocol(leak_free: CurveRecord) -> CurveRecord | None:
-    """Return the estimated curve at those of the paper's sizes that this one covers, if any."""
+    """Estimate what the paper's leaky protocol would measure, from a curve without the leak.
+
+    Only the paper's sizes that the curve covers are estimated. Returns None if those are too few.
+    """
     loss = leak_free.loss
     nominal_n = np.array([size for size in PAPER_SIZES if size <= leak_free.rows], dtype=int)
     draws = nominal_n - nominal_n // FOLDS

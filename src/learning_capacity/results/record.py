@@ -70,7 +70,7 @@ class CurveRecord:
 
     @classmethod
     def of(cls, models: Evaluation, leading_metric: Any) -> Self:
-        """Summarise trained models. The leading metric's warnings are added to theirs."""
+        """Summarise trained models, and add the leading metric's warnings to `models.warnings`."""
         name, metric = models.find_metric(leading_metric)
         shortfall = None
         if name != "log_loss":

@@ -98,6 +98,7 @@ def _numbers(values: Any, name: str) -> np.ndarray:
 
 
 def _check_values(table: pd.DataFrame, scale: Scale) -> None:
+    """Refuse runs that are out of range, too few, or not improving, as no law would fit them."""
     if (table[["size", "n"]] <= 0).any(axis=None):
         raise InputError("The model sizes and the amounts of data must be above 0.")
     shortfall = scale.shortfall(table["loss"])

@@ -1,4 +1,7 @@
-"""One Parquet file of the store, with a row per cell. docs/reference/store.md has its columns."""
+"""One Parquet file of the store, with a row per cell. docs/reference/store.md has its columns.
+
+A *cell* is one model to train, with its training rows, its held-out rows and its seed.
+"""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, fields

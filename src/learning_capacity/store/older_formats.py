@@ -3,6 +3,8 @@
 They lack some columns, which are filled in here as far as the others allow. They also hashed a
 user's model in other ways. Those hashes are not worked out again. Instead, a model inherits any of
 their folders once it has shown, by training, that it gives the same predictions.
+
+A *cell* is one model to train, with its training rows, its held-out rows and its seed.
 """
 
 import re

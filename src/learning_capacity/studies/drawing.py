@@ -83,6 +83,7 @@ def describe_detail(curves: Sequence[Curve]) -> str:
 def _draw_curve_in_detail(
     loss_axes: Axes, capacity_axes: Axes, curve: Curve, look: Look
 ) -> list[pd.DataFrame]:
+    """Draw a curve's loss and capacity, with its fit if it has one. Return the plotted tables."""
     line: Look = {"color": look["color"], "linestyle": look.get("linestyle", "-")}
     marks: Look = {"color": look["color"], "marker": look["marker"]}
     label = plain(look["label"])

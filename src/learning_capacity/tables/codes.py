@@ -53,9 +53,11 @@ def holds_codes(numbers: pd.Series, rows: np.ndarray, target: np.ndarray) -> boo
 
 
 def are_class_codes(numbers: pd.Series, points: np.ndarray) -> bool | None:
-    """Whether neighbouring targets have features that differ as much as those of any two.
+    """Whether a target's numbers are arbitrary class codes, and not amounts.
 
-    Returns None if the features, a column of `points` each, say nothing of the target.
+    For amounts, rows with neighbouring values have similar features. For codes, they differ as much
+    as any two rows do. `points` has a column per feature. Returns None if the features say nothing
+    of the target.
     """
     shares = [variances_between(numbers, column[:, None]) for column in points.T]
     between_neighbours, between_any = np.sum(shares, axis=0)

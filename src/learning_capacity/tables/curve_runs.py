@@ -207,6 +207,7 @@ def _columns_that_split(
 
 
 def _splits_curves(cells: pd.Series, curves: pd.Series, sizes: pd.Series) -> bool:
+    """Whether a column, such as a model's name, divides the `curves` so far into further ones."""
     name = str(cells.name)
     has_words = _has_words(cells)
     if is_measurement(name) and not has_words:

@@ -78,7 +78,7 @@ class Task(ABC):
 
     @abstractmethod
     def mean_score(self, scores: np.ndarray) -> float:
-        """Combine the `plain_metric` of several test sets of one size into that of all."""
+        """Average the `plain_metric` of several equally large test sets, as if they were one."""
 
     @abstractmethod
     def noise_std(self, stated: float | None, loss: float, y: np.ndarray) -> float | None:

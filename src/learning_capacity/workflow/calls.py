@@ -117,7 +117,7 @@ def run_analysis(study: Study, job: AnalysisJob) -> Call:
 
 
 def aggregate_energy(study: Study, name: str) -> Call:
-    """`name` is that of an experiment, or of a single curve: see `curves_named`."""
+    """Return the call that measures the loss curves of `name`, an experiment or a single curve."""
     curves = curves_named(study, name)
     experiment = curves[0].experiment
     receipts = {

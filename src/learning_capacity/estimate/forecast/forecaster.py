@@ -1,4 +1,7 @@
-"""The loss at sizes that were not measured, and the rows needed to reach a loss."""
+"""The loss at sizes that were not measured, and the rows needed to reach a loss.
+
+U, or `energy`, is the held-out loss with N training rows.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Sequence

@@ -23,7 +23,7 @@ LEAST_SLOPE = 1e-4
 _LARGEST_DECAY = 3.0
 # The prior states the drift and the unknown noise at this slope. They go as its fourth root.
 _TYPICAL_SLOPE = 0.1
-# So many points within two doublings show their own noise.
+# With this many points within two doublings of the size, the noise shows in their scatter.
 _DENSE_POINTS = 12
 # This share of the noise is common to close sizes, and fades only over this span of t.
 _LASTING_SHARE = 0.5

@@ -1,4 +1,8 @@
-"""What a fit of a law to a learning curve returns."""
+"""What a fit of a law to a learning curve returns.
+
+U is the held-out loss with N training rows, and C = -N² dU/dN is the learning capacity. `energy` is
+U.
+"""
 
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, Self

@@ -1,4 +1,8 @@
-"""The paper's other fit (Fig. 8): a polynomial in log N, with U decreasing and C increasing."""
+"""The paper's other fit (Fig. 8): a polynomial in log N, with U decreasing and C increasing.
+
+U is the held-out loss with N training rows, and C = -N² dU/dN is the learning capacity. `energy` is
+U.
+"""
 
 from dataclasses import dataclass
 

@@ -101,6 +101,7 @@ class RefittedBand(Band):
     refits: Refits
 
     def table(self, n: np.ndarray) -> pd.DataFrame:
+        """Return U and C at the sizes `n`, with 95% intervals from the scatter of the refits."""
         table = super().table(n)
         draws_by_column = {"energy": self.refits.energies(n), "capacity": self.refits.capacities(n)}
         for column, draws in draws_by_column.items():

@@ -1,4 +1,8 @@
-"""The paper's sigmoid for the capacity (its Eq. 16), and the loss that it implies."""
+"""The paper's sigmoid for the capacity (its Eq. 16), and the loss that it implies.
+
+U is the held-out loss with N training rows, and C = -N² dU/dN is the learning capacity. `energy` is
+U.
+"""
 
 from dataclasses import dataclass
 

@@ -3,6 +3,9 @@
 It runs over *shapes*. A shape is a pair: the logit of C/a at the largest size, and log c. U is
 linear in a and in the floor, so those two are solved exactly for each shape. That removes the long
 valley in which a search over all four parameters stalls.
+
+U is the held-out loss with N training rows, and C = -N² dU/dN is the learning capacity. `energy` is
+U.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""Metrics of the classes that a model predicts. Beyond two classes, each class counts alike."""
+"""Metrics of the classes that a model predicts. Beyond two classes, each class counts alike.
+
+A row's *part* in a metric is the metric's value plus that row's influence on it. The parts' mean is
+the metric, and their scatter gives its interval.
+"""
 
 from dataclasses import dataclass
 from functools import partial
@@ -76,7 +80,7 @@ def _recall(scored: Scored) -> np.ndarray:
 
 
 def _precision(scored: Scored) -> np.ndarray:
-    """It is 0 for a class that is never predicted."""
+    """The precision of one class, or the mean over classes. A class never predicted has 0."""
     shares = _ClassShares.of(scored)
     if scored.focus_class is None:
         is_averaged = shares.true + shares.predicted > 0

@@ -1,4 +1,8 @@
-"""The metrics of a regression. `scored.outcome.score` holds the residuals."""
+"""The metrics of a regression. `scored.outcome.score` holds the residuals.
+
+A row's *part* in a metric is the metric's value plus that row's influence on it. The parts' mean is
+the metric, and their scatter gives its interval.
+"""
 
 import math
 

@@ -1,4 +1,8 @@
-"""What a metric is given: some models' predictions for their held-out rows."""
+"""What a metric is given: some models' predictions for their held-out rows.
+
+A row's *part* in a metric is the metric's value plus that row's influence on it. The parts' mean is
+the metric, and their scatter gives its interval.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

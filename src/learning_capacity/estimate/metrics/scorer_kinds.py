@@ -56,6 +56,7 @@ def as_scorer(metric: Any) -> Scorer:
 
 
 def _recognise(metric: Any) -> Scorer:
+    """Turn a scorer, its name or a metric function into a `Scorer`, or refuse it."""
     if isinstance(metric, str):
         return _from_name(metric)
     if isinstance(metric, OwnMetric):

@@ -143,7 +143,7 @@ def _input_count_by_forward(module: nn.Module, part_count: int) -> int:
 
 
 def forward_for(module: nn.Module, batch: Any) -> Forward:
-    """Return how to call such a module: with one argument per input, or with the whole batch."""
+    """Return how to call the module on a batch: with an argument per input, or with the whole."""
     is_several_inputs = isinstance(batch, tuple | list) and not isinstance(batch[0], str | bytes)
     if is_several_inputs and _accepts(module, *batch):
         return lambda module, batch: module(*batch)

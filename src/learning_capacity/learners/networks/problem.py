@@ -1,4 +1,7 @@
-"""A user's module on a user's data: how it is fed, what it minimises, and what it predicts."""
+"""A user's module on a user's data: how it is fed, what it minimises, and what it predicts.
+
+A *cell* is one model to train, with its training rows, its held-out rows and its seed.
+"""
 
 import copy
 import math

@@ -1,6 +1,8 @@
 """Trains cells as stacks of networks, and scores the trained networks.
 
 A stack is a group of models with equally many training rows, which advance together.
+
+A *cell* is one model to train, with its training rows, its held-out rows and its seed.
 """
 
 import math

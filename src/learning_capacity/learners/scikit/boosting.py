@@ -43,6 +43,7 @@ class _Boosting(EarlyStopped):
         ]
 
     def _boost(self, train: Rows, validation: Rows, settings: dict[str, Any], leaves: float) -> Any:
+        """Train LightGBM with early stopping. Few rows get a lower rate and more patience."""
         import lightgbm
 
         pace = np.clip(math.sqrt(len(train.y) / _ROWS_FOR_FULL_PACE), _SLOWEST_PACE, 1)

@@ -42,6 +42,7 @@ class _Mlp(EarlyStopped):
         """Return the network's loss on each row."""
 
     def _train(self, rows: Rows) -> None:
+        """Train with early stopping, and keep the best-scoring running average of the weights."""
         train, validation = rows.split()
         batch_size = min(round(4 * math.sqrt(len(rows.y))), _LARGEST_BATCH, len(train.y))
         # An integer would give every epoch the same order of the rows.

@@ -41,7 +41,7 @@ def wrapped_estimator(model: Any) -> Any:
 
 
 def name_of(model: Any) -> str:
-    """Return a name for messages: that of the function, or the class of the last step."""
+    """Return a name for messages: a function's name, or the class of a model or its last step."""
     model = last_step(model)
     if isinstance(model, Learner):
         return getattr(model, "name", "model")

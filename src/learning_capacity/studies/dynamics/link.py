@@ -86,6 +86,7 @@ def _outcome(split: Split, facts: Row, losses: np.ndarray) -> Outcome:
 
 
 def _tabulate(width: int, splits: list[Split], outcomes: Mapping[Cell, Outcome]) -> pd.DataFrame:
+    """Return a row for each model of one width, with the curve's values at that model's size."""
     table = pd.DataFrame(
         {
             "width": width,

@@ -88,6 +88,7 @@ def _layers_with_factors(network: nn.Module, x: Tensor) -> dict[str, nn.Module]:
 def _kronecker_blocks(
     network: nn.Module, layers: dict[str, nn.Module], x: Tensor, y: Tensor
 ) -> dict[str, Block]:
+    """Return each layer's curvature in the Kronecker-factored form (KFAC), in its eigenbasis."""
     if not layers:
         return {}
     # It is imported only here, as the posterior is checked on nodes that lack it.

@@ -98,6 +98,7 @@ def _refuse_learned_buffers(classifier: Classifier) -> None:
 def _train_and_certify(
     settings: PacBayes, classifier: Classifier, train: np.ndarray, test: np.ndarray, seeds: _Seeds
 ) -> Row:
+    """Train one network, and return its row of the table, with a PAC-Bayes bound on its error."""
     seed_generators(seeds.model)
     module = classifier.new_module()
     initial = {

@@ -1,4 +1,7 @@
-"""The results of PAC-Bayes and SGLD as curves on the paper's nominal axis."""
+"""The results of PAC-Bayes and SGLD as curves on the paper's nominal axis.
+
+U is the held-out loss at the sample size N, and C = -N² dU/dN is the learning capacity.
+"""
 
 import pandas as pd
 

@@ -1,4 +1,8 @@
-"""The settings and the values that Chen, Chang and Chaudhari give, to set beside ours."""
+"""The settings and the values that Chen, Chang and Chaudhari give, to set beside ours.
+
+U is the held-out log-loss, which tables call `energy`. C = -N² dU/dN is the learning capacity,
+where N is the size of the sample. κ sets how fast the synthetic data's eigenvalues decay.
+"""
 
 from typing import NamedTuple
 
@@ -40,6 +44,7 @@ class Row(NamedTuple):
 
 
 def _row(model: str, data: str, weights: int, *pairs: tuple[float, float]) -> Row:
+    """Build a `Row` from the pairs (value, ±) of its accuracy, its loss and its capacity."""
     return Row(model, data, weights, *(_plus_minus(*pair) for pair in pairs))
 
 
@@ -91,7 +96,11 @@ _DATASETS = {"mnist-printed": "mnist", "mnist": "mnist", "widths": "mnist", "cif
 
 
 def key_of(curve: Curve) -> tuple[str, str]:
-    """Return a curve's key in the tables above. The two kinds of synthetic data share theirs."""
+    """Return the (dataset, learner) under which the tables above list the paper's values.
+
+    Our synthetic data comes as printed ("kappa-1") and calibrated to Table 1 ("teacher-1"). Both
+    are compared with the same values.
+    """
     dataset = _DATASETS.get(curve.experiment, curve.dataset)
     return dataset.replace("teacher-", "kappa-"), curve.learner
 

@@ -28,6 +28,7 @@ def table1(view: View) -> tuple[pd.DataFrame, pd.DataFrame, str]:
 
 
 def _shown_row(theirs: published.Row, curve: Curve | None) -> dict[str, str]:
+    """Return a row as text: our values, if we have the `curve`, beside the paper's (`theirs`)."""
     row = {"Architecture": theirs.model, "Dataset": theirs.data}
     if curve is None:
         row |= dict.fromkeys(_OUR_COLUMNS, "") | {"N": "missing"}
@@ -56,6 +57,7 @@ def _accuracy(accuracy: Interval) -> str:
 
 
 def _csv_row(theirs: published.Row, curve: Curve | None) -> dict[str, Any]:
+    """Return a row as numbers: our values, if we have the `curve`, beside the paper's."""
     row: dict[str, Any] = {"model": theirs.model, "data": theirs.data, "status": "missing"}
     if curve:
         row |= {

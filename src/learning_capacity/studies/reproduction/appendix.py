@@ -1,4 +1,7 @@
-"""The tables that only the page has, in its folds."""
+"""The tables that only the page has, in its folds.
+
+U is the held-out loss at the sample size N, and C = -N² dU/dN is the learning capacity.
+"""
 
 from collections.abc import Sequence
 

@@ -1,6 +1,9 @@
 """The page's abstract and its main findings. Every number in them is read from the results.
 
 A finding is left out unless the results bear out its heading.
+
+`papers` is our results as read by the paper's method, and `best` as read by the best evidence. U is
+the held-out loss, and C the learning capacity.
 """
 
 import math

@@ -16,7 +16,7 @@ from ..classifier import trainable_weights, without_randomness
 
 _BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
 _CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d)
-# So many training rows set BatchNorm's statistics, and show a sample's training loss.
+# The number of training rows that set BatchNorm's statistics, and give a sample's training loss.
 _CALIBRATION_ROWS = 512
 # On fewer rows a sound posterior is still close to its prior, and may do worse than a guess.
 _ROWS_TO_BEAT_CHANCE = 1000

@@ -34,7 +34,12 @@ def equal_rows(points: np.ndarray) -> np.ndarray:
 def duplicate_groups(
     points: np.ndarray, probe: Probe, exact_only: bool, is_held_out: np.ndarray | None
 ) -> Iterator[np.ndarray]:
-    """Yield the groups of equal rows if they leak, and then those of near-duplicates."""
+    """Yield a group code for each row: first for exact duplicates, then for near-duplicates.
+
+    Each is yielded only if it is beyond chance and would leak. `points` has the rows as numbers,
+    and `probe` measures the leak. `exact_only` skips the near-duplicates. `is_held_out` marks the
+    test rows, if the user has split the table.
+    """
     equal = equal_rows(points)
     distinct = points[np.unique(equal, return_index=True)[1]]
     rng = np.random.RandomState(0)

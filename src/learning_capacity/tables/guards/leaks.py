@@ -97,6 +97,7 @@ class Guards:
         )
 
     def _find_copies(self) -> None:
+        """Find the columns that give the target away, and warn of those that nearly do."""
         tests = TargetCopies(self.target[self.sample], self.classify)
         columns = dict(self.table[self._open()].iloc[self.sample].items())
         sure = [name for name in columns if tests.is_copy(columns[name], name in self.dates)]
@@ -115,6 +116,7 @@ class Guards:
         ]
 
     def _group_by_ids(self, names: list[str]) -> None:
+        """Group the rows by each of these columns that proves to be an id, such as a patient's."""
         probe = self.probe()
         sample = self.table[names].iloc[self.sample]
         names.sort(key=lambda name: -variances_between(sample[name], probe.target[self.sample])[0])
@@ -152,6 +154,7 @@ class Guards:
             )
 
     def _group_duplicates(self) -> None:
+        """Group duplicate rows, texts and images, so that no split separates them."""
         for name in self.copies:  # it may be an id, whose values the other features tell apart
             groups = group_codes(self.table[name])
             if (

@@ -152,7 +152,10 @@ def _group_sums(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 
 def _sample(groups: np.ndarray) -> np.ndarray:
-    """Return the first rows of random groups. Rows that are alone in theirs only fill it up."""
+    """Return a sample of row indices, with a few rows from each of some random groups.
+
+    Groups of one row come last, and only fill the sample up.
+    """
     turns = np.random.RandomState(0).permutation(groups.max() + 1)[groups]
     rows = np.lexsort((turns, group_sizes(groups) == 1))
     position_in_group = pd.Series(rows).groupby(groups[rows]).cumcount().to_numpy()

@@ -1,4 +1,7 @@
-"""The curves that a config asks for, the jobs that train them, and the jobs of its analyses."""
+"""The curves that a config asks for, the jobs that train them, and the jobs of its analyses.
+
+A *cell* is one model to train, with its training rows, its held-out rows and its seed.
+"""
 
 import math
 from collections import Counter
@@ -228,6 +231,7 @@ def _named_shares(curve: CurveSpec, extent: Extent) -> list[Share]:
 
 
 def _shares_by_cost(curve: CurveSpec, extent: Extent, cells: list[Cell]) -> list[Share]:
+    """Divide a curve's cells into a share for each job. A costly network's curve gets several."""
     count = curve.protocol.jobs or 1
     seconds = estimated_seconds(curve.kind, extent, cells)
     # Networks gain more from processes than from threads.

@@ -1,4 +1,7 @@
-"""How a curve's cells are divided into shares, so that several jobs can train them."""
+"""How a curve's cells are divided into shares, so that several jobs can train them.
+
+A *cell* is one model to train, with its training rows, its held-out rows and its seed.
+"""
 
 from collections.abc import Sequence
 from itertools import groupby

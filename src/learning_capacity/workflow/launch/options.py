@@ -107,6 +107,7 @@ def _profile_folder(profile: str | None) -> Path:
 
 
 def _parse(arguments: list[str]) -> tuple[ArgumentParser, Namespace]:
+    """Parse Snakemake's arguments, and turn its refusal into a short `InputError`."""
     from snakemake.cli import parse_args
 
     messages = io.StringIO()  # a refusal starts with pages of usage

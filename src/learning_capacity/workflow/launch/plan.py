@@ -113,6 +113,7 @@ class _Planner:
         self._data = cache(self._load_without_download)
 
     def experiment_row(self, experiment: str) -> PlanRow:
+        """Count an experiment's models, jobs and time, except what earlier rows counted."""
         row = PlanRow(experiment)
         if not (self.study.output_folder / "numbers" / experiment / "fits.json").exists():
             row.seconds += _SUMMARY_SECONDS

@@ -79,6 +79,7 @@ class TableRun:
             shutil.rmtree(work, ignore_errors=True)
 
     def _run_controller(self, work: Path, batches: int, progress: Progress) -> None:
+        """Run Snakemake in a child process, report its finished batches, and raise if it fails."""
         log = self.folder / LOG
         with log.open("wb") as file:
             command = [sys.executable, "-P", "-m", __name__, str(work)]

@@ -1,4 +1,7 @@
-"""Train a recorded curve's models again, from what the record says of them alone."""
+"""Train a recorded curve's models again, from what the record says of them alone.
+
+A *record* is a folder of finished results, which is committed or copied, and which runs add to.
+"""
 
 import math
 from typing import NamedTuple

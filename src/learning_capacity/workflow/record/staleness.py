@@ -3,6 +3,8 @@
 A recorded result notes what a cell's key is made from: its settings, its code's revision and its
 data. It is current while those are what the config gives now. As in the store, a user's model must
 also pass a recheck.
+
+A *record* is a folder of finished results, which is committed or copied, and which runs add to.
 """
 
 import math
@@ -48,6 +50,7 @@ class StalenessCheck:
         return self._reasons[result.name]
 
     def _reason_for_curve(self, curve: CurveSpec) -> str:
+        """Return why the curve must be measured again, or "" if the recorded one will do."""
         recorded = self.record.curves(curve.experiment).get(curve.names)
         if recorded is None:
             return "missing"
@@ -70,6 +73,7 @@ class StalenessCheck:
         return self._allow_for_data(curve, recorded, reason, is_same_recipe)
 
     def _reason_for_analysis(self, job: AnalysisJob) -> str:
+        """Return why the analysis must run again, or "" if the recorded one will do."""
         recorded = self.record.analysis(job.name)
         if recorded is None:
             return "missing"

@@ -1,4 +1,7 @@
-"""Train a random sample of a record's models again, and check each mean against its models."""
+"""Train a random sample of a record's models again, and check each mean against its models.
+
+A *record* is a folder of finished results, which is committed or copied, and which runs add to.
+"""
 
 import json
 import re

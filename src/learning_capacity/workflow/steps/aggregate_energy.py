@@ -1,4 +1,7 @@
-"""The step from stored cells to U(N), the mean held-out loss at each training size."""
+"""The step from stored cells to U(N), the mean held-out loss at each training size.
+
+A *cell* is one trained model. A training job's *receipt* lists where its cells are stored.
+"""
 
 import json
 from dataclasses import dataclass, replace
@@ -82,6 +85,7 @@ def _read_receipts(curve: CurveSpec, receipts: list[Path]) -> TrainedCells:
 def _aggregate_curve(
     curve: CurveSpec, trained: TrainedCells, manifest: Path, store: Store
 ) -> CurveResult:
+    """Measure one curve from its stored cells. One whose models failed is marked as failed."""
     setup = _setup(curve, read_json(manifest))
     if setup.status != "ok":
         return CurveResult.without_models(setup)

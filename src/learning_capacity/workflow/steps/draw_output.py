@@ -55,6 +55,7 @@ def redraw(folder: Path) -> list[str]:
 def _draw(
     target: str, scale: str, experiments: list[str], analyses: list[str], folder: Path
 ) -> None:
+    """Draw a target's tables and figures into `folder`, and note what they were made from."""
     with reading(folder / "numbers"):
         numbers = Numbers.read(folder / "numbers", scale, experiments, analyses)
     with house_style():

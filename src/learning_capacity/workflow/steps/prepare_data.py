@@ -9,7 +9,11 @@ from .step import say
 
 
 def prepare_data(source: Source, data_dir: Path, download: bool, manifest: Path) -> list[Path]:
-    """Write the copy, and beside it a manifest whose status is "ok" or "unavailable"."""
+    """Load the dataset, save its arrays beside `manifest`, and describe it in that JSON file.
+
+    The manifest's status is "ok" or "unavailable". Returns the files written, by which a later run
+    sees that this step is done, or no files if it must run again.
+    """
     folder = manifest.parent
     try:
         data = source.load(data_dir, download)
@@ -20,7 +24,7 @@ def prepare_data(source: Source, data_dir: Path, download: bool, manifest: Path)
 
     for note in data.notes:
         say(f"Warning: {note}")
-    for note in data.splitting:
+    for note in data.splitting:  # what the guards against leaks decided about the splits
         say(note)
     data.save(folder)
     description = {
@@ -31,7 +35,7 @@ def prepare_data(source: Source, data_dir: Path, download: bool, manifest: Path)
         "shape": list(data.x.shape[1:]),
         "classes": data.classes,
         "labels": None if data.labels is None else data.labels.tolist(),
-        "target": getattr(data.given, "name", None),
+        "target": getattr(data.given, "name", None),  # `given` is the user's own y
         "weight_scores_only": data.weight_scores_only,
         "groups_were_found": data.groups_were_found,
         "checksum": data.checksum,
@@ -41,7 +45,7 @@ def prepare_data(source: Source, data_dir: Path, download: bool, manifest: Path)
 
 
 def data_label(title: str, manifest: Json) -> str:
-    """Return a dataset's name for the outputs. That of a subset has its number of rows."""
+    """Return a dataset's name for the outputs, with its number of rows if it is a subset."""
     if manifest["status"] != "ok":
         return f"{title} (unavailable)"
     if manifest["rows"] < manifest["whole_rows"]:

@@ -1,4 +1,7 @@
-"""A training job's receipt is a JSON object with a `TrainedCells` for each of its curves."""
+"""A training job's receipt is a JSON object with a `TrainedCells` for each of its curves.
+
+It tells later steps where to find each *cell*, which is one trained model's predictions.
+"""
 
 from dataclasses import dataclass
 

@@ -1,6 +1,8 @@
 """The two steps by which `estimate --profile` trains a user's models.
 
 They take pickles, which the run that submits them has written into its own folder.
+
+A *cell* is one model to train, with its training rows, its held-out rows and its seed.
 """
 
 import pickle

@@ -20,7 +20,7 @@ class Chain(NamedTuple):
 
 
 def chain_of(module: nn.Module, x: Tensor) -> Chain | None:
-    """Return the module's layers if it is such a chain for batches like `x`, and else None."""
+    """Return the module as a `Chain`, or None if no kernel can train it on batches like `x`."""
     if x.device.type != "cpu" or x.dtype != torch.float32:
         return None
     if any(map(_is_altered, module.modules())):

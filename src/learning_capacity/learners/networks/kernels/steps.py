@@ -1,7 +1,13 @@
 """The three kernels. Each takes many steps of SGD on one network, whose weights stay in the cache.
 
-`table` describes the network's layers, and `x` holds the features of all rows. `at`, `store` and
-`prefetch` address a matrix by row and column, without any check of the bounds.
+`table` describes the network's layers, and `x` holds the features of all rows. A layer maps its
+matrix `x` to its `y`, and `dx` and `dy` are the loss's gradients for those. `at`, `store` and
+`prefetch` address a matrix by row and column, without any check of the bounds. So row 0 with a
+large column is a flat index. `train_layers(table, i, ...)` takes a whole step, forward and
+backward, on the layers from i on.
+
+A vector register holds LANES floats. Convolutions work on *groups* of LANES images, stored pixel by
+pixel, so that a register holds the same pixel of each. An image's *lane* is its place in its group.
 """
 
 from typing import Any, NamedTuple
@@ -29,7 +35,7 @@ class Run(NamedTuple):
 
 @inlined
 def _step(run: Run, step: int) -> tuple[Any, Any, Sgd]:
-    """Return a step's rows; those and all later ones, for prefetching; and its SGD settings."""
+    """Return a step's rows, the rows from there to the end (to prefetch), and its SGD settings."""
     upcoming = run.order[run.edges[step] :]
     batch = upcoming[: run.edges[step + 1] - run.edges[step]]
     return batch, upcoming, Sgd(run.rates[step], run.momentum, run.decay)
@@ -57,7 +63,10 @@ def dense_steps(table: Any, run: Run, x: Any) -> None:
 
 
 def sparse_steps(table: Any, run: Run, x: sparse.SparseRows, lists: sparse.Lists) -> None:
-    """Train a fully connected network whose first layer reads sparse features."""
+    """Train a fully connected network whose first layer reads sparse features.
+
+    `lists` is scratch space, into which each batch's entries are sorted by their block of columns.
+    """
     first_layer = layer_at(table, 0)
     width = first_layer.y.shape[1]
     for step in range(len(run.rates)):
@@ -70,7 +79,10 @@ def sparse_steps(table: Any, run: Run, x: sparse.SparseRows, lists: sparse.Lists
 
 @compiled
 def _row_to_lane(source: Any, row: int, lanes: Any, image: int, pixels: int, stride: int) -> None:
-    """Copy a flat image into its lane of its group of LANES images. A group has `stride` floats."""
+    """Copy the flat image `source[row]` into `lanes`, as image number `image` of the batch.
+
+    `lanes` holds one group after another, each of `stride` floats.
+    """
     start = image // LANES * stride + image % LANES
     for pixel in range(pixels):
         store(lanes, 0, start + pixel * LANES, at(source, row, pixel))
@@ -86,7 +98,11 @@ def _lanes_to_rows(stage: Layer, dense: Layer, images: int, stride: int) -> None
 
 
 def lenet_steps(table: Any, run: Run, x: Any, sums: Any) -> None:
-    """Train stages of convolution followed by dense layers. `sums[i]` gets stage i's gradients."""
+    """Train convolutional stages followed by dense layers.
+
+    A stage is a convolution of SIDE × SIDE, tanh and a 2 × 2 average pool. `sums[i]` is scratch
+    space, in which stage i's weight gradients are added up over the groups.
+    """
     stage_count = 0
     while table[stage_count].kind == CONVOLUTION:
         stage_count += 1
@@ -101,6 +117,7 @@ def lenet_steps(table: Any, run: Run, x: Any, sums: Any) -> None:
     for step in range(len(run.rates)):
         batch, upcoming, sgd = _step(run, step)
         group_count = (len(batch) + LANES - 1) // LANES
+        # Forward through the stages, a group at a time.
         for group in range(group_count):
             for image in range(group * LANES, min((group + 1) * LANES, len(batch))):
                 _prefetch_example(x, upcoming, image)
@@ -108,12 +125,14 @@ def lenet_steps(table: Any, run: Run, x: Any, sums: Any) -> None:
             for stage in range(stage_count):
                 stage_forward(layer_at(table, stage), group)
 
+        # The dense layers take their step, and hand their input's gradient back to the last stage.
         _lanes_to_rows(last_stage, dense, len(batch), pooled_stride)
         train_layers(table, stage_count, run.targets, batch, run.uses_cross_entropy, sgd)
         dense.dx[len(batch) : group_count * LANES] = 0  # lanes with no image add no gradient
         for image in range(group_count * LANES):
             _row_to_lane(dense.dx, image, last_stage.dy, image, dense.spec.inputs, pooled_stride)
 
+        # Backward through the stages. The first needs no gradient for its input, the images.
         for group in range(group_count - 1, -1, -1):  # the last group is still in the cache
             for stage in range(stage_count - 1, -1, -1):
                 stage_backward(layer_at(table, stage), group, sums[stage], stage > 0)

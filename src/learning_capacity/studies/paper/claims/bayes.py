@@ -1,4 +1,7 @@
-"""The claims of Figures 5 and 9, which set C beside PAC-Bayes and beside Langevin chains (SGLD)."""
+"""The claims of Figures 5 and 9, which set C beside PAC-Bayes and beside Langevin chains (SGLD).
+
+U is the held-out loss at the sample size N, and C = -N² dU/dN is the learning capacity.
+"""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,6 +1,8 @@
 """The claims of Appendix B, about the sigmoid and the polynomial.
 
 The paper's method has both fits unweighted. The best evidence weighs them by the standard errors.
+
+U is the held-out loss at the sample size N, and C = -N² dU/dN is the learning capacity.
 """
 
 import numpy as np
@@ -22,6 +24,7 @@ _SIZE_TOLERANCE = 0.95
 
 
 def _sigmoid_fits(curve: Curve) -> Case:
+    """Test the claim that the sigmoid fits, by how far it falls outside the measured intervals."""
     table = curve.table[curve.table["N"] > _SIZE_TOLERANCE * smallest_size(curve)]
     fitted = curve.fits.sigmoid.predict(table["n"])["energy"].to_numpy()
     if not len(fitted):
@@ -48,6 +51,7 @@ def _sigmoid_fits(curve: Curve) -> Case:
 
 
 def _fits_agree(curve: Curve) -> Case:
+    """Test the claim that the polynomial and the sigmoid give similar capacities."""
     n = curve.measurement.n[curve.sizes >= _COMPARED_FROM]
     tables = [fit.predict(n) for fit in (curve.fits.polynomial, curve.fits.sigmoid)]
     if any(table.empty for table in tables):

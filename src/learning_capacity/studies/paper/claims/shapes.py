@@ -1,4 +1,7 @@
-"""Tests of the shape and the order of curves, which claims about networks and tables share."""
+"""Tests of the shape and the order of curves, which claims about networks and tables share.
+
+U is the held-out loss at the sample size N, and C = -N² dU/dN is the learning capacity.
+"""
 
 import math
 from collections.abc import Sequence

@@ -94,6 +94,11 @@ def judge(claim: Claim, view: View) -> Verdict:
 
 
 def _weigh(case: Case, claim: Claim) -> Finding:
+    """Turn one case into a finding: open, holds, fails or leans against.
+
+    A failure only leans against the claim if our run departs from the paper's in a way that could
+    explain it.
+    """
     for curve in case.curves:
         need = _unmet_need(curve, claim)
         if need:

@@ -39,6 +39,7 @@ def _capacity_falls_with_weights(view: View) -> list[Case]:
 
 
 def _double_descent(view: View) -> list[Case]:
+    """Test whether, at any depth, a wider network has a clearly lower loss than a narrower one."""
     curves = view.curves("widths")
     answers = []
     texts = []

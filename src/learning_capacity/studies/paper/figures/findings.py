@@ -1,4 +1,7 @@
-"""Three figures that the paper lacks: what the fit, the leak and overconfidence do to C."""
+"""Three figures that the paper lacks: what the fit, the leak and overconfidence do to C.
+
+U is the held-out loss at the sample size N, and C = -N² dU/dN is the learning capacity.
+"""
 
 import math
 from dataclasses import replace

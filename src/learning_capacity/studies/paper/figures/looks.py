@@ -33,7 +33,7 @@ def network_colour(learner: Json) -> str:
 
 
 def colours_of(results: Sequence[AnalysisResult]) -> list[str]:
-    """Return a colour for each result: that of its architecture, unless an earlier one has it."""
+    """Give each result its architecture's colour, or a spare one if that colour is taken."""
     colours: list[str] = []
     for result in results:
         choices = [network_colour(result.setup.learner), *reversed(COLOURS)]

@@ -1,4 +1,7 @@
-"""Lettered panels in the paper's style: linear axes over log N, with the legend inside."""
+"""Lettered panels in the paper's style: linear axes over log N, with the legend inside.
+
+U is the held-out loss at the sample size N, and C = -N² dU/dN is the learning capacity.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from string import ascii_lowercase

@@ -1,4 +1,7 @@
-"""Figures of many panels, which set both protocols side by side and show every chord."""
+"""Figures of many panels, which set both protocols side by side and show every chord.
+
+U is the held-out loss at the sample size N, and C = -N² dU/dN is the learning capacity.
+"""
 
 from collections.abc import Callable, Sequence
 
