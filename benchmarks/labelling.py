@@ -176,7 +176,7 @@ def corrections(folder: Path) -> None:
     """With 15% of the labels wrong, correct 150 suspects, and see whether the intervals hold."""
     outcomes = []
     for name in ("pen digits", "letters", "rodents", "magic", "tweets"):
-        for seed in range(4):
+        for seed in range(10):
             game = Game(name, seed, folder)
             rng = np.random.default_rng(seed)
             classes = game.y.max() + 1
@@ -190,14 +190,16 @@ def corrections(folder: Path) -> None:
                 table.loc[checked, "y"] = game.y[checked]
                 after = advise(table, "y", **options)
             predicted = game.fitted(table.index, table["y"]).predict(game.features.iloc[game.fresh])
-            _, low, high = after.first.metric().forecast(len(table))
+            value, low, high = after.first.metric().forecast(len(table))
+            on_fresh_rows = np.mean(predicted == noisy[game.fresh])
             true_low, true_high = after.lists.true_accuracy
             outcomes.append(
                 {
                     "dataset": name,
                     "blamed": before.first.record.wrong_labels is not None,
                     "errors found": is_wrong[checked].mean(),
-                    "covers": low <= np.mean(predicted == noisy[game.fresh]) <= high,
+                    "flattered by": value - on_fresh_rows,
+                    "covers": low <= on_fresh_rows <= high,
                     "covers, true labels": true_low
                     <= np.mean(predicted == game.y[game.fresh])
                     <= true_high,

@@ -53,7 +53,7 @@ def test_a_loss_stands_beside_a_metric_that_people_know(command, offset, known):
     write_table(300, offset)
     run = command(*ESTIMATE, "--model", "linear", "--cost-per-row", 2, "--json")
     verdict = json.loads(run.out)["verdict"]
-    assert verdict.startswith(f"Buy 300 more rows for 600: that should raise the {known} from")
+    assert verdict.startswith(f"Buy 300 more rows (cost: 600): that should raise the {known} from")
     assert "nats" not in verdict
 
 

@@ -1,6 +1,7 @@
 import itertools
 import math
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -39,7 +40,8 @@ def test_the_table_is_the_forecast_with_the_price_of_the_new_rows():
         assert (cost, chance) == (0.5 * (rows - 1000), curve.chance(goal, rows))
         assert tuple(value) == curve.forecast(rows)
     assert plan.next_rows in (2000, 3000)
-    assert f"{plan.next_rows - 1000:,} more rows for {plan.next_rows // 2 - 500:,}" in plan.summary
+    new_rows = plan.next_rows - 1000
+    assert f"{new_rows:,} more rows (cost: {new_rows // 2:,})" in plan.summary
     assert curve.plan(goal).steps["cost"].isna().all()
 
 
@@ -83,8 +85,8 @@ def test_it_says_when_buying_makes_no_sense(goal, most, action, words):
 
 def test_a_long_shot_is_bought_only_for_a_goal_that_is_worth_it():
     curve = power_law().metric()
-    goal = curve.forecast(16_000).value + 0.005
-    assert 0.1 < curve.chance(goal, 16_000) < 0.5
+    goal = curve.forecast(16_000).value + 0.012
+    assert 0.1 < curve.chance(goal, 16_000) < 0.25
     assert "is a long shot" in curve.plan(goal, 1).summary
     actions = [curve.plan(goal, 1, goal_value=value).decision.action for value in (1e4, 1e6)]
     assert actions == ["do not buy", "buy"]
@@ -177,3 +179,11 @@ def test_a_model_that_was_scored_on_fewer_rows_does_not_win_by_their_luck():
     whole = estimate_capacity(LinearRegression(), x, y, replicates=5, **QUIET)
     lucky = estimate_capacity(LinearRegression(), x, y / 2, replicates=3, **QUIET)
     assert best_of([lucky, whole]) is whole
+
+
+def test_the_luck_of_the_choice_is_a_share_of_the_error_at_every_size():
+    case = power_law().metric().plan(accuracy_at(4000)).case
+    flattered = replace(case, luck=0.1 * (1 - accuracy_at(1000)))
+    # The true error is 1.1 times the measured one, and falls with the power 0.3.
+    factor = flattered.rows_needed.rows / case.rows_needed.rows
+    assert factor == pytest.approx(1.1 ** (1 / 0.3), rel=0.05)

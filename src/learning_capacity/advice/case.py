@@ -110,17 +110,25 @@ class Case:
         groups = min(round(new_rows / self.rows_per_group), most_groups)
         return math.floor(groups * self.rows_per_group + 1e-6)
 
+    @cached_property
+    def _shortfall_to_reach(self) -> float:
+        """The goal as a distance from the best value, made stricter by the luck of the choice."""
+        assert self.goal is not None
+        goal = self.curve.metric.shortfall(self.goal)
+        measured = self.curve.shortfall.levels[-1]
+        if min(goal, measured) <= 0:  # as the log-loss of a density can be
+            return goal - self.luck
+        # The forecast is a share of the measured shortfall, so the luck shrinks along with it.
+        return goal * measured / (measured + self.luck)
+
     def chance(self, n: float) -> float:
         """Return the probability of the goal with n rows, without the luck of the choice."""
-        assert self.goal is not None
-        shortfall = self.curve.metric.shortfall(self.goal)
-        return self.curve.forecaster.chance(self.on_the_curve(n), shortfall - self.luck)
+        return self.curve.forecaster.chance(self.on_the_curve(n), self._shortfall_to_reach)
 
     @cached_property
     def rows_needed(self) -> RowsNeeded:
         """The rows that give the goal an even chance, without the luck of the choice."""
-        assert self.goal is not None
-        needed = self.curve.forecaster.rows_for(self.curve.metric.shortfall(self.goal) - self.luck)
+        needed = self.curve.forecaster.rows_for(self._shortfall_to_reach)
         rows = self.curve.rows
         return RowsNeeded(
             *(min(n, rows) + max(n - rows, 0) / self.prices.row_worth for n in needed)

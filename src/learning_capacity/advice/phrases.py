@@ -48,12 +48,16 @@ def improve(curve: MetricCurve) -> str:
 
 
 def more_rows(case: Case, rows: int) -> str:
-    """Word a purchase as "1,500 more rows for 750"."""
+    """Word a purchase as "1,500 more rows (cost: 750)"."""
     words = f"{rows:,} more rows"
+    details = []
     if case.curve.pilot.groups:
-        words = f"{round(rows / case.rows_per_group):,} more groups (about {rows:,} rows)"
+        words = f"{round(rows / case.rows_per_group):,} more groups"
+        details.append(f"about {rows:,} rows")
     cost = case.prices.cost_of(rows)
-    return words if cost is None else f"{words} for {money(cost)}"
+    if cost is not None:
+        details.append(f"cost: {money(cost)}")
+    return f"{words} ({'; '.join(details)})" if details else words
 
 
 def standing(case: Case, n: float, rows_in_words: str) -> str:

@@ -348,7 +348,8 @@ def advise(
             else:
                 embedding = Embedding(table, embed, vectors, listener) if uses_encoder else None
                 contest.run(models, embedding, is_race)
-            if models and are_all_the_users(named_models) and not (uses_defaults or budget):
+            has_only_own_models = models and are_all_the_users(named_models) and not uses_defaults
+            if has_only_own_models and not budget:  # a budget is for the user's models alone
                 contest.challenge(build_models(default_models(table), (), table, timeout=None))
             report = contest.report()
             if report.results:

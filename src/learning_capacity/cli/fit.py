@@ -104,12 +104,13 @@ def fit(
         return
 
     from ..advisor.runs_file import advise_on_runs
+    from ..estimate.metrics import METRICS
     from ..tables.runs_file import read_runs
 
     _refuse(_given(goal_value=goal_value, threshold=threshold), "does not go with --size")
     laws = advise_on_runs(
         curve,
-        read_runs(curve, size=size, **columns),
+        read_runs(curve, size=size, is_rising=METRICS[metric or "log_loss"].is_rising, **columns),
         listener=terminal,
         form=form or "tempered",
         forecast=forecast or (),

@@ -17,7 +17,7 @@ from ..protocols.cell import FOLDS
 from ..protocols.halving import Halving, held_out_rows
 
 _FEWEST_RANDOM_ROWS = 50
-# So many of the first rows are reserved, and all that are drawn at random in later rounds.
+# This share of the pilot's rows is reserved for scoring. So is every random row of a later round.
 _RESERVED_SHARE = 0.4
 
 

@@ -38,7 +38,7 @@ class Lists:
                 f"{TO_LABEL} has the {count:,} rows that you asked for.", *self.remarks
             )
         cost = None if cost_per_row is None else count * cost_per_row
-        price = "" if cost is None else f", for {money(cost)}"
+        price = "" if cost is None else f" (cost: {money(cost)})"
         return replace(
             decision,
             rows=count,

@@ -37,8 +37,5 @@ def suspects(probabilities: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
     table = pd.DataFrame(
         {"suggested": matrix.argmax(axis=1), "probability": of_label}, probabilities.index
     )
-    lead_of_suggestion = matrix.max(axis=1) - of_label
-    # Where the models are unsure of everything, a label is unlikely without being suspect.
-    doubt = np.log(matrix.max(axis=1)) - np.log(of_label + 0.01)
-    order = np.argsort(-(lead_of_suggestion + 0.1 * doubt), kind="stable")
-    return table.iloc[order[lead_of_suggestion[order] > 0]][:_MOST_SUSPECTS]
+    disputed = table[of_label < matrix.max(axis=1)]
+    return disputed.sort_values("probability", kind="stable")[:_MOST_SUSPECTS]

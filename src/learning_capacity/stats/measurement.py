@@ -31,8 +31,8 @@ _RESOLUTION = 1e-9
 # what Hall's transformation gives. On the other side it shrinks by less, as a log scale does too.
 _GROWTH_PER_SKEW = 1.1
 _SHRINKAGE_PER_SKEW = 0.3
-# A log scale lengthens an interval's upper side by at most this factor. With one or two errors among
-# the test rows, it would otherwise allow any accuracy at all.
+# A log scale lengthens an interval's upper side by at most this factor. With one or two errors
+# among the test rows, it would otherwise allow any accuracy at all.
 _MOST_STRETCH = 2
 
 

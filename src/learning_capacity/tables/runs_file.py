@@ -10,7 +10,7 @@ from .cell_text import find_column, quoted
 from .columns import file_style
 from .curve_columns import check_metric, size_column, value_column
 from .curve_file import MAX_ROWS, expected_names
-from .curve_names import RISING_METRICS, column_key, is_measurement, is_repeat
+from .curve_names import column_key, is_measurement, is_repeat
 from .curve_numbers import ValueColumns, parse_amounts, parse_values
 from .curve_runs import (
     checkpoint_steps,
@@ -46,9 +46,13 @@ def read_runs(
     value: str | None,
     by: str | None,
     metric: str | None,
+    is_rising: bool,
     encoding: str | None,
 ) -> GivenRuns:
-    """Read the file. The arguments name its columns, and all but `size` can be guessed."""
+    """Read the file. The arguments name its columns, and all but `size` can be guessed.
+
+    `is_rising` says that higher is better in the `metric` that was given.
+    """
     grid = read_grid(path, [size, *expected_names(n, value)], MAX_ROWS, encoding)
     notes = list(grid.notes)
     style = file_style(grid)
@@ -61,7 +65,7 @@ def read_runs(
     metric_was_given = metric is not None
     value, metric = value_column(grid.cells[names].drop(columns=n), value, metric, notes)
     if metric_was_given:
-        check_metric(value, metric, metric in RISING_METRICS)
+        check_metric(value, metric, is_rising)
     if by in (n, value):
         raise InputError("The data (--n), values (--value) and groups (--by) need a column each.")
     other_names = [name for name in names if name not in (n, value)]
