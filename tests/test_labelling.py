@@ -236,3 +236,27 @@ def test_corrections_are_counted_and_do_not_flatter_the_score(tmp_path):
     everything.loc[after.to_check.index, "y"] = true[after.to_check.index]
     done = advise(everything, "y", goal=0.9, out=tmp_path, **QUICK)
     assert done.decision.headline.startswith("The goal is met on true labels")
+
+
+@pytest.mark.slow
+def test_corrections_do_not_flatter_a_weak_model(tmp_path):
+    """With as many features as it has, its test rows have a large say in who is a suspect."""
+    rng = np.random.default_rng(0)
+    flattery = []
+    for run in range(6):
+        x = pd.DataFrame(rng.normal(size=(20_400, 100))).add_prefix("x")
+        true = x["x0"] + 1.5 * rng.normal(size=len(x)) > 0
+        noisy = true ^ (rng.random(len(x)) < 0.15)
+        table = x[:400].assign(y=noisy)
+        options = QUICK | {"out": tmp_path / str(run)}
+
+        def overestimate(report, table=table, x=x, noisy=noisy):
+            model = LogisticRegression().fit(x[:400], table["y"])
+            return report.first.metric().measured.value - model.score(x[400:], noisy[400:])
+
+        before = advise(table, "y", **options)
+        at_first = overestimate(before)
+        checked = before.to_check.index[:100]
+        table.loc[checked, "y"] = true[checked]
+        flattery.append(overestimate(advise(table, "y", **options)) - at_first)
+    assert abs(np.mean(flattery)) < 0.02

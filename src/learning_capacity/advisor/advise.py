@@ -275,7 +275,8 @@ def advise(
     dataset = dataset_of(table, weight_scores_only, semi_supervised=is_semi)
     assert dataset.kept is not None
     labeller = Labeller(table, folder, rows=np.flatnonzero(dataset.kept))
-    dataset = labeller.prepared(dataset, replicates, seed)
+    corrected = labeller.prepared(dataset, replicates, seed)
+    dataset = labeller.for_measuring(corrected)
     unlabelled = candidates_of(table, pool, batch, seed)
 
     protocol = default_protocol(is_ordered=table.order is not None)
@@ -333,7 +334,7 @@ def advise(
     next_round = NextRound(
         pool=unlabelled,
         batch=batch,
-        data=dataset,
+        data=corrected,
         model_for=contest.model_for,
         seed=seed,
         n_jobs=n_jobs,
@@ -354,7 +355,7 @@ def advise(
             report = contest.report()
             if report.results:
                 with listener.running_user_code():
-                    report = labeller.with_lists(report, dataset, contest.remeasure, next_round)
+                    report = labeller.with_lists(report, corrected, contest.remeasure, next_round)
         if folder and report.results:
             listener.activity("Writing the report")
             report = report.written_to(folder)

@@ -14,7 +14,7 @@ from ..advice.case import Decision
 from ..advice.phrases import the_goal
 from ..data.dataset import Dataset
 from ..errors import InputError
-from ..estimate.first_labels import with_first_labels
+from ..estimate.first_labels import with_first_labels, with_labels
 from ..labelling.corrections import Corrections
 from ..labelling.folds import reserved_rows, testing_on_random_rows, without_chosen_rows
 from ..labelling.lists import TO_CHECK, Lists
@@ -59,10 +59,19 @@ class Labeller:
         if (first_y != data.y).any():
             data.first_y = first_y
             data.splitting.append(
-                f"{np.sum(first_y != data.y):,} suspect labels were corrected. Models train on the "
-                "new ones, and are scored on the first ones, or the check would flatter them."
+                f"{np.sum(first_y != data.y):,} suspect labels were corrected. Models are scored "
+                "on the first ones, or the check would flatter them."
             )
         return data
+
+    def for_measuring(self, data: Dataset) -> Dataset:
+        """Return a `prepared` dataset with only as many corrections as do not flatter the score."""
+        if data.first_y is None:
+            return data
+        counted_rows = self._corrected_rows[self._corrections.is_counted]
+        y = data.first_y.copy()
+        y[counted_rows] = data.y[counted_rows]
+        return with_labels(data, y)
 
     def with_lists(
         self, report: Report, data: Dataset, remeasure: Remeasure, next_round: NextRound
@@ -149,6 +158,10 @@ class Labeller:
             return np.empty(0, int)
         return corrected_rows(self._memory.checked, self._keys, self._labels)
 
+    @property
+    def _corrections(self) -> Corrections:
+        return Corrections(self._corrected_rows >= 0)
+
     def _first_y(self, data: Dataset) -> np.ndarray:
         first_y = data.y.copy()
         code_of = dict(zip(self._labels, data.y, strict=True)) if self._memory.checked else {}
@@ -178,7 +191,7 @@ class Labeller:
         if data.first_y is None:
             return lists
 
-        corrections = Corrections(self._corrected_rows >= 0)
+        corrections = self._corrections
         worth = _worth(report, remeasure, with_first_labels)
         of_chosen = mean_probabilities([report.chosen], data.y)
         if of_chosen is not None:

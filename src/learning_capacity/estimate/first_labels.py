@@ -15,11 +15,16 @@ from ..store.spill import DiskSpill, Outcomes
 from .metrics.scored import Scored
 
 
+def with_labels(data: Dataset, y: np.ndarray) -> Dataset:
+    """Return the dataset with these class codes as its targets."""
+    targets = pd.Series(data.task.decode(y), name=getattr(data.given, "name", None))
+    return replace(data, y=y, given=targets)
+
+
 def with_first_labels(data: Dataset) -> Dataset:
     """Return the dataset as it was before the corrections."""
     assert data.first_y is not None
-    targets = pd.Series(data.task.decode(data.first_y), name=getattr(data.given, "name", None))
-    return replace(data, y=data.first_y, given=targets, first_y=None)
+    return replace(with_labels(data, data.first_y), first_y=None)
 
 
 def rescored(data: Dataset, outcomes: Outcomes) -> Outcomes:

@@ -27,6 +27,17 @@ class Corrections:
     def errors(self) -> int:
         return int(self.was_error.sum())
 
+    @property
+    def is_counted(self) -> np.ndarray:
+        """For each checked suspect, whether the measured models train on a correction of it.
+
+        The test rows helped to pick the suspects, so the corrections lean towards their labels, and
+        seem to gain more than they do on new rows. The real part of the gain is about as large as
+        the share of suspects that were errors. So that share counts, spread evenly over the list.
+        """
+        counted_so_far = np.ceil(self.was_error.mean() * np.cumsum(self.was_error))
+        return np.diff(counted_so_far, prepend=0) > 0
+
     def finding(self, worth: Interval | None) -> str:
         """Say how many suspects were errors, and what correcting them has been worth in rows."""
         checked = len(self.was_error)
