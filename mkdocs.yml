@@ -66,6 +66,7 @@ nav:
       - Method: docs/explanation/method.md
       - Fits and forecasts: docs/explanation/fits-and-forecasts.md
       - Decisions and plans: docs/explanation/plans.md
+      - Guards: docs/explanation/guards.md
       - Rows and labels: docs/explanation/labelling.md
       - Scaling laws: docs/explanation/scaling-laws.md
       - Accuracy: docs/explanation/accuracy.md

@@ -10,7 +10,7 @@ import sys
 
 import pandas as pd
 import torch
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoModelForSequenceClassification, AutoTokenizer, logging
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 EPOCHS = 5
@@ -56,6 +56,8 @@ def fine_tune(
 
 
 if __name__ == "__main__":
+    logging.set_verbosity_error()  # it would report that the output layer is new
+    logging.disable_progress_bar()
     train_path, test_path, out_path, seed = sys.argv[1:]
     train = pd.read_csv(train_path, dtype=str, keep_default_na=False)
     test = pd.read_csv(test_path, dtype=str, keep_default_na=False)

@@ -264,6 +264,11 @@ def test_whole_numbers_that_are_codes_are_categories(name, effect, dtype):
     assert load_table(frame, "y", keep=[name]).features[name].dtype == float
 
 
+def test_a_pixel_that_is_seldom_inked_stays_a_number():
+    table = load_table(Path(__file__).parents[2] / "examples/digits_900.csv", "digit")
+    assert set(table.features.dtypes) == {np.dtype(float)}
+
+
 @pytest.mark.parametrize(
     ("target", "task"),
     [(LEVEL, "regression"), (RNG.permutation(31)[LEVEL], None), (LEVEL - 1, "regression")],

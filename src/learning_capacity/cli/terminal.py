@@ -117,9 +117,9 @@ class Terminal(Listener):
         self.output.print()
         self._table(overview_table(report, _MOST_MODELS))
         self.output.print("  Brackets are 95% intervals.", style="dim")
-        check = report.checks.get(report.decision.model)
+        check = report.check_summaries.get(report.decision.model)
         if check and not self.details:
-            self.output.print(f"\n{check.summary}")
+            self.output.print(f"\n{check}")
         self._show_headline(report)
 
     def _show_headline(self, report: Report) -> None:
@@ -137,7 +137,7 @@ class Terminal(Listener):
                 self.output.print(result.sigmoid.message)
         self._paragraphs("Comparison", [comparison.summary for comparison in report.comparisons])
         self.output.print(f"\n{table_note(report)} {report.held_out_note}".rstrip(), style="dim")
-        self._paragraphs("The earlier forecast", report.check_summaries)
+        self._paragraphs("The earlier forecast", list(report.check_summaries.values()))
         if report.plan:
             self._heading(f"Plan for {report.plan.name}")
             self._table(plan_table(report.plan))

@@ -122,10 +122,11 @@ class ReportContent:
         )
 
     @property
-    def check_summaries(self) -> list[str]:
+    def check_summaries(self) -> dict[str, str]:
+        """How each model's earlier forecast has held, by the model's name."""
         if len(self.results) == 1:
-            return [check.summary for check in self.checks.values()]
-        return [f"{name}: {check.summary}" for name, check in self.checks.items()]
+            return {name: check.summary for name, check in self.checks.items()}
+        return {name: f"{name}: {check.summary}" for name, check in self.checks.items()}
 
     @cached_property
     def comparisons(self) -> list[Comparison]:

@@ -41,7 +41,9 @@ def holds_codes(numbers: pd.Series, rows: np.ndarray, target: np.ndarray) -> boo
     if not are_whole(numbers) or time_words(name):
         return False
     count = numbers.nunique()
-    are_few = _FEWEST_CODES <= count <= min(_MOST_CODES, len(rows) / _ROWS_OF_A_CODE)
+    # A value that fills most of the column, such as 0, gives the others no rows to be judged by.
+    other_rows = len(rows) * (1 - numbers.value_counts(normalize=True).max())
+    are_few = _FEWEST_CODES <= count <= min(_MOST_CODES, 1 + other_rows / _ROWS_OF_A_CODE)
     if not (are_few or (named_like_code(name) and 2 < count < len(numbers) / 2)):
         return False
     between_neighbours, between_any = variances_between(numbers.iloc[rows], target)
