@@ -1,5 +1,13 @@
+# Draw tables and figures from finished numbers. The helpers are in common.smk and lookups.smk.
+#   numbers    the fits and analyses to draw from
+#   shown      other targets' outputs, which only the reproduction page includes
+#   rerun      a file newer than every output, which forces the job; none if its stamp is valid
+#   localrule  with a record of finished results, as only the main process knows what the run draws
+#   call       the job's arguments, which the script reads and the stamp hashes
+
 # draw_table1, draw_figure1, ..., draw_claims, draw_dynamics and draw_reproduction.
 # learning_capacity/studies/outputs.py lists each table and figure, with its function and sources.
+# `target=target` binds each lambda to its own target, as Snakemake calls it after the loop.
 for target in TARGETS:
 
     rule:

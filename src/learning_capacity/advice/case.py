@@ -66,7 +66,11 @@ class Decision:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Case:
-    """One model's curve, and what the user wants of it."""
+    """One model's curve, and what the user wants of it.
+
+    The curve is that of rows drawn at random. A new row that a model chooses may be worth more:
+    `prices.row_worth` of those. Sizes here are real rows, which `on_the_curve` converts.
+    """
 
     curve: MetricCurve
     model: str = ""
@@ -96,26 +100,39 @@ class Case:
     @property
     def most_new_rows(self) -> float:
         """The most that can be bought: within the money, and as far as the forecast is tested."""
-        within_reach = (self.curve.reach - self.curve.rows) / max(self.prices.row_worth, 1)
+        room_on_the_curve = self.curve.reach - self.curve.rows
+        # Rows that are worth more use up that room sooner. Those worth less do not extend it.
+        within_reach = room_on_the_curve / max(self.prices.row_worth, 1)
         return max(min(within_reach, self.prices.affordable_rows), 0)
 
     def on_the_curve(self, n: float) -> float:
-        """Return the size on the curve that n rows in all are worth."""
+        """Return the size on the curve that n rows in all are worth. Only new rows count extra."""
         new_rows = max(n - self.curve.rows, 0)
         return n + (self.prices.row_worth - 1) * new_rows
 
+    def _real_rows(self, size: float) -> float:
+        """Return the rows in all that are worth a size on the curve. It undoes `on_the_curve`."""
+        in_hand = min(size, self.curve.rows)
+        new_rows = max(size - self.curve.rows, 0) / self.prices.row_worth
+        return in_hand + new_rows
+
     def in_whole_groups(self, new_rows: float) -> int:
         """Round a purchase to whole groups, and down to what can be bought."""
+        # The small terms keep rounding errors from flooring a whole number to the one below.
         most_groups = math.floor(self.most_new_rows / self.rows_per_group + 1e-9)
         groups = min(round(new_rows / self.rows_per_group), most_groups)
         return math.floor(groups * self.rows_per_group + 1e-6)
 
     @cached_property
     def _shortfall_to_reach(self) -> float:
-        """The goal as a distance from the best value, made stricter by the luck of the choice."""
+        """The goal as a distance from the best value, made stricter by the luck of the choice.
+
+        The best of several models was partly lucky on the held-out rows, so its curve is too good.
+        Moving the goal makes up for that, and leaves the forecast as it is.
+        """
         assert self.goal is not None
         goal = self.curve.metric.shortfall(self.goal)
-        measured = self.curve.shortfall.levels[-1]
+        measured = self.curve.shortfall.levels[-1]  # at the largest size
         if min(goal, measured) <= 0:  # as the log-loss of a density can be
             return goal - self.luck
         # The forecast is a share of the measured shortfall, so the luck shrinks along with it.
@@ -128,11 +145,8 @@ class Case:
     @cached_property
     def rows_needed(self) -> RowsNeeded:
         """The rows that give the goal an even chance, without the luck of the choice."""
-        needed = self.curve.forecaster.rows_for(self._shortfall_to_reach)
-        rows = self.curve.rows
-        return RowsNeeded(
-            *(min(n, rows) + max(n - rows, 0) / self.prices.row_worth for n in needed)
-        )
+        size, low, high = self.curve.forecaster.rows_for(self._shortfall_to_reach)
+        return RowsNeeded(self._real_rows(size), self._real_rows(low), self._real_rows(high))
 
     @cached_property
     def steps(self) -> pd.DataFrame:
@@ -142,7 +156,8 @@ class Case:
         sizes = round(curve.rows) + new_rows
         costs = new_rows * (self.prices.cost_per_row or np.nan)
         table = pd.DataFrame({"rows": sizes, "cost": costs})
-        table = table.join(pd.DataFrame(curve.forecast(self.on_the_curve(n)) for n in sizes))
+        forecasts = [curve.forecast(self.on_the_curve(n)) for n in sizes]
+        table = table.join(pd.DataFrame(forecasts))
         table["chance"] = [self.chance(n) for n in sizes]
         if curve.pilot.groups:
             new_groups = np.rint(new_rows / self.rows_per_group).astype(int)
@@ -165,7 +180,7 @@ class Case:
     def purchase(self) -> Purchase:
         """The best of the `steps`. Only a stated value of the goal can justify a long shot."""
         if self.is_long_shot and self.prices.goal_value is None:
-            return Purchase(0, 0.0)
+            return Purchase(step=0, expected_gain=0.0)  # step 0 buys nothing
         sizes = self.steps["rows"].to_numpy()
         return best_purchase(sizes, self.steps["chance"].to_numpy(), self.goal_value_in_rows)
 

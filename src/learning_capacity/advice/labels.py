@@ -3,18 +3,23 @@
 from ..wording import figure
 from .case import Case, Decision
 
+# The number of suspect labels that the user is asked to check.
 FIRST_CHECK = 50
 
 
 def check_labels_first(case: Case, decision: Decision, standing: str) -> Decision:
-    """Put a small check of the labels before any purchase, if many look wrong."""
-    share = case.curve.pilot.wrong_labels
-    if share is None:
+    """Put a small check of the labels before any purchase, if many look wrong.
+
+    `decision` is the one that holds if the labels are right. A goal that is met stays met, and any
+    other decision is replaced. `standing` is the sentence on what the model scores now.
+    """
+    wrong_share = case.curve.pilot.wrong_labels
+    if wrong_share is None:  # it is only set where it is clearly large
         return decision
-    finding = f"about {share.value:.0%} of them look wrong"
+    finding = f"about {wrong_share.value:.0%} of them look wrong"
     ceiling = (
         f"Against such labels, even a perfect model would score an accuracy of only about "
-        f"{figure(1 - share.value, 2)}."
+        f"{figure(1 - wrong_share.value, 2)}."
     )
     check = (
         f"A surprising label need not be an error, so check just the {FIRST_CHECK} likeliest "

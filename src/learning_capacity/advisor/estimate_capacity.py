@@ -175,6 +175,7 @@ def estimate_capacity(
         budget=budget,
         started=time.monotonic(),
     )
+    follows_the_paper = schedule.protocol_class.AS_PRINTED  # no guard may change its split
     data = as_dataset(
         X,
         y,
@@ -185,13 +186,14 @@ def estimate_capacity(
         pairwise=traits.is_pairwise(model),
         semi_supervised=traits.is_semi_supervised(model),
         weight_scores_only=weight_scores_only,
-        independent=independent or schedule.protocol_class.AS_PRINTED,
+        independent=independent or follows_the_paper,
         keep=[keep] if isinstance(keep, str) else keep,
         test=test,
         cv=cv,
     )
-    if order is None and data.order is not None:  # a guard found a drift
-        schedule = _in_time_order(schedule, data, is_shuffled=bool(protocol or rtol or threshold))
+    if order is None and data.order is not None:  # a guard found a drift, and ordered the rows
+        has_shuffle_options = bool(protocol or rtol or threshold)
+        schedule = _in_time_order(schedule, data, has_shuffle_options)
     estimation = Estimation(
         name or traits.name_of(model),
         model,
@@ -215,11 +217,15 @@ def estimate_capacity(
     return CapacityResult.of(result)
 
 
-def _in_time_order(schedule: Schedule, data: Dataset, is_shuffled: bool) -> Schedule:
-    """Return the schedule for a time order that the user did not ask for."""
+def _in_time_order(schedule: Schedule, data: Dataset, has_shuffle_options: bool) -> Schedule:
+    """Return the schedule for a time order that the user did not ask for.
+
+    Options that were given for shuffled rows are refused, rather than dropped in silence.
+    """
     protocol = default_protocol(is_ordered=True)
-    if is_shuffled and schedule.protocol != protocol:
-        raise InputError(f"{data.splitting[-1]} That takes no protocol, rtol or threshold.")
+    if has_shuffle_options and schedule.protocol != protocol:
+        guard_finding = data.splitting[-1]
+        raise InputError(f"{guard_finding} That takes no protocol, rtol or threshold.")
     replicates = schedule.replicates
     if replicates is not None:
         replicates = max(replicates, PROTOCOLS[protocol].FEWEST_REPLICATES)
@@ -239,6 +245,7 @@ def _task_of(model: Any, metric: Any, y: Any) -> str:
 def _progress_function(
     progress: Progress | bool | None, title: str
 ) -> AbstractContextManager[Progress | None]:
+    """Provide a bar for True, the user's own function, or None for no progress."""
     if progress is True:
         return bar(title)
     return nullcontext(progress or None)

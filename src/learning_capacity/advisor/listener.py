@@ -15,7 +15,7 @@ class Listener:
     def show_input(
         self, summary: Sequence[str], brief_summary: Sequence[str], warnings: Iterable[str]
     ) -> None:
-        """The data has been read. `summary` says how, and `brief_summary` the most of that."""
+        """The data has been read. `summary` says how, and `brief_summary` is its short form."""
 
     def status(self, text: str) -> None:
         """Something has happened that the user should see."""
@@ -34,7 +34,7 @@ class Listener:
         return nullcontext(lambda done, total: None)
 
     def running_user_code(self) -> AbstractContextManager[None]:
-        """Surround code that may print."""
+        """Surround the user's code, whose prints must not get into the output, such as JSON."""
         return nullcontext()
 
 

@@ -33,6 +33,7 @@ def advise_on_runs(
     for name, group in runs.groups.items():
         prefix = f"{name}: " if len(runs.groups) > 1 else ""
         try:
+            # The law keeps its warnings, which are shown below with the group's name.
             with warnings.catch_warnings(action="ignore", category=CapacityWarning):
                 laws[name] = fit_scaling_law(
                     group["size"],
@@ -48,10 +49,10 @@ def advise_on_runs(
             raise InputError(f"{prefix}{error}") from error
         all_warnings += [prefix + text for text in laws[name].warnings]
 
-    count = sum(len(law.runs.loss) for law in laws.values())
+    run_count = sum(len(law.runs.loss) for law in laws.values())
     sizes = {size for law in laws.values() for size in law.runs.size}
-    summary = [f"{path.name}: {count:,} runs, of {len(sizes):,} model sizes.", *runs.notes]
-    listener.show_input(summary, summary, all_warnings)
+    summary = [f"{path.name}: {run_count:,} runs, of {len(sizes):,} model sizes.", *runs.notes]
+    listener.show_input(summary, brief_summary=summary, warnings=all_warnings)
     return ScalingReport(
         source=path, laws=laws, plans=plans, forecast_sizes=forecast, warnings=all_warnings
     )

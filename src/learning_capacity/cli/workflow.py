@@ -8,7 +8,7 @@ import typer
 
 from ..errors import InputError, plain_warnings
 
-_INTERRUPTED_STATUS = 130
+_INTERRUPTED_STATUS = 130  # a shell's status for Ctrl-C: 128 + SIGINT
 
 Targets = Annotated[
     list[str] | None,
@@ -87,6 +87,7 @@ def run(
         )
     except KeyboardInterrupt as interruption:
         print("\nStopped. Finished models are kept; the same command resumes.", file=sys.stderr)
+        # The launcher's `Stopped` has the status for its signal. A plain interrupt has none.
         status = getattr(interruption, "status", _INTERRUPTED_STATUS)
     raise typer.Exit(status)
 

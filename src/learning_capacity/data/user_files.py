@@ -19,7 +19,10 @@ _FEWEST_GUESSED_ROWS = 1000
 
 
 class _UserFile(Source):
-    """Data in one file. Until it is read, its extent is guessed from the file's size."""
+    """Data in one file. Until it is read, its extent is guessed from the file's size.
+
+    `path` is taken as it stands, so the data `folder` and `download` of a `Source` are not used.
+    """
 
     GUESSED = True
 
@@ -31,14 +34,22 @@ class _UserFile(Source):
         return Path(self.path).name
 
     def files(self, folder: Path) -> list[Path]:
-        return largest_first([Path(self.path).expanduser()])
+        """Return the one file, or none if it is missing."""
+        return largest_first([self._full_path()])
+
+    def _full_path(self) -> Path:
+        return Path(self.path).expanduser()
 
     def _guess_extent(self, bytes_per_row: int, features: int) -> Extent:
-        size = sum(path.stat().st_size for path in self.files(Path()))
-        return Extent(max(size // bytes_per_row, _FEWEST_GUESSED_ROWS), (features,), classes=2)
+        """Return a rough extent, from which the jobs are laid out before the file is read."""
+        path = self._full_path()
+        file_bytes = path.stat().st_size if path.is_file() else 0
+        rows = max(file_bytes // bytes_per_row, _FEWEST_GUESSED_ROWS)
+        return Extent(rows, shape=(features,), classes=2)
 
     def _existing_path(self, content: str) -> Path:
-        path = Path(self.path).expanduser()
+        """Return the path, or raise `Unavailable`, whose message calls the data `content`."""
+        path = self._full_path()
         if not path.exists():
             raise Unavailable(
                 f"There is no file {path}. Put the {content} there, or correct `path`."
@@ -104,7 +115,7 @@ class Npz(_UserFile):
     task: Literal["classification", "regression"] | None = None
 
     def is_ordered(self) -> bool:
-        with suppress(OSError, BadZipFile), ZipFile(Path(self.path).expanduser()) as archive:
+        with suppress(OSError, BadZipFile), ZipFile(self._full_path()) as archive:
             return "order.npy" in map(str.lower, archive.namelist())
         return False  # `load` says what is wrong with the file
 

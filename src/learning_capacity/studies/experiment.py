@@ -25,34 +25,43 @@ _LEGEND_LINE_HEIGHT = 0.18
 
 
 def experiment_figure(numbers: Numbers, name: str) -> Drawn:
-    """Draw a row of panels for each protocol: the experiment's metric if it has one, U, and C."""
+    """Draw a row of panels for each protocol: the experiment's metric if it has one, U, and C.
+
+    U is the held-out loss and C the capacity, both against the training rows.
+    """
     curves = numbers.curves(name)
     figure = Picture(layout="constrained")
     if not curves:
         mark_missing(figure.add_subplot(), numbers.missing(name))
-        return Drawn(figure, joined([]), numbers.footnote(name))
+        nothing_plotted = joined([])
+        return Drawn(figure, nothing_plotted, numbers.footnote(name))
 
     setups = numbers.setups[name]
     pairs = list(dict.fromkeys((curve.dataset, curve.learner) for curve in curves))
 
     def look_of(curve: Curve) -> Look:
+        """Give a dataset and learner one look under every protocol."""
         index = pairs.index((curve.dataset, curve.learner))
-        line_style = _LINE_STYLES[index // len(COLOURS) % len(_LINE_STYLES)]
+        round_of_colours = index // len(COLOURS)
+        line_style = _LINE_STYLES[round_of_colours % len(_LINE_STYLES)]
         return look_at(index) | {"label": _title(curve.setup, setups), "linestyle": line_style}
 
     protocols = list(dict.fromkeys(curve.protocol for curve in curves))
+    # A record has a shortfall only where its leading metric is not the loss.
     has_metric = any(curve.record.shortfall for curve in curves)
     grid = figure.subplots(len(protocols), 3 if has_metric else 2, squeeze=False)
     tables = []
     for protocol, row in zip(protocols, grid, strict=True):
         of_protocol = numbers.curves(name, protocol=protocol)
-        tables += draw_in_detail(row[-2], row[-1], of_protocol, look_of)
+        loss_axes, capacity_axes = row[-2:]
+        tables += draw_in_detail(loss_axes, capacity_axes, of_protocol, look_of)
         if has_metric:
             tables += [_draw_metric(row[0], curve, look_of(curve)) for curve in of_protocol]
         for axes in row:
             axes.set_title(PROTOCOLS[protocol].TITLE)
 
-    handles, labels = grid[-1, -2].get_legend_handles_labels()
+    last_loss_axes = grid[-1, -2]
+    handles, labels = last_loss_axes.get_legend_handles_labels()
     figure.legend(handles, labels, loc="outside lower center")
     height = _PANEL_HEIGHT * len(protocols) + _LEGEND_LINE_HEIGHT * len(labels)
     figure.set_size_inches(_PANEL_WIDTH * grid.shape[1], height)
@@ -71,7 +80,7 @@ def experiment_summary(numbers: Numbers, name: str, footnote: str) -> str:
             parts.append(f"Missing: {setup.status}.")
         else:
             parts.append(markdown(_table(curve)).rstrip())
-            if not curve.as_printed:
+            if not curve.as_printed:  # the paper's own protocol gets no advice
                 parts.append(f"Regime: {curve.fits.regime}. {curve.fits.advice}")
             parts.append(curve.fits.sigmoid.message)
         parts += [f"Warning: {markdown_text(warning)}" for warning in setup.warnings]
@@ -94,7 +103,8 @@ def _draw_metric(axes: Axes, curve: Curve, look: Look) -> pd.DataFrame:
     metric = curve.record.lead
     columns = ["n", metric.name, f"{metric.name}_low", f"{metric.name}_high"]
     values = metric.curve.set_axis(columns, axis=1)
-    draw_band(axes, values, metric.name, **look | {"label": plain(look["label"])})
+    plain_look = look | {"label": plain(look["label"])}
+    draw_band(axes, values, metric.name, **plain_look)
     log_x(axes, "training rows N")
     axes.set_ylabel(plain(f"held-out {metric.title}"))
     return labelled(curve, values, series=metric.name)
@@ -109,20 +119,23 @@ def _table(curve: Curve) -> pd.DataFrame:
         values = metric.curve[["value", "low", "high"]].to_numpy()
         shown[metric.name] = [ranged(Interval(*ends), ".4g") for ends in values]
     capacities = _intervals(table, "capacity")
-    shown["U"] = [ranged(loss) for loss in _intervals(table, "energy")]
+    losses = _intervals(table, "energy")  # the paper's name for the loss U
+    shown["U"] = [ranged(loss) for loss in losses]
     shown["C"] = [ranged(capacity) for capacity in capacities]
+    # The weights are the model's parameters, so C/p is the capacity per parameter.
     if "weights" in table and (table["weights"] > 0).all():
         shown["weights p"] = table["weights"].map("{:,.0f}".format)
         shown["C/p"] = [
             ranged_percent(scaled(capacity, 1 / weights))
             for capacity, weights in zip(capacities, table["weights"], strict=True)
         ]
-    score = "accuracy" if "accuracy" in table else "rmse"
-    if score not in shown:
-        shown[score] = table[score].map("{:.4g}".format)
+    familiar_metric = "accuracy" if "accuracy" in table else "rmse"
+    if familiar_metric not in shown:  # it may be the leading metric
+        shown[familiar_metric] = table[familiar_metric].map("{:.4g}".format)
     return shown.assign(models=table["models"], failed=table["failed"])
 
 
 def _intervals(table: pd.DataFrame, column: str) -> list[Interval]:
+    """Return each row's value in a column, with the ends of its interval."""
     ends = table[[column, f"{column}_low", f"{column}_high"]].to_numpy()
     return [Interval(*row) for row in ends]
