@@ -65,6 +65,7 @@ def test_a_purchase_becomes_its_first_round():
     decision = report.decision
     assert (decision.action, decision.rows, decision.cost) == ("buy", 30, 60)
     assert decision.headline.startswith("Label the 30 rows in to_label.csv")
+    assert "Buy" not in decision.text
     assert report.plan.next_rows == 150
     assert (report.to_label.index >= 120).all()
     assert advise(table, "y", goal=0.6, **QUICK).to_label is None
@@ -236,6 +237,7 @@ def test_corrections_are_counted_and_do_not_flatter_the_score(tmp_path):
     everything.loc[after.to_check.index, "y"] = true[after.to_check.index]
     done = advise(everything, "y", goal=0.9, out=tmp_path, **QUICK)
     assert done.decision.headline.startswith("The goal is met on true labels")
+    assert done.plan is None  # its chances of the goal would contradict that
 
 
 @pytest.mark.slow

@@ -105,6 +105,14 @@ def test_the_cheapest_plan_for_a_goal_is_that_of_a_plain_search(law):
     assert plan.forecast.value == pytest.approx(2.4)
 
 
+def test_nothing_is_spent_where_a_run_in_hand_does_as_well(law):
+    best = additive(SIZE, N).min()
+    met = law.plan(goal=best + 0.1, cost_per_flop=FLOP)
+    assert met.summary.startswith(f"Spend nothing: the goal of {best + 0.1:g} is met")
+    assert law.plan(max_cost=1, cost_per_flop=FLOP).summary.startswith("Spend nothing: no model")
+    assert law.plan(goal=best - 0.1, cost_per_flop=FLOP).summary.startswith("Train a model")
+
+
 def test_a_plan_keeps_to_the_data_that_exists(law):
     assert law.plan(max_cost=1000, cost_per_flop=FLOP, max_rows=5e9).n == pytest.approx(5e9)
     hopeless = law.plan(2.0, cost_per_flop=FLOP, max_rows=5e9)

@@ -77,6 +77,7 @@ def test_more_trainings_keep_the_earlier_ones(command, table):
     assert [job.job for job in jobs()[:4]] == [job.job for job in first]
     assert len(report["results"]) == 1
     assert f"no out.csv yet for {jobs()[4].job} and {jobs()[5].job}" in report["warnings"][0]
+    assert "first answer: run the 2 open trainings" in report["decision"]["text"]
 
 
 def test_the_ids_point_at_the_same_rows(command, table):
@@ -121,6 +122,8 @@ def test_results_in_any_order_and_of_both_kinds_are_used(command, table):
         ("91.3", "add a % sign"),
         ("loss,0.3", "Pass --metric log_loss"),
         ("no,yes\n" + "0.5,0.5\n" * 50, "It has 51 lines"),
+        ("accuracy,nan", "Its score is nan"),
+        ("0,2\n" + "0.5,0.5\n" * 119, "If that is a header, a row is missing"),
         ("yes\n" * 120, "probabilities, not labels"),
         ("yes\n" + "0.5\n" * 119 + "nan\n", "not finite"),
     ],

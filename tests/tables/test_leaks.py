@@ -140,6 +140,17 @@ def test_a_date_that_does_not_matter_changes_nothing(load, name, days, y):
     assert found.order is None and name in found.features
 
 
+def test_copies_that_share_their_date_are_no_drift():
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        originals = pd.DataFrame(rng.normal(size=(200, 5)).round(4)).add_prefix("x")
+        originals["date"] = rng.choice(DAYS, 200)
+        originals["y"] = rng.choice(["good", "bad"], 200)
+        found = load_table(pd.concat([originals] * 3, ignore_index=True), "y")
+        assert len(np.unique(found.split_groups)) == 200
+        assert found.order is None, seed
+
+
 def test_with_an_id_and_a_drift_models_see_neither_the_future_nor_the_same_id(load):
     found, _ = load(EFFECT + np.arange(ROWS) / 200, {"date": DAYS, "customer_id": WHO})
     splits = Forward().on(ROWS, groups=found.groups, order=found.order).splits()

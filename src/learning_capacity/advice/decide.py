@@ -22,19 +22,19 @@ def _decide_on_new_rows(case: Case) -> Decision:
     blocked = decide_on_obstacle(case)
     if blocked:
         return blocked
-    where_it_stands = standing_now(case)
-    return check_labels_first(case, _weigh_new_rows(case, where_it_stands), where_it_stands)
+    score_sentence = standing_now(case)
+    return check_labels_first(case, _weigh_new_rows(case, score_sentence), score_sentence)
 
 
-def _weigh_new_rows(case: Case, where_it_stands: str) -> Decision:
-    met = None if case.goal is None else decide_if_met(case, where_it_stands)
+def _weigh_new_rows(case: Case, score_sentence: str) -> Decision:
+    met = None if case.goal is None else decide_if_met(case, score_sentence)
     if met:
         return met
     if case.curve.present < case.curve.rows:
         return use_your_rows_first(case)
     if case.goal is None:
-        return decide_on_doubling(case, where_it_stands)
-    return decide_on_purchase(case, where_it_stands)
+        return decide_on_doubling(case, score_sentence)
+    return decide_on_purchase(case, score_sentence)
 
 
 def _decide_on_older_rows(case: Case) -> Decision:
@@ -46,8 +46,8 @@ def _decide_on_older_rows(case: Case) -> Decision:
         blocked = decide_on_obstacle(case)
         if blocked:
             return blocked
-    where_it_stands = standing(case, curve.top, f"the most recent {curve.top:,.0f} rows")
-    met = None if case.goal is None else decide_if_met(case, where_it_stands)
+    score_sentence = standing(case, curve.top, f"the most recent {curve.top:,.0f} rows")
+    met = None if case.goal is None else decide_if_met(case, score_sentence)
     if met:
         return met
 
@@ -66,23 +66,23 @@ def _decide_on_older_rows(case: Case) -> Decision:
             "do not buy",
             f"Older data does not clearly help, so don't buy more: the most recent "
             f"{history.shorter:,} rows do about as well as {curve.top:,.0f}.",
-            where_it_stands,
+            score_sentence,
         )
     if curve.present < curve.rows:
         return use_your_rows_first(case)
     if case.goal is not None:
-        decision = decide_on_purchase(case, where_it_stands)
+        decision = decide_on_purchase(case, score_sentence)
         return decision.with_reasons("More rows here means older ones, if they are like these.")
     rows = case.in_whole_groups(curve.rows)
     if not rows:
         return case.decided(
-            "do not buy", "Older data helps, but your limit buys none.", where_it_stands
+            "do not buy", "Older data helps, but your limit buys none.", score_sentence
         )
     return case.decided(
         "buy",
         f"Older data helps: get {more_rows(case, rows)} from further back, if they are like these.",
         f"Training on {longer} improves {change}.",
-        where_it_stands,
+        score_sentence,
         rows=rows,
     )
 

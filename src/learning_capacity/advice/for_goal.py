@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pandas as pd
+
 from ..wording import figure, money, percent, roughly
 from .case import Case, Decision
 from .phrases import OTHER_WAYS, a_metric_of, about, free_remedy, more_rows, the_goal
@@ -12,9 +14,13 @@ MET = 0.975
 PROBABLY_MET = 0.75
 # Under this chance a goal is out of reach, and not merely a long shot.
 _OUT_OF_REACH = 0.1
+# The outlook names the smallest purchase that makes the goal so likely,
+_LIKELY = 0.9
+# or that comes so near to the best chance.
+_NEARLY = 0.03
 
 
-def decide_if_met(case: Case, standing: str) -> Decision | None:
+def decide_if_met(case: Case, score_sentence: str) -> Decision | None:
     """Return the decision if the goal is met with the rows that were measured."""
     assert case.goal is not None
     curve = case.curve
@@ -26,42 +32,42 @@ def decide_if_met(case: Case, standing: str) -> Decision | None:
             f"The goal, {the_goal(case)}, is no better than ignoring the features, which gives "
             f"{figure(curve.baseline)}.",
             "If the goal is in another metric, name that metric.",
-            standing,
+            score_sentence,
         )
     if chance < MET:
         return None
     return case.decided(
         "goal met",
         f"The goal is met: you need no more rows for {the_goal(case)}.",
-        standing,
+        score_sentence,
         f"The chance that it reaches the goal on new data is {percent(chance)}.",
     )
 
 
-def decide_on_purchase(case: Case, standing: str) -> Decision:
+def decide_on_purchase(case: Case, score_sentence: str) -> Decision:
     """Decide on a goal that is not surely met."""
     if case.purchase.step:
-        return _buy(case, standing)
+        return _buy(case, score_sentence)
     chance = case.steps["chance"].iloc[0]
     if chance >= PROBABLY_MET:
         return case.decided(
             "goal met",
             f"The goal is probably met: the chance of {the_goal(case)} is {percent(chance)}.",
-            standing,
+            score_sentence,
             "More rows would raise that chance by too little to pay.",
         )
     unlimited = replace(case, prices=replace(case.prices, max_cost=None))
     if unlimited.purchase.step:
-        return _over_the_limit(case, unlimited, standing)
+        return _over_the_limit(case, unlimited, score_sentence)
     if unlimited.is_long_shot:
-        return _long_shot(unlimited, standing)
-    return _too_costly(unlimited, standing)
+        return _long_shot(unlimited, score_sentence)
+    return _too_costly(unlimited, score_sentence)
 
 
-def _buy(case: Case, standing: str) -> Decision:
+def _buy(case: Case, score_sentence: str) -> Decision:
     now = case.steps.iloc[0]
     then = case.steps.iloc[case.purchase.step]
-    best = case.steps.loc[case.steps["chance"].idxmax()]
+    best = _ample_step(case)
     rows = int(then["rows"] - now["rows"])
     if then["chance"] >= 0.5:
         outlook = (
@@ -76,13 +82,20 @@ def _buy(case: Case, standing: str) -> Decision:
     return case.decided(
         "buy",
         f"Buy {more_rows(case, rows)} and measure again, on the way to {the_goal(case)}.",
-        standing,
+        score_sentence,
         _rows_needed(case),
         outlook,
         _expected_gain(case),
         free_remedy(case),
         rows=rows,
     )
+
+
+def _ample_step(case: Case) -> pd.Series:
+    """Return the smallest of the `steps` that leaves little to gain from buying more."""
+    chances = case.steps["chance"]
+    enough = min(_LIKELY, chances.max() - _NEARLY)
+    return case.steps[chances >= enough].iloc[0]
 
 
 def _rows_needed(case: Case) -> str:
@@ -104,7 +117,7 @@ def _expected_gain(case: Case) -> str:
     )
 
 
-def _over_the_limit(case: Case, unlimited: Case, standing: str) -> Decision:
+def _over_the_limit(case: Case, unlimited: Case, score_sentence: str) -> Decision:
     assert case.prices.max_cost is not None
     last = case.steps.iloc[-1]
     return case.decided(
@@ -112,34 +125,34 @@ def _over_the_limit(case: Case, unlimited: Case, standing: str) -> Decision:
         f"Don't buy more rows: your limit of {money(case.prices.max_cost)} allows "
         f"{int(last['rows']):,} in all, where the chance of {the_goal(case)} is "
         f"{percent(last['chance'])}.",
-        standing,
+        score_sentence,
         _rows_needed(unlimited),
         "Raise the limit, or lower the goal.",
     )
 
 
-def _too_costly(case: Case, standing: str) -> Decision:
+def _too_costly(case: Case, score_sentence: str) -> Decision:
     """Decide on a goal that is within reach, but not at a price that pays."""
     now = case.steps.iloc[0]
-    best = case.steps.loc[case.steps["chance"].idxmax()]
+    best = _ample_step(case)
     odds = f"The chance of {the_goal(case)} is {percent(now['chance'])} now"
     if best["rows"] > now["rows"]:
         purchase = more_rows(case, int(best["rows"] - now["rows"]))
         odds += f", and {percent(best['chance'])} after {purchase}"
     remedy = free_remedy(case) or OTHER_WAYS
-    if now["chance"] >= 0.5:
-        headline = "Cannot tell whether the goal is met, and making sure would cost too many rows."
-        return case.decided("cannot tell", headline, standing, f"{odds}.", remedy)
     if case.prices.goal_value is None:
-        headline = "Don't buy more rows: they would raise the chance of the goal too slowly."
+        why_not = "they would raise the chance of the goal too slowly"
         remedy += " If the goal is worth a great deal, state its value, and the plan weighs that."
     else:
-        worth = money(case.prices.goal_value)
-        headline = f"Don't buy more rows: they would likely cost more than the goal's {worth}."
-    return case.decided("do not buy", headline, standing, f"{odds}.", remedy)
+        why_not = f"they would likely cost more than the goal's {money(case.prices.goal_value)}"
+    if now["chance"] >= 0.5:
+        headline = f"The goal may be met already, but don't buy rows to make sure: {why_not}."
+        return case.decided("cannot tell", headline, score_sentence, f"{odds}.", remedy)
+    headline = f"Don't buy more rows: {why_not}."
+    return case.decided("do not buy", headline, score_sentence, f"{odds}.", remedy)
 
 
-def _long_shot(case: Case, standing: str) -> Decision:
+def _long_shot(case: Case, score_sentence: str) -> Decision:
     """Decide on a goal that stays unlikely as far ahead as the forecast is tested."""
     assert case.goal is not None
     curve = case.curve
@@ -148,8 +161,10 @@ def _long_shot(case: Case, standing: str) -> Decision:
     most_data = f"even {curve.reach / curve.rows:.0f} times the data"
     falls_short = curve.metric.shortfall(furthest) > curve.metric.shortfall(case.goal)
     if falls_short and figure(furthest) != figure(case.goal):
-        only = "only " if curve.metric.is_rising else ""
-        outcome = f"would reach {a_metric_of(curve, only + about(curve, curve.reach))}"
+        value = about(curve, curve.reach)
+        outcome = f"would reach {a_metric_of(curve, f'only {value}')}"
+        if not curve.metric.is_rising:
+            outcome = f"would still leave {a_metric_of(curve, value)}"
     else:
         outcome = f"would at best just reach {the_goal(case)}"
     odds = f"a long shot: its chance is {percent(at_best)} at best"
@@ -159,6 +174,6 @@ def _long_shot(case: Case, standing: str) -> Decision:
         "do not buy",
         f"Don't buy more rows: {most_data} {outcome}.",
         f"The goal of {case.goal:,g} is {odds}.",
-        standing,
+        score_sentence,
         free_remedy(case) or OTHER_WAYS,
     )

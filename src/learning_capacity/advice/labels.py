@@ -7,11 +7,11 @@ from .case import Case, Decision
 FIRST_CHECK = 50
 
 
-def check_labels_first(case: Case, decision: Decision, standing: str) -> Decision:
+def check_labels_first(case: Case, decision: Decision, score_sentence: str) -> Decision:
     """Put a small check of the labels before any purchase, if many look wrong.
 
     `decision` is the one that holds if the labels are right. A goal that is met stays met, and any
-    other decision is replaced. `standing` is the sentence on what the model scores now.
+    other decision is replaced. `score_sentence` is the sentence on what the model scores now.
     """
     wrong_share = case.curve.pilot.wrong_labels
     if wrong_share is None:  # it is only set where it is clearly large
@@ -30,7 +30,7 @@ def check_labels_first(case: Case, decision: Decision, standing: str) -> Decisio
     return case.decided(
         "cannot tell",
         f"Check the labels before you buy rows: {finding}.",
-        standing,
+        score_sentence,
         ceiling,
         check,
         "Correct the errors and measure again. If they are nearly all right, pass --trust-labels.",

@@ -8,7 +8,7 @@ from .phrases import OTHER_WAYS, about, free_remedy, from_now_to, improve, more_
 _USUAL_REPLICATES = 10
 
 
-def decide_on_doubling(case: Case, standing: str) -> Decision:
+def decide_on_doubling(case: Case, score_sentence: str) -> Decision:
     """Hold the gain from twice the rows against the threshold."""
     finding = finding_of(case.curve, case.threshold)
     if finding == "no loss":
@@ -18,30 +18,30 @@ def decide_on_doubling(case: Case, standing: str) -> Decision:
             "If that is a surprise, look for a column that gives the target away.",
         )
     if finding == "more data pays":
-        return _pays(case, standing)
+        return _pays(case, score_sentence)
     if finding == "more data buys little":
-        return _buys_little(case, standing)
-    return _cannot_tell(case, standing)
+        return _buys_little(case, score_sentence)
+    return _cannot_tell(case, score_sentence)
 
 
-def _pays(case: Case, standing: str) -> Decision:
+def _pays(case: Case, score_sentence: str) -> Decision:
     rows = case.in_whole_groups(case.curve.rows)
     if not rows:
         return case.decided(
             "do not buy",
             f"More rows would pay, but your limit of {money(case.prices.max_cost or 0)} buys none.",
-            standing,
+            score_sentence,
         )
     return case.decided(
         "buy",
         f"Buy {more_rows(case, rows)}: that should {_effect(case, case.curve.rows + rows)}.",
-        standing,
+        score_sentence,
         free_remedy(case),
         rows=rows,
     )
 
 
-def _buys_little(case: Case, standing: str) -> Decision:
+def _buys_little(case: Case, score_sentence: str) -> Decision:
     curve = case.curve
     shown = case.familiar or curve
     effect = f"would only {_effect(case, 2 * curve.present)}"
@@ -50,13 +50,13 @@ def _buys_little(case: Case, standing: str) -> Decision:
     return case.decided(
         "do not buy",
         f"Don't buy more rows: twice the data {effect}.",
-        standing,
+        score_sentence,
         _what_counts(case),
         free_remedy(case) or OTHER_WAYS,
     )
 
 
-def _cannot_tell(case: Case, standing: str) -> Decision:
+def _cannot_tell(case: Case, score_sentence: str) -> Decision:
     curve = case.curve
     _, least, most = curve.present_gain
     if case.familiar:
@@ -68,7 +68,7 @@ def _cannot_tell(case: Case, standing: str) -> Decision:
         "cannot tell",
         f"Cannot tell whether more rows would pay: twice the data would {improve(curve)} the "
         f"{curve.title} by between {span}.",
-        standing,
+        score_sentence,
         _what_counts(case),
         _what_settles_it(case),
         free_remedy(case),

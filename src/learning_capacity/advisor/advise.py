@@ -306,8 +306,8 @@ def advise(
     about_the_pool, pool_warnings = describe_pool(unlabelled)
     summary = table.summary + about_the_pool
     input_warnings = table.warnings + pool_warnings
-    brief_summary = table.brief_summary + about_the_pool + dataset.splitting
-    listener.show_input(summary + dataset.splitting, brief_summary, input_warnings)
+    brief_summary = table.brief_summary + about_the_pool + dataset.split_notes
+    listener.show_input(summary + dataset.split_notes, brief_summary, input_warnings)
     sources = [Path(path) for path in (data, test, pool) if isinstance(path, str | os.PathLike)]
     if folder:
         check_folder(folder, files_to_write(has_several, has_segments=by is not None), sources)
@@ -318,7 +318,7 @@ def advise(
             warnings=input_warnings,
             results={},
             forecast_sizes=forecast_sizes,
-            guards=dataset.splitting,
+            guards=dataset.split_notes,
             prices=prices,
             input_files=sources,
         ),

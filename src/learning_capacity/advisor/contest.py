@@ -116,7 +116,7 @@ class Contest:
     def adopt(self, result: Result) -> None:
         """Take in the result of models that were trained elsewhere."""
         self._keep(result)
-        own_warnings = [text for text in result.warnings if text not in self.data.splitting]
+        own_warnings = [text for text in result.warnings if text not in self.data.split_notes]
         self._warnings[result.name] = own_warnings
         self.listener.warn(own_warnings)
         if self.table.segments is not None:
@@ -266,7 +266,7 @@ class Contest:
                     pace.finish()
             self._keep(result)
             for text in result.warnings:
-                if text not in self.data.splitting:  # the summary has those
+                if text not in self.data.split_notes:  # the summary has those
                     warnings.warn(text, CapacityWarning, stacklevel=1)
 
     def _share_of_budget(self, schedule: Schedule) -> Schedule:

@@ -175,7 +175,7 @@ def estimate_capacity(
         budget=budget,
         started=time.monotonic(),
     )
-    follows_the_paper = schedule.protocol_class.AS_PRINTED  # no guard may change its split
+    follows_the_paper = schedule.protocol_class.FOLLOWS_THE_PAPER  # no guard may change its split
     data = as_dataset(
         X,
         y,
@@ -224,7 +224,7 @@ def _in_time_order(schedule: Schedule, data: Dataset, has_shuffle_options: bool)
     """
     protocol = default_protocol(is_ordered=True)
     if has_shuffle_options and schedule.protocol != protocol:
-        guard_finding = data.splitting[-1]
+        guard_finding = data.split_notes[-1]
         raise InputError(f"{guard_finding} That takes no protocol, rtol or threshold.")
     replicates = schedule.replicates
     if replicates is not None:

@@ -53,6 +53,7 @@ class Export:
             summary=[*report.summary, self.progress],
             warnings=[*report.warnings, *self.warnings],
             waiting=None if result else self.waiting(),
+            open_trainings=self.open_trainings,
         )
         if result:
             contest.adopt(result)
@@ -75,6 +76,11 @@ class Export:
         splits, returns, _ = self._state
         return f"{returns.count} of the {len(splits)} trainings in {self.folder.root} are back."
 
+    @property
+    def open_trainings(self) -> int:
+        splits, returns, _ = self._state
+        return len(splits) - returns.count
+
     def result(self) -> Result | None:
         """Return the result of what has come back, or None if that makes no curve yet."""
         _, returns, _ = self._state
@@ -94,14 +100,13 @@ class Export:
 
     def waiting(self) -> Decision:
         """Return the decision for when there is no result yet."""
-        splits, returns, _ = self._state
         root = self.folder.root
         return Decision(
             "cannot tell",
             MODEL,
             rows=0,
             cost=None,
-            headline=f"Cannot tell yet: run the {len(splits) - returns.count} open trainings of "
+            headline=f"Cannot tell yet: run the {self.open_trainings} open trainings of "
             f"{root / JOBS}, and then repeat this.",
             reasons=(
                 f"Each job's folder takes its predictions, or just its score, as {OUT}.",

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..advice.case import Decision
-from ..advice.phrases import the_goal
+from ..advice.phrases import about, the_goal
 from ..data.dataset import Dataset
 from ..errors import InputError
 from ..estimate.first_labels import with_first_labels, with_labels
@@ -51,16 +51,16 @@ class Labeller:
             data = testing_on_random_rows(
                 data, self._is_chosen, self._is_reserved(data), replicates, seed
             )
-            data.splitting.append(
+            data.split_notes.append(
                 f"{self._is_chosen.sum():,} rows were chosen by a model. They are trained on, and "
                 "never scored."
             )
         first_y = self._first_y(data)
         if (first_y != data.y).any():
             data.first_y = first_y
-            data.splitting.append(
+            data.split_notes.append(
                 f"{np.sum(first_y != data.y):,} suspect labels were corrected. Models are scored "
-                "on the first ones, or the check would flatter them."
+                "against the old labels, or the check would flatter them."
             )
         return data
 
@@ -238,8 +238,13 @@ def _after_corrections(report: Report, least_accuracy: float, next_check: int) -
         return None
     if case.curve.name == "accuracy" and case.goal is not None and least_accuracy >= case.goal:
         headline = f"The goal is met on true labels: you need no more rows for {the_goal(case)}."
-        measured = figure(case.curve.measured.value)
-        return case.decided("goal met", headline, f"Wrong labels hold the score at {measured}.")
+        return case.decided(
+            "goal met",
+            headline,
+            "The table and the picture score against the old labels, whose errors hold the "
+            f"accuracy at {about(case.curve, case.curve.present)}.",
+            "Once all the labels are checked, measure in a new report folder.",
+        )
     if next_check:
         headline = f"Check the first {next_check:,} labels in {TO_CHECK} before you buy rows."
         return case.decided("cannot tell", headline)

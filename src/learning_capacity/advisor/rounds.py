@@ -14,10 +14,11 @@ from ..labelling.choice import RANDOM_SHARE, choose, margins, round_size
 from ..labelling.corrections import as_random_rows
 from ..labelling.memory import Memory, row_keys
 from ..stats.interval import Interval
-from ..tables.cell_text import counted, name_key
+from ..tables.cell_text import name_key
 from ..tables.chosen_rows import CHOSEN_BY, MODEL, RANDOM
 from ..tables.pool import Pool, read_pool
 from ..tables.user_table import UserTable
+from ..wording import counted
 
 # A plan takes a chosen row to be worth at most so many random ones.
 _MOST_RATE = 3.0
@@ -42,9 +43,11 @@ class ChosenRows:
     def finding(self) -> str:
         if self.worth is None:
             return ""
-        return (
-            f"The {self.count:,} rows that the model chose were worth {as_random_rows(self.worth)}."
-        )
+        worth = as_random_rows(self.worth)
+        text = f"The {self.count:,} rows that the model chose were worth {worth}."
+        if self.worth.low < self.count and not self.has_not_paid:
+            return f"{text} That does not show yet whether choosing pays."
+        return text
 
     def row_worth(self, has_pool: bool) -> float:
         """Return how many of the rows in hand, as they are mixed, a new row will be worth."""
@@ -166,8 +169,8 @@ def describe_pool(pool: Pool | None) -> tuple[list[str], list[str]]:
     """Return the lines for the summary, and the warnings."""
     if pool is None:
         return [], []
-    lines = [f"{counted(pool.count, 'unlabelled row')} could be labelled next."]
     repeats = repeats_labelled_rows(pool).sum()
+    lines = [f"{counted(pool.count - repeats, 'unlabelled row')} could be labelled next."]
     if not repeats:
         return lines, pool.warnings
     rows = counted(repeats, "row")

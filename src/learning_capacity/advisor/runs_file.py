@@ -43,15 +43,17 @@ def advise_on_runs(
                     run=group.get("run"),
                     metric=runs.metric,
                 )
-            if plan_options:
+            if plan_options and laws[name].runs.is_ladder:
+                all_warnings.append(f"{prefix}No plan can divide the money between size and data.")
+            elif plan_options:
                 plans[name] = laws[name].plan(**plan_options)
         except InputError as error:
             raise InputError(f"{prefix}{error}") from error
         all_warnings += [prefix + text for text in laws[name].warnings]
 
-    run_count = sum(len(law.runs.loss) for law in laws.values())
+    loss_count = sum(len(law.runs.loss) for law in laws.values())
     sizes = {size for law in laws.values() for size in law.runs.size}
-    summary = [f"{path.name}: {run_count:,} runs, of {len(sizes):,} model sizes.", *runs.notes]
+    summary = [f"{path.name}: {loss_count:,} results, for {len(sizes):,} model sizes.", *runs.notes]
     listener.show_input(summary, brief_summary=summary, warnings=all_warnings)
     return ScalingReport(
         source=path, laws=laws, plans=plans, forecast_sizes=forecast, warnings=all_warnings

@@ -91,7 +91,7 @@ def as_dataset(
         groups[data.kept] = data.groups
         splits = cross_validation_splits(cv, rows.x, targets, groups, TASKS[task])
     if splits and data.order is not None:
-        raise InputError(f"{data.splitting[-1]} So cv cannot shuffle them. Leave it out.")
+        raise InputError(f"{data.split_notes[-1]} So cv cannot shuffle them. Leave it out.")
     set_folds(data, splits)
     return data
 

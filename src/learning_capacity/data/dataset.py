@@ -45,8 +45,8 @@ class Dataset:
     weight_scores_only: bool = False
     # Whether a guard against leaks made the groups, and the user gave none.
     groups_were_found: bool = False
-    # What the guards found, in words.
-    splitting: list[str] = field(default_factory=list)
+    # What the guards and the labelling did to the splits, in words. The latest comes last.
+    split_notes: list[str] = field(default_factory=list)
     # The user's own splits: pairs of training rows and held-out rows.
     folds: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)
     # The number of rows, at the end, that are the user's test set.

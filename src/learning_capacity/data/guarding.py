@@ -58,7 +58,7 @@ def guard(data: Dataset, kept: Collection[str], is_held_out: np.ndarray | None) 
     data.groups = guards.groups
     if guards.ordered_by:
         data.order = pd.factorize(guards.order, sort=True)[0]
-    data.splitting += guards.notes
+    data.split_notes += guards.notes
     data.notes += guards.warnings
 
 

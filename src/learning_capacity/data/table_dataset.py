@@ -21,5 +21,5 @@ def dataset_of(
         test_rows=table.test_rows,
     )
     data.groups_were_found = table.groups_were_found
-    data.splitting = table.guards + data.splitting
+    data.split_notes = table.guards + data.split_notes
     return data

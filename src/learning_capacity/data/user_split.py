@@ -61,7 +61,7 @@ def set_folds(data: Dataset, splits: list[TrainAndTest]) -> None:
         data.notes += data.task.check_test_targets(y_train, y_test)
     if most_left_out:
         count = f"Up to {most_left_out:,}" if len(splits) > 1 else f"{most_left_out:,}"
-        data.splitting.append(
+        data.split_notes.append(
             f"{count} training rows are copies of held-out rows, or share a group with them, so no "
             "model is trained on them."
         )

@@ -1,5 +1,6 @@
 """Reads what has come back from exported trainings: predictions, a score, or something wrong."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ from .folder import OUT, ExportedJob
 # Such as 0.91, "accuracy,0.91", "loss: 1e-2" or {"acc": 91%}, on one line or with a header.
 _SCORE = re.compile(
     r"\W*?(?:(?P<name>[^\W\d][\w/ .@-]*?)[\"']?[\s,;:=]+)?[\"']?"
-    r"(?P<number>-?\d*[.,]?\d+(?:e[-+]?\d+)?) ?(?P<percent>%?)\W*",
+    r"(?P<number>-?\d*[.,]?\d+(?:e[-+]?\d+)?|\b(?:nan|inf)\b) ?(?P<percent>%?)\W*",
     re.IGNORECASE,
 )
 _LONGEST_SCORE_BYTES = 200
@@ -101,6 +102,8 @@ def _check_name(name: str | None, metric_name: str, metric_was_named: bool) -> N
 
 def _value_of(score: re.Match[str], scale: Scale) -> float:
     value = float(score["number"].replace(",", "."))
+    if not math.isfinite(value):
+        raise InputError(f"Its score is {value}. Did the training diverge?")
     if score["percent"]:
         value /= 100
     low, high = scale.range

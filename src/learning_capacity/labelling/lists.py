@@ -27,6 +27,11 @@ class Lists:
     # A decision that takes the place of the one about rows.
     overruling: Decision | None = None
 
+    @property
+    def meets_goal_on_true_labels(self) -> bool:
+        """Whether only the labels that were found wrong keep the measured score from the goal."""
+        return self.overruling is not None and self.overruling.action == "goal met"
+
     def decision_after(self, decision: Decision, cost_per_row: float | None) -> Decision:
         """Turn a purchase into its first round, and add the remarks."""
         decision = self.overruling or decision
@@ -44,13 +49,12 @@ class Lists:
             rows=count,
             cost=cost,
             headline=f"Label the {count:,} rows in {TO_LABEL}{price}, and then measure again.",
-            reasons=(
-                "Add them to your table, with their column chosen_by.",
-                f"They are the next round of this plan: {decision.headline}",
-                *decision.reasons,
-                *self.remarks,
-                "Stop once the decision is no longer to label more.",
-            ),
+            reasons=("Add them to your table, with their column chosen_by.",),
+        ).with_reasons(
+            _in_rounds(decision, count),
+            *decision.reasons,
+            *self.remarks,
+            "Stop once the decision is no longer to label more.",
         )
 
     def files(self) -> dict[str, bytes]:
@@ -65,3 +69,11 @@ class Lists:
         if self.memory:
             texts[FILE] = self.memory.as_text()
         return {name: text.encode(errors="replace") for name, text in texts.items()}
+
+
+def _in_rounds(purchase: Decision, round_size: int) -> str:
+    """Say that a round is part of a larger purchase, if it is."""
+    if purchase.rows <= round_size:
+        return ""
+    price = "" if purchase.cost is None else f" (cost: {money(purchase.cost)})"
+    return f"They are one round of a purchase of up to {purchase.rows:,} rows{price}."

@@ -58,7 +58,10 @@ def _parse_probabilities(job: Job, predicted: Any) -> Outcome:
     probabilities[:, column_codes] = values
     sums = probabilities.sum(axis=1, keepdims=True)
     if (probabilities < 0).any() or (np.abs(sums - 1) > _SUM_TOLERANCE).any():
-        raise InputError("It must give probabilities: from 0 up, and with a sum of 1 in each row.")
+        message = "It must give probabilities: from 0 up, and with a sum of 1 in each row."
+        if len(test) > 1 and np.allclose(sums[1:], 1, atol=_SUM_TOLERANCE):
+            message += " Only the first row is not so. If that is a header, a row is missing."
+        raise InputError(message)
     with np.errstate(divide="ignore", invalid="ignore"):
         log_probabilities = np.log(probabilities / sums)
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from ..scaling.plan import Choice
 from ..scaling.surface import Surface
 from ..wording import figure, large_number, money
-from .results import axes_for, draw_legend
+from .results import axes_for
 from .style import house_style, look_at, plain
 
 _MOST_CURVES = 12
@@ -62,7 +62,7 @@ def plot_choice(choice: Choice, ax: Any = None) -> Figure:
             axes.axvspan(choice.costs.max_rows, rows[-1], color="0.9", label="no such data")
         axes.set(xlabel="data n", ylabel="model size")
         axes.grid(False)
-        draw_legend(axes)
+        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))  # inside, it would hide runs
     return axes.figure
 
 

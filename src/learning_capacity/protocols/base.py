@@ -52,7 +52,7 @@ class Protocol(Settings, ABC):
     NESTED: ClassVar[bool] = True
     # Whether it follows the paper to the letter: no guard changes its split, and the capacity is
     # that of the paper's unweighted sigmoid.
-    AS_PRINTED: ClassVar[bool] = False
+    FOLLOWS_THE_PAPER: ClassVar[bool] = False
     # What a larger training set is made of. It selects the kind of advice.
     MORE_ROWS: ClassVar[Literal["new", "older"]] = "new"
     # Whether that advice holds the gain from doubling the rows against a threshold.
@@ -126,7 +126,7 @@ class Protocol(Settings, ABC):
 
     def on_data(self, data: Dataset, seed: int = 0, whole_rows: int = 0) -> "Layout":
         """Lay the protocol out on a dataset, which may be a subset of `whole_rows` rows."""
-        ignores_groups = self.AS_PRINTED and data.groups_were_found
+        ignores_groups = self.FOLLOWS_THE_PAPER and data.groups_were_found
         return Layout(
             protocol=self,
             rows=len(data),

@@ -31,7 +31,7 @@ class Paper(Protocol):
         "memorises looks too good. Use halving for decisions."
     )
     NESTED = False
-    AS_PRINTED = True
+    FOLLOWS_THE_PAPER = True
 
     name: str = "paper"
     # The bootstraps' sizes N. By default, the paper's grid is stretched to end at the dataset's.

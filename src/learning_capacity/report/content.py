@@ -21,6 +21,7 @@ from ..results.result import Result
 from ..results.segments import Segments
 from ..stats.interval import COLUMNS
 from ..tasks import TASKS
+from ..wording import counted
 
 FORECAST_FACTORS = (2, 4)
 # Of more curves than this, each is compared with the first alone.
@@ -56,6 +57,8 @@ class ReportContent:
     lists: Lists = field(default_factory=Lists)
     # The decision while there are no results, as exported trainings have not come back.
     waiting: Decision | None = None
+    # The number of exported trainings that have not come back.
+    open_trainings: int = 0
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -66,12 +69,19 @@ class ReportContent:
         """What to do next: its `action`, `model`, `rows`, `cost` and `text`."""
         if self.waiting:
             return self.waiting
-        return self.lists.decision_after(self.ranking.decision, self.prices.cost_per_row)
+        decision = self.lists.decision_after(self.ranking.decision, self.prices.cost_per_row)
+        if not self.open_trainings:
+            return decision
+        still_open = counted(self.open_trainings, "open training")
+        caution = f"This is a first answer: run the {still_open} before you rely on it."
+        return replace(decision, reasons=(caution, *decision.reasons))
 
     @property
     def plan(self) -> Plan | None:
         """The table of purchases behind the decision, if there is a goal."""
         if self.waiting or self.ranking.plan is None:
+            return None
+        if self.lists.meets_goal_on_true_labels:  # its chances would be those on the wrong labels
             return None
         return replace(self.ranking.plan, overall=self.decision)
 

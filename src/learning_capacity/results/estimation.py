@@ -71,7 +71,7 @@ def result_of(name: str, models: Evaluation, question: Question) -> Result:
     record = CurveRecord.of(models, question.metric)
     if not (question.trust_labels or models.has_corrections):
         record = replace(record, wrong_labels=share_of_wrong_labels(models))
-    warnings = models.data.notes + models.data.splitting
+    warnings = models.data.notes + models.data.split_notes
     if models.protocol.CAVEAT:
         warnings.append(models.protocol.CAVEAT)
     return Result(

@@ -127,7 +127,7 @@ class CurveRecord:
     @property
     def as_printed(self) -> bool:
         """Whether it was measured by the paper's protocol."""
-        return self.protocol_class.AS_PRINTED
+        return self.protocol_class.FOLLOWS_THE_PAPER
 
     @cached_property
     def lead(self) -> MetricResult:
@@ -186,7 +186,7 @@ class RunFacts:
             target=str(getattr(data.given, "name", "")),
             columns=_column_names(data.x),
             sketch=row_sketch(data),
-            guards=data.splitting,
+            guards=data.split_notes,
             smoothed=models.smoothed if models.has_probabilities else 0,
             familiar=data.task.familiar_metric(data.y),
         )

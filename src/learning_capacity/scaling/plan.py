@@ -117,7 +117,7 @@ class Choice:
         if math.isnan(self.size):
             return self._out_of_reach()
         value, low, high = (figure(end) for end in self.forecast)
-        sentences = [
+        training = [
             f"Train a model of size {large_number(self.size)} with n = {large_number(self.n)}, for "
             f"{money(self.cost)}: {money(self.data_cost)} for data and {money(self.compute_cost)} "
             "for compute.",
@@ -126,7 +126,9 @@ class Choice:
             self._against_the_best_run(),
             self._limits(),
         ]
-        return " ".join(filter(None, sentences))
+        text = " ".join(filter(None, training))
+        verdict = self._best_run_will_do()
+        return f"{verdict} If you need a new model all the same: {text}" if verdict else text
 
     def best_for(self, amount: float) -> tuple[float, float]:
         """Return the size and the data that give the lowest loss for an amount of money."""
@@ -185,6 +187,17 @@ class Choice:
             f"{_LARGEST_FACTOR:,} times the largest so far, the {self.law.metric.title} would be "
             f"about {figure(float(best))}."
         )
+
+    def _best_run_will_do(self) -> str:
+        """Say so if a run in hand meets the goal, or beats the plan."""
+        metric = self.law.metric
+        best_loss = self.law.runs.loss.min()
+        reached = f"your best run, whose {metric.title} is {figure(float(metric.value(best_loss)))}"
+        if self.goal is not None and best_loss <= metric.shortfall(self.goal):
+            return f"Spend nothing: the goal of {self.goal:g} is met by {reached}."
+        if best_loss <= metric.shortfall(self.forecast.value):
+            return f"Spend nothing: no model within your limits should beat {reached}."
+        return ""
 
     def _about_the_goal(self) -> str:
         if self.goal is None:

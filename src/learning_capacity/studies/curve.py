@@ -82,7 +82,7 @@ class Curve:
     @property
     def as_printed(self) -> bool:
         """Whether its protocol is the paper's."""
-        return PROTOCOLS[self.protocol].AS_PRINTED
+        return PROTOCOLS[self.protocol].FOLLOWS_THE_PAPER
 
     @property
     def measurement(self) -> Measurement:

@@ -24,8 +24,3 @@ def ranged_percent(share: Interval) -> str:
 def plus_minus(interval: Interval, digits: str) -> str:
     """Format an estimate as "0.077 ± 0.006"."""
     return f"{interval.value:{digits}} ± {(interval.high - interval.low) / 2:{digits}}"
-
-
-def counted(count: int, noun: str) -> str:
-    """Return "1 model" or "5 models"."""
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -14,9 +14,8 @@ from ..results.fits import Fits
 from ..results.record import CurveRecord
 from ..settings import Json
 from ..store.typed_json import typed
-from ..wording import listed
+from ..wording import counted, listed
 from .curve import Curve
-from .formatting import counted
 from .setups import NAMES, AnalysisSetup, CurveSetup
 
 

@@ -112,9 +112,3 @@ def _shortened(text: str) -> str:
     if len(text) <= _LONGEST_QUOTE:
         return text
     return text[: _LONGEST_QUOTE - 1] + "…"
-
-
-def counted(count: int, noun: str) -> str:
-    """Return "1 row" or "1,200 rows"."""
-    ending = "" if count == 1 else "s"
-    return f"{count:,} {noun}{ending}"

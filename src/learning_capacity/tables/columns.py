@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .cell_text import BLANK, TEXT, counted, is_among, quoted
+from ..wording import counted
+from .cell_text import BLANK, TEXT, is_among, quoted
 from .codes import is_row_number
 from .column_names import named_like_id
 from .date_numbers import parse_number_like_dates

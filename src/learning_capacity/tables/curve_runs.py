@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .cell_text import counted, is_among, name_key, quoted
+from ..wording import counted
+from .cell_text import is_among, name_key, quoted
 from .columns import read_labels
 from .curve_names import (
     HELD_OUT_SPLITS,

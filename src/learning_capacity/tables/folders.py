@@ -9,7 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import InputError
-from .cell_text import IMAGE_SUFFIXES, TEXT, clean, counted, name_key, quoted
+from ..wording import counted
+from .cell_text import IMAGE_SUFFIXES, TEXT, clean, name_key, quoted
 from .grid import Grid
 
 CLASS_COLUMN = "class"

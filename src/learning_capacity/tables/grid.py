@@ -12,7 +12,8 @@ import pandas as pd
 import pyarrow as pa
 
 from ..errors import InputError
-from .cell_text import TEXT, clean, clean_column, counted, quoted
+from ..wording import counted
+from .cell_text import TEXT, clean, clean_column, quoted
 from .header import HEADER_SEARCH_ROWS, find_header, looks_like_number, starts_with_units
 from .limits import check_shape
 from .row_numbers import first_row, numbering_of
@@ -118,7 +119,8 @@ def _rows_of_width(rows: Iterable[Row], width: int, warnings: list[str]) -> Iter
             if "".join(cells[width:]).strip():
                 raise InputError(
                     f"Line {line} has {len(cells)} cells, but the header has {width}. Name every "
-                    "column, and put quotes around cells that hold the separator (such as 1,5)."
+                    "column, such as the chosen_by of rows that you have added, and put quotes "
+                    "around cells that hold the separator (such as 1,5)."
                 )
             yield line, cells[:width]
         elif len(cells) == 1 or cells[0].startswith("#"):

@@ -11,7 +11,8 @@ import pandas as pd
 from scipy import fft
 
 from ..errors import InputError
-from .cell_text import IMAGE_SUFFIXES, counted, quoted
+from ..wording import counted
+from .cell_text import IMAGE_SUFFIXES, quoted
 from .grid import Grid
 from .image_files import ValueRange, deep_values, is_file, read_image
 

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from ..wording import counted
 from .cell_text import (
     BLANK,
     BLANK_AMONG_NUMBERS,
     IMAGE_SUFFIXES,
     TEXT,
-    counted,
     find_column,
     is_among,
     quoted,

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .cell_text import counted, find_column
+from ..wording import counted
+from .cell_text import find_column
 from .columns import Column, numeric_column, read_ids
 from .date_numbers import parse_number_like_dates
 from .date_text import REMEDY, parse_dates

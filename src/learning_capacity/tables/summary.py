@@ -3,7 +3,8 @@
 import pandas as pd
 
 from ..tasks import TASKS
-from .cell_text import counted, quoted
+from ..wording import counted
+from .cell_text import quoted
 from .columns import Column
 from .row_numbers import first_row
 from .target_column import Target

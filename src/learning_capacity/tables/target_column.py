@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, suggest
-from .cell_text import BLANK, BLANK_AMONG_NUMBERS, DASHES, counted, is_among, quoted
+from ..wording import counted
+from .cell_text import BLANK, BLANK_AMONG_NUMBERS, DASHES, is_among, quoted
 from .codes import are_class_codes
 from .columns import Column, read_labels, read_values
 from .guards.points import as_points

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .cell_text import clean, column_name, counted, quoted
+from ..wording import counted
+from .cell_text import clean, column_name, quoted
 from .chosen_rows import MODEL, chosen_by_column, read_chosen_by
 from .codes import holds_codes
 from .column_names import named_like_id

@@ -103,7 +103,8 @@ class Probe:
         of_mates = _group_sums(errors, groups) - _group_sums(errors, already_whole)
         corrections = of_mates[has_mates] / mate_counts[has_mates, None]
         products = (errors[has_mates] * corrections).sum(axis=1)
-        by_chance = _CLEAR_STANDARD_ERRORS * np.sqrt(2 * products @ products)  # a pair counts twice
+        by_unit = np.bincount(already_whole[has_mates], products)  # copies are no further evidence
+        by_chance = _CLEAR_STANDARD_ERRORS * np.sqrt(2 * by_unit @ by_unit)  # a pair counts twice
         by_group = np.bincount(groups[has_mates], products)
         is_in_few = by_group.sum() ** 2 < _FEWEST_TELLING_GROUPS * by_group @ by_group
         if products.sum() <= by_chance or (trends is not None and is_in_few):
@@ -118,7 +119,8 @@ class Probe:
         grouped = (self.errors(rows, proposed[rows]) ** 2).sum(axis=1)
         shuffled = (self.errors(rows, self.groups[rows]) ** 2).sum(axis=1)
         savings = grouped - shuffled
-        if savings.mean() <= _CLEAR_STANDARD_ERRORS * savings.std() / np.sqrt(len(rows)):
+        by_unit = np.bincount(self.groups[rows], savings - savings.mean())
+        if savings.sum() <= _CLEAR_STANDARD_ERRORS * np.sqrt(by_unit @ by_unit):
             return 0.0
         return savings.sum() / grouped.sum()
 

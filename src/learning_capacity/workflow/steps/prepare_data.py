@@ -24,12 +24,12 @@ def prepare_data(source: Source, data_dir: Path, download: bool, manifest: Path)
 
     for note in data.notes:
         say(f"Warning: {note}")
-    for note in data.splitting:  # what the guards against leaks decided about the splits
+    for note in data.split_notes:  # what the guards against leaks decided about the splits
         say(note)
     data.save(folder)
     description = {
         "status": "ok",
-        "warnings": data.notes + data.splitting,
+        "warnings": data.notes + data.split_notes,
         "rows": len(data),
         "whole_rows": source.whole_rows(len(data)),
         "shape": list(data.x.shape[1:]),

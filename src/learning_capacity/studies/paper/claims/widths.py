@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from ....wording import counted
 from ...comparisons import Line
 from ...curve import Curve, largest_common_size
-from ...formatting import counted, number, plus_minus, ranged
+from ...formatting import number, plus_minus, ranged
 from .. import published
 from ..methods import View
 from ..sweep import by_depth, capacity_on_weights, figure4_sizes, loss_on_capacity, sweep_table

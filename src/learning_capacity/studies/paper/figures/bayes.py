@@ -7,9 +7,8 @@ from matplotlib.axes import Axes
 
 from ....plots.curves import draw_points, log_x
 from ....plots.style import Look, mark_missing, plain
-from ....wording import listed
+from ....wording import counted, listed
 from ...drawing import Drawn, joined, labelled
-from ...formatting import counted
 from ...numbers import AnalysisResult
 from ..bayes_tables import pac_bayes_table, sgld_table
 from ..methods import View

@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 
 from ....plots.curves import draw_points, log_x, plain_number, plain_ticks
 from ....plots.style import Look, mark_missing, plain
+from ....wording import counted
 from ...curve import Curve, largest_common_size
 from ...drawing import Drawn, joined, labelled
-from ...formatting import counted, number, plus_minus
+from ...formatting import number, plus_minus
 from .. import published
 from ..methods import View
 from ..recipe import leaves_at_full_size

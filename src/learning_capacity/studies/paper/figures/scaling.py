@@ -11,7 +11,7 @@ from ....plots.scaling import plot_law
 from ....plots.style import mark_missing
 from ....scaling.runs import tidy_runs
 from ....scaling.surface import FORMS, Surface
-from ....tables.cell_text import counted
+from ....wording import counted
 from ...drawing import Drawn, joined
 from ...numbers import Numbers
 from ..sweep import depth_of
