@@ -109,6 +109,7 @@ def test_rows_sorted_by_label_give_what_shuffled_rows_do():
 
 
 @pytest.mark.parametrize("names", [("z", "a"), (True, False), (1, -1), (0.0, 1.0)])
+@pytest.mark.slow
 def test_renamed_labels_give_the_same_result(names):
     model = DecisionTreeClassifier(max_depth=3)
     assert estimate(model, y=np.array(names)[Y]).curve.equals(estimate(model).curve)

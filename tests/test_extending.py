@@ -55,6 +55,7 @@ def extended(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_a_new_learner_protocol_and_figure_run_through_the_workflow(extended):
     run_to_end(extended, "accuracy", "trees")
     table = pd.read_csv(extended / "results/quick/accuracy.csv")
@@ -71,6 +72,7 @@ def test_a_new_metric_and_protocol_work_in_python(extended):
     assert ours == pytest.approx(plain)
 
 
+@pytest.mark.slow
 def test_a_new_metric_works_in_fit_and_leads_an_experiment(extended):
     (extended / "curve.csv").write_text("n,top_two\n100,0.7\n200,0.8\n400,0.85\n")
     fit = ["fit", "curve.csv", "--metric", "top_two", "--value", "top_two"]

@@ -59,6 +59,7 @@ def test_the_plan_buys_and_is_checked():
     assert found["check"].n == found["later"].metric().top
 
 
+@pytest.mark.slow
 def test_own_metrics_splits_and_segments():
     found = python("own-evaluation")
     assert found["fixed"].metric().top == len(found["X_train"])
@@ -73,6 +74,7 @@ def test_own_metrics_splits_and_segments():
 
 
 @pytest.mark.skipif(os.environ.get("HF_HUB_OFFLINE") == "1", reason="downloads two small models")
+@pytest.mark.slow
 def test_texts_and_pictures_with_real_encoders():
     pytest.importorskip("sentence_transformers")
     things = {"animal": ANIMALS, "town": TOWNS}

@@ -92,6 +92,7 @@ def test_chosen_rows_train_and_are_never_scored(with_hard_rows):
     assert "The 400 rows that the model chose were worth about" in report.decision.text
 
 
+@pytest.mark.slow
 def test_the_folder_remembers_chosen_rows_whose_mark_was_lost(tmp_path):
     table = rows(200, 0)
     pool = rows(1000, 1)
@@ -103,6 +104,7 @@ def test_the_folder_remembers_chosen_rows_whose_mark_was_lost(tmp_path):
     assert not np.isin(200 + np.flatnonzero(picks["chosen_by"] == "model"), scored).any()
 
 
+@pytest.mark.slow
 def test_the_model_that_chooses_never_sees_a_row_that_is_scored_later():
     seen = []
 
@@ -145,6 +147,7 @@ def test_rows_that_harm_lead_back_to_random_ones():
     ("change", "reason"),
     [({"model": LinearSVC()}, "gives probabilities"), ({"metric": "rmse"}, "only with classes")],
 )
+@pytest.mark.slow
 def test_where_a_model_cannot_choose_the_rows_are_random(change, reason):
     table = rows(200, 0)
     if change.get("metric"):
@@ -208,6 +211,7 @@ def test_many_wrong_labels_come_before_any_purchase(tmp_path):
 
 
 @pytest.mark.parametrize("noise", [0, 1, 3, 8])
+@pytest.mark.slow
 def test_an_outcome_that_is_random_by_nature_is_not_blamed(noise):
     table = rows(2000, 0, noise)
     result = estimate_capacity(

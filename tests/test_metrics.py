@@ -216,6 +216,7 @@ def test_a_classifier_is_scored_on_what_it_predicts():
         (2, 3, "2"),
     ],
 )
+@pytest.mark.slow
 def test_the_positive_class_is_yes_or_else_the_rarer_and_every_output_names_it(
     tmp_path, rare, common, positive
 ):

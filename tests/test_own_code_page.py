@@ -32,6 +32,7 @@ def test_the_example_on_dask_learns(tmp_path):
     subprocess.run([sys.executable, tmp_path / "example.py"], check=True, timeout=300)
 
 
+@pytest.mark.slow
 def test_the_program_scores_as_the_class_frequencies_do(tmp_path):
     (tmp_path / "fit.py").write_text(PROGRAM)
     table = pd.DataFrame({"x": [i % 7 for i in range(120)], "y": ["no", "no", "no", "yes"] * 30})

@@ -123,6 +123,7 @@ def test_writers_of_one_cell_do_not_collide_and_readers_agree(tmp_path):
     assert Store(tmp_path).locate(tmp_path / "study", ["cell"]) == {"cell": files[0]}
 
 
+@pytest.mark.slow
 def test_damage_anywhere_in_a_file_is_named_and_costs_that_file_alone(tmp_path):
     store = Store(tmp_path)
     write(store, {"kept": outcome(0)})

@@ -47,6 +47,7 @@ def test_the_terminal_the_page_and_the_json_share_one_short_decision(command):
 
 
 @pytest.mark.parametrize(("model", "is_beaten"), [("flat", True), ("curved", False)])
+@pytest.mark.slow
 def test_a_default_that_beats_the_users_model_is_named_with_its_worth(command, model, is_beaten):
     rings().to_csv("t.csv", index=False)
     Path("own.py").write_text(OWN_MODELS)

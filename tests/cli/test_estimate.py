@@ -148,6 +148,7 @@ def test_rows_sorted_by_label_agree_with_shuffled_ones(estimate):
 
 
 @pytest.mark.parametrize("model", ["linear", "boosting", "knn", "mlp", "mine:tree"])
+@pytest.mark.slow
 def test_rare_classes_rare_categories_and_blanks_lose_no_size(estimate, model):
     table = patients().astype({"dose": object}).assign(Outcome="well")
     table.loc[[3, 50, 70], "Outcome"] = ["ill", "ill", "alone"]
@@ -158,6 +159,7 @@ def test_rare_classes_rare_categories_and_blanks_lose_no_size(estimate, model):
     assert "floor" not in run.err
 
 
+@pytest.mark.slow
 def test_groups_stop_a_model_from_recognising_patients(estimate):
     rng = np.random.default_rng(0)
     people = pd.DataFrame({"x": rng.normal(size=40), "Outcome": rng.choice(["a", "b"], 40)})
@@ -214,6 +216,7 @@ def test_bad_input_exits_with_status_2(estimate, options, message):
     ("trigger", "status", "message"),
     [("FAIL_AT", 2, "cell (n=96, bootstrap=0"), ("CTRL_C_AT", 130, "the same command resumes")],
 )
+@pytest.mark.slow
 def test_a_stopped_run_keeps_its_finished_models(estimate, monkeypatch, trigger, status, message):
     monkeypatch.setenv(trigger, "96")
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -230,6 +233,7 @@ def test_a_stopped_run_keeps_its_finished_models(estimate, monkeypatch, trigger,
     assert resumed == parsed(estimate(None, "--json", "--out", "fresh", model="mine:logged"))
 
 
+@pytest.mark.slow
 def test_only_an_edit_or_another_table_retrains(estimate):
     first = curve_of(estimate(patients(), "--json", model="mine:logged"))
     fitted_sizes()

@@ -36,6 +36,7 @@ def pictures(count=25):
 
 
 @pytest.mark.parametrize("metric", ["recall", "precision", "mcc", "error_rate", "f1_macro"])
+@pytest.mark.slow
 def test_more_metrics(command, metric):
     table(150).to_csv("t.csv", index=False)
     (found,) = json.loads(command("estimate", "t.csv", *LINEAR, "--metric", metric, "--json").out)[
@@ -45,6 +46,7 @@ def test_more_metrics(command, metric):
     assert 0.5 < (1 - value if metric == "error_rate" else value) < 1
 
 
+@pytest.mark.slow
 def test_a_test_file_is_read_as_the_table_is_and_its_copies_do_not_train(command):
     table(200).to_csv("t.csv", index_label="id")
     test = pd.concat([table(60, 1), table(200)[:20]], ignore_index=True)
@@ -79,6 +81,7 @@ def test_segments_are_text_in_every_output(command):
     assert "<b>" not in Path("capacity-report/report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_model_that_has_clearly_lost_gets_few_replicates(command):
     rng = np.random.default_rng(0)
     x = pd.DataFrame(rng.normal(size=(250, 4))).add_prefix("x")
@@ -163,6 +166,7 @@ def test_each_row_is_encoded_once(tmp_path):
         {"config.json": {}, "modules.json": [{"idx": 0, "name": "0", "path": "", "type": "own.M"}]},
     ],
 )
+@pytest.mark.slow
 def test_a_models_own_code_is_never_run(tmp_path, files):
     pytest.importorskip("sentence_transformers")
     (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
@@ -182,6 +186,7 @@ class NoSuchModel(BaseHTTPRequestHandler):
 
 
 @pytest.mark.parametrize("lack", ["[embed]", "could not be downloaded"])
+@pytest.mark.slow
 def test_without_the_extra_or_the_hub_the_rest_goes_on(command, lack):
     pictures()
     hide = "sys.modules['timm'] = None" if lack == "[embed]" else pytest.importorskip("timm") and ""
@@ -200,6 +205,7 @@ def test_without_the_extra_or_the_hub_the_rest_goes_on(command, lack):
     ]
 
 
+@pytest.mark.slow
 def test_neither_a_report_nor_a_split_is_a_class(command):
     pictures()
     for _ in range(2):

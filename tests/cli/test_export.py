@@ -57,6 +57,7 @@ def report_of(run):
     return json.loads(run.out)
 
 
+@pytest.mark.slow
 def test_the_results_are_those_of_the_same_model_trained_here(command, table):
     waiting = report_of(command(*ACCURACY))
     assert (waiting["results"], waiting["decision"]["action"]) == ([], "cannot tell")
@@ -95,6 +96,7 @@ def test_the_ids_point_at_the_same_rows(command, table):
 
 
 @pytest.mark.parametrize("form", ["{:.4f}", "accuracy\n{:.4f}\n", '{{"val_acc": {:.2%}}}'])
+@pytest.mark.slow
 def test_scores_alone_give_a_curve_and_a_decision(command, table, form):
     command(*ACCURACY)
     for job in jobs():

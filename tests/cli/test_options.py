@@ -67,6 +67,7 @@ def test_bad_options(command, shop, options, message):
     assert run.status == 2 and message in run.err
 
 
+@pytest.mark.slow
 def test_a_command_in_time_order_gives_the_same_in_the_config_and_shares_its_cells(
     command, shop, tmp_path
 ):

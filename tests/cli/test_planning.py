@@ -29,6 +29,7 @@ def write_table(rows, offset=0):
     x.assign(y=x.sum(axis=1) + rng.normal(size=900) > offset)[:rows].to_csv("t.csv", index=False)
 
 
+@pytest.mark.slow
 def test_from_a_pilot_through_a_plan_to_the_check(command):
     asked = [*ESTIMATE, "--model", "linear", "--model", "knn", "--goal", 0.2, "--cost-per-row", 3]
     write_table(200)
@@ -86,6 +87,7 @@ def test_bad_prices_and_sizes_are_refused_before_any_training(command, bad):
 
 
 @pytest.mark.parametrize("metric", ["log_loss", "accuracy"])
+@pytest.mark.slow
 def test_fit_reads_the_intervals_of_our_own_curve(command, metric):
     write_table(300)
     command(*ESTIMATE, "--model", "linear", "--model", "knn")

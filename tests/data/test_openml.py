@@ -147,6 +147,7 @@ def test_with_downloads_off_the_cache_is_read_and_nothing_is_asked(server, tmp_p
 
 @pytest.mark.parametrize("place", ["features", "download"])
 @pytest.mark.parametrize("fault", ["504", "silence", "stall", "cut", "cut chunk"])
+@pytest.mark.slow
 def test_a_failed_download_says_what_to_do_and_spoils_no_later_one(
     server, tmp_path, monkeypatch, fault, place
 ):

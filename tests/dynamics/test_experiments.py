@@ -154,6 +154,7 @@ def test_a_small_data_set_keeps_a_fifth_for_testing():
     assert (len(train), sorted([*train, *test])) == (80, list(range(100)))
 
 
+@pytest.mark.slow
 def test_every_output_is_drawn(tables, tmp_path):
     claims = draw(tmp_path, tables)
     assert {path.stem for path in (tmp_path / "out").glob("*.png")} == set(FIGURES)
@@ -161,6 +162,7 @@ def test_every_output_is_drawn(tables, tmp_path):
     assert claims.value.isna().tolist() == (claims.verdict == "untested").tolist()
 
 
+@pytest.mark.slow
 def test_diverged_networks_and_absent_data_are_reported(tables, tmp_path, monkeypatch):
     on_images = {name: DYNAMICS[name] for name in DYNAMICS if name not in FIGURES[:-3]}
     monkeypatch.setitem(TARGETS, "dynamics", on_images)
@@ -190,6 +192,7 @@ def test_bad_input_names_its_remedy():
 @pytest.mark.parametrize(
     ("module", "banned"), [("link", "pydantic matplotlib"), ("claims", "torch")]
 )
+@pytest.mark.slow
 def test_training_and_drawing_keep_their_imports_apart(module, banned):
     code = f"import sys, learning_capacity.studies.dynamics.{module}; print(*sys.modules)"
     loaded = subprocess.run(

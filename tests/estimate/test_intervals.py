@@ -66,6 +66,7 @@ def test_a_log_normal_target_gets_a_skewed_interval():
     assert np.median((high - value) / (value - low)) > 2
 
 
+@pytest.mark.slow
 def test_folds_of_one_class_are_ranked_together():
     rng = np.random.default_rng(0)
     patients = np.repeat(np.arange(40), 8)

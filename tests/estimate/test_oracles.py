@@ -97,6 +97,7 @@ def test_the_add_half_rule(rng):
     assert_recovers(curve.set_index("n").loc[1000, "capacity":], 1.998, 0.2)
 
 
+@pytest.mark.slow
 def test_well_specified_logistic_regression(rng):
     x = rng.standard_normal((15_000, 5))
     y = rng.random(len(x)) < special.expit(x[:, 0])
@@ -181,6 +182,7 @@ def test_the_paper_protocol_lets_a_forest_learn_coin_flips(coin_flips):
     list(zip(accuracy.EXACT, [0.22, 0.3, 0.4], [14, 10, 13], strict=True)),
     ids=lambda value: getattr(value, "name", ""),
 )
+@pytest.mark.slow
 def test_a_small_version_of_the_accuracy_benchmark(problem, most_error, least_found):
     found = [accuracy.measure(problem, seed).loss for seed in range(20)]
     intervals = [measurement.capacity(accuracy.TOP) for measurement in found]

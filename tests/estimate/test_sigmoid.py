@@ -175,6 +175,7 @@ def test_a_fit_says_where_it_sits_on_a_bound(energy, bound):
     assert bound in fit.bound and bool(fit.bound) is bool(bound) is ("bound" in fit.message)
 
 
+@pytest.mark.slow
 def test_the_papers_fit_covers_when_the_small_sizes_are_noisy():
     """As with five networks to a size, where the fit often ends on a bound."""
     rng, truth = np.random.default_rng(0), {"a": 800.0, "b": 6.0, "c": 0.8, "floor": 0.07}

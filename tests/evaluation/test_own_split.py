@@ -51,6 +51,7 @@ def test_each_split_is_a_replicate():
 
 
 @pytest.mark.parametrize("split", ["test", "cv"])
+@pytest.mark.slow
 def test_intervals_cover(split):
     covered = []
     for seed in range(40):

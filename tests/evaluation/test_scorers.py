@@ -101,6 +101,7 @@ def test_a_function_gets_the_intervals_of_the_metric_that_it_equals(split):
     assert 0.75 < np.median(widths[0] / widths[1]) < 1.35
 
 
+@pytest.mark.slow
 def test_labels_reach_a_scorer_and_its_name_gets_the_positive_class():
     y = np.array(["stays", "leaves"])[TASKS["two classes"][1]]
     result, said = (
@@ -130,6 +131,7 @@ def mistakes(y_true, y_pred):
         (own_metric(lambda a, b: mistakes(a, b), best=0, worst=1), 1, 0),
     ],
 )
+@pytest.mark.slow
 def test_direction_and_range_carry_through_plans_saving_and_comparing(tmp_path, asked, sign, best):
     y = TASKS["two classes"][1]
     a, b = (
@@ -214,6 +216,7 @@ def test_a_scorer_by_name_sees_labels_that_are_numbers():
 
 
 @pytest.mark.parametrize("labels", [(0, 1), (3, 7), ("no", "yes")])
+@pytest.mark.slow
 def test_the_hinge_loss_scores_the_decision_function(labels):
     y = np.array(labels)[TASKS["two classes"][1]]
     decisions = RidgeClassifier().fit(X[:120], y[:120]).decision_function(X[120:])

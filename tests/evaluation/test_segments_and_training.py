@@ -24,6 +24,7 @@ def result():
 
 @pytest.mark.parametrize("name", ["accuracy", "mcc", "f1_weighted"])
 @pytest.mark.parametrize("segments", [SIDE, SIDE[200:]], ids=["of all rows", "of the test rows"])
+@pytest.mark.slow
 def test_a_segment_is_scored_on_its_own_rows(result, name, segments):
     scorer = metrics.get_scorer({"mcc": "matthews_corrcoef"}.get(name, name))
     found = result.by(segments, name)

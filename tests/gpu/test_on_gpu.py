@@ -64,6 +64,7 @@ def analyse(name, settings, spec, data, device):
 
 
 @pytest.mark.parametrize("spec", NETWORKS)
+@pytest.mark.slow
 def test_cells_run_from_graphs_equal_the_cpus_and_repeat_exactly(spec, recordings):
     found = scores(spec, PARITY, GPU)
     stacks = 5 if spec["kind"] in ("allcnn", "wide_resnet") else 1
@@ -96,6 +97,7 @@ def test_the_callers_cuda_generators_are_left_alone(device, tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize("spec", NETWORKS)
+@pytest.mark.slow
 def test_sgld_from_graphs_equals_eager_sgld(spec, recordings, monkeypatch):
     """Each device has its own noise, so the eager run is on the GPU too."""
     settings = {"chains": 3, "smallest": 120, "largest": 240, "size_count": 2, "epochs": 4}

@@ -88,6 +88,7 @@ def test_jobs_get_a_gpu_each_and_one_too_many_waits(tmp_path, monkeypatch):
 
 
 @without_gpu
+@pytest.mark.slow
 def test_a_run_starts_no_more_network_jobs_than_there_are_gpus(nvidia_smi, tmp_path):
     folder = write_study(tmp_path / "study", ["net"], device="cuda")
     said = run_to_end(folder, status=2, gpus="0,1")

@@ -203,6 +203,7 @@ def test_one_probability_per_row_and_rows_in_another_order(answer):
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.slow
 def test_sigterm_ends_the_commands_and_removes_the_copies_of_the_rows(tmp_path, jobs):
     (scratch := tmp_path / "tmp").mkdir()
     (tmp_path / "fit.sh").write_text(
@@ -229,6 +230,7 @@ def test_sigterm_ends_the_commands_and_removes_the_copies_of_the_rows(tmp_path, 
     assert list(scratch.rglob("*.csv")) == []
 
 
+@pytest.mark.slow
 def test_one_probability_is_that_of_its_name_and_is_refused_where_it_has_two_readings():
     labels = np.where(X[:, 0] > np.quantile(X[:, 0], 0.85), "fraud", "normal")
 

@@ -80,6 +80,7 @@ def test_other_bad_input(digits):
         run(digits, epsilon_min=10, epsilon_max=1)
 
 
+@pytest.mark.slow
 def test_the_bound_on_mnist_is_not_vacuous():
     raw = Path(os.environ.get("LEARNING_CAPACITY_DATA", "data")) / "MNIST" / "raw"
     files = raw / "train-images-idx3-ubyte.gz", raw / "train-labels-idx1-ubyte.gz"

@@ -84,6 +84,7 @@ def test_what_cannot_be_loaded_is_named(tmp_path):
 @pytest.mark.parametrize(
     "options", [{}, {"metric": "log_loss"}, {"order": "time"}], ids=["rmse", "loss", "in time"]
 )
+@pytest.mark.slow
 def test_a_forecast_holds_unless_the_new_labels_are_worse(tmp_path, options):
     def run(rows, y=Y):
         return regression(
@@ -107,6 +108,7 @@ def test_a_check_needs_more_rows_of_the_same_kind(classifier):
             now.check(earlier)
 
 
+@pytest.mark.slow
 def test_more_rows_into_one_folder_check_and_keep_the_pilot(tmp_path):
     def checks():
         return json.loads((tmp_path / "result.json").read_text())["results"][0].get("check")

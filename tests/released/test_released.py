@@ -71,6 +71,7 @@ def test_a_model_finds_its_cells_and_has_its_curve(folder, release, name):
         assert stored(folder) == before
 
 
+@pytest.mark.slow
 def test_the_command_finds_its_cells_and_prints_the_same_json(folder, release):
     before = stored(folder)
     assert_holds(pinned.run_command(folder), RESULTS[release]["command"])

@@ -22,6 +22,7 @@ def result():
     return estimate_capacity(GaussianNB(), *wine, replicates=5, metric="f1", name="<b>$x$")
 
 
+@pytest.mark.slow
 def test_the_tutorial_ends_in_a_number_of_labels_and_its_forecast_comes_true(tmp_path):
     notebook = nbformat.read(TUTORIAL, as_version=4)
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
@@ -37,6 +38,7 @@ def test_the_tutorial_ends_in_a_number_of_labels_and_its_forecast_comes_true(tmp
     assert low <= found <= high
 
 
+@pytest.mark.slow
 def test_a_name_stays_text_in_a_notebook(result):
     page = result._repr_html_()
     assert "&lt;b&gt;$x$" in page and "<b>$x$" not in page

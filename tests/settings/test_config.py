@@ -164,6 +164,7 @@ _SOUND = {
     suppress_health_check=list(HealthCheck),
 )
 @given(st.data())
+@pytest.mark.slow
 def test_a_damaged_config_is_read_or_refused_in_one_line(study, data):
     config = place = copy.deepcopy(_SOUND)
     while True:

@@ -53,6 +53,7 @@ def damaged_files(draw):
 @pytest.mark.parametrize("reader", READERS)
 @settings(max_examples=80, derandomize=True, deadline=None)
 @given(data=damaged_files())
+@pytest.mark.slow
 def test_only_input_errors(tmp_path_factory, reader, data):
     path = tmp_path_factory.getbasetemp() / "damaged"
     path.write_bytes(data)

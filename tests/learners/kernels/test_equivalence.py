@@ -141,6 +141,7 @@ def test_an_epoch_longer_than_one_call_in_batches_of_one_row():
     check(module, rng.normal(size=(ROWS, 3)), 2, recipe, rng, steps.dense_steps, rows=600)
 
 
+@pytest.mark.slow
 def test_a_processor_with_the_narrowest_registers():
     chosen = [
         f"{__file__}::test_any_chain_on_a_constant_plus_sparse_rows",

@@ -125,6 +125,7 @@ def test_a_kernel_is_used_only_where_it_repays_compiling_whatever_is_cached(monk
         chosen(1)
 
 
+@pytest.mark.slow
 def test_without_numba_training_goes_on_and_one_line_says_so():
     script = """
 import sys; sys.modules["numba"] = None
@@ -148,6 +149,7 @@ print(kernel(21), "compiled" if kernel.stats.cache_misses else "loaded")
 """
 
 
+@pytest.mark.slow
 def test_jobs_that_start_together_compile_once_and_no_state_of_the_cache_stops_one(tmp_path):
     (tmp_path / "job.py").write_text(JOB)
 
