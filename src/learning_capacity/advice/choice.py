@@ -1,4 +1,8 @@
-"""Choosing, among several models, the one to plan for."""
+"""Choosing, among several models, the one to plan for.
+
+A *case* is one model's curve with the user's goal and prices. Values are counted in the new rows
+that they would buy.
+"""
 
 from collections.abc import Sequence
 
@@ -34,6 +38,7 @@ def why_another_model(chosen: str, best_now: str) -> str:
 
 def rows_to_match(behind: MetricCurve, ahead: MetricCurve) -> str:
     """Word the rows with which one model would do as well as another does now."""
+    # `present` is the size that counts as now, and `reach` the furthest tested forecast.
     needed = behind.rows_for(ahead.forecast(ahead.present).value).rows
     if needed > behind.reach:
         return f"over {behind.reach:,} rows"
@@ -42,5 +47,6 @@ def rows_to_match(behind: MetricCurve, ahead: MetricCurve) -> str:
 
 def _expected_value(case: Case) -> float:
     """Return what the goal is expected to bring under the best purchases, less their cost."""
-    already = case.steps["chance"].iloc[0] * case.goal_value_in_rows
+    chance_without_buying = case.steps["chance"].iloc[0]
+    already = chance_without_buying * case.goal_value_in_rows
     return float(already + case.purchase.expected_gain)

@@ -1,4 +1,9 @@
-"""The one decision about a model. Every sentence of the advice follows from it."""
+"""The one decision about a model. Every sentence of the advice follows from it.
+
+A curve's `rows` are those in hand, and its `top` is the largest training set. `present` is `rows`,
+unless a limit on the cost kept `top` far under them. An *obstacle*, such as failed training or no
+signal, keeps a curve from saying anything about more rows.
+"""
 
 from collections.abc import Callable
 
@@ -19,6 +24,7 @@ def decide(case: Case) -> Decision:
 
 
 def _decide_on_new_rows(case: Case) -> Decision:
+    """For shuffled rows. An obstacle comes first, and wrong labels come before a purchase."""
     blocked = decide_on_obstacle(case)
     if blocked:
         return blocked
@@ -27,6 +33,7 @@ def _decide_on_new_rows(case: Case) -> Decision:
 
 
 def _weigh_new_rows(case: Case, score_sentence: str) -> Decision:
+    """Decide as if the labels were right. `score_sentence` says what the model scores now."""
     met = None if case.goal is None else decide_if_met(case, score_sentence)
     if met:
         return met
@@ -73,7 +80,7 @@ def _decide_on_older_rows(case: Case) -> Decision:
     if case.goal is not None:
         decision = decide_on_purchase(case, score_sentence)
         return decision.with_reasons("More rows here means older ones, if they are like these.")
-    rows = case.in_whole_groups(curve.rows)
+    rows = case.in_whole_groups(curve.rows)  # as many again, within the money
     if not rows:
         return case.decided(
             "do not buy", "Older data helps, but your limit buys none.", score_sentence

@@ -1,4 +1,9 @@
-"""What a learning curve shows about doubling the data, before any goal or price."""
+"""What a learning curve shows about doubling the data, before any goal or price.
+
+A *shortfall* is a metric's distance from its best value, and `levels[-1]` is its value at the
+largest size, `top`. The *baseline* is a model that ignores the features. A *replicate* measures the
+curve once more, with other rows held out.
+"""
 
 from dataclasses import replace
 from typing import Literal
@@ -46,6 +51,7 @@ def find_obstacle(curve: MetricCurve) -> Obstacle | None:
     if diagnosis is None:
         return None
     has_signal = _has_signal(curve.pilot)
+    # With no signal, even one failed training may be the cause.
     if diagnosis.untrained > (_MOST_UNTRAINED if has_signal else 0):
         return "did not train"
     if min(curve.top, diagnosis.own_held_out or FEWEST_ROWS) < FEWEST_ROWS:
@@ -93,6 +99,7 @@ def repeats_that_settle(curve: MetricCurve, threshold: float) -> int | None:
     measured = curve.shortfall
     centre = curve.present_gain.value
     for times in (2, 4, 10):
+        # More replicates shrink only the variance between them, and not that from the rows.
         finer = replace(
             measured, between=measured.between / times, freedom=measured.freedom * times
         )

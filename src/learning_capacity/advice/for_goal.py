@@ -1,4 +1,10 @@
-"""The decision on a goal: it is met, or worth buying rows for, or not."""
+"""The decision on a goal: it is met, or worth buying rows for, or not.
+
+A case's `steps` have a row for each possible purchase, with the `rows` in all and the goal's
+`chance`. Step 0 buys nothing. A *shortfall* is a distance from the metric's best value, and `reach`
+is the largest size at which the forecast is tested. `score_sentence` says what the model scores
+now.
+"""
 
 from dataclasses import replace
 
@@ -65,6 +71,7 @@ def decide_on_purchase(case: Case, score_sentence: str) -> Decision:
 
 
 def _buy(case: Case, score_sentence: str) -> Decision:
+    """Word the purchase that the case has chosen, with what it does for the goal's chance."""
     now = case.steps.iloc[0]
     then = case.steps.iloc[case.purchase.step]
     best = _ample_step(case)
@@ -101,6 +108,7 @@ def _ample_step(case: Case) -> pd.Series:
 def _rows_needed(case: Case) -> str:
     """Say how many rows give the goal an even chance, if that is more than there are."""
     needed = case.rows_needed.rows
+    # A number within 5% of the rows in hand would read as no more than there are.
     if not 1.05 * case.curve.rows < needed <= case.curve.reach:
         return ""
     return f"The goal should take about {roughly(needed)} rows in all."
@@ -111,13 +119,15 @@ def _expected_gain(case: Case) -> str:
     gain = case.prices.cost_of(case.purchase.expected_gain)
     if case.prices.goal_value is None or gain is None:
         return ""
+    rounded_gain = float(f"{gain:.2g}")
     return (
         f"With the goal worth {money(case.prices.goal_value)}, trying gains about "
-        f"{money(float(f'{gain:.2g}'))} on average, after all costs."
+        f"{money(rounded_gain)} on average, after all costs."
     )
 
 
 def _over_the_limit(case: Case, unlimited: Case, score_sentence: str) -> Decision:
+    """Decide on a goal that pays only in `unlimited`, the same case with no limit on the cost."""
     assert case.prices.max_cost is not None
     last = case.steps.iloc[-1]
     return case.decided(

@@ -1,4 +1,7 @@
-"""For rows in time order: does reaching further back help?"""
+"""For rows in time order: does reaching further back help?
+
+A *shortfall* is a metric's distance from its best value, so a lower one is better.
+"""
 
 from typing import Literal, NamedTuple
 
@@ -20,6 +23,7 @@ def judge_history(curve: MetricCurve) -> History:
     """Compare each shorter history with the longest, and return the most telling comparison."""
     shortfall = curve.shortfall
     longest = len(shortfall.n) - 1
+    # Each shorter history's shortfall minus the longest's, with the interval of that difference.
     gains = [
         shortfall.interval(shortfall.contrast([shorter, longest], [1, -1]))
         for shorter in range(longest)
@@ -27,11 +31,12 @@ def judge_history(curve: MetricCurve) -> History:
     best = min(range(longest), key=lambda shorter: gains[shorter].value)
     if gains[best].high < 0:
         return History("hurts", int(shortfall.n[best]), gains[best])
-    if gains[-1].low > 0:
-        return History("helps", int(shortfall.n[longest - 1]), gains[-1])
+    second_longest = longest - 1
+    if gains[second_longest].low > 0:
+        return History("helps", int(shortfall.n[second_longest]), gains[second_longest])
 
     # The shortest history that is not clearly worse than the longest.
-    enough = longest - 1
+    enough = second_longest
     while enough > 0 and gains[enough - 1].low <= 0:
         enough -= 1
     return History("does not clearly help", int(shortfall.n[enough]), gains[enough])

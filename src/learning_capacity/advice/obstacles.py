@@ -1,4 +1,8 @@
-"""The decision where a run cannot say what more rows would bring."""
+"""The decision where a run cannot say what more rows would bring.
+
+A curve's `rows` are those in hand, `top` is its largest training set, and `reach` is the largest
+size at which its forecast is tested.
+"""
 
 from collections.abc import Callable
 
@@ -16,7 +20,7 @@ def decide_on_obstacle(case: Case) -> Decision | None:
 def use_your_rows_first(case: Case) -> Decision:
     """Decide on a run that a limit on its cost kept far under the rows in hand."""
     curve = case.curve
-    shown = case.familiar or curve
+    shown = case.familiar or curve  # such as the accuracy, in place of a loss in nats
     with_all = ""
     if curve.rows <= curve.reach:
         with_all = (
@@ -46,6 +50,7 @@ def _did_not_train(case: Case) -> Decision:
 
 
 def _too_small(case: Case) -> Decision:
+    """Blame the user's own test set if it is the smaller, and else the training rows."""
     diagnosis = case.curve.pilot.diagnosis
     held_out = diagnosis and diagnosis.own_held_out
     if held_out and held_out < case.curve.top:

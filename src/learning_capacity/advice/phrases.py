@@ -1,4 +1,9 @@
-"""The parts of sentences that several decisions share. They are for a reader who knows no maths."""
+"""The parts of sentences that several decisions share. They are for a reader who knows no maths.
+
+A curve's `rows` are those in hand. `present` is the same, unless a limit on the cost kept the
+largest training set far under them. A case's `familiar` curve is in a metric such as the accuracy,
+to speak of in place of a loss in nats.
+"""
 
 import re
 
@@ -88,13 +93,15 @@ def free_remedy(case: Case) -> str:
     loss = case.curve.pilot.loss
     if not (loss and diagnosis and diagnosis.signal) or diagnosis.votes_only:
         return ""
+    loss_at_largest_size = loss.levels[-1]
+    # Calibration is worth a word if the metric reads probabilities, or the loss looks like a guess.
     matters = case.curve.name in _OF_PROBABILITIES or not beats_baseline(loss)
     if diagnosis.calibrated_loss is not None and matters:
-        saved = 1 - diagnosis.calibrated_loss / loss.levels[-1]
+        saved = 1 - diagnosis.calibrated_loss / loss_at_largest_size
         return (
             "The model is badly calibrated: its probabilities are too sure or too unsure. "
             f"Calibrating it would cut its loss by about {saved:.0%}, with no new data."
         )
-    if loss.baseline is not None and loss.levels[-1] > loss.baseline:
+    if loss.baseline is not None and loss_at_largest_size > loss.baseline:
         return "It loses more than ignoring the features would, so a simpler model may do better."
     return ""

@@ -31,10 +31,13 @@ def best_purchase(sizes: np.ndarray, chances: np.ndarray, goal_value: float) -> 
     round is paid for only if the one before it missed the goal.
     """
     reached = np.maximum.accumulate(chances)
+    # For each size, the best purchase from there. To begin with, that is to stop.
     best = [Purchase(step, 0.0) for step in range(len(sizes))]
     for start in reversed(range(len(sizes) - 1)):
         for end in range(start + 1, len(sizes)):
-            if sizes[end] > 1.01 * LONGEST_STEP * sizes[start] and end > start + 1:
+            # The 1% allows for sizes that were rounded to whole groups.
+            is_too_long = sizes[end] > 1.01 * LONGEST_STEP * sizes[start]
+            if is_too_long and end > start + 1:  # the next size is always allowed
                 break
             cost = sizes[end] - sizes[start]
             if start > 0:

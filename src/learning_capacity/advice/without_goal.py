@@ -1,4 +1,9 @@
-"""The decision where there is no goal: is doubling the data worth it?"""
+"""The decision where there is no goal: is doubling the data worth it?
+
+The *threshold* is the least gain that is worth a doubling, and `present` is the size that is
+doubled. A case's `familiar` curve is in a metric such as the accuracy, and is set only where the
+curve itself is a loss in nats. `score_sentence` says what the model scores now.
+"""
 
 from ..wording import figure, money
 from .case import Case, Decision
@@ -25,6 +30,7 @@ def decide_on_doubling(case: Case, score_sentence: str) -> Decision:
 
 
 def _pays(case: Case, score_sentence: str) -> Decision:
+    """Buy as many rows again as there are, or as many of those as the money allows."""
     rows = case.in_whole_groups(case.curve.rows)
     if not rows:
         return case.decided(
@@ -57,6 +63,7 @@ def _buys_little(case: Case, score_sentence: str) -> Decision:
 
 
 def _cannot_tell(case: Case, score_sentence: str) -> Decision:
+    """Give the range of the gain. That of a loss in nats is given as a share of the loss."""
     curve = case.curve
     _, least, most = curve.present_gain
     if case.familiar:
@@ -101,6 +108,7 @@ def _what_counts(case: Case) -> str:
 
 
 def _what_settles_it(case: Case) -> str:
+    """Say whether more repeats on the same rows would give an answer, or only more rows."""
     curve = case.curve
     diagnosis = curve.pilot.diagnosis
     times = repeats_that_settle(curve, case.threshold)

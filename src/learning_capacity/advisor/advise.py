@@ -275,6 +275,8 @@ def advise(
     dataset = dataset_of(table, weight_scores_only, semi_supervised=is_semi)
     assert dataset.kept is not None
     labeller = Labeller(table, folder, rows=np.flatnonzero(dataset.kept))
+    # `corrected` has all the user's corrections of labels. The models are measured with only some
+    # of them, as all would flatter the score.
     corrected = labeller.prepared(dataset, replicates, seed)
     dataset = labeller.for_measuring(corrected)
     unlabelled = candidates_of(table, pool, batch, seed)
@@ -301,6 +303,7 @@ def advise(
     uses_encoder = _uses_encoder(table, embed, uses_defaults)
     has_several = len(models) > 1 or uses_encoder
     schedule = schedule.settled(dataset, prefers_lean=True)
+    # In a race, default models that are clearly behind after a few replicates get no more.
     is_race = uses_defaults and has_several and schedule.is_lean
 
     about_the_pool, pool_warnings = describe_pool(unlabelled)
@@ -383,7 +386,10 @@ def _as_list(values: Any) -> list[Any]:
 
 
 def _replicates(table: UserTable, requested: int | None, needs_shuffled_rows: bool) -> int | None:
-    """Return the replicates that were asked for. A time order that was not may raise them."""
+    """Return the replicates that were asked for, or more if a guard has ordered the rows in time.
+
+    `needs_shuffled_rows` says that an option was given which such an order rules out.
+    """
     if not table.drifts_with:
         return requested
     if needs_shuffled_rows:

@@ -1,4 +1,9 @@
-"""Measuring several models on the same splits of one table."""
+"""Measuring several models on the same splits of one table.
+
+A *replicate* measures a curve once, with one part of the rows held out. In a *race*, every model
+gets a few in a first pass, and only those that may still win get the rest. The *encoder* is a
+linear model on pretrained vectors of texts or images.
+"""
 
 import time
 import warnings
@@ -150,6 +155,7 @@ class Contest:
         return self._estimations[name].model, features
 
     def report(self) -> Report:
+        """Return the report as it stands. After Ctrl-C, its warnings name what is unfinished."""
         all_warnings = list(self.blank_report.warnings)
         for step, texts in self._warnings.items():
             if step != _UNSHOWN:
@@ -176,7 +182,8 @@ class Contest:
     def _enter(self, name: str, model: Any, data: Dataset) -> None:
         """Check a model, and get it ready to train."""
         if _is_network_on_table(model):
-            inputs = clone(model[0]).fit(data.x).transform(data.x[:1]).shape[1]
+            table_encoder = clone(model[0]).fit(data.x)
+            inputs = table_encoder.transform(data.x[:1]).shape[1]
             self.listener.status(f"{name}: the network gets {inputs} inputs.")
         with self._step_of(name):
             self._estimations[name] = Estimation(
@@ -190,6 +197,7 @@ class Contest:
             )
 
     def _enter_encoder(self, embedding: Embedding) -> None:
+        """Encode the texts and images and enter a model on them, or warn if there is no encoder."""
         with self._step_of(ENCODER):
             try:
                 features, encoder_names = embedding.features()
@@ -201,6 +209,7 @@ class Contest:
         self._enter(ENCODER, model, replace(self.data, x=features))
 
     def _first_pass(self, name: str, is_race: bool) -> None:
+        """Measure a model for the first time: in full or, in a race, with a few replicates."""
         schedule = self.schedule
         if is_race:
             schedule = replace(schedule, replicates=FIRST_HEAT)
@@ -244,6 +253,7 @@ class Contest:
             self._warnings[name] = [f"{name} is left out, as {error.__cause__}"]
 
     def _measure(self, name: str, schedule: Schedule) -> None:
+        """Train one model as the schedule says, show the progress, and keep its result."""
         estimation = self._estimations[name]
         if schedule.budget:
             schedule = self._share_of_budget(schedule)
@@ -254,9 +264,10 @@ class Contest:
                 if schedule.budget or schedule.rtol:  # the number of models is not known
                     result = estimation.run(schedule, show)
                 else:
+                    _, cells = schedule.lay_out(self.data)  # one for each model to train
                     pace = Pace(
                         name=name,
-                        sizes=[cell.n for cell in schedule.lay_out(self.data)[1]],
+                        sizes=[cell.n for cell in cells],
                         learners_left=len(self._unfinished),
                         is_second_pass=name in self._had_first_pass,
                         show=show,
@@ -277,6 +288,7 @@ class Contest:
         return replace(schedule, budget=max(seconds_left / len(self._unfinished), 1), started=now)
 
     def _give_first_answer(self, estimation: Estimation, schedule: Schedule) -> None:
+        """Show a rough decision within seconds. Its warnings wait for the whole run."""
         rough = estimation.first_answer(schedule)
         if rough is None:
             return
@@ -285,6 +297,7 @@ class Contest:
             self.listener.interim(f"First answer, still rough: {self.report().decision.headline}")
 
     def _measure_segments(self) -> None:
+        """Add the best model's curve for each value of the `by` column to the report."""
         with self._step_of("segments"):
             try:
                 segments = best_of(list(self.results.values())).by(self.table.segments)

@@ -34,6 +34,7 @@ def advise_on_curves(
     curves = read_curves(
         path, n=n, value=value, by=by, metric=metric, is_rising=is_rising, encoding=encoding
     )
+    # The warnings and notes on the file as a whole come with its first curve.
     listener.warn(curves[0].warnings)
     results = {}
     fit_warnings = []

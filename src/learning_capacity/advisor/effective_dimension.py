@@ -95,8 +95,9 @@ def effective_dimension(
         )
     replicates = _replicates_for(learner)
     result = estimate_capacity(learner, X, y, replicates=replicates, seed=seed, n_jobs=n_jobs)
-    weights = float(result.scores["weights"].iloc[-1])
+    weights = float(result.scores["weights"].iloc[-1])  # of the networks of the largest size
     curve = result.record.loss
+    largest_size = curve.n[-1]
     assert result.facts
     data = as_dataset(X, y, task=result.facts.task, independent=False)
 
@@ -111,12 +112,12 @@ def effective_dimension(
         return sgld_capacity(classifier, data, replicates, seed)
 
     def by_pac_bayes() -> Interval:
-        return _pac_bayes_dimension(learner, data, int(curve.n[-1]), seed, device)
+        return _pac_bayes_dimension(learner, data, int(largest_size), seed, device)
 
     with training_context(device, n_jobs):
         measures = {
             "weights": Interval(weights, weights, weights),
-            "capacity": curve.capacity(curve.n[-1]),
+            "capacity": curve.capacity(largest_size),
             "sgld_capacity": _measure_or_warn("sgld_capacity", by_sgld),
             "pac_bayes": _measure_or_warn("pac_bayes", by_pac_bayes),
         }
@@ -133,6 +134,7 @@ def _replicates_for(learner: TorchLearner) -> int:
 
     with training_context(torch.device("cpu"), threads=1), blaming_the_network("as it was built"):
         parameters = list(fresh_module(learner.design.factory, seed=0).parameters())
+    # Such a layer has no size until it sees data.
     if any(map(torch.nn.parameter.is_lazy, parameters)):
         return _USUAL_REPLICATES
     is_small = sum(weights.numel() for weights in parameters) <= _SMALL_NETWORK

@@ -33,6 +33,7 @@ class Embedding:
     def features(self) -> tuple[pd.DataFrame, str]:
         """Return the table with vectors for its texts and images, and the encoders' description."""
         table = self.table
+        # The table holds its images as small float32 pictures, which the vectors replace.
         thumbnails = table.features.select_dtypes(np.float32).columns
         parts = [table.features.drop(columns=[*table.texts, *thumbnails])]
         descriptions = []
@@ -87,7 +88,8 @@ class Embedding:
 def _describe(encoder: Encoder, texts: list[str]) -> str:
     """Name a text encoder, with the share of the texts that it cannot read or cuts short."""
     filled = [text for text in texts if text]
-    unread, cut = encoder.shares_unread_and_cut(filled[:: len(filled) // _SAMPLE_TEXTS + 1])
+    sample = filled[:: len(filled) // _SAMPLE_TEXTS + 1]
+    unread, cut = encoder.shares_unread_and_cut(sample)
     faults = []
     if unread >= _LEAST_SHARE:
         faults.append(f"cannot read {unread:.0%} of the texts")

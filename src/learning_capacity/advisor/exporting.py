@@ -1,4 +1,8 @@
-"""`advise` with `export`: write the trainings, and make a result of those that have come back."""
+"""`advise` with `export`: write the trainings, and make a result of those that have come back.
+
+A *cell* is one training, and a *split* is a cell with its rows. What comes back for it is either an
+*outcome*, which holds its predictions, or just a score.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -145,6 +149,7 @@ class Export:
         splits, _, _ = self._state
         sizes = sorted({split.cell.n for split in splits})
         larger = dict(pairwise(sizes))
+        # Training set (block) b of one size is half of block b // 2 of the next.
         places = {(cell.replicate, cell.n, cell.block) for cell in cells}
         return all(
             (cell.replicate, larger[cell.n], cell.block // 2) in places
@@ -153,6 +158,10 @@ class Export:
         )
 
     def _from_scores(self) -> Result:
+        """Build the result from one score for each training. Predictions are reduced to theirs.
+
+        The curve is that of the shortfall, which is the metric's distance from its best value.
+        """
         splits, returns, _ = self._state
         name, metric = self._metric
         if name == "log_loss" and not self._data.task.has_probabilities:

@@ -1,4 +1,9 @@
-"""The part of `advise` that is about labels: which rows to label next, and which to check."""
+"""The part of `advise` that is about labels: which rows to label next, and which to check.
+
+*Chosen* rows are those that a model picked for labelling, and *suspects* are rows whose label the
+models dispute. The *memory* is what the report's folder keeps of both between runs. It knows a row
+by its *key*, a hash of its features. `first_y` holds the labels from before any correction.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -76,7 +81,11 @@ class Labeller:
     def with_lists(
         self, report: Report, data: Dataset, remeasure: Remeasure, next_round: NextRound
     ) -> Report:
-        """Add the lists to a report, with what the earlier ones have been worth."""
+        """Add the lists to a report, with what the earlier ones have been worth.
+
+        `data` has all the corrections. `remeasure` gives a model's result without the chosen rows
+        or the corrections, to compare with.
+        """
         chosen_rows = ChosenRows(int(self._is_chosen.sum()), data.rows_in_hand, None)
         if self._is_chosen.any():
             worth = _worth(report, remeasure, lambda d: without_chosen_rows(d, self._is_chosen))
@@ -91,10 +100,11 @@ class Labeller:
         )
         memory = lists.memory or self._memory
         memory = replace(memory, chosen=sorted({*memory.chosen, *chosen_keys}))
+        _, to_check_separator = lists.separators
         lists = replace(
             lists,
             to_label=to_label,
-            separators=(next_round.separator, lists.separators[1]),
+            separators=(next_round.separator, to_check_separator),
             memory=memory if memory.chosen or memory.checked or memory.listed else None,
             remarks=(*lists.remarks, chosen_rows.finding, remark),
         )
@@ -102,6 +112,7 @@ class Labeller:
 
     @cached_property
     def _memory(self) -> Memory:
+        """The folder's memory, brought up to date with the checks that the labels now show."""
         memory = Memory.read(self.folder, self.table.target_name or "", self.table.features)
         if not memory.listed:
             return memory
@@ -126,18 +137,21 @@ class Labeller:
             is_chosen = np.isin(self._keys, self._memory.chosen)
         else:
             is_chosen = np.zeros(len(self.rows), bool)
-        is_chosen[len(is_chosen) - self.table.test_rows :] = False
+        is_chosen[len(is_chosen) - self.table.test_rows :] = False  # the user's test rows come last
         return is_chosen
 
     def _is_reserved(self, data: Dataset) -> np.ndarray:
+        """Return a mask of the random rows that are kept for scoring.
+
+        It is drawn from a hash of the file's cells, without those that change as rows are labelled.
+        """
         assert self.table.reading
         cells = self.table.reading.grid.cells.iloc[self.rows]
         left_out = (name_key(self.table.target_name or ""), name_key(CHOSEN_BY))
         names = [name for name in cells if name_key(name) not in left_out]
         cells = cells[names[:_MOST_HASHED_COLUMNS]].copy()
-        for name in self.table.images.keys() & set(
-            cells
-        ):  # an image may move to its class's folder
+        image_columns = self.table.images.keys() & set(cells)
+        for name in image_columns:  # an image may move to its class's folder
             cells[name] = [Path(path).name for path in cells[name]]
         marks = self.table.chosen_by
         is_later_random = (
@@ -163,6 +177,7 @@ class Labeller:
         return Corrections(self._corrected_rows >= 0)
 
     def _first_y(self, data: Dataset) -> np.ndarray:
+        """Return the class codes as they were before the user corrected any suspect."""
         first_y = data.y.copy()
         code_of = dict(zip(self._labels, data.y, strict=True)) if self._memory.checked else {}
         for suspect, row in zip(self._memory.checked, self._corrected_rows, strict=True):
@@ -231,7 +246,11 @@ def _worth(
 
 
 def _after_corrections(report: Report, least_accuracy: float, next_check: int) -> Decision | None:
-    """Return a decision that the corrections force, if they do."""
+    """Return a decision that the corrections force, if they do.
+
+    `least_accuracy` is the lower bound on the accuracy against true labels, and `next_check` the
+    number of suspects that are worth checking before rows are bought.
+    """
     case = report.ranking.case
     decision = report.decision
     if decision.action == "goal met":

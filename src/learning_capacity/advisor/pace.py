@@ -42,6 +42,7 @@ class Pace:
         if not self.calls:
             self._announce(f"training {len(self.cumulative_rows):,} models.")
             self.started = time.monotonic()
+        # Work is counted in rows, with a fixed cost for each model. `calls` counts the finished.
         total = _ROWS_PER_MODEL * models_to_train + rows_to_train
         done = min(_ROWS_PER_MODEL * self.calls + rows_done, total)
         self.calls += 1
@@ -59,6 +60,7 @@ class Pace:
             self.listener.status(f"{self.name}: {text}")
 
     def _hint_at_the_budget(self, share_done: float) -> None:
+        """Mention --budget if much time is left, taking the other learners to be as slow."""
         spent = time.monotonic() - self.started
         left = spent * (self.learners_left / share_done - 1)
         if spent > _PACE_SECONDS and left > _LONG_SECONDS:

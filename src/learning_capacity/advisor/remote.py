@@ -1,4 +1,8 @@
-"""`advise` with `profile`: a cluster fills the store, from which the usual run then reads."""
+"""`advise` with `profile`: a cluster fills the store, from which the usual run then reads.
+
+A *cell* is one model to train, and the *store* keeps finished cells' predictions. Its *checks* say
+of each of its folders whether the model still gives those predictions.
+"""
 
 import math
 from collections.abc import Mapping
@@ -104,6 +108,7 @@ def _can_fetch(embedding: Embedding) -> bool:
 
 
 def _batch_count(data: Dataset, schedule: Schedule, is_users: bool) -> int:
+    """Return the number of jobs among which one model's cells are divided."""
     _, cells = schedule.lay_out(data)
     if is_users and schedule.trainings:  # the model is costly
         return min(len(cells), _MOST_JOBS_PER_MODEL)
@@ -119,4 +124,5 @@ def _uses_gpu(model: Any) -> bool:
 
 
 def _megabytes(data: Dataset) -> float:
+    """Return the size of the features in memory."""
     return float(data.x.memory_usage(deep=True).sum()) / 2**20

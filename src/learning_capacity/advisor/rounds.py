@@ -1,4 +1,9 @@
-"""The next round of labelling: how many rows, whether the model chooses them, and which."""
+"""The next round of labelling: how many rows, whether the model chooses them, and which.
+
+The *pool* holds the unlabelled rows, or *candidates*. Its table has the labelled rows first. A
+candidate's *margin* is the gap between its two likeliest classes, and its *key* a hash of its
+features.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -37,10 +42,12 @@ class ChosenRows:
         """Whether they were worth less than random ones, by about one standard error or more."""
         if self.worth is None:
             return False
+        # Halfway to the end of a 95% interval is about one standard error.
         return (self.worth.value + self.worth.high) / 2 < self.count
 
     @property
     def finding(self) -> str:
+        """A sentence on what the chosen rows were worth, if that was measured."""
         if self.worth is None:
             return ""
         worth = as_random_rows(self.worth)
@@ -55,6 +62,7 @@ class ChosenRows:
             return 1.0
         # The estimate is noisy, so a plan relies on it only as far as its lower half.
         cautious = (self.worth.value + max(self.worth.low, self.count)) / 2
+        # The random rows that one chosen row is worth.
         rate = float(np.clip(min(self.worth.value, cautious) / self.count, 0.5, _MOST_RATE))
         of_rows_in_hand = 1 + (rate - 1) * self.count / self.rows_in_hand
         of_new_rows = 1.0
@@ -65,6 +73,8 @@ class ChosenRows:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class NextRound:
+    """Picks rows from the pool for the user to label. `data` holds the labelled ones."""
+
     pool: Pool | None
     # The number of rows that the user asked for, if they did.
     batch: int | None
@@ -113,6 +123,7 @@ class NextRound:
         order = rng.permutation(len(picked))  # so that any part of the list is a fair mix
         rows = _with_columns_to_fill(pool.given.take(pool.numbers[picked[order]]), pool.table)
         rows[CHOSEN_BY] = marks[order]
+        # A key that a labelled row has too would mark that row as chosen.
         chosen_keys = np.setdiff1d(
             keys[pool.labelled_count + by_model], keys[: pool.labelled_count]
         )
@@ -148,7 +159,8 @@ def repeats_labelled_rows(pool: Pool) -> np.ndarray:
     labelled, candidates = np.split(row_keys(pool.table.features), [pool.labelled_count])
     candidate_keys = pd.Series(candidates)
     times_labelled = candidate_keys.map(pd.Series(labelled).value_counts()).fillna(0)
-    return (candidate_keys.groupby(candidate_keys).cumcount() < times_labelled).to_numpy()
+    earlier_copies = candidate_keys.groupby(candidate_keys).cumcount()
+    return (earlier_copies < times_labelled).to_numpy()
 
 
 def candidates_of(table: UserTable, pool: Any, batch: int | None, seed: int) -> Pool | None:

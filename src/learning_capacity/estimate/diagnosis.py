@@ -4,6 +4,9 @@ A model can rank its rows well and still lose more than the baseline does, by be
 
 A row's *part* in a metric is the metric's value plus that row's influence on it. The parts' mean is
 the metric, and their scatter gives its interval.
+
+The *baseline* is a model that ignores the features. A *cell* is one trained model, its *outcome* is
+its predictions, and a *replicate* is the cells that share their held-out rows.
 """
 
 from collections.abc import Callable
@@ -69,7 +72,8 @@ def diagnose(models: Evaluation) -> Diagnosis:
 
 def beats_baseline(loss: Measurement) -> bool:
     """Whether the loss at the largest size is clearly under that of ignoring the features."""
-    top_minus_baseline = loss.contrast([len(loss.n) - 1, -1], [1, -1])
+    top, baseline = len(loss.n) - 1, -1  # their positions among the measured values
+    top_minus_baseline = loss.contrast([top, baseline], coefficients=[1, -1])
     return loss.interval(top_minus_baseline).high < 0
 
 
@@ -102,7 +106,8 @@ def _follows_target(models: Evaluation) -> bool | None:
     skill = _mean_at_largest_size(models, lambda outcomes: skill_of(models, outcomes))
     if skill is None:
         return None
-    if skill.value > _CLEAR_HALF_WIDTHS * (skill.high - skill.value):
+    half_width = skill.high - skill.value
+    if skill.value > _CLEAR_HALF_WIDTHS * half_width:
         return True
     if skill.low <= 0 and skill.high < _WEAK_SKILL:
         return False
@@ -130,15 +135,17 @@ def _calibrated_loss(models: Evaluation) -> float | None:
     saved = _mean_at_largest_size(models, share_saved)
     if saved is None or saved.low <= 0 or saved.value < _MISCALIBRATED_SHARE:
         return None
-    return float(models.loss.levels[-1] * (1 - saved.value))
+    loss_at_largest_size = models.loss.levels[-1]
+    return float(loss_at_largest_size * (1 - saved.value))
 
 
 def _mean_at_largest_size(
     models: Evaluation, parts_of: Callable[[list[Outcome]], np.ndarray]
 ) -> Interval | None:
     """Average the rows' parts over some of the largest models, or return None if undefined."""
-    top = models.loss.n[-1:]
-    largest = {cell.replicate: cell for cell in sorted(models.test_sets[0]) if cell.n == top[0]}
+    top = models.loss.n[-1]
+    cells = sorted(models.test_sets[0])  # their replicates share no held-out row
+    largest = {cell.replicate: cell for cell in cells if cell.n == top}
     outcomes: list[Outcome] = []
     for cell in largest.values():
         if sum(len(outcome.rows) for outcome in outcomes) < _ENOUGH_ROWS:
@@ -147,9 +154,10 @@ def _mean_at_largest_size(
     if not np.isfinite(parts).all():
         return None
     ends = np.cumsum([len(outcome.rows) for outcome in outcomes])
+    # Pooling works on curves, so the parts pass as a curve with one size.
     replicates = [
-        Replicate(outcome.rows, model_parts[None])
+        Replicate(outcome.rows, contributions=model_parts[np.newaxis])
         for outcome, model_parts in zip(outcomes, np.split(parts, ends[:-1]), strict=True)
     ]
-    mean = deviations(replicates, models.data.groups).pooled().at_sizes(top)
-    return mean.interval(np.ones(1))
+    mean = deviations(replicates, models.data.groups).pooled().at_sizes(models.loss.n[-1:])
+    return mean.interval(np.ones(1))  # that of its only value

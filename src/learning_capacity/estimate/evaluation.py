@@ -1,4 +1,9 @@
-"""A curve's trained models with their loss U, a row of facts for each, and a summary by size."""
+"""A curve's trained models with their loss U, a row of facts for each, and a summary by size.
+
+U, or `energy`, is the mean held-out loss, and C = -N² dU/dN is the learning capacity. A *cell* is
+one trained model, and its *outcome* is its predictions. The mean of a metric's `parts`, one for
+each row, is that metric. The *plain metric* is the accuracy or the RMSE.
+"""
 
 import math
 from typing import Any
@@ -42,6 +47,7 @@ class Evaluation(TrainedModels):
         floored: bool = True,
     ) -> None:
         self.has_corrections = data.first_y is not None
+        # The models that disputed the labels would gain unfairly from the corrected ones.
         if self.has_corrections:
             outcomes = rescored(data, outcomes)
             data = with_first_labels(data)
@@ -51,7 +57,8 @@ class Evaluation(TrainedModels):
         self._custom_metrics: dict[str, tuple[Any, Metric]] = {}
 
         unscaled = self.curve(self.loss_metric)
-        self.noise_std = data.task.noise_std(noise_std, unscaled.measurement.levels[-1], data.y)
+        loss_at_largest_size = unscaled.measurement.levels[-1]
+        self.noise_std = data.task.noise_std(noise_std, loss_at_largest_size, data.y)
         self.loss = unscaled.measurement.scaled(self.unit_factor(self.loss_metric))
 
         kept = set(self.kept)
@@ -94,7 +101,11 @@ class Evaluation(TrainedModels):
         return 1.0
 
     def _cell_facts(self, cell: Cell, is_used: bool) -> dict[str, Any]:
-        """Return one model's place, its loss and score, and the facts of its training."""
+        """Return one model's place, its loss and score, and the facts of its training.
+
+        "floored" is the part of the loss that comes from rows under the probability floor.
+        "weights" and "leaves" are the size of a network and of a tree.
+        """
         outcome = self.outcomes[cell]
         task = self.data.task
         loss = score = math.nan
@@ -133,6 +144,7 @@ class Evaluation(TrainedModels):
         return table.reset_index()
 
     def _loss_warnings(self, unscaled: Measured) -> list[str]:
+        """Return what makes U hard to trust: the models, the splits, or single rows' losses."""
         warnings = [] if self.has_probabilities else [_NO_PROBABILITIES]
         warnings += self.estimator.warnings()
         if unscaled.replicates and self.estimator.IS_SHUFFLED:

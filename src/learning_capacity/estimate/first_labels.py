@@ -2,6 +2,8 @@
 
 Only labels that a model disputed get checked. Scored against the corrected ones, it would be
 forgiven each wrong label that it disagrees with, and keep the credit for each that it agrees with.
+
+A dataset's `y` holds the corrected class codes, and `first_y` those from before the check.
 """
 
 from dataclasses import replace
@@ -39,11 +41,17 @@ def _rescored(data: Dataset, outcome: Outcome) -> Outcome:
 
 
 def _arrays_against_first_labels(data: Dataset, predictions: Predictions) -> dict:
+    """Return the fields of the predictions, with the first label as each row's true class.
+
+    Only the true class's log-probability (`score`) and those of its likeliest `rivals` are stored,
+    so all the classes' are rebuilt, and divided anew between the two.
+    """
     assert data.first_y is not None
     arrays = predictions.arrays()
     if not predictions.rivals.size:
         return arrays
     log_p = Scored(predictions, data).log_p
+    # `log_p` is rounded to float32, so put the exact stored score back.
     log_p[np.arange(len(log_p)), data.y[predictions.rows]] = predictions.score
     first_y = data.first_y[predictions.rows]
     fresh = classified(predictions.rows, log_p, first_y, predicted=predictions.predicted).arrays()

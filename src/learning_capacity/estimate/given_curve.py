@@ -65,6 +65,7 @@ def tidy_curve(n: ArrayLike, loss: ArrayLike, stderr: ArrayLike | None) -> Given
         warnings.append(
             f"{(~is_known).sum()} blank or zero standard error(s) follow their neighbours'."
         )
+    # Fill in the missing errors from their neighbours in log n.
     errors = np.interp(np.log(sizes), np.log(sizes[is_known]), errors[is_known])
     return GivenCurve(_as_integers(sizes), means.to_numpy(), errors, warnings)
 
@@ -119,6 +120,7 @@ def _as_table(n: ArrayLike, loss: ArrayLike, stderr: ArrayLike | None) -> pd.Dat
 
 
 def _check_points(points: pd.DataFrame) -> None:
+    """Refuse points that make no curve."""
     if np.isinf(points).any(axis=None):
         raise InputError("The curve holds an infinite value. Remove that point.")
     if (points["n"] <= 0).any():
@@ -149,6 +151,7 @@ def _standard_errors(points: pd.DataFrame) -> np.ndarray:
 
 def _as_integers(sizes: np.ndarray) -> np.ndarray:
     """Return the sizes as integers, if they all are."""
+    # From 2**53 on, every float is a whole number.
     if np.all(sizes % 1 == 0) and sizes[-1] < 2**53:
         return sizes.astype(np.int64)
     return sizes

@@ -1,4 +1,8 @@
-"""Any metric against the training rows: its curve, its forecast, and the rows that a goal needs."""
+"""Any metric against the training rows: its curve, its forecast, and the rows that a goal needs.
+
+Four sizes recur. `top` is the largest training set that was measured, and `rows` all the rows in
+hand, held-out ones included. The advice counts from `present`, and looks as far as `reach`.
+"""
 
 import math
 from collections.abc import Iterable
@@ -245,10 +249,11 @@ class MetricCurve:
 
     def _gain_from_doubling(self, n: float) -> Interval:
         """Forecast the gain from n to 2n rows, within what the metric's range allows."""
-        shortfall = self.shortfall.levels[-1]
-        least = shortfall - self.metric.shortfall(self.metric.worst)
-        most = shortfall if shortfall >= 0 else math.inf
-        return Interval(*np.clip(self.forecaster.gain(2.0, n), least, most).tolist())
+        at_top = self.shortfall.levels[-1]
+        least = at_top - self.metric.shortfall(self.metric.worst)
+        most = at_top if at_top >= 0 else math.inf  # a negative log-loss has no best value
+        gain = self.forecaster.gain(factor=2.0, start=n)
+        return Interval(*np.clip(gain, least, most).tolist())
 
     def _in_units(self, shortfall: Interval) -> Interval:
         """Convert a shortfall to the metric's own units, within its range."""
@@ -261,7 +266,7 @@ class MetricCurve:
 
 def require_one_metric(a: MetricCurve, b: MetricCurve) -> None:
     """Refuse two curves whose metrics share a name and nothing more."""
-    if a.metric.code != b.metric.code:
+    if a.metric.code != b.metric.code:  # a hash of a user's function
         raise InputError(f"The two results have different functions as {a.title}. Give both one.")
     if a.pos_label != b.pos_label and None not in (a.pos_label, b.pos_label):
         raise InputError("The two results have different positive classes. Give one pos_label.")

@@ -2,6 +2,10 @@
 
 A row's *part* in a metric is the metric's value plus that row's influence on it. The parts' mean is
 the metric, and their scatter gives its interval.
+
+A *cell* is one trained model. A *replicate* is the cells that share their held-out rows, and a
+*block* is one of its disjoint training sets of a size. A *shortfall* is a metric's distance from
+its best value, and the *baseline* is a model that ignores the features.
 """
 
 from dataclasses import dataclass, replace
@@ -107,7 +111,11 @@ class TrainedModels:
         is_corrected: bool = True,
         only_class: int | None = None,
     ) -> np.ndarray:
-        """Score these models' rows as one test set, and return each row's part in the metric."""
+        """Score these models' rows as one test set, and return each row's part in the metric.
+
+        `is_corrected` asks for the value that a large test set would give, and not for that of
+        these very rows. `only_class` restricts a mean over the classes to one.
+        """
         edges = np.cumsum([0, *(len(model.rows) for model in models)])
         rows_by_model = [slice(start, stop) for start, stop in pairwise(edges)]
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -162,6 +170,7 @@ class TrainedModels:
         return self.estimator.test_sets(self.kept, self.held_out)
 
     def _check_can_give(self, metric: Metric) -> None:
+        """Refuse a metric that needs more than these models' stored predictions hold."""
         if not self.has_probabilities and metric.task == "classification":
             metric.check_without_probabilities(self.has_decisions)
         if metric.needs_rivals and not self.has_every_class:
@@ -231,6 +240,7 @@ class TrainedModels:
     def _cases(self, metric: Metric, segment: Segment | None, only_class: int | None) -> int:
         """Count the held-out rows in which a mistake could show."""
         rows = self.scored_rows if segment is None else segment.rows
+        # A metric of one class, or of ranks, is only as precise as the positive rows are many.
         if only_class is None and (metric.has_positive_class or metric.family == "rank"):
             only_class = self.positive
         if only_class is None:
@@ -240,12 +250,16 @@ class TrainedModels:
 
 def _allow_for_few_mistakes(error_rate: Measurement, cases: int) -> Measurement:
     """Widen a share's interval to that of 2 more mistakes in 4 more cases (Agresti and Coull)."""
-    mistakes = max(error_rate.levels[-1], 0) * cases
+    rate_at_top = error_rate.levels[-1]  # at the largest size
+    variance_at_top = error_rate.level_covariance[-1, -1]
+    mistakes = max(rate_at_top, 0) * cases
     adjusted_rate = (mistakes + 2) / (cases + 4)
     least_variance = adjusted_rate * (1 - adjusted_rate) / (cases + 4)
-    missing_variance = least_variance - error_rate.level_covariance[-1, -1]
+    missing_variance = least_variance - variance_at_top
     if mistakes >= _FEW_MISTAKES or missing_variance <= 0:
         return error_rate
+    # `rows` is the covariance that is due to the held-out rows. All sizes share those rows, so the
+    # added variance moves the levels together, and leaves their differences alone.
     covariance = error_rate.rows.copy()
     sizes = len(error_rate.n)
     covariance[:sizes, :sizes] += missing_variance

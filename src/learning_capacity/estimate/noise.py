@@ -1,4 +1,8 @@
-"""The noise on a measured curve: a covariance that can be inverted, weights, and lack of fit."""
+"""The noise on a measured curve: a covariance that can be inverted, weights, and lack of fit.
+
+`energy` is the held-out loss at each training size `n`. A *root* of a covariance is a matrix R for
+which it equals R Rᵀ.
+"""
 
 import numpy as np
 from scipy import linalg, special
@@ -37,8 +41,10 @@ def regularised(covariance: np.ndarray | None, energy: np.ndarray) -> np.ndarray
     to_steps = np.eye(count) - np.eye(count, k=1)
     to_levels = np.triu(np.ones((count, count)))
     of_steps = to_steps @ covariance @ to_steps.T
+    # Keeps the condition number in bounds.
     least_variance = max(least_variance, 1e-10 * variance.max())
     sd = np.sqrt(np.maximum(np.diag(of_steps), least_variance))
+    # Shrink the steps' correlations towards the identity, and then go back to levels.
     eigenvalues, eigenvectors = np.linalg.eigh(of_steps / np.outer(sd, sd))
     eigenvalues = (1 - SHRINKAGE) * np.maximum(eigenvalues, 0) + SHRINKAGE
     root = to_levels @ (sd[:, None] * eigenvectors * np.sqrt(eigenvalues))
@@ -97,15 +103,24 @@ class Noise:
         return np.diag(_SHARED_NOISE_FACTOR * np.maximum(errors, np.exp(np.polyval(line, log_n))))
 
     def margin(self, residuals: np.ndarray, degrees_of_freedom: int) -> float:
-        """Return the 95% half-width of a whitened residual. Its square bounds a profile."""
+        """Return the 95% half-width of a whitened residual. Its square bounds a profile.
+
+        Known errors are widened if the residuals scatter more, and never narrowed. Unknown ones are
+        estimated from the residuals, for which Student's t allows.
+        """
         scatter = float(np.linalg.norm(self.whiten @ residuals) / np.sqrt(degrees_of_freedom))
         if self._is_scale_known:
             return float(special.ndtri(0.975)) * max(scatter, 1.0)
         return float(special.stdtrit(degrees_of_freedom, 0.975)) * max(scatter, RESOLUTION)
 
     def spread(self, jacobian: np.ndarray, margin: float) -> np.ndarray:
-        """Return a root of the parameters' covariance, times the margin. It is always finite."""
+        """Return a root of the parameters' covariance, times the margin. It is always finite.
+
+        `jacobian` has a row for each size, and a column for each parameter. Directions that the
+        curve does not determine are left out.
+        """
         design = self.whiten @ jacobian
+        # Columns of length 1 keep a parameter's units from deciding whether it is determined.
         lengths = np.maximum(np.linalg.norm(design, axis=0), 1e-100)
         _, singular_values, directions = np.linalg.svd(design / lengths, full_matrices=False)
         is_determined = singular_values > 1e-9 * singular_values[0]
@@ -124,6 +139,7 @@ class Noise:
             chi_squared = np.sum((self._standardise @ residuals) ** 2)
             p_value = float(special.chdtrc(degrees_of_freedom, chi_squared))
             return p_value < LACK_OF_FIT_LEVEL, p_value
+        # An F-test of the residuals' variance against that of the roughness.
         contrasts = roughness(self._n)
         squares = (contrasts @ self._energy) ** 2 / (contrasts**2 @ self._assumed_sd**2)
         of_noise = max(np.mean(squares), RESOLUTION**2)

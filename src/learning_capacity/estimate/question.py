@@ -32,7 +32,11 @@ class Question:
     def settled(
         self, data: Dataset, protocol: type[Protocol], models: Sequence[Any] = ()
     ) -> "Question":
-        """Fill in the default metric, or refuse what cannot be answered before any training."""
+        """Fill in the default metric, or refuse what cannot be answered before any training.
+
+        It also checks the goal and the threshold against the metric's range, and that each of the
+        `models` can give the metric.
+        """
         task = data.task
         if self.metric is None and task.default_metric == "log_loss":
             _refuse_ambiguous_goal(self.goal)
@@ -58,6 +62,7 @@ class Question:
 
 
 def _refuse_ambiguous_goal(goal: object) -> None:
+    """Refuse a goal such as 0.9, which is likelier meant as an accuracy than as a log-loss."""
     if isinstance(goal, Real) and 0.5 <= float(goal) <= 1:
         raise InputError(
             f"The goal {goal:g} could be a score or a log-loss. Name its metric, such as "

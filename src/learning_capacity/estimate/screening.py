@@ -1,4 +1,8 @@
-"""Which trained models enter a curve, and the warnings about those that do not."""
+"""Which trained models enter a curve, and the warnings about those that do not.
+
+A *cell* is one trained model, and its *outcome* is how that training ended. A *replicate* is the
+cells that share their held-out rows. U is the held-out loss.
+"""
 
 import re
 from collections import defaultdict
@@ -10,6 +14,8 @@ from ..protocols.cell import Cell
 from ..protocols.estimators.base import group_cells
 
 _MOST_MODEL_WARNINGS = 20
+# Warnings that agree in so many first characters count as one.
+_COMPARED_CHARACTERS = 120
 _NUMBER_OR_SPACE = re.compile(r"[-+\d.e]*\d\.?|nan|\s")
 
 
@@ -87,7 +93,7 @@ def _model_warnings(outcomes: Mapping[Cell, Outcome]) -> list[str]:
     cells = defaultdict(set)
     for cell, outcome in sorted(outcomes.items()):
         for text in outcome.warnings:
-            pattern = _NUMBER_OR_SPACE.sub("", text)[:120]
+            pattern = _NUMBER_OR_SPACE.sub("", text)[:_COMPARED_CHARACTERS]
             first_text.setdefault(pattern, text)
             cells[pattern].add(cell)
     commonest = sorted(first_text, key=lambda pattern: -len(cells[pattern]))

@@ -1,4 +1,8 @@
-"""What the models did on their own training rows, and how long they took to train."""
+"""What the models did on their own training rows, and how long they took to train.
+
+A *cell* is one trained model. A *replicate* is the cells that share their held-out rows, and a
+*block* is one of its disjoint training sets of a size.
+"""
 
 import math
 from contextlib import suppress
@@ -56,17 +60,25 @@ def seconds_at(table: pd.DataFrame, n: float) -> float:
     if n <= sizes[-1]:
         return float(np.interp(n, sizes, seconds))
 
+    # The power follows from how the slope grows over the last three sizes. Unless the time more
+    # than doubles over them, it is mostly fixed cost and noise, and the power stays 1.
     power = 1.0
     earlier_slope, last_slope = np.diff(seconds[-3:]) / np.diff(sizes[-3:])
     if min(earlier_slope, last_slope) > 0 and seconds[-1] > 2 * seconds[-3]:
         power += np.clip(math.log(last_slope / earlier_slope, sizes[-1] / sizes[-2]), 0, 1)
     last_rise = max(seconds[-1] - seconds[-2], 0)
+    # The part of the last time that grows as n^power. The rest is the fixed cost.
     growing_part = last_rise / (1 - (sizes[-2] / sizes[-1]) ** power)
     return float(seconds[-1] + growing_part * ((n / sizes[-1]) ** power - 1))
 
 
 def meta_features(models: Evaluation) -> MetaFeatures | None:
-    """Measure what the forecast reads beside the curve. It takes nested halves of shuffled rows."""
+    """Measure what the forecast reads beside the curve. It takes nested halves of shuffled rows.
+
+    At each of the largest sizes, those are the mean squared error on held-out rows and on training
+    rows, and the `scatter`: the variance of a row's error between models that share no training
+    row. Other ways to split the rows give None.
+    """
     if not (models.estimator.IS_PAIRED and models.estimator.IS_SHUFFLED):
         return None
     errors = models.data.task.errors
@@ -74,7 +86,8 @@ def meta_features(models: Evaluation) -> MetaFeatures | None:
     held_out = []
     training = []
     scatter = []
-    for n in models.loss.n[::-1][:SIZES]:
+    largest_first = models.loss.n[::-1]
+    for n in largest_first[:SIZES]:
         cells = [cell for cell in models.kept if cell.n == n and cell.replicate in replicates]
         # For each replicate, an array of shape (models, rows).
         by_replicate = [

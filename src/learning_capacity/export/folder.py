@@ -80,6 +80,7 @@ class ExportFolder:
     def write(self, splits: Sequence[Split]) -> tuple[list[ExportedJob], list[str]]:
         """Write the jobs that are not there yet, and their list. Return all, and any warnings."""
         manifest = self._checked_manifest()
+        # The manifest comes first, so that a folder that is left half written is known as ours.
         write_json(self.root / _MANIFEST, manifest)
         if not (self.root / _README).exists():
             write_bytes(self.root / _README, _INSTRUCTIONS.encode())
@@ -124,6 +125,7 @@ class ExportFolder:
         return digest([self.data.checksum, [str(label) for label in self.data.names]])
 
     def _exported(self, split: Split) -> ExportedJob:
+        """Return one training's job, with a folder that is named by its size and its hash."""
         rows = [checksum(part.astype("<i8").tobytes()) for part in (split.train, split.test)]
         key = digest([self._data_hash, *rows, split.model_seed])
         name = f"n{split.cell.n}-{key[:_HASH_DIGITS]}"

@@ -1,4 +1,8 @@
-"""Reads what has come back from exported trainings: predictions, a score, or something wrong."""
+"""Reads what has come back from exported trainings: predictions, a score, or something wrong.
+
+A *cell* identifies one training, and an *outcome* holds its predictions. The cells of one
+*replicate* share their test rows.
+"""
 
 import math
 import re
@@ -84,6 +88,7 @@ def _copies_among(jobs: Sequence[ExportedJob]) -> dict[ExportedJob, str]:
 
 
 def _score_in(exported: ExportedJob) -> re.Match[str] | None:
+    """Parse a file that holds just a score, into its `name`, `number` and `percent` sign."""
     if exported.out.stat().st_size > _LONGEST_SCORE_BYTES:
         return None
     return _SCORE.fullmatch(exported.out.read_text("utf-8-sig", errors="replace").strip())
@@ -101,6 +106,7 @@ def _check_name(name: str | None, metric_name: str, metric_was_named: bool) -> N
 
 
 def _value_of(score: re.Match[str], scale: Scale) -> float:
+    """Return a parsed score as a number, or refuse one outside the metric's range."""
     value = float(score["number"].replace(",", "."))
     if not math.isfinite(value):
         raise InputError(f"Its score is {value}. Did the training diverge?")
@@ -116,6 +122,7 @@ def _value_of(score: re.Match[str], scale: Scale) -> float:
 
 
 def _outcome_of(exported: ExportedJob) -> Outcome:
+    """Read a job's predictions, or refuse them if any is missing or not finite."""
     job = exported.job
     if not exported.out.stat().st_size:
         raise InputError("It is empty.")

@@ -2,6 +2,9 @@
 
 Without predictions, the rows' own scatter is unknown, and ten scores say little about it. So a
 usual amount of noise is assumed, and raised where the scores scatter more.
+
+A *shortfall* is a score's distance from the metric's best value, and a *level* is the mean
+shortfall at one size.
 """
 
 from collections.abc import Mapping
@@ -34,6 +37,7 @@ def curve_of_scores(shortfalls: Mapping[Split, float], metric: Metric) -> Measur
     n = np.array([split.cell.n for split in splits])
     sizes, size_index = np.unique(n, return_inverse=True)
     design = np.eye(len(sizes))[size_index]
+    # The mean score at each model's size.
     typical = (scores @ design / design.sum(axis=0))[size_index]
 
     test_rows = np.array([len(split.test) for split in splits])
@@ -41,6 +45,7 @@ def curve_of_scores(shortfalls: Mapping[Split, float], metric: Metric) -> Measur
     overlap = np.array([[_overlap(a.test, b.test) for b in splits] for a in splits])
     correlation = np.maximum(_SHARED_LUCK * overlap, np.eye(len(splits)))
     training_variance = (_TRAINING_NOISE * typical) ** 2 * sizes[-1] / n
+    # The tiny term keeps it invertible where all the scores are perfect.
     noise = np.outer(row_sd, row_sd) * correlation + np.diag(training_variance + 1e-18)
 
     precision = np.linalg.inv(noise)
@@ -48,6 +53,7 @@ def curve_of_scores(shortfalls: Mapping[Split, float], metric: Metric) -> Measur
     levels = covariance @ design.T @ precision @ scores
     residuals = scores - design @ levels
     degrees_of_freedom = _PRIOR_SCORES + len(scores) - len(sizes)
+    # The factor by which the scores' variance exceeds the assumed one.
     excess = (_PRIOR_SCORES + residuals @ precision @ residuals) / degrees_of_freedom
     if scores.min() >= 0:
         levels = np.maximum(levels, 0)
@@ -66,4 +72,5 @@ def _variance_from_rows(shortfall: np.ndarray, test_rows: np.ndarray, metric: Me
 
 
 def _overlap(rows: np.ndarray, other_rows: np.ndarray) -> float:
+    """Return the correlation of two test sets' means that their common rows cause."""
     return len(np.intersect1d(rows, other_rows)) / np.sqrt(len(rows) * len(other_rows))

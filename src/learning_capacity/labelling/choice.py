@@ -70,6 +70,9 @@ def choose(
     """Return the positions of the candidates that the model chooses, and of the random ones.
 
     The random ones are drawn first, or they would lack the hardest rows.
+
+    `margins` has each candidate's gap between its two likeliest classes, and `count` is the number
+    to pick in all. The model takes the smallest margins, and skips near-duplicates.
     """
     shuffled = rng.permutation(len(margins))
     at_random, others = np.split(shuffled, [int(np.ceil(RANDOM_SHARE * count))])
@@ -78,6 +81,7 @@ def choose(
     if not wanted:
         return shortlist, at_random
 
+    # Random pairs give the usual distance. They are encoded with the shortlist, on one scale.
     sample = rng.integers(len(features), size=2 * _PAIRS_SAMPLED)
     rows = features.iloc[np.concatenate([sample, shortlist])]
     points = encoder_for(rows, takes_sparse=True).fit_transform(rows)
@@ -89,6 +93,8 @@ def choose(
 
 
 def _margins_of(outcome: Outcome) -> np.ndarray:
+    """Return each row's gap between its two highest probabilities."""
+    # The stored log-probabilities are those of the row's label, and of its likeliest rivals.
     log_p = np.column_stack([outcome.score, outcome.rival_scores.reshape(len(outcome.rows), -1)])
     second, first = np.exp(np.sort(log_p, axis=1)[:, -2:]).T
     return first - second
@@ -97,7 +103,7 @@ def _margins_of(outcome: Outcome) -> np.ndarray:
 def _spaced_out(points: Any, count: int, least_distance: float) -> np.ndarray:
     """Take the first points that are not near an earlier pick, and others if those run out."""
     is_skipped = np.zeros(points.shape[0], bool)
-    block = 256
+    block = 256  # points at a time, to bound the memory for distances
     for start in range(0, len(is_skipped), block):
         is_near = pairwise_distances(points[start : start + block], points) <= least_distance
         for index, neighbours in enumerate(is_near, start):

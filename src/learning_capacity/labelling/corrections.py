@@ -1,4 +1,8 @@
-"""What a check of the suspects has found, and whether checking more beats buying rows."""
+"""What a check of the suspects has found, and whether checking more beats buying rows.
+
+A *suspect* is a row whose label the models dispute. The `worth` of the corrections is the number of
+new random rows that would have gained as much.
+"""
 
 from dataclasses import dataclass
 
@@ -55,6 +59,7 @@ class Corrections:
 
     def rows_per_check(self, worth: Interval) -> float:
         """Return what checking one more suspect is expected to be worth in new rows."""
+        # The worth of one correction, times the chance that the next check finds one.
         return max(worth.value, 0) / self.errors * self.last_hit_rate * _DECLINE
 
     def next_check(self, worth: Interval | None, suspects_left: int) -> int:
@@ -84,6 +89,7 @@ class Corrections:
         rows = probabilities.index
         is_error = probabilities.to_numpy().argmax(axis=1) != y[rows]
         error = is_error.mean()
+        # Two binomial standard errors, of at least one mistake.
         margin = 2 * np.sqrt(max(error * (1 - error), 1 / len(rows)) / len(rows))
         unchecked_errors = np.mean(is_error & ~is_checked[rows]) * self.last_hit_rate
         wrong_share = min(self.errors / len(rows) + unchecked_errors, 0.5)

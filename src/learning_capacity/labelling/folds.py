@@ -27,6 +27,9 @@ def reserved_rows(
     """Return a mask of the rows that are kept from the model that chooses.
 
     It depends on a row's own `cells`, so it stays the same as the table grows or is sorted.
+
+    `cells` are the values in the user's file. `is_later_random` marks the rows that a later round
+    drew at random. A group follows its first row.
     """
     columns = {}
     for name in sorted(cells):
@@ -34,6 +37,7 @@ def reserved_rows(
         columns[name] = numbers.astype(str).where(numbers.notna(), cells[name].astype(object))
     hashes = pd.util.hash_pandas_object(pd.DataFrame(columns), index=False)
     with_occurrence = pd.DataFrame({"row": hashes, "occurrence": hashes.groupby(hashes).cumcount()})
+    # A 64-bit hash as a uniform number from 0 to 1. Copies of a row each get their own.
     draws = pd.util.hash_pandas_object(with_occurrence, index=False).to_numpy() / 2.0**64
     is_reserved = (draws < _RESERVED_SHARE) | is_later_random
     if groups is None:
@@ -65,8 +69,10 @@ def testing_on_random_rows(
     layout = Halving().on(len(random_rows), seed=seed, groups=random_groups)
     folds = []
     for replicate in range(replicates or max(Halving.default_replicates(data), FOLDS)):
-        test = random_rows[held_out_rows(layout, divmod(replicate, FOLDS))]
-        folds.append((np.flatnonzero(~np.isin(groups, groups[test])), test))
+        shuffle, fold = divmod(replicate, FOLDS)
+        test = random_rows[held_out_rows(layout, (shuffle, fold))]
+        train = np.flatnonzero(~np.isin(groups, groups[test]))
+        folds.append((train, test))
     return replace(data, folds=folds)
 
 

@@ -15,6 +15,8 @@ TO_CHECK = "to_check.csv"
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Lists:
+    """The unlabelled rows to label next, and the labelled ones whose labels look wrong."""
+
     to_label: pd.DataFrame | None = None
     to_check: pd.DataFrame | None = None
     # Each list is written with the separator of the file that its rows come from.

@@ -2,6 +2,9 @@
 
 Rows are known by a hash of their features. So the file holds no feature, and the table may be
 sorted or saved anew in between.
+
+That hash is a row's *key*. The arguments `keys` and `labels` have an entry for each row of the
+table as it is now.
 """
 
 import json
@@ -34,6 +37,8 @@ class Suspect:
 
 @dataclass(frozen=True)
 class Memory:
+    """The content of the file, for one target."""
+
     target: str
     # The features that the keys are made of.
     columns: list[str]
@@ -73,7 +78,10 @@ class Memory:
         return row_keys(features[self.columns])
 
     def after_checks(self, keys: np.ndarray, labels: np.ndarray) -> Self:
-        """Count the latest list as checked up to its last label that has changed."""
+        """Count the latest list as checked up to its last label that has changed.
+
+        Users work down the list, and a check that confirms a label leaves no trace.
+        """
         changed = np.flatnonzero(corrected_rows(self.listed, keys, labels) >= 0)
         count = changed[-1] + 1 if len(changed) else 0
         return replace(self, checked=self.checked + self.listed[:count], listed=[])
@@ -92,10 +100,11 @@ def row_keys(features: pd.DataFrame) -> np.ndarray:
             column.astype(np.float32) if column.dtype.kind == "f" else column.astype(str)
         )
     hashes = pd.util.hash_pandas_object(pd.DataFrame(columns), index=False).to_numpy()
-    return (hashes >> np.uint64(11)).astype(np.int64)  # JSON keeps these exactly
+    return (hashes >> np.uint64(11)).astype(np.int64)  # 53 bits, which JSON keeps exactly
 
 
 def as_suspects(rows: np.ndarray, keys: np.ndarray, labels: np.ndarray) -> list[Suspect]:
+    """Describe these rows so that a later run finds them, and sees if their labels changed."""
     table = _numbered(keys, labels)
     alike = table.groupby(["key", "label"])["key"].transform("size")
     chosen = table.assign(alike=alike).iloc[rows]
@@ -124,5 +133,6 @@ def corrected_rows(suspects: list[Suspect], keys: np.ndarray, labels: np.ndarray
 
 
 def _numbered(keys: np.ndarray, labels: np.ndarray) -> pd.DataFrame:
+    """Tabulate each row's `key`, its `label`, and its `occurrence` among that key's rows."""
     table = pd.DataFrame({"key": keys, "label": labels.astype(str)})
     return table.assign(occurrence=table.groupby("key").cumcount())

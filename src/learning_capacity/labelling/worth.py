@@ -1,4 +1,8 @@
-"""What chosen rows, or corrected labels, have been worth in random rows."""
+"""What chosen rows, or corrected labels, have been worth in random rows.
+
+A *shortfall* is a metric's distance from its best value, and `top` is the largest training set. A
+test row's *part* is its term in the shortfall, which is the mean of the parts.
+"""
 
 import math
 
@@ -24,7 +28,8 @@ def rows_worth(better: Result, plain: Result) -> Interval:
     """
     curve = plain.metric()
     gain = _paired_gain(better, plain)
-    level = curve.shortfall.levels[-1]
+    level = curve.shortfall.levels[-1]  # at the largest size
+    # The log of the rows that give the gain, and each end of its interval.
     centre, low, high = (_log_rows_for(curve, level - value)[0] for value in gain)
     # The forecast's shape is uncertain too, whatever the gain is.
     _, least, most = _log_rows_for(curve, level - gain.value, is_of_shape=True)
@@ -43,6 +48,7 @@ def _paired_gain(better: Result, plain: Result) -> Interval:
     by_row = pd.concat(differences.values()).groupby(level=0).mean()
     assert better.models
     groups = better.models.data.groups
+    # The rows of a group depend on each other, so the variance is taken over groups.
     units = by_row.index if groups is None else groups[by_row.index]
     unit_sums = (by_row - by_row.mean()).groupby(units).sum()
     variance = (unit_sums**2).sum() / len(by_row) ** 2

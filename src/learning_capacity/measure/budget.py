@@ -4,6 +4,9 @@ It learns what a model costs by training ever larger ones, until it has the fewe
 a curve, at the largest size that is affordable. The other models follow in order of worth.
 
 A *cell* is one model to train, with its training rows, its held-out rows and its seed.
+
+A *stage* is a batch of cells. The first stage makes a whole curve, and each later one refines it. A
+curve's *top* is its largest size.
 """
 
 import math
@@ -47,12 +50,14 @@ class TimedTraining:
         """Train the fewest cells that make a curve, and return them, or none if time runs out."""
         with suppress(OutOfTime):
             while self._seconds_left > 0:
-                missing = self._missing(self._affordable_stages()[0])
+                first, *_ = self._affordable_stages()
+                missing = self._missing(first)
                 if not missing:
                     break
                 self._step_towards(missing)
-        finished = [stages for stages in self._by_top if not self._missing(stages[0])]
-        return finished[-1][0] if finished else []
+        first_stages = [stages[0] for stages in self._by_top]
+        finished = [stage for stage in first_stages if not self._missing(stage)]
+        return finished[-1] if finished else []  # the one with the largest top
 
     def all_that_fit(self) -> list[Cell]:
         """Train the first stage and then as many others as fit, and return their cells."""
@@ -96,6 +101,7 @@ class TimedTraining:
         cells = [cell for cell in missing if cell.n == smallest]
         if cells[0] not in self.stored:
             largest_timed = max((cell.n for cell in self._seconds), default=0)
+            # A half of an odd size is rounded down.
             within_reach = _LONGEST_JUMP * (largest_timed + 1)
             if largest_timed > 0 and within_reach < smallest:
                 size = max(cell.n for cell in self.cells if cell.n <= within_reach)
@@ -121,7 +127,7 @@ def forecast_seconds(seconds_by_size: Mapping[int, float], n: int) -> float:
     Beyond the sizes that were timed, it follows a line, or a power of n if that is steeper.
     """
     sizes = sorted(seconds_by_size)
-    seconds = [max(seconds_by_size[size], 1e-6) for size in sizes]
+    seconds = [max(seconds_by_size[size], 1e-6) for size in sizes]  # a time of 0 has no logarithm
     if not sizes:
         return math.inf
     if n <= sizes[-1]:
@@ -129,6 +135,7 @@ def forecast_seconds(seconds_by_size: Mapping[int, float], n: int) -> float:
     if len(sizes) == 1:
         return seconds[0] * n / sizes[0]
     slope = max(seconds[-1] - seconds[-2], 0) / (sizes[-1] - sizes[-2])
+    # At most quadratic, as timings are noisy.
     power = min(math.log(seconds[-1] / seconds[-2], sizes[-1] / sizes[-2]), 2)
     return max(seconds[-1] + slope * (n - sizes[-1]), seconds[-1] * (n / sizes[-1]) ** power)
 

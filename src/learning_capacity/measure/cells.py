@@ -103,6 +103,9 @@ class Cells:
         """Locate the stored cells, after retraining a few to confirm that the model is unchanged.
 
         The paper's learners cannot change without their hash changing, and are not retrained.
+
+        Folders of an older format have another hash, so nothing says whose they are. Such an
+        *unclaimed* one is used if retraining gives its predictions.
         """
         if self.store is None or not self.learner.may_change_unseen:
             return self.locate(splits)
@@ -165,7 +168,11 @@ class Cells:
                 on_finished(split, outcome)
 
     def checked_folders(self) -> dict[str, bool]:
-        """Return a `Store.checked` with which other processes share these cells' folders."""
+        """Return a `Store.checked` with which other processes share these cells' folders.
+
+        It says of each folder, by its path within the store, whether the model still gives its
+        cells.
+        """
         assert self.store
         is_valid = {self._destination: True} | self._is_valid
         return {str(path.relative_to(self.store.root)): is_valid[path] for path in is_valid}

@@ -1,4 +1,9 @@
-"""Adding replicates until the capacity at the largest size is known to a given share, `rtol`."""
+"""Adding replicates until the capacity at the largest size is known to a given share, `rtol`.
+
+The capacity C = -N² dU/dN is read from *chords*, which are slopes of the loss U against 1/N between
+two sizes. A *replicate* measures the curve once more, with other rows held out. More of them shrink
+the variance *between* replicates, and not that across the rows.
+"""
 
 import math
 
@@ -18,7 +23,8 @@ def relative_half_width(loss: Measurement) -> float:
 
 def reason_to_stop(loss: Measurement, replicates: int, max_replicates: int) -> str:
     """Say why no more replicates should be added, or return "" if they should."""
-    contrast = loss.contrast(*loss.capacity_chords(loss.n[-1]))
+    largest_size = loss.n[-1]
+    contrast = loss.contrast(*loss.capacity_chords(largest_size))  # C there, as a sum of chords
     between_replicates, across_rows = loss.variances(contrast)
     if replicates >= FOLDS and between_replicates <= across_rows:
         return "only more rows would help"
@@ -32,7 +38,7 @@ def best_smallest_size(loss: Measurement, new_replicates: int) -> int:
     index, coefficients = loss.capacity_chords(loss.n[-1])
     if loss.clearly_positive(index):  # C is then read on a log scale
         coefficients = coefficients / loss.values[index]
-    replicates = np.asarray(loss.freedom)[index] + 1
+    replicates = np.asarray(loss.freedom)[index] + 1  # from each chord's degrees of freedom
     variances = coefficients**2 * loss.between[index, index]
     savings = variances * new_replicates / (replicates + new_replicates)
 

@@ -67,6 +67,8 @@ class Recheck:
         """Return why cells under this model's own hash cannot be used, or "" if they can.
 
         `seconds` holds the stored cells, with what each of them cost.
+
+        `read` gives a cell's stored outcome.
         """
         by_size = sorted(seconds, key=lambda split: split.cell)
         smallest = by_size[0]
@@ -92,6 +94,7 @@ class Recheck:
         # A network's long training turns rounding into another model, so a short one stands in.
         large = by_size[-1]
         scored_rows = np.unique(np.concatenate([split.test for split in sample]))
+        # The fewest rows on which a training still exercises all the learner's settings.
         enough_rows = self.learner.telling_rows
         if enough_rows and len(scored_rows) == len(self.data):
             large = next((split for split in by_size if split.cell.n >= enough_rows), large)

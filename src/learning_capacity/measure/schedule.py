@@ -1,6 +1,10 @@
 """Which cells a run asks for, and the limits on its cost.
 
 A *cell* is one model to train, with its training rows, its held-out rows and its seed.
+
+A *replicate* is the cells that share their held-out rows, and a *block* is one of its disjoint
+training sets of a size. A *protocol* says how rows are split, and a *layout* is a protocol applied
+to one dataset. A *stage* is a batch of cells, the most telling first.
 """
 
 import math
@@ -92,6 +96,7 @@ class Schedule:
         return replace(unlimited, replicates=replicates, is_lean=True)
 
     def _can_be_lean(self, data: Dataset) -> bool:
+        """Whether cells can be left out: sizes are nested, and replicates interchangeable."""
         protocol = self.protocol_class
         return protocol.NESTED and protocol.estimator(data).IS_SHUFFLED
 
@@ -106,7 +111,7 @@ class Schedule:
         if self.trainings:
             return layout, _first_stages(protocol.in_stages(cells, data), self.trainings)
         if self.is_lean:
-            top_sizes = layout.sizes[:TOP_SIZES]
+            top_sizes = layout.sizes[:TOP_SIZES]  # they run from the largest down
             cells = [cell for cell in cells if _is_in_lean_run(cell, top_sizes)]
         return layout, cells
 

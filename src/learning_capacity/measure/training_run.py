@@ -1,6 +1,9 @@
 """Training one learner's cells as a schedule says, and evaluating them.
 
 A *cell* is one model to train, with its training rows, its held-out rows and its seed.
+
+A *replicate* is the cells that share their held-out rows. C is the learning capacity, and `rtol`
+the wanted half-width of its interval, as a share of it.
 """
 
 import math
@@ -71,6 +74,8 @@ class TrainingRun:
         while schedule.rtol and len(trained) == len(wanted) and _needs_more(models, schedule):
             earlier = schedule.replicates or 0
             added = min(FOLDS, schedule.max_replicates - earlier)
+            # After one round of folds, new replicates skip the sizes that add little to C's
+            # precision.
             smallest = precision.best_smallest_size(models.loss, added) if earlier >= FOLDS else 0
             schedule = replace(schedule, replicates=earlier + added)
             layout, cells = schedule.lay_out(self.cells.data)
@@ -81,7 +86,8 @@ class TrainingRun:
                 trained = wanted
             models = self._evaluate(layout, trained)
 
-        if schedule.max_rows == layout.sizes[0]:
+        largest_size = layout.sizes[0]
+        if schedule.max_rows == largest_size:
             models.warnings.append(
                 f"No model was trained on more than max_rows = {schedule.max_rows:,} of the "
                 f"{self.cells.data.rows_in_hand:,} rows. What is said of larger sizes is a "
@@ -143,6 +149,7 @@ class TrainingRun:
 
 
 def _deadline(schedule: Schedule) -> float:
+    """Return the `time.monotonic` at which training must end, to leave time to sum up."""
     assert schedule.budget
     return schedule.started + budget.SHARE_FOR_TRAINING * schedule.budget
 

@@ -1,4 +1,7 @@
-"""The report as one strict JSON object, which only ever gains keys."""
+"""The report as one strict JSON object, which only ever gains keys.
+
+A curve's `top` is its largest training set, and `present` the size that the advice counts from.
+"""
 
 import json
 
@@ -52,6 +55,7 @@ def strict_json(content: Json) -> str:
 
 
 def _model_entry(report: ReportContent, result: Result) -> Json:
+    """Return one model's entry. Its "curve" and "forecast" are always of the log-loss."""
     curve = result.metric()
     is_chosen = result is report.chosen
     entry: Json = {
@@ -80,6 +84,11 @@ def _model_entry(report: ReportContent, result: Result) -> Json:
 
 
 def _metric_entry(report: ReportContent, result: Result) -> Json:
+    """Return a model's curve, gains and forecasts in the metric that the advice is in.
+
+    "gain" is that from doubling the largest training set, and "present_gain" that from doubling
+    `present`.
+    """
     curve = result.metric()
     case = report.ranking.case_of(result)
     entry: Json = {
@@ -105,6 +114,7 @@ def _metric_entry(report: ReportContent, result: Result) -> Json:
 
 
 def _segments_entry(report: ReportContent) -> Json:
+    """Return the best model's curve and forecasts in each segment of the rows."""
     assert report.segments
     best = report.ranking.best
     sizes = report.sizes_from_present(best)

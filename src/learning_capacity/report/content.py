@@ -1,4 +1,8 @@
-"""The facts of a report, apart from how they are shown."""
+"""The facts of a report, apart from how they are shown.
+
+The *leading* metric is the one that the advice is in. A curve's `top` is its largest training set,
+and `present` the size that the advice counts from: usually all the rows in hand.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -140,6 +144,7 @@ class ReportContent:
 
     @cached_property
     def comparisons(self) -> list[Comparison]:
+        """The pairs of models, compared in the leading metric."""
         return self.compared(self.lead)
 
     def compared(self, metric: str) -> list[Comparison]:

@@ -1,6 +1,8 @@
 """The report's files. A folder holds the report of one run, and those of its earlier pilots.
 
 A user's own file is never overwritten or deleted.
+
+A *pilot* is an earlier run on fewer rows, whose forecast a later run can check.
 """
 
 import base64
@@ -160,6 +162,7 @@ def _is_ours(path: Path) -> bool:
     with suppress(FileNotFoundError, ValueError):
         return file_digest(path) in read_json(path.with_name(_MANIFEST))
 
+    # There is no manifest to read, so the file may be of one of the first two releases.
     siblings = [path.with_name(name) for name in FILES]
     first_written = min(file.stat().st_mtime for file in siblings if file.exists())
     if path.stat().st_mtime > first_written + _WRITING_SECONDS:
@@ -171,6 +174,7 @@ def _is_ours(path: Path) -> bool:
 
 
 def _saved_results(folder: Path) -> list[Result]:
+    """Return the results that a folder holds, or none if it has no readable report."""
     try:
         return read_saved(folder)
     except InputError:
@@ -183,6 +187,7 @@ def _is_pilot_of(result: Result, earlier: Result) -> bool:
         return False
     if result.facts and earlier.facts:
         return result.facts.is_same_problem(earlier.facts)
+    # Someone else's curves name no target or columns, so the later must have the earlier's sizes.
     are_given_curves = result.facts is None and earlier.facts is None
     return are_given_curves and bool(earlier.scores["n"].isin(result.scores["n"]).all())
 

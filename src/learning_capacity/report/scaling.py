@@ -34,10 +34,12 @@ class ScalingReport:
         return self.plans[name].summary if name in self.plans else self.laws[name].summary
 
     def parameter_table(self, name: str) -> TextTable:
+        """Tabulate the parameters of one group's law, with their intervals."""
         parameters = self.laws[name].parameters.itertuples(index=False)
         return [["parameter", "value"], *([key, interval(*ends)] for key, *ends in parameters)]
 
     def outlook_table(self, name: str) -> TextTable:
+        """Tabulate the forecasts for the largest run, and for each way to grow it."""
         law = self.laws[name]
         rows = [["", "size", "data", law.metric.title]]
         for option, size, n, *ends in outlook(law, self.forecast_sizes).itertuples(index=False):
@@ -49,6 +51,7 @@ class ScalingReport:
         return strict_json({"laws": laws, "warnings": self.warnings})
 
     def write(self, folder: Path) -> None:
+        """Write the JSON, the capacities and the plots, in place of an earlier report."""
         capacities = pd.concat({name: law.capacities for name, law in self.laws.items()})
         capacities = capacities.droplevel(1).rename_axis("name").reset_index()
         contents = {
@@ -61,6 +64,7 @@ class ScalingReport:
         write_files(folder, contents, [self.source])
 
     def _entry(self, name: str) -> Json:
+        """Return one group's law, and its plan if it has one, for the JSON."""
         law = self.laws[name]
         entry: Json = {
             "name": name,
@@ -80,6 +84,7 @@ class ScalingReport:
 
 
 def _one_under_the_other(plotted: Mapping[str, ScalingLaw | ScalingPlan], columns: int) -> bytes:
+    """Return a PNG with a row of so many `columns` for each law or plan."""
     with house_style():
         figure, grid = panels(len(plotted), columns)
         figure.set_size_inches(9, 4 * len(plotted))

@@ -1,6 +1,9 @@
 """A report's numbers as rows of text, which the terminal and the page both show.
 
 Each table's first row is its header.
+
+`energy` is the held-out log-loss, and the *baseline* a model that ignores the features. A curve's
+`present` is the size that the advice counts from. `most` limits a table's rows.
 """
 
 import math
@@ -36,6 +39,7 @@ def overview_table(report: ReportContent, most: int | None = None) -> TextTable:
     curves = {name: result.metric(chosen.name) for name, result in report.results.items()}
 
     def rank(name: str) -> tuple[bool, float]:
+        """Sort the chosen model first, and the others from the best down."""
         value = curves[name].forecast(chosen.present).value
         return name != report.chosen.name, chosen.metric.shortfall(value)
 
@@ -53,7 +57,8 @@ def result_table(report: ReportContent, result: Result, most: int | None = None)
     measured = report.curve(result)
     if most:
         step = math.ceil(len(measured) / most)
-        measured = measured.iloc[(len(measured) - 1) % step :: step]
+        first = (len(measured) - 1) % step  # so that the steps end on the largest size
+        measured = measured.iloc[first::step]
     titles = _column_titles(report, result)
     curves = {name: result.metric(name) for name in titles if name not in ("energy", "capacity")}
     if report.has_loss:
@@ -133,6 +138,7 @@ def _column_titles(report: ReportContent, result: Result) -> dict[str, str]:
 
 
 def _baselines(curves: Mapping[str, MetricCurve]) -> dict[str, str]:
+    """Return the baseline's text for each column whose curve has one."""
     cells = {}
     for name, curve in curves.items():
         if curve.baseline is not None:

@@ -1,4 +1,8 @@
-"""Did an earlier forecast hold, now that more rows have been measured?"""
+"""Did an earlier forecast hold, now that more rows have been measured?
+
+A curve's `top` is its largest training set, its `rows` are all those in hand, and its `reach` is
+the largest size at which its forecast is tested.
+"""
 
 import math
 from typing import NamedTuple

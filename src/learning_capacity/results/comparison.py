@@ -1,4 +1,10 @@
-"""The difference between two learning curves, and where they cross."""
+"""The difference between two learning curves, and where they cross.
+
+A *shortfall* is a metric's distance from its best value. A *replicate* measures a curve once, on
+one set of held-out rows, and holds each row's contribution at each size. A curve's `top` is its
+largest training set, `present` the size that counts as now, and `reach` the largest size at which
+its forecast is tested.
+"""
 
 import math
 from dataclasses import dataclass
@@ -166,6 +172,7 @@ class Comparison:
         return plot_difference(self.for_plot(), ax)
 
     def for_plot(self) -> "Difference":
+        """Return what a plot needs: the measured difference, and its forecast."""
         from ..plots.results import Difference
 
         return Difference(self.names, self.curves[0], self.curve, self._forecast_table(AHEAD))
@@ -277,6 +284,7 @@ class Comparison:
         forecasts = []
         for first, second in zip(*changes, strict=True):
             centre = value + first.value - second.value
+            # The second curve is subtracted, so its upper side widens the lower side here.
             down = math.hypot(value - low, first.value - first.low, second.high - second.value)
             up = math.hypot(high - value, first.high - first.value, second.value - second.low)
             forecasts.append(Interval(centre, centre - down, centre + up))
@@ -335,11 +343,12 @@ def compare(result_a: Result, result_b: Result, *, metric: Any = None) -> Compar
             for first, second in pairs
         ]
         difference = result_a.models.estimator.pool(differences).at_sizes(sizes)
-        difference = difference.scaled((sigma or 1) ** -2)
+        difference = difference.scaled((sigma or 1) ** -2)  # the rows' losses are not yet over σ²
     else:
         difference = _independent_difference(a.shortfall, in_a, b.shortfall, in_b).at_sizes(sizes)
     if a.metric.is_rising:  # so far it is a difference of shortfalls
         difference = difference.scaled(-1)
+    # Each row of the identity picks out one size.
     intervals = [difference.interval(contrast) for contrast in np.eye(len(sizes))]
     curve = pd.DataFrame({"n": sizes, **interval_columns("difference", intervals)})
 
@@ -371,8 +380,10 @@ def _shared_replicates(a: Result, b: Result, metric: Any) -> list[tuple[Replicat
     if not (a.models and b.models):
         return []
     try:
-        of_a = a.models.curve(a.models.find_metric(metric)[1]).replicates
-        of_b = b.models.curve(b.models.find_metric(metric)[1]).replicates
+        _, metric_of_a = a.models.find_metric(metric)
+        of_a = a.models.curve(metric_of_a).replicates
+        _, metric_of_b = b.models.find_metric(metric)
+        of_b = b.models.curve(metric_of_b).replicates
     except InputError:  # a pickle keeps the curve of a user's function, and not the function
         return []
     pairs = [(of_a[key], of_b[key]) for key in sorted(of_a.keys() & of_b.keys())]

@@ -1,4 +1,8 @@
-"""One model on one dataset, from a user's question to the result."""
+"""One model on one dataset, from a user's question to the result.
+
+A *cell* is one trained model, and a *schedule* says which to train. A *record* is all that was
+measured of a curve, with no model and no data in it.
+"""
 
 from dataclasses import replace
 from numbers import Integral

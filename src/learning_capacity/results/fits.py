@@ -1,4 +1,9 @@
-"""What the workflow keeps of a result in `fits.json`, so that drawing needs no fitting."""
+"""What the workflow keeps of a result in `fits.json`, so that drawing needs no fitting.
+
+The *laws* are the paper's sigmoid and polynomial for the loss U and the capacity C = -N² dU/dN. The
+paper's protocol *leaks*: it draws rows with replacement, so test rows are also trained on.
+`as_printed` says that a curve's *record*, or measurements, came from that protocol.
+"""
 
 from dataclasses import dataclass, fields, replace
 from typing import Self

@@ -10,6 +10,9 @@ loss or error, and that a repeated row teaches it nothing more. Then
     U_paper(N) = q U(D (1 - q)),
 
 where U is the loss without the leak.
+
+A *record* holds a curve's measurements, and its *levels* are U at each size. A *chord* is (U(small)
+- U(large)) / (1/small - 1/large), for two sizes.
 """
 
 from dataclasses import replace
@@ -50,7 +53,7 @@ def estimate_paper_protocol(leak_free: CurveRecord) -> CurveRecord | None:
 
     # A loss is close to a power of n, so its logarithm is interpolated.
     levels = unseen * np.exp(interpolation @ np.log(loss.levels))
-    jacobian = levels[:, None] * interpolation / loss.levels
+    jacobian = levels[:, None] * interpolation / loss.levels  # for the delta method
     covariance = jacobian @ loss.level_covariance @ jacobian.T
 
     measured = leak_free.scores
@@ -91,5 +94,6 @@ def _with_chords(n: np.ndarray, levels: np.ndarray, covariance: np.ndarray) -> M
     curve = measure_unpaired(n, levels, np.sqrt(np.diag(covariance)))
     small, large = curve.spans.T
     differences = (n == small[:, None]).astype(float) - (n == large[:, None])
+    # A measurement's values are its levels and then its chords, all linear in the levels.
     to_values = np.vstack([np.eye(len(n)), differences / (1 / small - 1 / large)[:, None]])
     return replace(curve, between=to_values @ covariance @ to_values.T)

@@ -1,4 +1,9 @@
-"""Which of several models is the best, and the one decision for all of them."""
+"""Which of several models is the best, and the one decision for all of them.
+
+A *case* is one model's curve with the user's goal and prices. A curve's `top` is its largest
+training set, and `reach` the largest size at which its forecast is tested. A *shortfall* is a
+distance from the metric's best value. An *obstacle* is a fault of the run, such as no signal.
+"""
 
 import math
 from collections.abc import Sequence
@@ -24,7 +29,11 @@ AnyResult = TypeVar("AnyResult", bound=Result)
 
 
 def contenders(results: Sequence[AnyResult]) -> list[AnyResult]:
-    """Leave out models that left a race early, which luck on fewer rows could put ahead."""
+    """Leave out models that left a race early, which luck on fewer rows could put ahead.
+
+    In a race, a model that is clearly behind gets fewer replicates, each of which holds out one
+    fold.
+    """
     counts = [r.record.diagnosis.replicates if r.record.diagnosis else FOLDS for r in results]
     enough = min(max(counts), FOLDS)
     return [result for result, count in zip(results, counts, strict=True) if count >= enough]
@@ -100,6 +109,7 @@ class Ranking:
 
     @cached_property
     def _about_the_other_models(self) -> tuple[str, ...]:
+        """The sentences that follow the decision. Some may be empty."""
         if self.case.model != self.best.name:
             return (why_another_model(self.case.model, self.best.name), self._challenge())
         if find_obstacle(self.case.curve):  # then a ranking is one of noise
@@ -148,10 +158,12 @@ class Ranking:
         if self.challenger is None:
             return ""
         comparison = compare(self.challenger, self.best)
-        if comparison.is_tie or comparison.leader != comparison.names[0]:
+        challenger_name, _ = comparison.names
+        if comparison.is_tie or comparison.leader != challenger_name:
             return ""
         shown = self.challenger.case.familiar or self.challenger.metric()
-        rows = rows_to_match(comparison.curves[1], comparison.curves[0])
+        of_challenger, of_best = comparison.curves
+        rows = rows_to_match(behind=of_best, ahead=of_challenger)
         return (
             f"A better model is free: the default {self.challenger.name} reaches "
             f"{a_metric_of(shown, about(shown, shown.present))} on the same rows, and "

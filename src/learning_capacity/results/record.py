@@ -1,6 +1,9 @@
 """All that was measured of one learning curve, with no model and no data in it.
 
 The fields' names are keys of `energy.json` and `saved.json`.
+
+U is the held-out log-loss. The *leading* metric is the one that the advice is in, and a *shortfall*
+is a metric's distance from its best value.
 """
 
 from dataclasses import dataclass, field
@@ -64,6 +67,7 @@ class CurveRecord:
     other_losses: dict[str, Measurement] = field(default_factory=dict)
     # The number of the user's groups among the rows.
     groups: int | None = None
+    # What the forecast reads beside the curve, such as the error on the training rows.
     clues: MetaFeatures | None = None
     # The share of labels that look wrong, if that is clearly large.
     wrong_labels: Interval | None = None
@@ -179,6 +183,7 @@ class RunFacts:
 
     @classmethod
     def of(cls, models: Evaluation) -> Self:
+        """Note the facts of a run, while its data is still at hand."""
         data = models.data
         return cls(
             task=data.task.name,

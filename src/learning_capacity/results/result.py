@@ -1,4 +1,9 @@
-"""What follows from a curve's record: the capacity, the fits, the forecasts and the advice."""
+"""What follows from a curve's record: the capacity, the fits, the forecasts and the advice.
+
+The *record* is all that was measured. U, or `energy`, is the held-out log-loss, and the capacity is
+C = -n² dU/dn. A *chord* estimates C from two sizes. The *leading* metric is the one that the advice
+is in. `as_printed` marks a curve of the paper's protocol, which is fitted unweighted, as there.
+"""
 
 import warnings
 from dataclasses import dataclass, replace
@@ -116,7 +121,8 @@ class Result:
         name = self.metric(metric).name
         if name not in self._training_tables:
             models = self._require_models("the training rows' score")
-            self._training_tables[name] = training_table(models, models.find_metric(name)[1])
+            _, resolved = models.find_metric(name)
+            self._training_tables[name] = training_table(models, resolved)
         return self._training_tables[name]
 
     def training_time(self, n: float) -> float:
@@ -353,6 +359,7 @@ class Result:
 
     @cached_property
     def _training_tables(self) -> dict[str, pd.DataFrame]:
+        """The tables of `training` that were saved or asked for so far, by metric."""
         return dict(self.facts.training) if self.facts else {}
 
     def _familiar_curve(self) -> MetricResult | None:
@@ -366,7 +373,10 @@ class Result:
             return None
 
     def _log_loss(self, member: str) -> MetricResult:
-        """Return the log-loss's curve, unless its numbers could be taken for another metric's."""
+        """Return the log-loss's curve, unless its numbers could be taken for another metric's.
+
+        `member` is what the user asked for, such as "gain", for the message.
+        """
         if self.record.metric == "log_loss":
             return self.metric()
         message = (

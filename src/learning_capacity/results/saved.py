@@ -1,4 +1,8 @@
-"""Results as JSON, and back: all that was measured, with no model and no data."""
+"""Results as JSON, and back: all that was measured, with no model and no data.
+
+A result's *record* is its measured curve. Its *facts* are what only a run of our own knows beside
+that, such as a row for each trained model.
+"""
 
 import json
 from collections.abc import Iterable
@@ -51,6 +55,7 @@ def read_saved(folder: Path) -> list[Result]:
 
 
 def _as_entry(result: Result) -> Json:
+    """Return one result as plain JSON values."""
     entry: Json = {
         "name": result.name,
         "warnings": result.warnings,
@@ -69,6 +74,7 @@ def _as_entry(result: Result) -> Json:
 
 
 def _from_entry(entry: Json) -> Result:
+    """Undo `_as_entry`."""
     if "curve" in entry:
         n, values, errors, metric = entry["curve"]
         stderr = None if errors is None else np.array(errors)
@@ -113,5 +119,6 @@ def _from_intervals(points: list[Json], columns: list[str], metric: str) -> Curv
     """`columns` are the keys of each point's value, and of its interval's two ends."""
     table = pd.DataFrame(points)
     value, low, high = table[columns].to_numpy(float).T
+    # The longer side of a 95% interval, as a normal standard error.
     stderr = np.fmax(high - value, value - low) / NOISE_QUANTILE
     return CurveRecord.of_curve(table["n"].to_numpy(), value, stderr, metric)

@@ -1,4 +1,7 @@
-"""Where the gain lies: a metric's curve for each segment of the rows, or for each class."""
+"""Where the gain lies: a metric's curve for each segment of the rows, or for each class.
+
+A curve's `present` is the size that counts as now: usually the rows in hand.
+"""
 
 import warnings
 from collections.abc import Iterator
@@ -100,9 +103,14 @@ def encode_segments(segments: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
 def measure_segments(
     models: Evaluation, record: CurveRecord, segments: Any, metric_name: str
 ) -> Segments:
-    """Measure a metric in each segment that has enough held-out rows to define it."""
+    """Measure a metric in each segment that has enough held-out rows to define it.
+
+    `segments` has a value for each row, and `record` holds the whole dataset's measurements. Where
+    the segments are the classes themselves, each is scored as a class.
+    """
     codes, names = _codes_by_row(models.data, segments)
     scored = models.scored_rows
+    # By segment, its class. There is none unless the segments are the classes.
     class_of = models.data.task.class_of_each_segment(codes[scored], models.data.y[scored])
     if class_of and metric_name in _REPLACED_BY_RECALL:
         metric_name = "recall"
@@ -152,6 +160,7 @@ def _codes_by_row(data: Dataset, segments: Any) -> tuple[np.ndarray, np.ndarray]
     count = np.size(segments)
     if data.index is not None:
         segments = in_order_of(pd.DataFrame(index=data.index[-count:]), segments, "segments")
+    # The test rows come last. Rows without a target were given, and are not kept.
     covers_test_set = data.test_rows and is_kept[len(is_kept) - count :].sum() == data.test_rows
     codes, names = encode_segments(segments, count if covers_test_set else len(is_kept))
     padded = np.pad(codes, (len(is_kept) - len(codes), 0), constant_values=-1)

@@ -1,4 +1,9 @@
-"""Fitting the law by a Huber loss on log L, as Hoffmann et al. and Besiroglu et al. do."""
+"""Fitting the law by a Huber loss on log L, as Hoffmann et al. and Besiroglu et al. do.
+
+The law is L = E + (A / P^α + B / N^β)^γ, for a model of size P on N rows. E is the *floor*, and γ
+the *coupling*. The *additive* form has γ = 1, the *coupled* one fits γ, and the default lies
+between them. `p` and `n` are log P and log N, less their means over the runs.
+"""
 
 import math
 from dataclasses import dataclass
@@ -40,6 +45,7 @@ class Fitter:
 
     @cached_property
     def _rows(self) -> np.ndarray:
+        """The positions of the runs that are fitted."""
         rows = np.arange(len(self.runs.loss))
         if self.is_used is not None:
             rows = rows[self.is_used]
@@ -47,10 +53,12 @@ class Fitter:
 
     @cached_property
     def additive(self) -> Fit:
+        """The best fit with γ = 1."""
         return self._best_of_starts(coupling=1.0, is_coupling_free=False)
 
     @cached_property
     def coupled(self) -> Fit:
+        """The best fit with γ free. It has local minima, so it starts from two places."""
         from_additive = self.refine(self.additive.terms, is_coupling_free=True)
         from_grid = self._best_of_starts(coupling=0.4, is_coupling_free=True)
         return min(from_additive, from_grid, key=lambda fit: fit.cost)
@@ -84,7 +92,8 @@ class Fitter:
         rng = np.random.default_rng(0)
         drawn = []
         for draw in range(count):
-            weights = rng.exponential(size=self.runs.unit.max() + 1)[self.runs.unit[self._rows]]
+            weight_of_unit = rng.exponential(size=self.runs.unit.max() + 1)
+            weights = weight_of_unit[self.runs.unit[self._rows]]
             is_coupled = draw >= additive_share * count
             start = self.coupled if is_coupled else self.additive
             drawn.append(self.refine(start.terms, is_coupled, weights, is_rough=True).terms)
@@ -100,7 +109,7 @@ class Fitter:
         """Minimise the Huber loss from a starting point. A rough fit is enough for a draw."""
         p, n = (values[self._rows] for values in self.runs.points)
         log_loss = np.log(self.runs.loss[self._rows])
-        free = 6 if is_coupling_free else 5
+        free = 6 if is_coupling_free else 5  # the coupling is the last of the six parameters
         lowest = np.array(_LOWEST)[:free]
         highest = np.array(_HIGHEST._replace(floor=self.runs.loss[self._rows].min()))[:free]
 
@@ -113,11 +122,15 @@ class Fitter:
             losses = np.where(squares <= 1, squares, 2 * roots - 1)
             return weights * np.array([losses, 1 / roots, np.zeros(len(roots))])
 
+        def jacobian(values: np.ndarray) -> np.ndarray:
+            _, gradient = terms_at(values).log_loss_and_gradient(p, n)
+            return gradient[:, :free]
+
         tolerance = 1e-4 if is_rough else 1e-12
         solution = optimize.least_squares(
             lambda values: np.log(terms_at(values).loss(p, n)) - log_loss,
             np.clip(start[:free], lowest, highest),
-            jac=lambda values: terms_at(values).log_loss_and_gradient(p, n)[1][:, :free],
+            jac=jacobian,
             bounds=(lowest, highest),
             loss=huber,
             f_scale=_HUBER_DELTA,
@@ -136,9 +149,11 @@ class Fitter:
         starts = []
         for share, size_slope, data_slope in product(_START_FLOORS, _START_SLOPES, _START_SLOPES):
             floor = share * loss.min()
+            # (L - E)^(1/γ) is linear in A and B. Dividing by it makes the errors relative.
             log_sum = np.log(loss - floor) / coupling
             design = np.exp(-np.array([size_slope * p, data_slope * n]) / coupling - log_sum).T
             factors, _ = optimize.nnls(design, np.ones(len(loss)))
+            # A factor of 0 has no logarithm, so each term keeps a little weight.
             levels = coupling * np.log(np.maximum(factors, 1e-3 * factors.max()))
             starts.append(Terms(*np.array([floor, *levels, size_slope, data_slope, coupling])))
         starts.sort(key=lambda terms: np.abs(np.log(terms.loss(p, n) / loss)).sum())

@@ -31,6 +31,7 @@ class Terms(NamedTuple):
         return self.coupling * log_sum, np.exp(of_data - log_sum)
 
     def loss(self, p: np.ndarray, n: np.ndarray) -> np.ndarray:
+        """Return L at these points."""
         log_excess, _ = self.log_excess(p, n)
         return self.floor + np.exp(log_excess)
 

@@ -14,7 +14,7 @@ FACTOR = 4
 
 def outlook(law: Surface, more_rows: Sequence[float] = ()) -> pd.DataFrame:
     """Forecast the largest run, three ways to grow it, and its size on any `more_rows`."""
-    top = np.argmax(law.runs.size * law.runs.n)
+    top = np.argmax(law.runs.size * law.runs.n)  # the run with the most compute
     size = law.runs.size[top]
     n = law.runs.n[top]
     options = [
@@ -35,7 +35,7 @@ def describe(law: Surface) -> str:
         f"The largest run, of size {large_number(now.size)} with n = {large_number(now.n)}, has "
         f"a {law.metric.title} of about {figure(now.value)}."
     )
-    if law.runs.is_ladder:
+    if law.runs.is_ladder:  # size and data grew in step
         return (
             f"Cannot tell whether more data or a larger model would help more. {start} Doubling "
             f"both should give {figure(by_both.value)}."

@@ -1,4 +1,8 @@
-"""The cheapest model size and amount of data for a goal, or the best ones for a sum of money."""
+"""The cheapest model size and amount of data for a goal, or the best ones for a sum of money.
+
+`size` is the model's, and `n` the amount of data. The law works on their `centred` logarithms, and
+on the *shortfall*, which is a metric's distance from its best value.
+"""
 
 import math
 from dataclasses import dataclass
@@ -18,6 +22,8 @@ FLOPS_PER_WEIGHT = 6
 _SMALLEST_SHARE = 0.25
 _LARGEST_FACTOR = 1000
 _SIZES_TRIED = 4001
+# A finite stand-in for any amount of data.
+_UNLIMITED_ROWS = 1e30
 # The forecast is tested up to so many times the compute of the largest run.
 _TESTED_FACTOR = 27
 
@@ -64,7 +70,7 @@ class Choice:
     max_cost: float | None
 
     def __post_init__(self) -> None:
-        if self.law.runs.is_ladder:
+        if self.law.runs.is_ladder:  # size and data grew in step
             raise InputError(f"No plan can divide the money. {CANNOT_TELL_APART}")
         if self.goal is None and self.max_cost is None:
             raise InputError("A plan needs a goal, or the most to spend, or both.")
@@ -77,12 +83,14 @@ class Choice:
     @property
     def size(self) -> float:
         """The size of the model. It is NaN if no size reaches the goal, and there is no limit."""
-        return self._point[0]
+        size, _ = self._point
+        return size
 
     @property
     def n(self) -> float:
         """The amount of data to train on."""
-        return self._point[1]
+        _, n = self._point
+        return n
 
     @property
     def data_cost(self) -> float:
@@ -142,6 +150,7 @@ class Choice:
 
     @property
     def _sizes(self) -> np.ndarray:
+        """The model sizes that a plan chooses among."""
         measured = self.law.runs.size
         return np.geomspace(
             _SMALLEST_SHARE * measured.min(), _LARGEST_FACTOR * measured.max(), _SIZES_TRIED
@@ -149,6 +158,7 @@ class Choice:
 
     @cached_property
     def _point(self) -> tuple[float, float]:
+        """The chosen size and data: for the goal if it is in reach, and else for the money."""
         if self._for_goal:
             return self._for_goal
         if self.max_cost is None:
@@ -162,9 +172,10 @@ class Choice:
             return None
         runs = self.law.runs
         sizes = self._sizes
-        p, _ = runs.centred(sizes, 1.0)
-        log_rows = self.law.terms.n_for(p, self.law.metric.shortfall(self.goal)) + runs.mean_log_n
-        is_possible = log_rows <= math.log(min(self.costs.max_rows, 1e30))
+        log_sizes, _ = runs.centred(sizes, 1.0)
+        centred_log_rows = self.law.terms.n_for(log_sizes, self.law.metric.shortfall(self.goal))
+        log_rows = centred_log_rows + runs.mean_log_n
+        is_possible = log_rows <= math.log(min(self.costs.max_rows, _UNLIMITED_ROWS))
         if not is_possible.any():
             return None
         sizes = sizes[is_possible]
@@ -176,8 +187,9 @@ class Choice:
         return float(sizes[best]), float(rows[best])
 
     def _out_of_reach(self) -> str:
+        """Say how far the largest model gets with the most data."""
         largest = self._sizes[-1]
-        rows = min(self.costs.max_rows, 1e30)
+        rows = min(self.costs.max_rows, _UNLIMITED_ROWS)
         best = self.law.metric.value(self.law.terms.loss(*self.law.runs.centred(largest, rows)))
         data = "any amount of data"
         if self.costs.max_rows < math.inf:
@@ -216,6 +228,7 @@ class Choice:
         )
 
     def _limits(self) -> str:
+        """Warn of a plan that goes where the law has not been tested."""
         runs = self.law.runs
         sentences = []
         if self.n > 0.99 * self.costs.max_rows:

@@ -1,4 +1,7 @@
-"""The training runs that a scaling law is fitted to, checked and on a log scale."""
+"""The training runs that a scaling law is fitted to, checked and on a log scale.
+
+P is a model's size and N its amount of data. `p` and `n`, as a pair, are their centred logarithms.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -63,7 +66,11 @@ class Runs:
 
 
 def tidy_runs(size: Any, n: Any, loss: Any, run: Any, scale: Scale) -> tuple[Runs, list[str]]:
-    """Check a user's runs, and return them with any warnings."""
+    """Check a user's runs, and return them with any warnings.
+
+    `run` names the run of which each entry is a checkpoint, or is None. `scale` says which values
+    of the metric are best and worst.
+    """
     columns = {
         "size": _numbers(size, "size"),
         "n": _numbers(n, "n"),

@@ -1,4 +1,9 @@
-"""A fitted scaling law: its parameters, its forecasts and its capacity, each with an interval."""
+"""A fitted scaling law: its parameters, its forecasts and its capacity, each with an interval.
+
+The law is L = E + (A / size^alpha + B / n^beta)^gamma. L is a *shortfall*: a metric's distance from
+its best value. `p` and `log_n` are the logarithms of the size and the data, less their means over
+the runs. The runs are a *ladder* if the two grow in step, and cannot be told apart.
+"""
 
 import math
 from dataclasses import dataclass
@@ -38,6 +43,7 @@ class Surface:
 
     @cached_property
     def terms(self) -> Terms:
+        """The best-fitting parameters, in the form in which the law is computed."""
         return fit_ladder(self.runs) if self.runs.is_ladder else self._fitter.terms_of(self.form)
 
     @cached_property
@@ -57,7 +63,8 @@ class Surface:
             with np.errstate(over="ignore"):
                 rows.append([name, *(np.exp(ends) if name in _LOG_PARAMETERS else ends.clip(0))])
         table = pd.DataFrame(rows, columns=["name", *Interval._fields])
-        return table[:-1] if self.form == "additive" or self.runs.is_ladder else table
+        is_gamma_fixed = self.form == "additive" or self.runs.is_ladder
+        return table[:-1] if is_gamma_fixed else table  # gamma is the last row
 
     @property
     def formula(self) -> str:
@@ -149,7 +156,8 @@ class Surface:
         _, p, log_n = self._points(size, n)
         with np.errstate(divide="ignore"):
             gap = np.log(self.metric.shortfall(goal) / self.terms.loss(p, log_n))
-        return special.ndtr(special.ndtri(0.975) * gap / self._uncertainty.margin(p, log_n)).item()
+        standard_score = special.ndtri(0.975) * gap / self._uncertainty.margin(p, log_n)
+        return special.ndtr(standard_score).item()
 
     def capacity(self, size: Any, n: Any) -> Interval:
         """Return the learning capacity C = -n² dL/dn of a model of this size.

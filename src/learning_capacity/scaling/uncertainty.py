@@ -1,6 +1,10 @@
 """How far a fitted law may be off: by the luck of its runs, and by having the wrong form.
 
 All errors here are standard deviations of log L.
+
+L is the loss. `p` and `n` are the logarithms of the model's size P and of the data N, less their
+means, so p + n measures compute. A *unit* is a set of entries that depend on each other, such as
+one run's checkpoints. The runs are a *ladder* if size and data grow in step.
 """
 
 import math
@@ -42,12 +46,14 @@ class Uncertainty:
         """The scatter of single runs about the law. A few wild ones hardly count."""
         runs = self.fitter.runs
         residuals = np.log(self.terms.loss(*runs.points) / runs.loss)
+        # Fitting shrinks the residuals, and √(π/2) turns a mean absolute error into a normal σ.
         spare_share = max(1 - len(Terms._fields) / len(residuals), 0.25)
         return float(math.sqrt(math.pi / 2 / spare_share) * np.abs(residuals).mean())
 
     def sampling_margin(self, best: np.ndarray, drawn: np.ndarray) -> np.ndarray:
         """Return half the 95% interval of a quantity, from its draws along the first axis."""
         units = max(self.fitter.runs.units, 2)
+        # Student's t, widened as a bootstrap over few units scatters too little.
         quantile = special.stdtrit(units - 1, 0.975) * math.sqrt((units + 1) / (units - 1))
         return quantile * np.sqrt(np.mean((drawn - best) ** 2, axis=0))
 
@@ -72,6 +78,7 @@ class Uncertainty:
 
     @property
     def _draws_by_row(self) -> Terms:
+        """The draws as columns, so that they broadcast to a row of points for each draw."""
         return Terms(*(values[:, None] for values in self.draws))
 
     @cached_property
@@ -80,7 +87,12 @@ class Uncertainty:
         p, n = self.fitter.runs.points
         top = np.argmax(p + n)
         _, gradient = self.terms.log_loss_and_gradient(p[[top]], n[[top]])
-        slope = gradient[0, 1] * self.terms.size_slope + gradient[0, 2] * self.terms.data_slope
+        # How fast log L falls at the largest run, as size and data grow together.
+        derivative_by = Terms(*gradient[0])
+        slope = (
+            derivative_by.size_level * self.terms.size_slope
+            + derivative_by.data_level * self.terms.data_slope
+        )
         return math.hypot(_SLOPE_ERROR * slope, self._backtest())
 
     def _backtest(self) -> float:

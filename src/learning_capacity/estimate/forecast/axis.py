@@ -1,4 +1,7 @@
-"""The scale on which a curve is forecast."""
+"""The scale on which a curve is forecast.
+
+U, or `energy`, is the held-out loss at each training size N, from the smallest up.
+"""
 
 import math
 from dataclasses import dataclass
@@ -23,14 +26,17 @@ class Axis:
 
     @classmethod
     def of(cls, energy: np.ndarray, covariance: np.ndarray | None) -> Self:
+        """Choose a log scale if all losses are above 0, the last by over its standard error."""
         is_last_precise = covariance is None or covariance[-1, -1] < energy[-1] ** 2
         if np.all(energy > 0) and is_last_precise:
             return cls(is_logarithmic=True, unit=float(energy[-1]))
+        # The forecast starts from the last sizes, so they set the unit, unless they are all 0.
         unit = magnitude(energy[-3:] if np.any(energy[-3:]) else energy)
         least_y = 0.0 if np.all(energy >= 0) else -math.inf
         return cls(is_logarithmic=False, unit=unit, least_y=least_y)
 
     def y_of(self, energy: np.ndarray) -> np.ndarray:
+        """Return y for these losses. On a log scale, one of 0 or less gives a very low y."""
         if self.is_logarithmic:
             return np.log(np.maximum(energy / self.unit, 1e-300))
         return energy / self.unit
@@ -55,6 +61,7 @@ class Axis:
         return energy if self.is_logarithmic else np.full(len(energy), self.unit)
 
     def energy_of(self, y: np.ndarray) -> np.ndarray:
+        """Undo `y_of`, with no overflow and no loss under the least possible one."""
         if self.is_logarithmic:
             return self.unit * np.exp(np.clip(y, -300, 300))
         return self.unit * np.maximum(y, self.least_y)

@@ -3,6 +3,10 @@
 A few coefficients bend the trend's forecast, and scale each side of its interval. Small networks
 choose them for each curve; see `networks.py`. Every quantity here is a change in y = log U, and may
 be a numpy array or, in training, a torch tensor.
+
+U is the held-out loss, and the *trend* is a Bayesian extrapolation of the curve by damped power
+laws. The networks were trained with the constants in these formulas, so a change to one needs new
+networks.
 """
 
 from typing import Any, NamedTuple
@@ -98,7 +102,11 @@ def corrected(trend: Change, t: Any, by: Coefficients, scales: Scales, xp: Any =
 
 
 def _shift(change: Any, t: Any, lateness: Any, by: Coefficients, scales: Scales, xp: Any) -> Any:
-    """Return how far the forecast of a rough curve lies from the trend's `change`."""
+    """Return how far the forecast of a rough curve lies from the trend's `change`.
+
+    It adds up five effects: a stretch of the trend, bends, slopes that go on but fade, a pull
+    towards the floor, and a late start, which sets in with `lateness`.
+    """
 
     def levelling(rate: float) -> Any:
         """Rise from 0 towards 1."""

@@ -3,6 +3,9 @@
 Throughout, t is log(N / largest size) and y is log(U / last U), so the curve ends at (0, 0). The
 constants only bring each feature to a range of about ±1. After a change here, train the networks
 again with `python -m benchmarks.pilots.train`.
+
+U, or `energy`, is the held-out loss, or another metric's distance from its best value. The *trend*
+is its Bayesian extrapolation. Errors are *paired* if they say how the sizes vary together.
 """
 
 from dataclasses import dataclass
@@ -58,6 +61,7 @@ class CurveFeatures:
     def scales(self) -> Scales:
         """The quantities that the networks' coefficients multiply."""
         two_halvings = -np.log(4)
+        # The slope of the line to (0, 0) from two halvings back, or from the first point.
         slope = np.interp(two_halvings, self._t, self._y) / max(self._t[0], two_halvings)
         error_slope = squared_error_slope(self.hints)
         pace = abs(slope) + abs(error_slope)
@@ -131,6 +135,7 @@ class CurveFeatures:
 
     @cached_property
     def _of_run(self) -> dict[str, float]:
+        """The features that only a run of our own has. Each is 0 for any other curve."""
         baseline = self.hints.baseline if is_paired(self.covariance) else None
         return run_features(self.energy[-1], baseline, self.hints.meta_features)
 
@@ -145,7 +150,7 @@ class CurveFeatures:
     @cached_property
     def _recent(self) -> np.ndarray:
         """y over the last two doublings."""
-        return self._y[self._t >= -np.log(4) - 0.01]
+        return self._y[self._t >= -np.log(4) - 0.01]  # the slack allows for sizes that were rounded
 
     @cached_property
     def _slopes(self) -> dict[tuple[float, float], float]:
@@ -164,7 +169,7 @@ class CurveFeatures:
     def _uncertainty(self) -> float:
         """About the standard deviation of the trend at 4 times the rows."""
         _, low, high = self._ahead[4]
-        return (high - low) / 4 + 1e-6
+        return (high - low) / 4 + 1e-6  # 95% spans about 4 of them; it must not be 0
 
     @cached_property
     def _step_noise(self) -> float:
@@ -181,5 +186,6 @@ class CurveFeatures:
         """Return the coefficients of a polynomial in t that heeds the last points most."""
         weights = np.exp(self._t / span)
         design = np.vander(self._t, degree + 1, increasing=True)
+        # A tiny ridge, for curves with few points.
         gram = design.T * weights @ design + 1e-6 * np.eye(degree + 1)
         return np.linalg.solve(gram, design.T @ (weights * self._y))

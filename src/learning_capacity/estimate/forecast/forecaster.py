@@ -74,6 +74,7 @@ class Forecaster:
         self._y = axis.y_of(energy)
         self._forecast_at: dict[float, Forecast] = {}
 
+        # From here on it is the covariance of y, by the delta method.
         if covariance is not None:
             covariance = covariance / np.outer(axis.derivative(energy), axis.derivative(energy))
         covariance = regularised(covariance, np.ones(len(n)))
@@ -104,7 +105,8 @@ class Forecaster:
         n = measured.n.astype(float)
         if not errors_known:
             return cls(n, measured.levels, **options)
-        intervals = np.array([measured.level(index)[1:] for index in range(len(n))])
+        levels = [measured.level(index) for index in range(len(n))]
+        intervals = np.array([(level.low, level.high) for level in levels])
         return cls(n, measured.levels, measured.level_covariance, intervals=intervals, **options)
 
     def forecast(self, n: float) -> Forecast:
@@ -128,6 +130,7 @@ class Forecaster:
         # The noise of the measured level has light tails, and the unknown shape has heavy ones.
         noise = np.interp(math.log(n / self._largest), self._t, self.noise)
         share_of_shape = 1 - (noise / half_width) ** 2
+        # Satterthwaite's degrees of freedom. The floor keeps some weight in the tails.
         degrees = DEGREES_OF_FREEDOM / max(share_of_shape, 0.3) ** 2
         score = special.stdtrit(degrees, 0.975) * (aim - value) / half_width
         return float(special.stdtr(degrees, score))
@@ -200,6 +203,11 @@ class Forecaster:
         return self._axis.energy_of(np.array([y, y - below, y + above]))
 
     def _change(self, t: np.ndarray, from_measured: bool) -> Change:
+        """Return the corrected trend's change in y from the largest size to each t.
+
+        With `from_measured` it counts from the last point, noise and all, and else from the trend's
+        own value there.
+        """
         value, low, high = self.trend.change(t, from_measured=from_measured)
         of_trend = Change(value, below=value - low, above=high - value)
         return corrected(of_trend, t, self._coefficients, self._scales)
@@ -241,6 +249,7 @@ def _first_times(conditions: Callable[[np.ndarray], np.ndarray], grid: np.ndarra
     after = grid[index]
     while (after - before).max() > 1e-8:
         middle = (before + after) / 2
+        # Each condition is read at its own midpoint.
         holds = np.diag(conditions(middle))
         before = np.where(holds, before, middle)
         after = np.where(holds, middle, after)

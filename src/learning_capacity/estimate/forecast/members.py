@@ -6,6 +6,9 @@ With t = log(N / largest size), each member models z = U^p / p, which is log U a
 
 B₁ and B₂ are Brownian motions that start at t = 0. λ = p = 0 is a power law, and λ = p = 1 a curve
 that settles as 1/N. The members differ in λ, σ, ω and the size of the noise.
+
+U is the held-out loss with N training rows, and y is usually log U. λ is the rate at which the
+slope decays. A *prior* holds the tuned constants from which the members' parameters are spread.
 """
 
 from dataclasses import dataclass
@@ -63,7 +66,10 @@ class Members:
         )
 
     def design(self, t: np.ndarray, slow_decay: float = 0.0) -> np.ndarray:
-        """Return the effect on z(t) - z(0), by member, time and part of the state."""
+        """Return the effect on z(t) - z(0), by member, time and part of the state.
+
+        With a `slow_decay`, the slow slope fades at that rate too.
+        """
         decay = self.decay[:, None]
         design = np.zeros((COUNT, len(t), 4))
         design[:, :, FAST] = damped(decay, t)
@@ -103,6 +109,10 @@ def expected_noise(
 
     Close sizes share their rows, and often a training run. So however many points a stretch of the
     curve has, part of its noise does not average away.
+
+    The noise comes from the stated `covariance` if there is one, else from the scatter of a dense
+    curve, and else from the prior, with a variance that falls as 1/N. `slope` is the curve's recent
+    absolute slope.
     """
     spread = np.exp(prior.unshared_spread * _NOISE_SCORE)
     if covariance is not None:
@@ -122,6 +132,7 @@ def expected_noise(
 
 
 def _activity(slope: float) -> float:
+    """Return the factor on the prior's drift and noise: a steeper curve has more of both."""
     return (slope / _TYPICAL_SLOPE) ** 0.25
 
 
@@ -129,6 +140,7 @@ def _scatter(t: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Return, at each point, the scatter of y about parabolas that span two doublings."""
     by_centre = {}
     for centre in -np.log(2) * np.arange(5, 0, -1):
+        # The slack keeps a point that is exactly one doubling away.
         is_near = np.abs(t - centre) < 1.001 * np.log(2)
         if np.count_nonzero(is_near) >= _DENSE_POINTS:
             parabola = np.polynomial.Polynomial.fit(t[is_near], y[is_near], 2)

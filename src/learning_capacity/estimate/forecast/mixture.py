@@ -34,7 +34,7 @@ def mixture_quantiles(weights: np.ndarray, centres: np.ndarray, scales: np.ndarr
     matters = weights > 1e-9 * weights.max()
     weights = weights[matters]
     centres = centres[matters]
-    scales = scales[matters] + 1e-150
+    scales = scales[matters] + 1e-150  # a scale of 0 would divide by 0
     levels = np.array([0.5, 0.025, 0.975])[:, None]
 
     def excess(x: np.ndarray) -> np.ndarray:

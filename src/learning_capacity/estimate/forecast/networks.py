@@ -33,13 +33,14 @@ class Networks:
         hidden = features
         for weights, biases in zip(self.weights[:-1], self.biases[:-1], strict=True):
             hidden = hidden @ weights + biases
-            hidden = hidden * (1 + xp.tanh(hidden)) / 2
+            hidden = hidden * (1 + xp.tanh(hidden)) / 2  # a smooth ReLU: x sigmoid(2x)
         return features @ self.linear + hidden @ self.weights[-1] + self.biases[-1]
 
     def coefficients(self, features: Mapping[str, float]) -> Coefficients:
         """Return the networks' mean for one curve."""
         in_order = np.array([[features[name] for name in self.inputs]])
-        by_network = Coefficients(*self.outputs(in_order)[:, 0].T)
+        of_the_only_curve = self.outputs(in_order)[:, 0]
+        by_network = Coefficients(*of_the_only_curve.T)
         # Signs that do not count would cancel in the mean.
         magnitudes = {name: np.abs(getattr(by_network, name)) for name in UNSIGNED}
         return Coefficients(*np.mean(by_network._replace(**magnitudes), axis=1))
@@ -54,6 +55,7 @@ class Networks:
         )
 
     def save(self, path: Path) -> None:
+        """Write the networks for `load_networks`, in half precision to keep the file small."""
         arrays = {"linear": self.linear}
         for layer in range(_LAYERS):
             arrays[f"weights{layer}"] = self.weights[layer]

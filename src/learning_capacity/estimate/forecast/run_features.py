@@ -1,6 +1,10 @@
 """The correction's features that only a run of our own has, from its `MetaFeatures`.
 
 The constants only bring each feature to a range of about ±1.
+
+Those hold the models' mean squared errors on `held_out` and on `training` rows, and the `scatter`
+of a row's error between models. They run from the largest size down, so an index counts halvings. U
+is the held-out loss.
 """
 
 import math
@@ -17,7 +21,10 @@ _UNKNOWN = MetaFeatures(np.empty(0), np.empty(0), np.empty(0), classes=0)
 def run_features(
     last_energy: float, baseline: float | None, meta: MetaFeatures | None
 ) -> dict[str, float]:
-    """Return the features by name. One that is unknown is 0, and three flags say which are."""
+    """Return the features by name. One that is unknown is 0, and three flags say which are.
+
+    `last_energy` is U at the largest size, and `baseline` is U for ignoring the features.
+    """
     features = {"skill": math.nan}
     if baseline and baseline > 0:
         features["skill"] = math.log(last_energy / baseline)
@@ -55,6 +62,7 @@ def training_floor(hints: Hints) -> float:
 def _of_errors(meta: MetaFeatures) -> dict[str, float]:
     """Describe the squared errors. A number counts the halvings below the largest size."""
     held_out = _padded(meta.held_out)
+    # The largest size has one model in a replicate, and so no scatter.
     scatter = _padded(np.append(np.nan, meta.scatter))
     scatter_share = scatter[1] / held_out[1]
     training_share = _padded(meta.training) / held_out

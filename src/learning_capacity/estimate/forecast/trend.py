@@ -3,6 +3,9 @@
 t is log(N / largest size). The members of the average are the Gaussian processes of `members.py`,
 for z = U^p / p. They see only differences from the last point, so noise that all sizes share drops
 out. Each forecasts by Student's t.
+
+U is the held-out loss. A member's *state* is the three parts of its slope, `FAST`, `PASSING` and
+`SLOW`, and the noise on the last point. Arrays have the members along their first axis.
 """
 
 from typing import NamedTuple
@@ -59,10 +62,11 @@ class Trend:
         self._prior = prior
         # From here on the points are averaged in bins, and run backwards from the last bin.
         binning = _binning(t)
-        self._last_bin_t = binning[0] @ t
-        self._last_bin_y = binning[0] @ y - y[-1]
-        earlier_t = binning[1:] @ t - self._last_bin_t
-        levels = (binning - binning[0]) @ y
+        last_bin, earlier_bins = binning[0], binning[1:]
+        self._last_bin_t = last_bin @ t
+        self._last_bin_y = last_bin @ y - y[-1]
+        earlier_t = earlier_bins @ t - self._last_bin_t
+        levels = (binning - last_bin) @ y
 
         slope = _recent_slope(earlier_t, levels, prior.slope_memory)
         self._members = Members.of(prior, slope, is_logarithmic)
@@ -93,6 +97,7 @@ class Trend:
 
         power = self._members.power[:, None]
         ratio = np.maximum(1 + power * z_means, 0.05)  # (U / the last U)^p, which cannot pass 0
+        # Back from z to y. At p = 0 the two are the same.
         means = np.where(power > 0, np.log(ratio) / np.maximum(power, 1e-300), z_means)
         # Steep falls and rises seldom last. What is not believed still widens the interval.
         believed = np.clip(means, -_STEEPEST_FALL * t, _STEEPEST_RISE * t)
@@ -111,12 +116,14 @@ class Trend:
 
         # The data as each member sees it: z, and the noise on its differences from the last bin.
         log_stretch = np.clip(members.power[:, None] * levels, -10, 10)  # of dz/dy
+        # (exp(p y) - 1) / p, which is y at p = 0.
         z = levels[1:] * special.exprel(log_stretch[:, 1:])
         stretch = np.exp(log_stretch)
         z_noise = stretch[:, :, None] * noise * stretch[:, None, :]
         noise_with_last = z_noise[:, 1:, 0] - z_noise[:, :1, 0]
         noise_of_differences = z_noise[:, 1:, 1:] - z_noise[:, :1, 1:] - noise_with_last[:, :, None]
 
+        # The prior of the state, whose parts are independent.
         mean = np.zeros((COUNT, 4))
         mean[:, FAST] = -prior.fast_mean * slope
         mean[:, SLOW] = -members.drift
@@ -171,7 +178,7 @@ def _binning(t: np.ndarray) -> np.ndarray:
 
     A fine grid then weighs no more than a coarse one, and costs no more.
     """
-    width = min(np.log(2) / 2, -t[0] / 8)
+    width = min(np.log(2) / 2, -t[0] / 8)  # narrower on a short curve, which still gets 8
     bins = np.round(-t / width)
     is_in_bin = np.unique(bins)[:, None] == bins
     rows = is_in_bin / is_in_bin.sum(axis=1, keepdims=True)

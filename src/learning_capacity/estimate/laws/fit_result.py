@@ -48,6 +48,10 @@ class Band:
     def _columns(
         self, name: str, value: np.ndarray, gradient: np.ndarray, narrowest: float | np.ndarray
     ) -> dict[str, np.ndarray]:
+        """Return the columns `name`, `name_low` and `name_high`.
+
+        `narrowest` is the least half-width.
+        """
         rounding_error = 1e-12 * np.abs(value)
         half_width = np.linalg.norm(gradient @ self.spread, axis=1)
         half_width = np.maximum(half_width, np.maximum(narrowest, rounding_error))
@@ -131,7 +135,11 @@ def too_few_sizes(law: str, needed: int, measured: int) -> CurveFit:
 
 
 def status_and_message(law: str, misfits: bool, plateau: Interval | None) -> tuple[Status, str]:
-    """Return the status of a fit that ran, and the sentence that explains it."""
+    """Return the status of a fit that ran, and the sentence that explains it.
+
+    `misfits` says that the residuals exceed the noise. `plateau` is the limit of C, if the curve
+    identifies it.
+    """
     if misfits:
         return "lack of fit", (
             f"The {law} misses the measured losses by more than their noise, "

@@ -47,6 +47,7 @@ class PolynomialLaw:
         """Return U at these sizes, and its gradient."""
         nearest_inside = np.clip(n, self.smallest, self.largest)
         _, capacity_gradient = self.capacity(n)
+        # Under a constant C, U changes as C/N.
         beyond_the_range = (1 / n - 1 / nearest_inside)[:, None] * capacity_gradient
         gradient = self.basis(nearest_inside) + beyond_the_range
         return gradient @ self.coefficients, gradient
@@ -79,6 +80,7 @@ def fit_polynomial(
     try:
         coefficients, binding_constraints = _least_squares_in_cone(
             design=noise.whiten @ design,
+            # Counted from the last loss, which the constant term gets back below.
             target=noise.whiten @ (energy - energy[-1]),
             constraints=_constraints(unfitted),
         )
@@ -151,14 +153,14 @@ def _plateau(band: Band, n: np.ndarray) -> Interval | None:
     if n[-1] < _PLATEAU_SPAN * n[0]:
         return None
     sizes = np.array([n[-1] / _PLATEAU_SPAN, n[-1]])
-    capacity, gradient = band.law.capacity(sizes)
+    (at_start, at_end), (start_gradient, end_gradient) = band.law.capacity(sizes)
     last = band.table(sizes).iloc[-1]
-    if capacity[0] <= 0 or last.capacity_high >= 2 * last.capacity_low:
+    if at_start <= 0 or last.capacity_high >= 2 * last.capacity_low:
         return None
 
     log_span = np.log(_PLATEAU_SPAN)
-    slope = np.log(capacity[1] / capacity[0]) / log_span
-    slope_gradient = (gradient[1] / capacity[1] - gradient[0] / capacity[0]) / log_span
+    slope = np.log(at_end / at_start) / log_span
+    slope_gradient = (end_gradient / at_end - start_gradient / at_start) / log_span
     upper_end = slope + np.linalg.norm(slope_gradient @ band.spread)
     if slope > _STEEPEST_PLATEAU or upper_end > _STEEPEST_PLATEAU_AT_UPPER_END:
         return None

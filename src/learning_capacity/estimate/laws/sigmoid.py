@@ -1,4 +1,8 @@
-"""Fit the paper's sigmoid capacity (its Eq. 16) to a learning curve."""
+"""Fit the paper's sigmoid capacity (its Eq. 16) to a learning curve.
+
+U, or `energy`, is the held-out loss with N training rows, and C = -N² dU/dN is the learning
+capacity. The *plateau* a is the limit of C, and the law's `height` is C as a share of it.
+"""
 
 from dataclasses import dataclass
 
@@ -78,7 +82,8 @@ def _describe_bound(law: SigmoidLaw, n: np.ndarray) -> str:
     """Say at which limit of its shapes the sigmoid lies, or return "" if at none."""
     if law.a == 0 or law.height(n[0]) > 0.99:
         return "C is the same at every size"
-    if law.c > 0.98 * STEEPNESS_RANGE[1]:
+    _, steepest = STEEPNESS_RANGE
+    if law.c > 0.98 * steepest:  # the search may stop just short of its limit
         return "C rises as steeply as is allowed"
     if law.height(n[-1]) < 0.01:
         return "C is a power of N, with no plateau in sight"
@@ -106,7 +111,8 @@ class RefittedBand(Band):
         draws_by_column = {"energy": self.refits.energies(n), "capacity": self.refits.capacities(n)}
         for column, draws in draws_by_column.items():
             value = table[column].to_numpy()
-            lowest, highest = np.quantile(draws[1:] - draws[0], [0.025, 0.975], axis=0)
+            of_the_curve, of_noisy_copies = draws[0], draws[1:]
+            lowest, highest = np.quantile(of_noisy_copies - of_the_curve, [0.025, 0.975], axis=0)
             down = -lowest
             up = highest
             if column == "capacity":  # its noise grows with it, so a low fit must reach further up

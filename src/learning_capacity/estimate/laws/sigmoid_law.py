@@ -46,6 +46,7 @@ def hypergeometric(log_z: ArrayLike, c: float) -> np.ndarray:
         np.maximum(step + _STEP_EDGES / c, 0),
     ]
     sorted_edges = np.sort(np.concatenate(edges, axis=-1), axis=-1)[..., None]
+    # Gauss-Legendre quadrature. The last two axes are the panels and their nodes.
     half_widths = np.diff(sorted_edges, axis=-2) / 2
     s = sorted_edges[..., :-1, :] + half_widths * (1 + _PANEL_NODES)
     weights = half_widths * _PANEL_WEIGHTS * np.exp(-s)

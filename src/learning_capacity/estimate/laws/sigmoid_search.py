@@ -6,6 +6,9 @@ valley in which a search over all four parameters stalls.
 
 U is the held-out loss with N training rows, and C = -N² dU/dN is the learning capacity. `energy` is
 U.
+
+The sigmoid is C = a / (1 + exp(b - c log N)), with the plateau a and the steepness c. The *floor*
+is the limit of U.
 """
 
 from dataclasses import dataclass
@@ -119,6 +122,7 @@ class SigmoidSearch:
             return excess_by_log_ratio[log_ratio]
 
         def log_ratio_of_end(limit: float) -> float | None:
+            """Return log(a / best a) at one end, or None if that lies beyond `limit`."""
             if excess(limit) <= 0:
                 return None
             root = optimize.brentq(excess, 0.0, limit, xtol=1e-6, rtol=0.02)
@@ -138,6 +142,7 @@ class SigmoidSearch:
         noise = normal @ noise_root.T
         copies = self._energy + np.vstack([np.zeros(len(noise_root)), noise, -noise])
 
+        # The grid is finest where the rise of C lies within the measured sizes.
         logits = np.r_[-15.0, -6, np.linspace(-4, 6, 21), np.geomspace(7, LOGIT_RANGE[1], 17)]
         steepness = np.geomspace(*STEEPNESS_RANGE, 41)
         unit_curves = self._unit_curves(logits, steepness)
@@ -167,6 +172,7 @@ class SigmoidSearch:
         return np.vstack([self._unit_curve(logits[:, None], c) for c in steepness])
 
     def _best_a(self, centred_curve: np.ndarray) -> float:
+        """Return the least-squares factor on a centred unit curve, which may not be negative."""
         return max(float(centred_curve @ self._target / (centred_curve @ centred_curve)), 0.0)
 
     def _residuals_of_curve(self, unit_curve: np.ndarray, a: float | None) -> np.ndarray:

@@ -1,6 +1,8 @@
 """The log-loss after calibration by a temperature and an offset for each class.
 
 Throughout, `parameters` are the inverse temperature and then the offsets.
+
+A *unit* is a group of rows that depend on each other, or else a single row.
 """
 
 import numpy as np
@@ -30,6 +32,7 @@ def _check(data: Dataset) -> None:
 
 
 def _calibrated_loss(scored: Scored) -> np.ndarray:
+    """Return each row's part in the loss. Rows whose scores are on one scale share a fit."""
     log_p = smooth_votes(scored.log_p, scored.outcome.voters[:, None], scored.data.classes)
     losses = np.empty(len(scored.y))
     for rows in scored.ranked_together:
@@ -53,7 +56,10 @@ def _standardised(log_p: np.ndarray) -> np.ndarray:
 def _cross_validated_losses(
     logits: np.ndarray, y: np.ndarray, weights: np.ndarray, units: np.ndarray, is_corrected: bool
 ) -> np.ndarray:
-    """Score each fifth of the rows under a calibration on the others. A unit stays in one fold."""
+    """Score each fifth of the rows under a calibration on the others. A unit stays in one fold.
+
+    `is_corrected` takes off the loss that is due to calibrating on so few rows.
+    """
     folds = np.unique(units, return_inverse=True)[1] % _FOLDS
     on_all_rows = _fit(logits, y, weights, start=np.zeros(logits.shape[1] + 1))
     losses = np.empty(len(y))
@@ -73,7 +79,8 @@ def _cross_validated_losses(
 def _losses_and_probabilities(
     logits: np.ndarray, y: np.ndarray, parameters: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    log_p = special.log_softmax(parameters[0] * logits + parameters[1:], axis=1)
+    inverse_temperature, offsets = parameters[0], parameters[1:]
+    log_p = special.log_softmax(inverse_temperature * logits + offsets, axis=1)
     return -log_p[np.arange(len(y)), y], np.exp(log_p)
 
 

@@ -2,6 +2,9 @@
 
 A row's *part* in a metric is the metric's value plus that row's influence on it. The parts' mean is
 the metric, and their scatter gives its interval.
+
+Each metric's function returns those parts. The *focus class* is the one that a metric is about, or
+None for a mean over the classes.
 """
 
 from dataclasses import dataclass
@@ -43,6 +46,7 @@ def _predicted_codes(scored: Scored) -> np.ndarray:
 
 def _brier(scored: Scored) -> np.ndarray:
     """Σ (p - [it is the true class])² over the classes; half of that for two."""
+    # Only the true class and its likeliest rivals are stored. The others share what is left.
     unstored_classes = scored.data.classes - 1 - scored.top_classes.shape[1]
     errors = np.expm1(scored.outcome.score) ** 2
     errors += np.exp(2 * scored.top_log_p.astype(float)).sum(axis=1)
@@ -66,7 +70,7 @@ def _balanced_accuracy(scored: Scored) -> np.ndarray:
     is_correct = scored.outcome.right
     shares = np.bincount(y, scored.weights) / len(y)
     is_present = shares > 0
-    shares[~is_present] = np.inf
+    shares[~is_present] = np.inf  # an absent class then divides to 0
     recalls = np.bincount(y, scored.weights * is_correct) / len(y) / shares
     influence = scored.weights * (is_correct - recalls[y]) / shares[y] / is_present.sum()
     return recalls[is_present].mean() + influence

@@ -1,6 +1,10 @@
 """scikit-learn's scorers, and users' own functions, as metrics with intervals.
 
 The scorer itself is called on the stored predictions, so the value is scikit-learn's.
+
+A row's *influence* is how far it moves the score, times the number of rows. A *unit* is a group of
+rows that depend on each other, or else a single row. A *replay* builds stand-in models that give
+stored predictions.
 """
 
 import math
@@ -44,7 +48,10 @@ ScoreOf = Callable[[np.ndarray], float]
 
 
 def custom_metric(metric: Any, data: Dataset, positive: int | None) -> Metric:
-    """Make a metric of a scorer, a scorer's name or a function, for this dataset."""
+    """Make a metric of a scorer, a scorer's name or a function, for this dataset.
+
+    `positive` is the code of the class that a metric such as F1 is about.
+    """
     scorer = as_scorer(metric)
     if scorer.needs_classes and not data.task.has_probabilities:
         raise InputError(f"{scorer.name} is for classification, and this is {data.task.name}.")
@@ -69,6 +76,8 @@ def custom_metric(metric: Any, data: Dataset, positive: int | None) -> Metric:
 
 
 def _scoring(scorer: Scorer, model: Any, targets: np.ndarray, weights: Any) -> ScoreOf:
+    """Return a function that scores a stand-in `model` on the rows at some positions."""
+
     def score(positions: np.ndarray) -> float:
         options = {} if weights is None else {"sample_weight": weights[positions]}
         try:
@@ -106,6 +115,7 @@ def _parts(scorer: Scorer, replay: Replay, scale: Scale, scored: Scored) -> np.n
     weights = None if scored.data.weights is None else scored.weights
     score = _scoring(scorer, replay.stored_model(scored), replay.targets(scored.y), weights)
     value = score(np.arange(len(scored.y)))
+    # Better than the best value, by more than rounding.
     if scale.shortfall(value) < -1e-6 * (1 + abs(scale.best)):
         raise InputError(
             f"{scale.title} is {value:g} for some predictions, which is beyond its best value, "
@@ -154,10 +164,13 @@ def _set_each_models_mean(
     all_rows = np.arange(len(scored.y))
     for rows in scored.rows_by_model:
         share = len(all_rows[rows]) / len(all_rows)
+        # Counting a share s of the rows twice moves the score by s / (1 + s) of their mean
+        # influence.
         mean_influence = (score(np.append(all_rows, all_rows[rows])) - value) * (1 + 1 / share)
         influences[rows] += mean_influence - influences[rows].mean()
 
 
 @lru_cache(maxsize=1)
 def _random_signs(rows: int) -> np.ndarray:
+    """Return ±1 by draw and row. They are the same for every model, to keep those paired."""
     return 2 * np.random.RandomState(0).randint(2, size=(DRAWS, rows), dtype=np.int8) - 1

@@ -3,6 +3,9 @@
 Both metrics are a mean over the positive rows: of the share of negative rows that one outranks
 (AUC), or of the precision down to it (average precision). A row is ranked among the rows of its
 own model, since two models' scores need not be on one scale.
+
+A row's *part* in a metric is the metric's value plus that row's influence on it, so the parts' mean
+is the metric.
 """
 
 from collections.abc import Callable
@@ -54,6 +57,7 @@ class _Terms(NamedTuple):
 
 
 def _auc_terms(ranking: _Ranking) -> _Terms:
+    """A positive row scores the share of the negative rows that it outranks."""
     positives = ranking.positives
     negatives = ranking.negatives
     negatives_below = (negatives.cumsum() - negatives / 2) / negatives.sum()  # a tie counts half
@@ -66,6 +70,7 @@ def _auc_terms(ranking: _Ranking) -> _Terms:
 
 
 def _precision_terms(ranking: _Ranking) -> _Terms:
+    """A positive row scores the precision among the rows at or above its rank."""
     true_positives, flagged = ranking.at_or_above()
     precision = true_positives / flagged
     # A row also counts in the precision at every threshold below it.
@@ -90,6 +95,7 @@ def _precision_without_own_row(
     flagged = flagged[ranking.rank] - row_weights
     precision = true_positives / np.maximum(flagged, _TINY)
 
+    # Nothing but rounding is left of the weight at or above these rows.
     is_on_top = is_positive[rows] & (row_weights > 0) & (flagged <= 1e-9 * row_weights)
     for top in np.flatnonzero(is_on_top):
         weights_above = weights * (scores >= scores[rows][top])
@@ -109,6 +115,7 @@ def _weights_at_overall_rate(scored: Scored, is_positive: np.ndarray) -> np.ndar
     """
     weights = scored.weights.copy()
     positives_by_group = np.bincount(scored.units, is_positive)
+    # It is 0 if no group has two positives, and nears 1 as they come in larger groups.
     clustering = 1 - positives_by_group.sum() / (positives_by_group @ positives_by_group)
     overall_odds = (weights @ is_positive) / (weights @ ~is_positive)
     for rows in scored.ranked_together:
@@ -150,6 +157,7 @@ def _one_against_the_rest(
         else:
             row_scores[rows] = terms.score[ranking.rank]
     value = weights_in_mean @ row_scores / weights_in_mean.sum()
+    # A row moves the metric by its own score, and by its effect on the other rows' scores.
     return value + (weights_in_mean * (row_scores - value) + effects) / weights_in_mean.mean()
 
 

@@ -80,7 +80,7 @@ class _RegressionReplay(Replay):
         return y
 
     def stored_model(self, scored: Scored) -> BaseEstimator:
-        return _StoredRegressor(scored.y - scored.outcome.score)
+        return _StoredRegressor(scored.y - scored.outcome.score)  # the score is the residual
 
     def certain_model(self, y: np.ndarray) -> BaseEstimator:
         return _StoredRegressor(y)
@@ -98,7 +98,8 @@ class _ClassificationReplay(Replay):
             self.labels = np.arange(2)
 
     def targets(self, y: np.ndarray) -> np.ndarray:
-        return self.labels[np.argsort(self.columns)[y]]
+        column_of_class = np.argsort(self.columns)
+        return self.labels[column_of_class[y]]
 
     def stored_model(self, scored: Scored) -> BaseEstimator:
         @cache
@@ -110,6 +111,7 @@ class _ClassificationReplay(Replay):
 
         decisions = None
         if self.data.classes == 2 and scored.has_decisions:
+            # scikit-learn's decision function is for the second of two classes.
             scores = scored.score_for(self.columns[1])
             decisions = np.clip(scores, -_LARGEST_DECISION, _LARGEST_DECISION)
         predictions = self.targets(scored.outcome.predicted)

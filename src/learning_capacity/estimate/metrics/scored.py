@@ -2,6 +2,9 @@
 
 A row's *part* in a metric is the metric's value plus that row's influence on it. The parts' mean is
 the metric, and their scatter gives its interval.
+
+A classifier's predictions keep the true class's log-probability as `score`, and those of its
+likeliest `rivals` as `rival_scores`.
 """
 
 from collections.abc import Sequence
@@ -146,4 +149,5 @@ def _binary_scores(predictions: Predictions, y: np.ndarray) -> np.ndarray:
     if len(predictions.decisions):
         return predictions.decisions
     for_true_class = predictions.score.astype(np.float32) - predictions.rival_scores
-    return for_true_class.astype(float) * (2 * y - 1)
+    sign = 2 * y - 1  # 1 for class 1, and -1 for class 0
+    return for_true_class.astype(float) * sign

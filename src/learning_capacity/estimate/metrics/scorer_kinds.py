@@ -70,7 +70,8 @@ def _recognise(metric: Any) -> Scorer:
     if getattr(function, "__module__", "").startswith("sklearn.metrics"):
         return _from_library_function(metric, function.__name__)
     parameters = inspect.signature(metric).parameters.values()
-    if sum(parameter.default is parameter.empty for parameter in parameters) == 3:
+    required = sum(parameter.default is parameter.empty for parameter in parameters)
+    if required == 3:  # (estimator, X, y)
         raise InputError(
             f"{function_name(metric)} takes the model and X, and only predictions are kept. Give "
             f"a function of (y_true, y_pred) to {HOW_TO_STATE_A_RANGE}."
@@ -82,6 +83,7 @@ def _recognise(metric: Any) -> Scorer:
 
 
 def _from_name(name: str) -> Scorer:
+    """Look up one of scikit-learn's scorers. In all of them, higher is better."""
     if name not in get_scorer_names():
         hint = suggest(name, [*METRICS, *get_scorer_names()])
         raise InputError(f"There is no metric {name!r}. {hint}")

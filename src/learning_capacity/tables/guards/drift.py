@@ -1,4 +1,9 @@
-"""Proposes columns as the time of each row. Shuffled, such rows train a model on their future."""
+"""Proposes columns as the time of each row. Shuffled, such rows train a model on their future.
+
+A *drift* is a change of the target over time that the features do not explain. The *probe* is a
+cheap model, which measures the share of its error that rows of one group give away about each
+other.
+"""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -32,11 +37,16 @@ class _Time(NamedTuple):
 
 
 def drifting_time(numbers: pd.DataFrame, dates: Collection[str], probe: Probe) -> pd.Series | None:
-    """Return the time with which the target drifts most, if it does with any."""
+    """Return the time with which the target drifts most, if it does with any.
+
+    `numbers` has the numeric columns, and `dates` names those of them that were read as dates.
+    """
     times = list(_proposed_times(numbers, dates))
     times.sort(key=lambda time: (not time.is_the_rows_date, time.degree))
     drifts = [_drift(time, probe) for time in times[:_MOST_PROPOSALS]]
-    return times[np.argmax(drifts)].values if max(drifts, default=0) > _LEAST_DRIFT else None
+    if max(drifts, default=0) > _LEAST_DRIFT:
+        return times[np.argmax(drifts)].values
+    return None
 
 
 def _proposed_times(numbers: pd.DataFrame, dates: Collection[str]) -> Iterator[_Time]:
@@ -71,14 +81,18 @@ def _drift(time: _Time, probe: Probe) -> float:
     positions = ranks / time.values.count()
     trends = _trends(probe.target, positions, time.degree)
     # Trees that saw the time would give a whole stretch the noise of the rows beside it.
-    in_order = positions.argsort()[: time.values.count() : len(ranks) // _SAMPLE_ROWS + 1]
+    # So any feature that only rises with it is zeroed. Blanks sort last, and are cut off.
+    stride = len(ranks) // _SAMPLE_ROWS + 1
+    in_order = positions.argsort()[: time.values.count() : stride]
     is_time = (np.diff(probe.features[in_order], axis=0) >= 0).all(axis=0)
     detrended = replace(
         probe, features=probe.features * ~is_time, target=residuals(probe.target, trends)
     )
+    long_stretches = positions * _STRETCHES // 1
+    short_stretches = ranks // _NEIGHBOURS
     shares = [
         detrended.shared_error(group_codes(stretches), trends)
-        for stretches in (positions * _STRETCHES // 1, ranks // _NEIGHBOURS)
+        for stretches in (long_stretches, short_stretches)
     ]
     is_rough = time.degree == _DEGREE_OF_AN_AGE and max(shares) > _LEAST_ROUGHNESS
     if time.is_the_rows_date or is_rough:  # score the future
@@ -87,10 +101,16 @@ def _drift(time: _Time, probe: Probe) -> float:
 
 
 def _trends(target: np.ndarray, positions: np.ndarray, degree: int) -> np.ndarray:
-    """Return polynomials in the positions, and the likeliest step, as at the age of retirement."""
+    """Return polynomials in the positions, and the likeliest step, as at the age of retirement.
+
+    `positions` are the rows' places in time, from 0 to 1. The result has a column for each trend.
+    """
     positions = np.nan_to_num(positions, nan=0.5)
-    basis = np.polynomial.chebyshev.chebvander(2 * positions - 1, min(degree, len(target) // 10))
+    degree = min(degree, len(target) // 10)  # so that few rows are not fitted exactly
+    basis = np.polynomial.chebyshev.chebvander(2 * positions - 1, degree)
     in_order = positions.argsort()
     running_sums = residuals(target, basis)[in_order].cumsum(axis=0)
-    step = positions[in_order[(running_sums**2).sum(axis=1).argmax()]]
+    # The running sum of the residuals strays furthest from 0 at a step.
+    row_of_step = in_order[(running_sums**2).sum(axis=1).argmax()]
+    step = positions[row_of_step]
     return np.column_stack([basis, positions > step])

@@ -2,6 +2,8 @@
 
 In a coarse table, or one with few columns, rows also meet by chance, and new rows would do so too.
 Chance is measured on a spliced table, in which each row's two halves come from different rows.
+
+A *leak* is the share of a cheap model's squared error that a row's duplicates give away.
 """
 
 from collections.abc import Iterator
@@ -28,6 +30,7 @@ _BLOCK_ROUNDS = 3
 
 def equal_rows(points: np.ndarray) -> np.ndarray:
     """Return a code for each row, from 0, that equal rows share."""
+    # Adding 0 turns -0 into 0, which would hash differently.
     return group_codes(pd.util.hash_pandas_object(pd.DataFrame(points + 0.0), index=False))
 
 
@@ -41,7 +44,8 @@ def duplicate_groups(
     test rows, if the user has split the table.
     """
     equal = equal_rows(points)
-    distinct = points[np.unique(equal, return_index=True)[1]]
+    _, first_of_each = np.unique(equal, return_index=True)
+    distinct = points[first_of_each]
     rng = np.random.RandomState(0)
     middle = points.shape[1] // 2
     spliced = np.hstack([rng.permutation(distinct[:, :middle]), distinct[:, middle:]])
@@ -51,13 +55,15 @@ def duplicate_groups(
         if len(gaps) < _NEIGHBOURS:
             return
         by_chance = np.count_nonzero(gaps < _SPACING_RATIO * gaps.min())
-    if np.count_nonzero(np.bincount(equal) > 1) > _TIMES_CHANCE * by_chance:
+    repeated = np.count_nonzero(np.bincount(equal) > 1)
+    if repeated > _TIMES_CHANCE * by_chance:
         are_certain = not by_chance and _are_plain_copies(equal, probe, is_held_out)
         if are_certain or probe.shared_error(equal) > _LEAST_LEAK:
             yield equal
     if exact_only or not middle or len(distinct) < 2 * _NEIGHBOURS:
         return
 
+    # On a sample, find the gap that gives the largest share of rows a twin.
     sample = rng.permutation(len(distinct))[:_SAMPLE_ROWS]
     distances, neighbours = _nearest(distinct, sample)
     counts = _twin_counts(distances, _GAPS)
@@ -69,7 +75,9 @@ def duplicate_groups(
         return
     gap = _GAPS[shares.argmax()]
     counts = counts[shares.argmax()]
-    radius = np.median(distances[counts > 0, counts[counts > 0] - 1])
+    has_twins = counts > 0
+    to_furthest_twin = distances[has_twins, counts[has_twins] - 1]
+    radius = np.median(to_furthest_twin)
 
     def links(rows: np.ndarray, distances: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
         """Pair each row with its twins, and with any row that is as near as twins usually are."""
@@ -77,9 +85,10 @@ def duplicate_groups(
         positions, ranks = np.nonzero(is_twin | (distances <= radius))
         return np.array([rows[positions], neighbours[positions, ranks]])
 
-    leak = probe.shared_error(
-        linked_groups(links(sample, distances, neighbours), len(distinct))[equal]
-    )
+    # Searching all rows is costly, so the sample's twins must leak first. Indexing by `equal`
+    # takes a distinct row's group to each of its copies.
+    sampled_groups = linked_groups(links(sample, distances, neighbours), len(distinct))
+    leak = probe.shared_error(sampled_groups[equal])
     if leak > max(_LEAST_LEAK, _LEAST_TOTAL_LEAK / shares.max()):
         pairs = [
             rows[links(np.arange(len(rows)), *_nearest(distinct[rows]))]
@@ -92,10 +101,13 @@ def _are_plain_copies(equal: np.ndarray, probe: Probe, is_held_out: np.ndarray |
     """Whether equal rows have equal targets, and are much of a small table or test set.
 
     Those may be too few for the probe to be sure of.
+
+    `equal` has a code for each row, which equal rows share.
     """
     is_repeated = group_sizes(probe.splittable(equal)) > 1
     if is_held_out is not None:
         is_repeated = is_repeated[is_held_out]
+    # Splitting the groups by target makes no new ones if equal rows agree on it.
     share_targets = group_codes(equal, equal_rows(probe.target)).max() == equal.max()
     return bool(share_targets and is_repeated.mean() > _LEAST_CERTAIN_SHARE)
 
@@ -106,7 +118,7 @@ def _nearest(
     """Return the distances from some rows to their nearest other points, and those points' rows."""
     search = NearestNeighbors(n_neighbors=_NEIGHBOURS + 1, algorithm="brute").fit(points)
     distances, neighbours = search.kneighbors(points[rows])
-    return distances[:, 1:], neighbours[:, 1:]
+    return distances[:, 1:], neighbours[:, 1:]  # the nearest point is the row itself
 
 
 def _twin_counts(distances: np.ndarray, gaps: np.ndarray) -> np.ndarray:

@@ -1,4 +1,8 @@
-"""Proposes columns that name the person or thing which several rows are about."""
+"""Proposes columns that name the person or thing which several rows are about.
+
+The *probe* is a cheap model. A column's *leak* is the share of its squared error that rows with the
+same value give away about each other.
+"""
 
 import numpy as np
 import pandas as pd
@@ -22,7 +26,8 @@ def could_be_id(values: pd.Series) -> bool:
         return False
     name = str(values.name)
     sizes = np.bincount(pd.factorize(values)[0] + 1)[1:]  # without the blanks
-    if sizes.sum() - len(sizes) < max(3, 0.005 * len(values)):
+    repeats = sizes.sum() - len(sizes)
+    if repeats < max(3, 0.005 * len(values)):  # too few to flatter a score
         return False
     effective_count = sizes.sum() ** 2 / (sizes**2).sum()  # a few common values count as few
     if named_like_person(name):
@@ -48,11 +53,15 @@ def is_plain_id(values: pd.Series) -> bool:
 
 
 def is_id(name: str, groups: np.ndarray, probe: Probe) -> bool:
-    """Whether a column that `could_be_id` is one. The more its name says so, the less must leak."""
+    """Whether a column that `could_be_id` is one. The more its name says so, the less must leak.
+
+    `groups` has the code of each row's value, from 0.
+    """
     count = groups.max() + 1
     if named_like_person(name) and count > _FEW_VALUES:
         return True
     has_few_rows = len(groups) <= _FEW_ROWS * count
+    # Only rows that share their value can leak.
     leak = probe.shared_error(groups) * np.mean(group_sizes(groups) > 1)
     if is_named_as_id(name):
         least = _LEAST_LEAK_OF_A_NAMED_ID if has_few_rows else _LEAST_LEAK

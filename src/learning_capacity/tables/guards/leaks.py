@@ -1,4 +1,9 @@
-"""Runs the guards on a table, and acts on each proposal that would flatter a model."""
+"""Runs the guards on a table, and acts on each proposal that would flatter a model.
+
+The *probe* is a cheap model, which measures the share of its error that the rows of a proposed
+group give away about each other. *Groups* are a code for each row, and rows that share one stay on
+one side of every split.
+"""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -38,7 +43,7 @@ class Guards:
     kept: Collection[str] = ()  # the columns that the user vouches for
     images: Sequence[np.ndarray] = ()  # for each column of images, their descriptors
     is_held_out: np.ndarray | None = None  # if the user has split the rows
-    undo: str = "--independent"
+    undo: str = "--independent"  # the option that switches the guards off
     groups: np.ndarray | None = None
     order: np.ndarray | None = None
     # Rows that a model chose come last and are the hard ones, which would look like a drift.
@@ -101,6 +106,7 @@ class Guards:
         tests = TargetCopies(self.target[self.sample], self.classify)
         columns = dict(self.table[self._open()].iloc[self.sample].items())
         sure = [name for name in columns if tests.is_copy(columns[name], name in self.dates)]
+        # A late amount, such as a refund, leaves its usual value only after some outcomes.
         late = [
             name for name in columns if name not in sure and tests.is_late_amount(columns[name])
         ]
@@ -119,7 +125,15 @@ class Guards:
         """Group the rows by each of these columns that proves to be an id, such as a patient's."""
         probe = self.probe()
         sample = self.table[names].iloc[self.sample]
-        names.sort(key=lambda name: -variances_between(sample[name], probe.target[self.sample])[0])
+        sampled_target = probe.target[self.sample]
+
+        def share_between_neighbours(name: str) -> float:
+            """The share of the target's variance that lies between neighbouring values."""
+            share, _ = variances_between(sample[name], sampled_target)
+            return share
+
+        # Only a few columns without an id's name are probed, so the likeliest go first.
+        names.sort(key=lambda name: -share_between_neighbours(name))
         unnamed = [name for name in names if not is_named_as_id(name)]
         for name in [*filter(is_named_as_id, names), *unnamed[:_MOST_UNNAMED_IDS]]:
             groups = group_codes(self.table[name])
@@ -157,10 +171,8 @@ class Guards:
         """Group duplicate rows, texts and images, so that no split separates them."""
         for name in self.copies:  # it may be an id, whose values the other features tell apart
             groups = group_codes(self.table[name])
-            if (
-                10 <= groups.max() < len(groups) / 3
-                and self.probe().error_saved(groups) > _LEAST_HIDDEN_LEAK
-            ):
+            has_many_repeated_values = 10 <= groups.max() < len(groups) / 3
+            if has_many_repeated_values and self.probe().error_saved(groups) > _LEAST_HIDDEN_LEAK:
                 self._group_by(name, groups)
         earlier_groups = self.groups
         earlier_count = len(np.unique(self.probe().groups))
@@ -188,12 +200,14 @@ class Guards:
             )
 
     def _order_by_drift(self) -> None:
+        """Order the rows by the time with which the target drifts, if there is one."""
         time = drifting_time(self.table[self._open(only_numbers=True)], self.dates, self.probe())
         if time is None:
             return
         self.ordered_by = str(time.name)
         self.order = time.fillna(time.min() - 1).to_numpy()  # a row with no date is never scored
-        if len(np.unique(np.sort(self.order)[len(time) * 2 // 3 :])) < _FEWEST_LATE_TIMES:
+        last_third = np.sort(self.order)[len(time) * 2 // 3 :]
+        if len(np.unique(last_third)) < _FEWEST_LATE_TIMES:
             raise InputError(
                 f"The target drifts with {time.name!r}, which has too few dates to score models on "
                 "later rows. To score them on new dates, name it as the groups. If new rows will "

@@ -26,9 +26,11 @@ def as_points(table: pd.DataFrame) -> np.ndarray:
             values = pd.Series(np.random.RandomState(0).permutation(codes.max() + 1)[codes])
         numbers = values.to_numpy(float)
         is_known = np.isfinite(numbers)
-        centred = np.where(is_known, numbers - numbers[is_known].sum() / max(is_known.sum(), 1), 0)
+        mean = numbers[is_known].sum() / max(is_known.sum(), 1)
+        centred = np.where(is_known, numbers - mean, 0)
         # By its usual spread, and with its tails drawn in: outliers would leave the rest as one.
-        spread = np.ptp(np.percentile(centred[:: len(centred) // _SAMPLE_ROWS + 1], [10, 90])) / 2.5
+        sample = centred[:: len(centred) // _SAMPLE_ROWS + 1]
+        spread = np.ptp(np.percentile(sample, [10, 90])) / 2.5  # about σ, if they are normal
         blocks.append(np.arcsinh(centred / (spread or centred.std() or 1)).astype(np.float32))
     return np.column_stack(blocks)
 
@@ -50,11 +52,10 @@ def projected(matrix: Any) -> np.ndarray:
     """Return a random projection of a wide array or a sparse matrix, which keeps its distances."""
     rows, width = matrix.shape
     rng = np.random.RandomState(0)
-    entries = (
-        rng.choice(np.array([-1, 1], np.float32), width),
-        rng.randint(VECTOR_WIDTH, size=width),
-    )
-    projection = sparse.csr_array((*entries, np.arange(width + 1)), (width, VECTOR_WIDTH))
+    # Each column is added to one random output, with a random sign.
+    signs = rng.choice(np.array([-1, 1], np.float32), width)
+    outputs = rng.randint(VECTOR_WIDTH, size=width)
+    projection = sparse.csr_array((signs, outputs, np.arange(width + 1)), (width, VECTOR_WIDTH))
     if sparse.issparse(matrix):
         return (matrix @ projection).toarray()
     step = _PROJECTED_AT_ONCE // width + 1

@@ -1,4 +1,8 @@
-"""The guards' measurement: how much lower a cheap model's error is if groups are not held out."""
+"""The guards' measurement: how much lower a cheap model's error is if groups are not held out.
+
+*Groups* are a code for each row, from 0. A row's *mates* are the rows of its proposed group that a
+split could still separate from it.
+"""
 
 from dataclasses import dataclass
 
@@ -40,6 +44,7 @@ def group_codes(*keys: np.ndarray | pd.Series) -> np.ndarray:
     for key in keys:
         codes = pd.factorize(key)[0]
         codes = np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
+        # Codes stay under twice the number of rows, so each pair gets a number of its own.
         groups = pd.factorize(groups * 2 * len(codes) + codes)[0]
     return groups
 
@@ -59,6 +64,7 @@ def joined_groups(first: np.ndarray | None, second: np.ndarray) -> np.ndarray | 
     """Return the finest groups that keep both kinds whole; None if one would be far too large."""
     if first is None:
         return second
+    # Each group of either kind is a node, and each row links its two groups.
     pairs = np.array([first, len(first) + second])
     joined = group_codes(linked_groups(pairs, 2 * len(first))[first])
     largest = max(group_sizes(first).max(), group_sizes(second).max(), _LARGEST_GROUP * len(first))
@@ -106,9 +112,11 @@ class Probe:
         by_unit = np.bincount(already_whole[has_mates], products)  # copies are no further evidence
         by_chance = _CLEAR_STANDARD_ERRORS * np.sqrt(2 * by_unit @ by_unit)  # a pair counts twice
         by_group = np.bincount(groups[has_mates], products)
+        # (Σx)² / Σx² is the effective number of groups that the evidence comes from.
         is_in_few = by_group.sum() ** 2 < _FEWEST_TELLING_GROUPS * by_group @ by_group
         if products.sum() <= by_chance or (trends is not None and is_in_few):
             return 0.0
+        # The squared correlation between the rows' errors and their mates'.
         return products.sum() ** 2 / (errors[has_mates] ** 2).sum() / (corrections**2).sum()
 
     def error_saved(self, proposed: np.ndarray) -> float:
@@ -150,6 +158,7 @@ class Probe:
 
 
 def _group_sums(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Return, for each row, the sums of the columns over its group."""
     return np.column_stack([np.bincount(groups, column)[groups] for column in values.T])
 
 

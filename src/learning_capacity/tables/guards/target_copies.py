@@ -1,4 +1,8 @@
-"""Finds columns that were made from the target, and so are not there when it is to be predicted."""
+"""Finds columns that were made from the target, and so are not there when it is to be predicted.
+
+A column is *late* if it is filled in only after some outcomes, as a date of cancellation is. A
+*status* is a finer form of the classes, and a *band* is a range of a numeric target.
+"""
 
 import numpy as np
 import pandas as pd
@@ -19,9 +23,8 @@ class TargetCopies:
         self.target = target
         self.has_classes = classify or len(np.unique(target)) < _FEW_VALUES
         if not self.has_classes:  # ranges of equally many rows take their place
-            target = (
-                (pd.Series(target).rank(method="min").to_numpy() - 1) * _FEW_VALUES // len(target)
-            )
+            ranks = pd.Series(target).rank(method="min").to_numpy() - 1
+            target = ranks * _FEW_VALUES // len(target)
         self.classes = pd.factorize(target)[0]
 
     def is_copy(self, values: pd.Series, is_date: bool) -> bool:
@@ -50,17 +53,20 @@ class TargetCopies:
     def is_late_amount(self, values: pd.Series) -> bool:
         """Whether it leaves its usual value, such as 0, only after some outcomes."""
         codes = pd.factorize(values, use_na_sentinel=False)[0]
+        # A column of up to three values is a flag or a status, and no amount.
         return codes.max() > 2 and self._is_late(codes != np.bincount(codes).argmax())
 
     def nearly_decides(self, values: pd.Series) -> bool:
         """Whether this number alone predicts the target. The data cannot say which came first."""
         if values.dtype != float or values.count() < max(50, len(values) / 2):
             return False
-        in_order = values.to_numpy().argsort()[: values.count()]
-        if self.has_classes:
-            return np.count_nonzero(np.diff(self.classes[in_order])) <= self.classes.max() + 1
+        in_order = values.to_numpy().argsort()[: values.count()]  # blanks sort last
+        if self.has_classes:  # sorted by the number, each class is about one unbroken run
+            changes_of_class = np.count_nonzero(np.diff(self.classes[in_order]))
+            return changes_of_class <= self.classes.max() + 1
         ranks = self.target[in_order].argsort().argsort()
-        return abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) > 0.999
+        rank_correlation = np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]
+        return abs(rank_correlation) > 0.999
 
     def _is_late(self, is_marked: np.ndarray) -> bool:
         """Whether some outcomes are never marked, and all others in most of their rows."""
@@ -71,15 +77,17 @@ class TargetCopies:
             return False  # one range of a quantity may hold the edge
         # A few rows decide nothing, unless they are much of a rare class.
         fewest = max(2 * _FEWEST_ROWS, min(_SLIPS * sizes.sum(), (sizes.sum() - sizes.max()) / 4))
-        return min(sizes[is_never].sum(), is_marked[~is_never[self.classes]].sum()) >= fewest
+        of_unmarked_outcomes = sizes[is_never].sum()
+        marked_in_the_others = is_marked[~is_never[self.classes]].sum()
+        return min(of_unmarked_outcomes, marked_in_the_others) >= fewest
 
 
 def _decides(cause: np.ndarray, effect: np.ndarray) -> bool:
     """Whether each code of `cause` has several rows, and nearly always one code of `effect`."""
-    shape = (cause.max() + 1, effect.max() + 1)
-    if shape[0] > len(cause) / _FEWEST_ROWS or shape[1] > 2 * shape[0] + _FEW_VALUES:
+    causes, effects = cause.max() + 1, effect.max() + 1
+    if causes > len(cause) / _FEWEST_ROWS or effects > 2 * causes + _FEW_VALUES:
         return False
-    table = np.zeros(shape, int)
+    table = np.zeros((causes, effects), int)
     np.add.at(table, (cause, effect), 1)
     errors = len(effect) - table.max(axis=1).sum()
     errors_of_a_constant = len(effect) - table.sum(axis=0).max()
@@ -97,12 +105,16 @@ def _follows(values: pd.Series, target: np.ndarray) -> bool:
         edges = np.flatnonzero(np.diff(codes))
         # A strong feature leaves gaps in the target between its values, and a band does not.
         gaps = np.convolve(np.diff(target[in_order]), np.ones(5), "same")
+        # Enough rows lie outside the commonest value, and a value has three rows on average.
         is_used = len(codes) - sizes[-1] >= _FEWEST_ROWS and len(sizes) <= len(codes) / 3
+        # Each value is about one unbroken run.
         is_band = is_used and len(edges) <= 1.1 * len(sizes)
         return bool(is_band and np.median(gaps[edges]) < 4 * np.median(gaps[gaps > 0]))
     numbers = values.to_numpy()[in_order]
+    # A value that is three times as common as the second commonest.
     is_filler = group_sizes(codes) >= max(_FEWEST_ROWS, 3 * sizes[-2])  # such as 0 for "none"
     steps = np.diff(numbers[~np.isnan(numbers) & ~is_filler])
     signs = np.sign(steps[steps != 0])
     turns = np.count_nonzero(np.diff(signs))
+    # A fifth of the rows must be left to judge by, and about one step in twenty may turn.
     return bool(len(steps) >= len(values) / 5 and turns <= 2 + 0.05 * len(signs))
