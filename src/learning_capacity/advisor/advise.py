@@ -115,7 +115,7 @@ def advise(
         The most to spend on new rows.
     goal_value : float, optional
         What reaching the goal is worth, in that currency. The plan then has the highest expected
-        gain. Without it, nothing is bought for a goal whose chance stays under a half.
+        gain. Without it, nothing is bought for a goal whose chance stays under a quarter.
     threshold : float, optional
         The least gain in the metric that is worth doubling the data for. By default it is 3% of
         the way to the metric's best value.
