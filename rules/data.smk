@@ -1,3 +1,8 @@
+# The steps before training. A manifest is the JSON file that describes a prepared dataset.
+#   rerun  a file newer than every output, which forces the job; none if the job is done
+#   call   the job's arguments, which its script reads
+
+
 # Loads or downloads a dataset, and leaves a copy that every job can read quickly.
 rule prepare_data:
     input:

@@ -1,3 +1,9 @@
+# From trained models to numbers. A receipt lists where a training job stored its predictions, and
+# a record is a folder of finished results that runs add to.
+#   rerun  a file newer than every output, which forces the job; none if the job is done
+#   call   the job's arguments, which its script reads
+
+
 # U(N), the held-out loss at each training size, for each curve.
 # cells.csv.gz has the loss of every single model.
 # {curves} is an experiment, or for a record one curve: EXPERIMENT/DATASET/LEARNER/PROTOCOL.

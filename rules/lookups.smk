@@ -40,6 +40,7 @@ def analysis_job(w):
 
 
 def manifests_of(jobs):
+    """Return the files that describe the prepared datasets of these jobs."""
     datasets = {job.dataset for job in jobs if job.dataset}
     return [study.manifest(dataset) for dataset in sorted(datasets)]
 
@@ -70,7 +71,7 @@ def threads_per_job():
 
 
 def receipts_of(name):
-    """Return the receipts of the jobs that train an experiment, or one curve."""
+    """Return the files that list where the models of an experiment, or one curve, are stored."""
     return [study.output(job) for job in study.jobs_for(calls.curves_named(study, name))]
 
 
@@ -96,6 +97,7 @@ def drawings():
 
 
 def drawing(target):
+    """Return what a target is drawn from: as this run decides, or else as the config says."""
     return drawings().get(target) or drawing_by_config(study, target)
 
 

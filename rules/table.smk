@@ -38,6 +38,8 @@ rule all:
         ],
 
 
+# Two rules for each model. The first encodes any texts or images, and checks the stored cells,
+# which are the predictions of single trainings. The second trains one batch of the missing cells.
 for index, model in enumerate(MODELS):
 
     rule:

@@ -1,3 +1,9 @@
+# The jobs that train. A manifest is the JSON file that describes a prepared dataset.
+#   checked  makes a job that has work to do wait for `check_study`
+#   rerun    a file newer than every output, which forces the job; none if the job is done
+#   call     the job's arguments, which its script reads
+
+# The target "curves" stands for every experiment.
 NETWORKS = {curve.learner for curve in study.curves_behind(["curves"]) if curve.kind.uses_torch}
 ESTIMATORS = set(settings.learners) - NETWORKS
 HARDWARE = "--device={resources.device} --threads={threads}"
@@ -33,6 +39,7 @@ rule train_networks:
         run_script("scripts/train_cells.py", HARDWARE)
 
 
+# Learners without torch get a rule of their own, so that they never ask for a GPU.
 use rule train_networks as train_estimators with:
     wildcard_constraints:
         learner=one_of(sorted(ESTIMATORS)),

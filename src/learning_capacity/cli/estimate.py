@@ -229,9 +229,9 @@ def estimate(
     with quick_imports():
         from ..learners.workers import start_workers
 
-        if not (
-            model or command or export or profile or out.exists()
-        ):  # they get ready while the table is read
+        # Workers get ready while the table is read, but only where they are sure to be needed.
+        may_not_need_workers = model or command or export or profile or out.exists()
+        if not may_not_need_workers:
             start_workers(jobs)
 
         from ..advisor.advise import Stopped, advise

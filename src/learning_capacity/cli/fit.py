@@ -83,14 +83,15 @@ def fit(
 
     terminal = Terminal(json, details)
     columns = {"n": n, "value": value, "by": by, "metric": metric, "encoding": encoding}
-    of_a_law = _given(
+    law_options = _given(
         cost_per_flop=cost_per_flop, rows_in_hand=rows_in_hand, max_rows=max_rows, epochs=epochs
     )
+    # Without model sizes, each curve is forecast alone. With them, one law fits all the runs.
     if size is None:
         from ..advice.prices import Prices
         from ..advisor.curve_file import advise_on_curves
 
-        _refuse(of_a_law | _given(form=form), "needs --size, the column of model sizes")
+        _refuse(law_options | _given(form=form), "needs --size, the column of model sizes")
         report = advise_on_curves(
             curve,
             listener=terminal,
@@ -114,7 +115,7 @@ def fit(
         listener=terminal,
         form=form or "tempered",
         forecast=forecast or (),
-        plan_options=of_a_law | _given(goal=goal, max_cost=max_cost, cost_per_row=cost_per_row),
+        plan_options=law_options | _given(goal=goal, max_cost=max_cost, cost_per_row=cost_per_row),
     )
     if out:
         laws.write(out)
@@ -124,10 +125,12 @@ def fit(
 
 
 def _given(**options: object) -> dict[str, object]:
+    """Return the options that the user gave."""
     return {name: value for name, value in options.items() if value is not None}
 
 
 def _refuse(options: dict[str, object], reason: str) -> None:
+    """Refuse the first of these options, if there is any, by its name on the command line."""
     if options:
         option = next(iter(options)).replace("_", "-")
         raise InputError(f"--{option} {reason}.")

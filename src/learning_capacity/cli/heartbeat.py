@@ -30,6 +30,7 @@ class Heartbeat:
 
     @contextmanager
     def beating(self) -> Iterator[None]:
+        """Call `beat` from a background thread, for as long as the context lasts."""
         stop = threading.Event()
 
         def run() -> None:
@@ -45,7 +46,7 @@ class Heartbeat:
             thread.join()
 
     def beat(self) -> None:
-        """Show what is due."""
+        """Show the interim answer once, if it is due, or else the activity after a silence."""
         now = time.monotonic()
         elapsed = now - self._started
         silence = _SILENCE_SECONDS if elapsed < _LONG_RUN_SECONDS else _SILENCE_IN_A_LONG_RUN

@@ -10,6 +10,7 @@ from contextlib import contextmanager, redirect_stdout
 def printing_to_stderr() -> Iterator[None]:
     """Send what a user's model prints to standard error, also from C code and from workers."""
     sys.stdout.flush()
+    # C code and child processes write to the descriptors: 1 is the output, and 2 the errors.
     original = os.dup(1)
     os.dup2(2, 1)
     try:

@@ -46,6 +46,7 @@ class Terminal(Listener):
         self.json = json
         self.details = details
         self.errors = _console(stderr=True)
+        # With --json, standard output must hold nothing but the JSON.
         self.output = self.errors if json else _console(stderr=False)
         self.heartbeat = Heartbeat(self.errors.print)
 
@@ -74,10 +75,12 @@ class Terminal(Listener):
 
     @contextmanager
     def progress(self, title: str) -> Iterator[Progress]:
+        """Yield a `Progress` that draws a bar, or without a terminal updates the heartbeat."""
         self.activity(title)
         self.heartbeat.is_paused = self.errors.is_terminal
         try:
-            with bar(title, lines(title, self.activity, every_seconds=0)) as show:
+            through_heartbeat = lines(title, self.activity, every_seconds=0)
+            with bar(title, otherwise=through_heartbeat) as show:
                 yield show
         finally:
             self.heartbeat.is_paused = False
@@ -86,9 +89,10 @@ class Terminal(Listener):
         return printing_to_stderr()
 
     def show_report(self, report: Report) -> None:
+        """Print the report as JSON or as text, and say where its page is."""
         if self.json:
             print(report_json(report))
-        elif report.waiting:
+        elif report.waiting:  # for exported trainings, so there are no curves to show
             self._show_headline(report)
         else:
             if self.details:
@@ -99,6 +103,7 @@ class Terminal(Listener):
             self.output.print(f"\nReport: {report.page}")
 
     def show_laws(self, report: "ScalingReport") -> None:
+        """Print each scaling law's formula, its fit, its forecasts and its advice."""
         if self.json:
             print(report.as_json())
             return
@@ -114,6 +119,7 @@ class Terminal(Listener):
             self.output.print(f"\n{report.advice(name)}")
 
     def _show_decision(self, report: Report) -> None:
+        """Print the table of models, how an earlier forecast fared, and the advice."""
         self.output.print()
         self._table(overview_table(report, _MOST_MODELS))
         self.output.print("  Brackets are 95% intervals.", style="dim")
@@ -127,6 +133,10 @@ class Terminal(Listener):
         self.output.print(" ".join(report.decision.reasons))
 
     def _show_details(self, report: Report) -> None:
+        """Print each model's learning curve, the comparisons between models, and the plan.
+
+        C is the learning capacity. A given curve is one that the user measured, and `fit` read.
+        """
         is_given_curve = report.task is None
         for name, result in report.results.items():
             self._heading(f"{name} (trend of C: {result.regime})" if report.has_loss else name)
@@ -159,10 +169,11 @@ class Terminal(Listener):
 
     def _table(self, rows: TextTable) -> None:
         """Print aligned columns. They are never wrapped, which would ruin a wide table."""
-        widths = [max(len(cell) for cell in column) for column in zip(*rows, strict=True)]
+        columns = zip(*rows, strict=True)
+        label_width, *widths = [max(len(cell) for cell in column) for column in columns]
         for label, *cells in rows:
-            padded = [cell.ljust(width) for cell, width in zip(cells, widths[1:], strict=True)]
-            line = "  ".join(["", label.rjust(widths[0]), *padded])
+            padded = [cell.ljust(width) for cell, width in zip(cells, widths, strict=True)]
+            line = "  ".join(["", label.rjust(label_width), *padded])
             self.output.print(line.rstrip(), soft_wrap=True)
 
 

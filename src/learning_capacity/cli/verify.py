@@ -1,4 +1,7 @@
-"""The command `verify`."""
+"""The command `verify`, which retrains some models of a record, a folder of finished results.
+
+U is a curve's mean held-out loss at each size, which must follow from its single models' losses.
+"""
 
 from collections import defaultdict
 from json import dumps
@@ -90,6 +93,7 @@ def verify(
 
 
 def _as_json(verification: "Verification", seed: int) -> str:
+    """Return the verdict, with its counts over all models and for each curve."""
     curves = [
         {
             "curve": curve.name,
@@ -112,6 +116,7 @@ def _as_json(verification: "Verification", seed: int) -> str:
 
 
 def _counts(differences: "Differences") -> dict[str, object]:
+    """Return how the retrained models compare with the recorded ones, under the JSON keys."""
     return {
         "models": differences.models,
         "same_digits": differences.same,
@@ -122,6 +127,7 @@ def _counts(differences: "Differences") -> dict[str, object]:
 
 
 def _as_text(verification: "Verification", seed: int) -> str:
+    """Return the table, what was skipped, each curve that differs, and the verdict."""
     lines = _table_lines(verification) + _skipped_lines(verification)
     for curve in verification.curves:
         if not curve.differences.agrees:
@@ -181,6 +187,7 @@ def _table_lines(verification: "Verification") -> list[str]:
 
 
 def _skipped_lines(verification: "Verification") -> list[str]:
+    """Return a line for each reason why some results were not trained again."""
     names_by_reason = defaultdict(list)
     for name, reason in verification.skipped.items():
         names_by_reason[reason].append(name)

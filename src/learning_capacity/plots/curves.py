@@ -53,18 +53,21 @@ def fit_scale(axes: Axes, values: Any, log_from: float = 8.0) -> None:
         axes.set(yscale="log", ylim=(least / _LOG_MARGIN, most * _LOG_MARGIN))
         plain_ticks(axes.yaxis, most / least)
     elif least <= 0 and np.abs(values).max() > 3 * log_from * typical_small:
+        # A power of ten that covers the small values. The floors keep it above 0, and the
+        # logarithmic part within a few decades.
         linear_up_to = 10 ** np.ceil(np.log10(max(typical_small, 1e-3 * abs(most), 1e-12)))
         axes.set_yscale("symlog", linthresh=linear_up_to)
         axes.set_ylim(min(2 * least, -linear_up_to / 2), max(2 * most, linear_up_to))
         axes.yaxis.set_major_formatter(plain_number)
     else:
+        # A linear axis is only ever narrowed. Its margin leaves room even around a flat curve.
         bottom, top = axes.get_ylim()
         margin = max(most - least, 0.1 * abs(most))
         axes.set_ylim(max(bottom, least - margin), min(top, most + margin))
 
 
 def plain_number(value: float, _position: object = None) -> str:
-    """Return a tick's label, such as 0.05, 20,000 or 3M."""
+    """Return a tick's label, such as 0.05, 20,000 or 3M. matplotlib passes `_position`."""
     if 1e6 <= abs(value) < 1e9:
         text = f"{value / 1e6:g}M"
     elif 1000 <= abs(value) < 1e6:
@@ -76,6 +79,7 @@ def plain_number(value: float, _position: object = None) -> str:
 
 def plain_ticks(axis: Axis, span: float) -> None:
     """Put ordinary numbers on a log axis whose ends differ by the factor `span`."""
+    # The shorter the axis, the more ticks each decade needs.
     if span > 60:
         steps = [1.0]
     elif span > 4:

@@ -1,4 +1,8 @@
-"""The plots that go with a decision: the chosen model's forecast, and the chance of the goal."""
+"""The plots that go with a decision: the chosen model's forecast, and the chance of the goal.
+
+A curve's `top` is its largest measured size, `present` the size that the advice counts from, and
+`reach` the largest that it forecasts. `next_rows` is the number of rows after the next purchase.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -22,7 +26,10 @@ _MOST_NAMED = 6
 def plot_plan(
     curve: MetricCurve, goal: float, steps: pd.DataFrame, next_rows: int, ax: Any = None
 ) -> Figure:
-    """Draw the metric, and beside it the chance of the goal with what each step costs."""
+    """Draw the metric, and beside it the chance of the goal with what each step costs.
+
+    `steps` has a row for each possible purchase, with its `rows` in all, `cost` and `chance`.
+    """
     with house_style():
         axes = axes_for(ax, panels_wanted=2)
         draw_decision(axes[0], Plotted("measured", curve, goal), next_rows)
@@ -34,12 +41,17 @@ def plot_plan(
 def draw_decision(
     axes: Axes, chosen: Plotted, next_rows: int, others: Mapping[str, MetricCurve] | None = None
 ) -> None:
-    """Draw one model with its forecast, the rows in hand, the next purchase and the goal."""
+    """Draw one model with its forecast, the rows in hand, the next purchase and the goal.
+
+    The `others` are drawn faintly, for comparison.
+    """
     curve = chosen.metric
     last_size = AHEAD * curve.present if chosen.goal is None else curve.reach
-    first_size = curve.shortfall.n[curve.shortfall.n >= _SMALLEST_SHARE_OF_TOP * curve.top][0]
-    sizes = [*curve.shortfall.n, *forecast_table(curve, last_size)["n"]]
+    measured_sizes = curve.shortfall.n
+    first_size = measured_sizes[measured_sizes >= _SMALLEST_SHARE_OF_TOP * curve.top][0]
+    sizes = [*measured_sizes, *forecast_table(curve, last_size)["n"]]
     drawn = draw_curve(axes, chosen, last_size)
+    # What the y axis must reach.
     values = [value for n, value in zip(sizes, drawn, strict=True) if n >= first_size]
     axes.plot([], [], "--", color=look_at(0)["color"], label="its forecast")
 
@@ -68,6 +80,7 @@ def draw_decision(
 
 
 def _fit_y_axis(axes: Axes, curve: MetricCurve, values: list[float]) -> None:
+    """Fit the y axis to these values, with a margin even if they are all equal."""
     margin = 0.08 * (max(values) - min(values)) or 0.01
     axes.set_ylim(min(values) - margin, max(values) + margin)
     if min(values) > 0:
@@ -75,8 +88,9 @@ def _fit_y_axis(axes: Axes, curve: MetricCurve, values: list[float]) -> None:
 
 
 def _draw_chances(axes: Axes, curve: MetricCurve, steps: pd.DataFrame, next_rows: int) -> None:
+    """Draw the chance of the goal after each purchase, with its cost above it."""
     axes.plot(steps["rows"], 100 * steps["chance"], **look_at(0))
-    priced = steps.dropna(subset="cost").iloc[1:]
+    priced = steps.dropna(subset="cost").iloc[1:]  # the first step buys nothing
     for step in priced.itertuples():
         point = (step.rows, 100 * step.chance)
         axes.annotate(

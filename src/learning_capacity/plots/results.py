@@ -1,4 +1,8 @@
-"""The plots of a user's results: a metric with its forecast, the capacity, and a comparison."""
+"""The plots of a user's results: a metric with its forecast, the capacity, and a comparison.
+
+U is the held-out log-loss at N training rows, and C = -N² dU/dN the learning capacity. A chord is C
+between two neighbouring sizes. A baseline is the score of a model that ignores the features.
+"""
 
 import math
 from collections.abc import Sequence
@@ -80,7 +84,11 @@ def forecast_table(curve: MetricCurve, last_size: float) -> pd.DataFrame:
 
 
 def draw_curve(axes: Axes, model: Plotted, last_size: float, position: int = 0) -> list[float]:
-    """Draw the measured curve and its forecast with their bands. Return the values drawn."""
+    """Draw the measured curve and its forecast with their bands. Return the values drawn.
+
+    The forecast ends at `last_size`. `position` is the model's number in the figure, which sets its
+    colour and marker.
+    """
     look = look_at(position)
     measured = model.metric.curve.rename(columns=_BAND_COLUMNS)
     ahead = forecast_table(model.metric, last_size)
@@ -96,6 +104,7 @@ def draw_metric(axes: Axes, models: Sequence[Plotted]) -> None:
     values = []
     has_training_scores = False
     for position, model in enumerate(models):
+        # A goal may lie far off, so with one the forecast goes as far as the advice does.
         last_size = AHEAD * model.metric.present if goal is None else model.metric.reach
         values += draw_curve(axes, model, last_size, position)
         if model.training is not None and model.training["value"].notna().any():
@@ -145,13 +154,18 @@ def draw_legend(axes: Axes) -> None:
 def _shared_baseline(models: Sequence[Plotted], values: list[float]) -> float | None:
     """Return the baseline, unless the models differ in it or it would squeeze their curves."""
     baselines = [model.metric.baseline for model in models if model.metric.baseline is not None]
-    if not baselines or np.ptp(baselines) > 0.02 * abs(min(baselines)):
+    if not baselines:
         return None
+    models_differ = np.ptp(baselines) > 0.02 * abs(min(baselines))
+    if models_differ:
+        return None
+    # It may at most double the range of the axis. The log-loss always shows it.
     is_near = np.ptp([*values, *baselines]) < 2 * np.ptp(values)
     return min(baselines) if is_near or models[0].metric.name == "log_loss" else None
 
 
 def _draw_capacity(axes: Axes, models: Sequence[Plotted]) -> None:
+    """Draw each model's C as a line with its band, and its chords as open marks."""
     values = []
     for position, model in enumerate(models):
         assert model.capacity

@@ -1,4 +1,8 @@
-"""The plots of a scaling law: its fit to the runs, and a plan in the plane of size and data."""
+"""The plots of a scaling law: its fit to the runs, and a plan in the plane of size and data.
+
+The law gives the loss from a model's `size` and its training rows `n`. A `Choice` is the plan: the
+pair to train next, with its costs. Its size is NaN where there is no plan.
+"""
 
 from typing import Any
 
@@ -32,19 +36,21 @@ def plot_law(law: Surface, ax: Any = None) -> Figure:
 
     with house_style():
         axes = axes_for(ax, panels_wanted=2)
-        axes[0].scatter(runs.n, law.metric.value(runs.loss), s=9, c=colours.to_rgba(runs.size))
+        metric_axes = axes[0]
+        capacity_panels = axes[1:]  # none if the user gave a single Axes
+        metric_axes.scatter(runs.n, law.metric.value(runs.loss), s=9, c=colours.to_rgba(runs.size))
         for size in sizes:
             style: dict[str, Any] = {"color": colours.to_rgba(size), "linewidth": 1}
-            axes[0].plot(n, law.forecast(size, n).value, **style)
-            for panel in axes[1:]:
+            metric_axes.plot(n, law.forecast(size, n).value, **style)
+            for panel in capacity_panels:
                 panel.plot(n, law.capacity(size, n).value, **style)
-        axes[0].set_ylabel(plain(f"{law.metric.title} (dots: the runs)"))
-        for panel in axes[1:]:
+        metric_axes.set_ylabel(plain(f"{law.metric.title} (dots: the runs)"))
+        for panel in capacity_panels:
             panel.set(yscale="log", ylabel="learning capacity C")
         for panel in axes:
             panel.set(xscale="log", xlabel="data n")
-        axes[0].figure.colorbar(colours, ax=axes, label="model size")
-    return axes[0].figure
+        metric_axes.figure.colorbar(colours, ax=axes, label="model size")
+    return metric_axes.figure
 
 
 def plot_choice(choice: Choice, ax: Any = None) -> Figure:
@@ -67,12 +73,16 @@ def plot_choice(choice: Choice, ax: Any = None) -> Figure:
 
 
 def _range_of(values: list[float]) -> np.ndarray:
+    """Return a grid, even on a log axis, that reaches somewhat beyond these values."""
     return np.geomspace(np.nanmin(values) / _MARGIN, np.nanmax(values) * _MARGIN, _POINTS)
 
 
 def _draw_contours(axes: Axes, choice: Choice, sizes: np.ndarray, rows: np.ndarray) -> None:
+    """Draw lines of equal metric over the grid of `sizes` and `rows`, and that of the goal."""
     law = choice.law
-    values = law.metric.value(law.terms.loss(*law.runs.centred(sizes[:, None], rows)))
+    log_sizes, log_rows = law.runs.centred(sizes[:, None], rows)
+    values = law.metric.value(law.terms.loss(log_sizes, log_rows))  # of shape (sizes, rows)
+    # Levels from the diagonal spread evenly over the panel. Three digits make short labels.
     along_diagonal = np.diag(values)[:: _POINTS // _CONTOURS][1:]
     levels = sorted({float(f"{value:.3g}") for value in along_diagonal})
     lines = axes.contour(rows, sizes, values, levels, colors="0.65", linewidths=0.7)
@@ -84,9 +94,10 @@ def _draw_contours(axes: Axes, choice: Choice, sizes: np.ndarray, rows: np.ndarr
 
 
 def _draw_spending(axes: Axes, choice: Choice, sizes: np.ndarray, rows: np.ndarray) -> None:
+    """Draw the best size and data for each sum, the plan, and all else that costs as much."""
     costs = choice.costs
-    corners = costs.of_data(rows) + costs.of_compute(sizes, rows)
-    amounts = np.geomspace(corners[0], corners[-1], _POINTS)
+    diagonal_costs = costs.of_data(rows) + costs.of_compute(sizes, rows)
+    amounts = np.geomspace(diagonal_costs[0], diagonal_costs[-1], _POINTS)
     best_sizes, best_rows = np.transpose([choice.best_for(amount) for amount in amounts])
     axes.plot(best_rows, best_sizes, color=look_at(0)["color"], label="best for each sum")
     if np.isnan(choice.size):

@@ -18,7 +18,10 @@ _LONGEST_NAME = 36
 
 
 def plot_segments(curves: Mapping[Any, MetricCurve], table: pd.DataFrame, ax: Any = None) -> Figure:
-    """Draw a few segments as curves, and many as their values now and ahead."""
+    """Draw a few segments as curves, and many as their values now and ahead.
+
+    `table` has a row for each `segment`, with its `value` now and its forecast `ahead`.
+    """
     with house_style():
         (axes,) = axes_for(ax, panels_wanted=1)
         if len(curves) <= _MOST_CURVES:

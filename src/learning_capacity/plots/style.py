@@ -31,7 +31,7 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "lines.linewidth": 1.5,
     "lines.markersize": 4,
-    "pdf.fonttype": 42,
+    "pdf.fonttype": 42,  # TrueType, which keeps the text editable
     "savefig.dpi": 130,
 }
 # A saved picture is about as wide as a slide, within these limits on its dots per inch.

@@ -47,7 +47,7 @@ def csv_text(table: pd.DataFrame, float_format: str | None = "%.6g", separator: 
     """Return a table as CSV, in which a spreadsheet finds no formula."""
     safe = table.rename(columns=_quote_formula)
     for position, dtype in enumerate(safe.dtypes):  # by position, as a user's names may repeat
-        if dtype.kind not in "biufmM":
+        if dtype.kind not in "biufmM":  # not a boolean, a number or a time
             cells = safe.iloc[:, position].astype(object)
             safe.isetitem(position, cells.map(_quote_formula).array)
     return safe.to_csv(sep=separator, index=False, float_format=float_format, lineterminator="\n")

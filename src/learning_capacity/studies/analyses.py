@@ -1,6 +1,9 @@
 """The experiments that give a table of their own: their settings, their cost, and what runs them.
 
 Nothing here imports torch, so a config can be read without it.
+
+Each `seconds` estimates one core's time from the `extent`, which is the dataset's rows, shape and
+classes. A row pass is one row going forward and back through a network.
 """
 
 import inspect
@@ -78,6 +81,7 @@ def network_revision(network: LearnerKind, data: Dataset | None = None) -> str:
 
 
 def _for_cost(network: LearnerKind) -> Network:
+    """Return the network itself if its cost is known, and else a typical one."""
     return network if isinstance(network, Network) else _TYPICAL_NETWORK
 
 
@@ -145,6 +149,7 @@ class Sgld(Analysis):
         ratio = (self.largest / self.smallest) ** (1 / max(self.size_count - 1, 1))
         sizes = (self.smallest * ratio**step for step in range(self.size_count))
         rows = sum(size for size in sizes if size <= extent.rows + 0.5)
+        # Each row trains every chain but the one that holds it out.
         row_passes = rows * self.epochs * (self.chains - 1)
         # Drawing the noise and scoring the samples cost about as much as the gradients.
         return 2 * row_passes * _for_cost(network).seconds_per_row(extent)
@@ -275,6 +280,7 @@ class _OnImages(Analysis):
         sizes = [min(n, most_training_rows(extent.rows)) for n in sizes]
         inputs = math.prod(extent.shape) / self.pool**2
         rows_per_step = sum(min(n, self.training.batch_size or n) for n in sizes)
+        # Those of the first matrix, the square ones between, and the last.
         weights = sum(
             width * (inputs + width * (self.matrices - 2) + extent.classes) for width in widths
         )

@@ -71,6 +71,7 @@ class UsersClassifier(Classifier):
         super().__init__(self._build, design.recipe, x, self._rows.y)
 
     def train(self, trainees: Sequence[Trainee]) -> None:
+        """Train as a stack where possible, and else one by one, by the user's own loss or rule."""
         optimizer = self._problem.design.optimizer
         has_usual_training = optimizer is None and self._problem.design.loss is None
         if has_usual_training and self._rows.x is not None:
@@ -87,9 +88,11 @@ class UsersClassifier(Classifier):
 
     @property
     def _is_plain(self) -> bool:
+        """Whether the network maps one tensor to logits by itself, and so needs no wrapper."""
         return self._problem.is_plain and self._rows.x is not None
 
     def _build(self) -> nn.Module:
+        """Return an untrained module that gives logits, seeded from torch's global generator."""
         seed = int(torch.randint(_LARGEST_SEED, ()))
         network = self._problem.trainee(self._rows, self._problem.trial, seed).module
         if not self._is_plain:
@@ -99,6 +102,7 @@ class UsersClassifier(Classifier):
         return network
 
     def _logits(self, network: nn.Module, x: Tensor) -> Tensor:
+        """Return the logits for `x`, which holds either the inputs or their rows' numbers."""
         inputs = x if self._rows.x is not None else self._rows.inputs(x.cpu().numpy())
         return self._problem.outputs(network, inputs)
 

@@ -3,6 +3,10 @@
 The paper plots a model at the *nominal size* N, the size of the sample that it cut into five folds.
 The model trained on n = 0.8 N rows. C = -N² dU/dN grows with the unit of N, so on the nominal axis
 it is 1.25 times as large.
+
+U is the held-out loss, which tables call `energy`, and C the learning capacity. A curve is
+`as_printed` if it was measured by the paper's own protocol, which leaks training rows into its
+tests.
 """
 
 from collections.abc import Callable, Sequence
@@ -133,6 +137,7 @@ class Curve:
     def fit(self) -> TabulatedFit | None:
         """The sigmoid that gives C. It is None where the chords do, also for want of a fit."""
         if self.as_printed:
+            # `fits.sigmoid` is the protocol's own: unweighted under the paper's, else weighted.
             fits = {"sigmoid": self.fits.sigmoid, "weighted sigmoid": self.fits.weighted_sigmoid}
         else:
             fits = {"sigmoid": self.fits.printed_sigmoid, "weighted sigmoid": self.fits.sigmoid}
@@ -181,6 +186,7 @@ class Curve:
         return scaled(self.measurement.capacity(n), self.size_per_row)
 
     def accuracy(self, size: float | None = None) -> Interval:
+        """Return the measured accuracy, give or take two standard errors."""
         accuracy = self.table["accuracy"]
         half_width = 2 * accuracy_stderr(self.record)
         table = self.table.assign(
@@ -189,12 +195,14 @@ class Curve:
         return self._interpolated(table, "accuracy", size)
 
     def _interpolated(self, table: pd.DataFrame, column: str, size: float | None) -> Interval:
+        """Return a column and its interval at `size`, interpolated in log N."""
         log_size = np.log(size or self.largest_size)
         columns = (column, f"{column}_low", f"{column}_high")
         ends = (np.interp(log_size, np.log(table["N"]), table[name]) for name in columns)
         return Interval(*map(float, ends))
 
     def _on_axis(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Add the column `N` to a table by training rows `n`, and convert its C to that unit."""
         table[CAPACITY_COLUMNS] *= self.size_per_row
         table.insert(0, "N", table["n"] * self.size_per_row)
         return table

@@ -1,4 +1,9 @@
-"""What the figures of the paper, of its supplement and of a user's experiment share."""
+"""What the figures of the paper, of its supplement and of a user's experiment share.
+
+U is the held-out loss at the sample size N, which tables call `energy`, and C = -N² dU/dN is the
+learning capacity. A chord is C between two neighbouring sizes. A curve `is_estimate` if its values
+were inferred from models of another protocol.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple

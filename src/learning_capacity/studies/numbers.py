@@ -1,4 +1,10 @@
-"""All that an output is drawn from: the curves and analyses in a run's `numbers` folder."""
+"""All that an output is drawn from: the curves and analyses in a run's `numbers` folder.
+
+A curve's entry in energy.json has its held-out losses, and its *setup*: what it was made from. It
+is `as_printed` under the paper's protocol. The leak is that the paper's protocol tests a model on
+some rows that it trained on. A curve `is_estimate` if it stands in for that protocol, from models
+without the leak.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -144,6 +150,7 @@ def _read_curves(folder: Path, experiment: str, entries: list[Json]) -> Iterator
         curve = Curve(experiment, setup, typed(CurveRecord, entry), fits, read_cells)
         yield curve
 
+        # An estimate stands in only where the paper's protocol was not asked for.
         estimate = fits.paper_protocol
         as_paper = replace(setup, protocol="paper")
         if estimate and as_paper.names not in names:
@@ -160,6 +167,7 @@ def _sentence(heading: str, items: Iterable[str]) -> str:
 
 
 def _describe_protocols(curves: Sequence[Curve]) -> Iterator[str]:
+    """Yield a sentence for each protocol, with its numbers of models at the largest size."""
     for name in dict.fromkeys(curve.protocol for curve in curves):
         counts = sorted({curve.models for curve in curves if curve.protocol == name})
         method = PROTOCOLS[name].METHOD.format(" or ".join(map(str, counts)))

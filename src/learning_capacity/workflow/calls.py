@@ -1,4 +1,10 @@
-"""The arguments that each rule hands to its script. The functions are named after the steps."""
+"""The arguments that each rule hands to its script. The functions are named after the steps.
+
+A *stamp* is the file in which a finished job notes its `Call.key` and its outputs. A *record* is a
+folder of finished results that runs add to, and a curve is *due* unless the record has it up to
+date. A *manifest* describes a prepared dataset, and a *receipt* lists where a job stored its
+models.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,6 +50,7 @@ class Call:
 
 
 def prepare_data(study: Study, dataset: str) -> Call:
+    """Return the call that prepares a dataset. It runs again when the source's files change."""
     source = study.settings.datasets[dataset]
     data_dir = data_folder(study.settings.data_dir)
     arguments = {
@@ -57,6 +64,7 @@ def prepare_data(study: Study, dataset: str) -> Call:
 
 
 def check_study(study: Study, targets: Sequence[str]) -> Call:
+    """Return the call that checks the due curves against their data, before any training."""
     curves = study.due_curves(targets)
     # A user's own experiment must have some data. What a record holds already counts as such.
     need_data = [
@@ -73,6 +81,7 @@ def check_study(study: Study, targets: Sequence[str]) -> Call:
 
 
 def train_cells(study: Study, job: TrainingJob) -> Call:
+    """Return the call that trains a job's shares, each of which is some models of one curve."""
     assert job.dataset
     shares = [
         {
@@ -98,6 +107,7 @@ def train_cells(study: Study, job: TrainingJob) -> Call:
 
 
 def run_analysis(study: Study, job: AnalysisJob) -> Call:
+    """Return the call for an experiment that gives a table of its own, such as SGLD."""
     arguments: Json = {
         "name": job.name,
         "settings": job.settings,
@@ -165,6 +175,7 @@ def curves_named(study: Study, name: str) -> list[CurveSpec]:
 
 
 def _fitting(study: Study, experiment: str) -> Fitting:
+    """Return those of an experiment's settings that change its fits, but not its models."""
     settings = study.settings.experiments[experiment]
     return Fitting(**{key: getattr(settings, key) for key in Fitting.field_names()})
 

@@ -32,6 +32,7 @@ def margin_bounds(margins: np.ndarray, radius: float, matrices: int) -> tuple[fl
     ramp = np.array([np.clip(1 - margins / gamma, 0, 1).mean() for gamma in MARGIN_GRID])
     confidence = 3 * np.sqrt(np.log(2 * len(MARGIN_GRID) / DELTA) / (2 * rows))
     bounds = ramp + 2 * rademacher_complexity(radius, matrices, rows) / MARGIN_GRID + confidence
+    # The grid ascends, so the last of these is at the widest γ that no row falls under.
     with_every_row_clear = bounds[margins.min() >= MARGIN_GRID]
     at_smallest_margin = with_every_row_clear[-1] if len(with_every_row_clear) else np.nan
     return float(at_smallest_margin), float(bounds.min())

@@ -1,4 +1,10 @@
-"""Figures of training on the two circles, with a row for each optimiser and a column per depth."""
+"""Figures of training on the two circles, with a row for each optimiser and a column per depth.
+
+A layer's weights are W = ρ V: its norm times its direction. The column `rho` is the product of the
+norms. A run *separates* the data once its smallest margin y f(x) stays positive. A *variant* is a
+way to train ρ and V, and a *setting* an optimiser at one depth. Rows `on_grid` are the steps that
+every run records.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -99,7 +105,7 @@ def draw_separation(result: AnalysisResult) -> Drawn:
 def draw_support(result: AnalysisResult) -> Drawn:
     """Draw the margin of one run in each setting, with a dot at each change of support vector."""
     figure, grid = _grid(result)
-    table = result.table[result.table["traced"]]
+    table = result.table[result.table["traced"]]  # these runs have a row at every change
     table = table.assign(changed=table.groupby(RUN_COLUMNS)["support_changes"].diff() > 0)
     for axes, run in _panel_per_setting(grid, table):
         changes = run[run["changed"]]

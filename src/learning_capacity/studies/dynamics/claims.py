@@ -1,4 +1,11 @@
-"""The text's claims about training and generalisation, each with our evidence and a verdict."""
+"""The text's claims about training and generalisation, each with our evidence and a verdict.
+
+A layer's weights are W = ρ V: its norm times its direction. The column `rho` is the product of the
+norms. A run *separates* the data once its smallest margin y f(x) stays positive. A *variant* is a
+way to train ρ and V, and a *setting* an optimiser at one depth. Rows `on_grid` are the steps that
+every run records. The *gap* is the test error less the training error, and C is the learning
+capacity.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -141,7 +148,7 @@ def _rho_grows(table: pd.DataFrame) -> Evidence:
 
 
 def _distance_shrinks_to(table: pd.DataFrame, column: str, share: float) -> Evidence:
-    """Test whether the final distance is under this share of the first."""
+    """Test whether the final distance in `column` is under this share of the first."""
     distances = table.groupby(RUN_COLUMNS)[column]
     share_left = distances.last() / distances.first()
     note = ""
@@ -151,22 +158,25 @@ def _distance_shrinks_to(table: pd.DataFrame, column: str, share: float) -> Evid
 
 
 def _ends_nearer(table: pd.DataFrame) -> Evidence:
+    """Test whether V ends nearer to its seed's unconstrained final V than it began."""
     return _distance_shrinks_to(_paired_with(table, "unconstrained"), "distance", share=1)
 
 
 def _keeps_nearing(table: pd.DataFrame) -> Evidence:
+    """Test whether that distance to the unconstrained final V still falls after separation."""
     paired = _paired_with(table, "unconstrained")
     return _grows_after_separation(paired.assign(nearness=-paired["distance"]), "nearness")
 
 
 def _reach_one_direction(table: pd.DataFrame) -> Evidence:
+    """Test whether the constrained variants end at the V of the one with a Lagrange multiplier."""
     constrained = table[table["variant"] != "unconstrained"]
     paired = _paired_with(constrained, "lagrange")
     return _distance_shrinks_to(paired, "lagrange_distance", share=_SAME_DIRECTION)
 
 
 def _rho_follows_penalty(table: pd.DataFrame) -> Evidence:
-    """A correlation of either sign supports it."""
+    """Test whether the final ρ is ordered by the penalty λ. Either sign supports the claim."""
     final = _final_steps(table)
     penalised = final[(final["variant"] == "penalty") & (final["status"] == "separated")]
     by_seed = [
@@ -184,6 +194,7 @@ def _rho_follows_penalty(table: pd.DataFrame) -> Evidence:
 
 
 def _predicts(table: pd.DataFrame, x: str, y: str) -> Evidence:
+    """Test whether the column `y` rises along a line in the column `x`, by its R²."""
     networks = table[y].count()
     line = regress(table[x], table[y])
     if line is None:
@@ -199,7 +210,8 @@ def _gap_falls(table: pd.DataFrame) -> Evidence:
     always_fits = (table["status"] == "separated").groupby(table["width"]).all()
     if always_fits.sum() < 2:
         return Evidence("fewer than two widths separate the data in every seed")
-    narrow, wide = always_fits.index[always_fits][[0, -1]]
+    fitting_widths = always_fits.index[always_fits]
+    narrow, wide = fitting_widths[[0, -1]]
     gaps = table.pivot(index="seed", columns="width", values="gap")
     change = mean_interval(gaps[wide] - gaps[narrow])
     text = (
@@ -215,6 +227,7 @@ def _bound_is_not_vacuous(table: pd.DataFrame) -> Evidence:
 
 
 def _bound_ranks_gaps(table: pd.DataFrame) -> Evidence:
+    """Test whether the bound at the smallest margin orders the networks as their gaps do."""
     correlation = rank_correlation(table["hard_bound"], table["gap"])
     networks = table["hard_bound"].count()
     text = f"rank correlation {correlation:.2f} over {networks} separated networks"
@@ -222,6 +235,7 @@ def _bound_ranks_gaps(table: pd.DataFrame) -> Evidence:
 
 
 def _capacity_is_small(table: pd.DataFrame) -> Evidence:
+    """Test whether C at the largest size is clearly under half of each width's weights."""
     largest_n = table["n"].max()
     widths = table[table["n"] == largest_n].drop_duplicates("width").dropna(subset="capacity")
     values = ", ".join(
@@ -233,6 +247,7 @@ def _capacity_is_small(table: pd.DataFrame) -> Evidence:
 
 
 def _capacity_follows_margin(table: pd.DataFrame) -> Evidence:
+    """Test whether C rises as the normalised margin shrinks, across widths and sizes."""
     medians = table.groupby(["width", "n"])[["capacity", "normalised_margin"]].median()
     separated = medians[medians["normalised_margin"] > 0].dropna()
     correlation = rank_correlation(separated["capacity"], 1 / separated["normalised_margin"])

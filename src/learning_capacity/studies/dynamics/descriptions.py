@@ -73,6 +73,7 @@ def _describe_circles(result: AnalysisResult) -> str:
 
 
 def _describe_images(result: AnalysisResult) -> str:
+    """Describe an experiment on images: its data, rows, network, training and statuses."""
     settings = result.settings
     table = result.table
 

@@ -1,4 +1,8 @@
-"""Figures of generalisation on images."""
+"""Figures of generalisation on images.
+
+U is the held-out loss, the column `energy`, and C the learning capacity. A network is normalised by
+dividing it by ρ, the product of its layers' norms. It separates its rows if it gets them all right.
+"""
 
 from typing import Any
 

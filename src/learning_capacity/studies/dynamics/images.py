@@ -1,4 +1,8 @@
-"""Train stacks of unconstrained networks on images, and measure the binary ones."""
+"""Train stacks of unconstrained networks on images, and measure the binary ones.
+
+A *stack* is several networks that train side by side: each layer is (networks, outputs, inputs).
+`x` is (features, rows). A margin is y f(x), and ρ is the product of a network's layers' norms.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import repeat
@@ -91,7 +95,8 @@ def measure_binary(
 
     The exponential loss is least where f is half the log-odds, so p(y | x) = σ(2 y f).
     """
-    margins = (network.forward(weights, x)[0, 0] * signs).double().cpu().numpy()
+    outputs = network.forward(weights, x)[0, 0]  # the only network's only output, for each row
+    margins = (outputs * signs).double().cpu().numpy()
     rho = network.norm_product(weights).item()
     if not (np.isfinite(margins).all() and np.isfinite(rho)):
         margins = np.full_like(margins, np.nan)
@@ -99,6 +104,7 @@ def measure_binary(
     normalised_margins = margins[train] / rho
     is_wrong = np.heaviside(-margins, 1)  # NaN stays NaN
     radius = x[:, train].norm(dim=0).max().item()
+    # Bounds on the test error: at the smallest margin, and at the margin that gives the least.
     hard_bound, best_bound = margin_bounds(normalised_margins, radius, len(weights))
     facts = {
         "weights": sum(layer.numel() for layer in weights),
@@ -133,7 +139,7 @@ def _endless_batches(
     all_rows = np.stack([start.train_rows for start in starts])
     row_count = all_rows.shape[1]
     if batch_size == row_count:
-        yield from repeat(batch_of(all_rows))
+        yield from repeat(batch_of(all_rows))  # for ever, as a full batch needs no shuffle
     generators = [np.random.default_rng([*start.seed, _BATCH_STREAM]) for start in starts]
     while True:
         shuffled = np.stack(

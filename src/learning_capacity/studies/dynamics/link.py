@@ -1,4 +1,9 @@
-"""The learning capacity of the bias-free networks, beside their norm, margin and bound."""
+"""The learning capacity of the bias-free networks, beside their norm, margin and bound.
+
+U is the held-out loss at N training rows, and C = -N² dU/dN is the learning capacity. A *cell* is
+one network's place in the halving protocol, and its *split* has its rows. An *outcome* is what the
+store keeps of it.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -42,6 +47,7 @@ class BiasFree(Learner):
         return ["bias-free", self.width, network_settings, self.settings.REVISION]
 
     def train(self, data: Dataset, splits: Sequence[Split], work: Work) -> Batches:
+        """Train the splits of each size as a stack, and yield each outcome as it is measured."""
         settings = self.settings
         x = image_inputs(data, settings.pool, self.device)
         signs = parity_signs(data, self.device)
@@ -52,7 +58,8 @@ class BiasFree(Learner):
                 Start(split.train, settings.initial_norm, seed=(split.model_seed, self.width))
                 for split in same_size
             ]
-            networks = train_networks(sizes, starts, x, signs[None], settings.training)
+            targets = signs[None]  # of shape (outputs, rows), with one output
+            networks = train_networks(sizes, starts, x, targets, settings.training)
             for split, weights in zip(same_size, networks, strict=True):
                 facts, losses = measure_binary(weights, x, signs, split.train, split.test)
                 yield [(split, _outcome(split, facts, losses))]
@@ -76,8 +83,8 @@ def _outcome(split: Split, facts: Row, losses: np.ndarray) -> Outcome:
     if facts["status"] == "diverged":
         outcome = Outcome(status="diverged")
     else:
-        is_correct = losses < np.log(2)
-        outcome = Outcome(split.test, -losses, is_correct)
+        is_correct = losses < np.log(2)  # the true class has a probability over 1/2
+        outcome = Outcome(rows=split.test, score=-losses, right=is_correct)
     outcome.weights = int(facts["weights"])
     outcome.facts = {
         name: float(value) for name, value in facts.items() if name not in ("status", "weights")

@@ -44,8 +44,9 @@ def measure_losses(
     """Return the cross-entropy of a network f, and of the normalised network f/ρ.
 
     The second is very close to chance, ln(classes), so it is given as its `excess` over chance.
+    ρ is the product of the layers' norms.
     """
-    logits = network.forward(weights, x)[0].T.double()
+    logits = network.forward(weights, x)[0].T.double()  # of the only network, as (rows, classes)
     chance = math.log(logits.shape[1])
     rho = network.norm_product(weights).item()
     facts = {"rho": rho}

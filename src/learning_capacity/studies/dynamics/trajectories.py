@@ -1,4 +1,9 @@
-"""Norm, direction and margin during training on two circles, for every variant and seed."""
+"""Norm, direction and margin during training on two circles, for every variant and seed.
+
+A layer's weights are W_k = ρ_k V_k: a norm times a direction. A *variant* is a way to train the
+two, and a *run* is one variant from one seed. A row's margin is y f(x), and the *support vector* is
+the row with the smallest. `grid` holds the steps that are recorded.
+"""
 
 from dataclasses import dataclass
 
@@ -57,7 +62,8 @@ def follow(runs: Runs, optimiser: Optimiser, x: Tensor, y: Tensor, grid: np.ndar
     """Train up to the last step of `grid`, and keep the directions at each step in it."""
     last_step = int(grid[-1])
     recorded_steps = set(grid.tolist())
-    rho, norm, margin = x.new_empty((3, last_step + 1, len(runs.v[0])))
+    run_count = len(runs.v[0])
+    rho, norm, margin = x.new_empty((3, last_step + 1, run_count))
     support = torch.empty_like(margin, dtype=torch.int64)
     directions = []
     for step in range(last_step + 1):
@@ -65,7 +71,8 @@ def follow(runs: Runs, optimiser: Optimiser, x: Tensor, y: Tensor, grid: np.ndar
         outputs, _, gradients = network.backpropagate(weights, x, y)
         rho[step] = runs.rho_product()
         norm[step] = network.norm_product(weights)
-        margin[step], support[step] = (outputs[:, 0] * y).min(1)
+        row_margins = outputs[:, 0] * y  # of shape (runs, rows), as there is one output
+        margin[step], support[step] = row_margins.min(1)
         if step in recorded_steps:
             directions.append(torch.cat([v.flatten(1) for v in network.directions(weights)], 1))
         if step < last_step:
@@ -109,7 +116,7 @@ def _run_stack(
 
     sizes = network.layer_sizes(len(x), settings.width, matrices)
     directions = network.random_directions(sizes, [(seed, repeat) for repeat in about_runs["seed"]])
-    fixed_norm = settings.fixed_rho ** (1 / matrices)
+    fixed_norm = settings.fixed_rho ** (1 / matrices)  # of each layer
     norms = np.where(about_runs["variant"] == "fixed_norm", fixed_norm, training.initial_norm)
     runs = Runs(
         variants=list(map(Variant, about_runs["variant"], about_runs["penalty"])),
@@ -120,7 +127,8 @@ def _run_stack(
     grid = np.unique(np.linspace(0, training.steps, settings.records + 1).round().astype(int))
     history = follow(runs, build_optimiser(training), x[:, train].contiguous(), y[train], grid)
     statuses, separation_steps = zip(*map(separation, history.margin.T), strict=True)
-    is_correct = network.forward(runs.weights(), x[:, test])[:, 0] * y[test] > 0
+    test_margins = network.forward(runs.weights(), x[:, test])[:, 0] * y[test]
+    is_correct = test_margins > 0
     about_runs["status"] = statuses
     about_runs["separated_at"] = separation_steps
     about_runs["final_test_error"] = 1 - is_correct.double().mean(1).cpu().numpy()

@@ -62,7 +62,10 @@ def curvature_of(network: nn.Module, x: Tensor, y: Tensor) -> Curvature:
 
 
 def _layers_with_factors(network: nn.Module, x: Tensor) -> dict[str, nn.Module]:
-    """Return the linear and convolution layers that run once, on trainable weights of their own."""
+    """Return the linear and convolution layers that run once, on trainable weights of their own.
+
+    Only those can have a Kronecker-factored block. `x` is a few rows, to count the calls on.
+    """
     calls: Counter[nn.Module] = Counter()
     hooks = [
         layer.register_forward_hook(lambda called, *_: calls.update([called]))
@@ -74,6 +77,7 @@ def _layers_with_factors(network: nn.Module, x: Tensor) -> dict[str, nn.Module]:
     uses = Counter(weights for _, weights in network.named_parameters(remove_duplicate=False))
 
     def has_factors(layer: nn.Module) -> bool:
+        """Whether the layer is a plain one, whose weights nothing else uses."""
         if type(layer) is nn.Conv2d:
             is_usual = layer.groups == 1 and layer.padding_mode == "zeros"
         else:
@@ -117,6 +121,7 @@ def _kronecker_blocks(
 def _eigen(factor: Tensor) -> tuple[Tensor, Tensor]:
     """Return the eigenvalues and the basis. Values within the rounding error count as zero."""
     values, basis = torch.linalg.eigh(factor.double())
+    # The error is relative to the largest eigenvalue, which is the last.
     rounding = values[-1] * torch.finfo(factor.dtype).eps * max(math.sqrt(len(values)), 8)
     return values * (values > rounding), basis.to(factor.dtype)
 

@@ -1,7 +1,8 @@
 """The paper's Eqs. 7 to 9, and the PAC-Bayes theorem.
 
 `eigenvalues` are those of the curvature, the largest first. n is the number of training rows, and
-ε the precision of the prior.
+ε the precision of the prior. `squared_distance` is ‖w - w₀‖², from the initial weights to the
+trained ones. kl(a ‖ b) is the KL divergence between two coins with those chances.
 """
 
 import math
@@ -17,6 +18,7 @@ _COARSE_STRIDE = 8  # the search for ε first tries every eighth point of the gr
 
 def epsilon_grid(lowest: float, highest: float) -> np.ndarray:
     """Return the candidates for ε, in factors of e^0.1."""
+    # The small term keeps a rounding error from dropping the last step.
     steps = math.floor(_STEPS_PER_E_FOLD * math.log(highest / lowest) + 1e-9)
     return lowest * np.exp(np.arange(steps + 1) / _STEPS_PER_E_FOLD)
 
@@ -80,7 +82,7 @@ def invert_binary_kl(error: float, limit: float) -> float:
     def excess(p: float) -> float:
         return special.rel_entr(error, p) + special.rel_entr(1 - error, 1 - p) - limit
 
-    nearly_one = 1 - 1e-12
+    nearly_one = 1 - 1e-12  # kl is infinite at 1
     if error >= nearly_one or excess(nearly_one) <= 0:
         return 1.0
     return float(optimize.brentq(excess, error, nearly_one))

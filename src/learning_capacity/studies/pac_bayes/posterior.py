@@ -2,6 +2,9 @@
 
 The posterior is centred on the trained weights, with the precisions of the paper's Eq. 7. The
 margin for sampling error shrinks with the number of independent networks, not of rows.
+
+A *block* is one layer's curvature, as eigenvalues in an output basis and an input basis. Its last
+input is the bias. Noise is drawn in those bases, where it is independent, and then rotated back.
 """
 
 import copy
@@ -56,6 +59,7 @@ class NetworkPerRow(Posterior):
         if type(network) is not nn.Sequential or curvature.diagonals:
             return False
         layers = dict(network.named_children())
+        # A layer that is used twice has only one name.
         if len(layers) < len(network) or not curvature.blocks.keys() <= layers.keys():
             return False
         with torch.no_grad():
@@ -92,6 +96,7 @@ class NetworkPerRow(Posterior):
         return x
 
     def _linear_noise(self, name: str, x: Tensor, generator: torch.Generator) -> Tensor:
+        """Draw what the posterior's spread adds to a linear layer's output, for each row."""
         block = self.blocks[name]
         # The basis's last row is that of the bias, whose input is 1.
         rotated = torch.addmm(block.input_basis[-1], x, block.input_basis[:-1])
@@ -105,8 +110,9 @@ class NetworkPerRow(Posterior):
         deviations = self.block_variances[name].sqrt()
         noise = x.new_empty(len(x), *deviations.shape).normal_(generator=generator)
         shifts = block.output_basis @ (noise.mul_(deviations) @ block.input_basis.T)
-        filters = (layer.weight.flatten(1) + shifts[:, :, :-1]).view(-1, *layer.weight.shape[1:])
-        biases = (layer.bias + shifts[:, :, -1]).flatten()
+        weight_shifts, bias_shifts = shifts[:, :, :-1], shifts[:, :, -1]
+        filters = (layer.weight.flatten(1) + weight_shifts).view(-1, *layer.weight.shape[1:])
+        biases = (layer.bias + bias_shifts).flatten()
         # The rows become groups of channels in a single image, so each meets only its own filters.
         output = functional.conv2d(
             x.flatten(0, 1)[None],

@@ -66,7 +66,9 @@ def run_pac_bayes(
     _refuse_learned_buffers(classifier)
     rows = []
     for n, repeat in product(sorted(set(settings.sizes)), range(settings.repeats)):
-        train, test = np.split(np.random.default_rng([seed, repeat]).permutation(len(data)), [n])
+        # A repeat has one order at every size, so its training sets are nested.
+        order = np.random.default_rng([seed, repeat]).permutation(len(data))
+        train, test = np.split(order, [n])
         seeds = _Seeds(*np.random.SeedSequence([seed, repeat, n]).generate_state(4).tolist())
         row = _train_and_certify(settings, classifier, train, test, seeds)
         rows.append({"n": n, "seed": repeat, **row})
@@ -137,7 +139,12 @@ def _certify(
     test: np.ndarray,
     seeds: _Seeds,
 ) -> Row:
-    """Search the prior's precision ε for the least bound, and return what follows from it."""
+    """Search the prior's precision ε for the least bound, and return what follows from it.
+
+    The posterior is a Gaussian about the trained weights, which have moved by the root of
+    `squared_distance`. Only `bound` is a guarantee on its error. The analytic bounds are the
+    paper's Eq. 9, and `dimension` counts the directions in which the data outweigh the prior.
+    """
     x = classifier.x
     y = classifier.y
     n = len(train)
@@ -147,6 +154,7 @@ def _certify(
 
     grid = formulas.epsilon_grid(settings.epsilon_min, settings.epsilon_max).tolist()
     kls = [formulas.kl_from_prior(eigenvalues, n, epsilon, squared_distance) for epsilon in grid]
+    # For each ε, how far the theorem lets the true error lie from the training error.
     limits = [formulas.complexity(kl, n, index + 1, settings.delta) for index, kl in enumerate(kls)]
     kind = NetworkPerRow if NetworkPerRow.suits(module, curvature, x[:2]) else WholeNetworks
 

@@ -1,4 +1,8 @@
-"""Two tables that the paper lacks: the leak in a single model, and MNIST with ten classes."""
+"""Two tables that the paper lacks: the leak in a single model, and MNIST with ten classes.
+
+The leak is that the paper's protocol tests a model on some rows that it trained on. U is the
+held-out loss, the column `energy`.
+"""
 
 from typing import NamedTuple
 

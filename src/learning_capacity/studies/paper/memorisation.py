@@ -1,4 +1,7 @@
-"""What the leak does to one model: its test fold, split by whether a row was also trained on."""
+"""What the leak does to one model: its test fold, split by whether a row was also trained on.
+
+The paper cuts its folds from a bootstrap, so copies of a row can be on both sides.
+"""
 
 from dataclasses import replace
 
@@ -44,6 +47,7 @@ def run_memorisation(
 
 
 def _scores(test: pd.DataFrame) -> Row:
+    """Return the accuracy and the loss, `energy`, of these rows, with their standard errors."""
     distinct_rows = test["row"].nunique()  # a bootstrap draws some rows twice, and those count once
     return {
         "rows": len(test),

@@ -1,4 +1,9 @@
-"""The two ways in which every result is read: by the paper's method, and by the best evidence."""
+"""The two ways in which every result is read: by the paper's method, and by the best evidence.
+
+U is the held-out loss at the sample size N, and C = -N² dU/dN is the learning capacity. The leak is
+that the paper's protocol tests a model on some rows that it trained on. The protocol "halving" has
+no leak.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple

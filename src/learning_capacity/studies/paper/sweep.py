@@ -1,4 +1,8 @@
-"""The sweep over the widths of fully connected networks, for Figures 1 and 4 and their claims."""
+"""The sweep over the widths of fully connected networks, for Figures 1 and 4 and their claims.
+
+U is the held-out loss at the sample size N, which tables call `energy`, and C = -N² dU/dN is the
+learning capacity.
+"""
 
 from collections.abc import Sequence
 

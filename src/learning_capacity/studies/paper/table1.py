@@ -1,4 +1,9 @@
-"""Table 1: each network at its largest size, beside the paper's values."""
+"""Table 1: each network at its largest size, beside the paper's values.
+
+U is the held-out loss, C the learning capacity, and p the number of weights. A `View` reads the
+results by one method: the paper's, or the best evidence. A curve `is_estimate` if it was inferred
+from models of another protocol.
+"""
 
 from typing import Any
 
@@ -83,6 +88,7 @@ def _interval_columns(prefix: str, interval: Interval) -> dict[str, float]:
 
 
 def _footnote(view: View, curves: list[Curve]) -> str:
+    """Say how C was read, where its fit misses, and how our runs differ from the paper's."""
     notes = [
         "The paper's values have its own ±. A model trains on four fifths of N.",
         view.method.description,

@@ -1,6 +1,8 @@
 """The tables that only the page has, in its folds.
 
 U is the held-out loss at the sample size N, and C = -N² dU/dN is the learning capacity.
+The leak is that the paper's protocol tests a model on some rows that it trained on.
+A curve `is_estimate` if it stands in for that protocol, from models without the leak.
 """
 
 from collections.abc import Sequence
@@ -54,6 +56,7 @@ def what_we_ran(numbers: Numbers) -> pd.DataFrame:
 
 
 def _model_counts(curves: Sequence[Curve]) -> str:
+    """Say how many models these curves have at their largest sizes."""
     if any(curve.is_estimate for curve in curves):
         return "none: it is estimated"
     return " or ".join(map(str, sorted({curve.models for curve in curves}))) or "none"
@@ -112,12 +115,13 @@ def check_of_the_estimate(numbers: Numbers) -> pd.DataFrame:
             estimate = estimate_paper_protocol(leak_free.record)
             if leak_free.learner != measured.learner or estimate is None:
                 continue
-            if estimate.loss.n[-1] == measured.measurement.n[-1]:
+            if estimate.loss.n[-1] == measured.measurement.n[-1]:  # the same largest size
                 name = f"{measured.learner_label} on {measured.data_label}, {measured.setup.recipe}"
                 last_index = len(estimate.loss.n) - 1
                 estimated = plus_minus(estimate.loss.level(last_index), ".3f")
                 rows.append([name, estimated, plus_minus(measured.loss(), ".3f")])
 
+    # On CIFAR-10, the memorisation analysis's one model is a run by the paper's protocol.
     view = View(numbers, PAPERS_METHOD)
     for result in view.analyses("memorisation"):
         whole_fold = result.table.set_index("part").loc["all"]

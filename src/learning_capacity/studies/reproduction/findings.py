@@ -76,6 +76,7 @@ def _shares_of_weights(curves: Sequence[Curve]) -> list[float]:
 
 
 def _few_weights_are_used(papers: View, best: View) -> Finding | None:
+    """Report that C is a tiny share of the MNIST networks' weights, if both methods find it."""
     curves = papers.mnist_networks()
     ours = _shares_of_weights(curves)
     by_best_evidence = _shares_of_weights(best.mnist_networks())
@@ -95,6 +96,10 @@ def _few_weights_are_used(papers: View, best: View) -> Finding | None:
 
 
 def _capacity_has_not_frozen(papers: View, best: View) -> Finding | None:
+    """Report that C still grows at the largest N, if the weighted fit and the losses show it.
+
+    A step's `excess_rise` is how much more C rises over it than it would on a plateau.
+    """
     curves = papers.curves("mnist-printed")[:1] + best.curves("mnist-printed")[:1]
     if len(curves) < 2:
         return None
@@ -110,15 +115,16 @@ def _capacity_has_not_frozen(papers: View, best: View) -> Finding | None:
 
     name = unweighted.learner_label
     rise = fitted_step.after.value / fitted_step.before.value
-    fitted_losses = [fit.table["energy"].iloc[-1] for fit in (unweighted.fit, weighted.fit)]
+    unweighted_end = unweighted.fit.table["energy"].iloc[-1]  # the fitted U at the largest size
+    weighted_end = weighted.fit.table["energy"].iloc[-1]
     return Finding(
         heading="The capacity has not frozen.",
         text=f"At N = {unweighted.largest_size:,.0f}, the paper's method gives our {name} a C of "
         f"{ranged(unweighted.capacity())}, where the paper has "
         f"{plus_minus(theirs.capacity, ',.0f')}. But the large losses at small N dominate that "
-        f"fit: it ends at U = {fitted_losses[0]:.3f}, where we measure "
+        f"fit: it ends at U = {unweighted_end:.3f}, where we measure "
         f"{unweighted.loss().value:.3f}. "
-        f"Weighted by standard errors, the same law ends at {fitted_losses[1]:.3f}. Its C is "
+        f"Weighted by standard errors, the same law ends at {weighted_end:.3f}. Its C is "
         f"{ranged(weighted.capacity())}, and grows {rise:.1f}-fold over the last threefold step. "
         f"Without the leak and with no fit at all, {measured_step}.",
         output="two_fits",
@@ -129,6 +135,7 @@ def _capacity_has_not_frozen(papers: View, best: View) -> Finding | None:
 
 
 def _protocol_leaks(papers: View, best: View) -> Finding | None:
+    """Report the leak, if the paper's protocol clearly inflates the accuracy on coin flips."""
     pair = papers.curves("coin-flips")[:1] + best.curves("coin-flips")[:1]
     if len(pair) < 2 or not is_above(pair[0].accuracy(), pair[1].accuracy()):
         return None
@@ -154,6 +161,7 @@ def _protocol_leaks(papers: View, best: View) -> Finding | None:
 
 
 def _on_cifar(papers: View, best: View) -> Finding | None:
+    """Set our CIFAR-10 values beside Table 1, or beside the authors' figure if we stop short."""
     curves = [
         curve for curve in papers.curves("cifar10") if published.key_of(curve) in published.TABLE1
     ]
@@ -187,6 +195,7 @@ def _on_cifar(papers: View, best: View) -> Finding | None:
 
 
 def _wider_is_smaller(papers: View, best: View) -> Finding | None:
+    """Report that C falls with the number of weights, if it clearly does by both methods."""
     slopes = []
     for view in (papers, best):
         curves = view.curves("widths")
@@ -203,6 +212,7 @@ def _wider_is_smaller(papers: View, best: View) -> Finding | None:
 
 
 def _overconfidence(best: View) -> Finding | None:
+    """Report how much of C calibration removes, if it lowers C for every MNIST network."""
     curves = best.curves("mnist-printed", "mnist")
     shares = _shares_that_calibration_removes(curves)
     if not shares or len(shares) < len(curves) or min(shares) <= 0:

@@ -41,6 +41,7 @@ class Chains:
         if is_dense(modules[0], x):
             trainees = [Trainee(module, train=np.empty(0), seed=0) for module in modules]
             self._dense_engine = DenseEngine(trainees, Recipe())
+            # The engine stacks each layer over the chains, and has the buffers already.
             self.weights, self.grads, _ = self._dense_engine.buffers
             stacks = self._dense_engine.weights.values()
             views = [stack[chain] for chain in range(len(modules)) for stack in stacks]
@@ -77,12 +78,13 @@ class Chains:
         for layer in module.modules():
             if isinstance(layer, _BATCH_NORMS) and layer.training:
                 layer.reset_running_stats()
-                layer.momentum = 1.0
+                layer.momentum = 1.0  # so the next batch alone sets them
         rows = shuffled_train[:_CALIBRATION_ROWS]
         training_loss = mean_loss(module(x[rows]), y[rows]).item()
         return training_loss, predict(module, x, test).log_softmax(1)
 
     def _fill_gradients(self, x: Tensor, y: Tensor) -> None:
+        """Write each chain's gradient on its own batch into `grads`, in the fastest way."""
         if self._dense_engine is not None:
             self._dense_engine.gradients(x, y)
             return
@@ -126,9 +128,10 @@ def has_diverged(training_loss: float, log_p: Tensor, train_labels: Tensor) -> b
     `log_p` has its samples' predictions, with the classes on the last axis.
     """
     if len(train_labels) < _ROWS_TO_BEAT_CHANCE:
-        highest_loss = 3 * math.log(log_p.shape[-1])
+        highest_loss = 3 * math.log(log_p.shape[-1])  # three times that of a uniform guess
     else:
         class_shares = train_labels.bincount() / len(train_labels)
+        # Just under the loss of guessing by the classes' shares.
         highest_loss = 0.99 * torch.special.entr(class_shares).sum().item()
     return not (training_loss < highest_loss and log_p.isfinite().all())
 

@@ -1,4 +1,9 @@
-"""The loss U(N) and the capacity C(N) from SGLD's chains (the paper's Eqs. 17 and 18)."""
+"""The loss U(N) and the capacity C(N) from SGLD's chains (the paper's Eqs. 17 and 18).
+
+The chains' table has a row for each size and chain. `nominal_n` counts the rows of all folds, and
+`n` those that a chain trains on. `energy` is its held-out log-loss, and `energy_printed` the mean
+of 1 - p.
+"""
 
 import numpy as np
 import pandas as pd

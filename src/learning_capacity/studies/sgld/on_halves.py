@@ -2,6 +2,10 @@
 
 The paper scores each size on other rows. That adds a noise of the order of √N to C, which hides
 a C of ten. Here the chains follow the halving protocol, so all sizes share their held-out rows.
+
+SGLD samples weights by gradient steps with noise. C is the learning capacity at N rows. A *split*
+is one chain's training and held-out rows, of which `cell.n` train. A *replicate* is one choice of
+held-out rows.
 """
 
 import copy
@@ -140,11 +144,12 @@ def _sample(chains: Chains, classifier: Classifier, splits: Sequence[Split]) -> 
     losses = []
     for split, chain_samples in zip(splits, samples, strict=True):
         training_losses, predictions = zip(*chain_samples, strict=True)
-        log_p = torch.stack(predictions)
+        log_p = torch.stack(predictions)  # of shape (samples, rows, classes)
         if has_diverged(float(np.mean(training_losses)), log_p, labels[split.train]):
             raise _Diverged
         log_mean = log_p.logsumexp(0) - math.log(_SAMPLES)
-        losses.append(-log_mean[np.arange(len(split.test)), labels[split.test]].numpy())
+        log_p_of_labels = log_mean[np.arange(len(split.test)), labels[split.test]]
+        losses.append(-log_p_of_labels.numpy())
     return losses
 
 

@@ -1,4 +1,8 @@
-"""The paper's Markov-chain estimate of U(N): SGLD on k folds, with rows added as it runs."""
+"""The paper's Markov-chain estimate of U(N): SGLD on k folds, with rows added as it runs.
+
+U is the held-out loss, which the table calls `energy`. Each chain holds out one fold. `nominal_n`
+is N, the rows of all folds, and `n` those that a chain trains on.
+"""
 
 import io
 import json
@@ -98,6 +102,7 @@ def _restore(chains: Chains, checkpoints: Checkpoints, key: str) -> list[Row]:
 
 
 def _save(chains: Chains, rows: list[Row], checkpoints: Checkpoints, key: str) -> None:
+    """Save the chains' weights and the table so far, numbered by the sizes that are finished."""
     buffer = io.BytesIO()
     np.savez(buffer, weights=chains.weights.cpu().numpy(), rows=json.dumps(rows))
     checkpoints.save(key, len(rows) // len(chains.modules), buffer.getvalue())
@@ -111,7 +116,10 @@ def _sample_one_size(
     settings: Sgld,
     seed: int,
 ) -> dict[int, Row]:
-    """Run one size's epochs, and return the scores of the chains that did not diverge."""
+    """Run one size's epochs, and return the scores of the chains that did not diverge.
+
+    `train` and `test` have a row of indices for each chain.
+    """
     x = classifier.x
     y = classifier.y
     count, n = train.shape

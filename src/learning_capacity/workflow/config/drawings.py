@@ -1,4 +1,7 @@
-"""Which tables and figures a run draws, and from which numbers."""
+"""Which tables and figures a run draws, and from which numbers.
+
+A *record* is a folder of finished results. An output's *provenance* says what it was drawn from.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple

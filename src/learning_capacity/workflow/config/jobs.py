@@ -1,6 +1,8 @@
 """The curves that a config asks for, the jobs that train them, and the jobs of its analyses.
 
-A *cell* is one model to train, with its training rows, its held-out rows and its seed.
+A *cell* is one model to train, with its training rows, its held-out rows and its seed. A *share*
+is the part of a curve's cells that one job trains. An *extent* is a dataset's rows, shape and
+classes. A source is `GUESSED` if its extent is not known until it is read.
 """
 
 import math
@@ -82,6 +84,7 @@ class TrainingJob(Job):
 
     @classmethod
     def of(cls, shares: list[Share]) -> "TrainingJob":
+        """Return the job that trains these shares in turn. It is named after the first."""
         first = shares[0]
         name = first.name
         if len(shares) > 1:
@@ -155,6 +158,7 @@ def shares_of(curve: CurveSpec) -> list[Share]:
 def cheap_curves_together(shares: list[Share]) -> list[list[Share]]:
     """Group the shares into jobs. Cheap curves of one experiment and dataset go together."""
     groups: list[list[Share]] = []
+    # The group that may still take a curve, by experiment, dataset and use of torch.
     open_groups: dict[tuple[str, str, bool], list[Share]] = {}
     for share in shares:
         if not _is_whole_and_cheap(share):
@@ -171,7 +175,10 @@ def cheap_curves_together(shares: list[Share]) -> list[list[Share]]:
 
 
 def analysis_job(config: Config, section: str, name: str, settings: Analysis) -> AnalysisJob:
-    """Return the job for the entry `name` of a section of the config, such as `sgld`."""
+    """Return the job for the entry `name` of a section of the config, such as `sgld`.
+
+    Its learner must be one of the paper's networks, or the user's own where the analysis takes one.
+    """
     network = None
     learner_name = getattr(settings, "learner", None)
     if learner_name:
@@ -203,7 +210,7 @@ def analysis_job(config: Config, section: str, name: str, settings: Analysis) ->
 
 def estimated_seconds(kind: LearnerKind, extent: Extent, cells: list[Cell]) -> float:
     """Estimate one core's time for these cells."""
-    counts: Counter[tuple[int, int]] = Counter()
+    counts: Counter[tuple[int, int]] = Counter()  # by training rows and held-out rows
     for cell in cells:
         # The paper's protocol holds out the rest of the nominal size, and the others one fold.
         test_rows = cell.nominal_n - cell.n or extent.rows // FOLDS

@@ -72,6 +72,7 @@ class Experiment(Settings):
 
     @classmethod
     def from_entry(cls, entry: Json) -> Json:
+        """Gather each protocol's settings from under its own name into `options`."""
         plain_keys = [key for key in cls.field_names() if key != "options"]
         refuse_unknown(entry, [*plain_keys, *PROTOCOLS])
         options = {}
@@ -170,7 +171,7 @@ class Config(Settings):
 def explain(error: ValidationError) -> str:
     """Return one line about the first fault in a config: where it is, and what to do."""
     fault: Any = error.errors()[0]
-    keys = [str(key) for key in fault["loc"]]
+    keys = [str(key) for key in fault["loc"]]  # such as experiments, NAME, options, halving
     if keys[:1] == ["experiments"] and keys[2:3] == ["options"]:
         del keys[2]  # the user wrote the protocol's name without it
     is_folder = keys in (["results_dir"], ["record"])

@@ -1,4 +1,7 @@
-"""Lay a user's config over the shipped one, apply the scale, and validate the result."""
+"""Lay a user's config over the shipped one, apply the scale, and validate the result.
+
+A *scale*, such as quick or paper, is a named set of changes that says how much to train.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -22,7 +25,7 @@ def workflow_folder() -> Path:
     package = Path(__file__).resolve().parents[2]
     if (package / "_workflow").is_dir():
         return package / "_workflow"
-    return package.parents[1]
+    return package.parents[1]  # above src/
 
 
 def load_config(config: Path | None = None, scale: str | None = None, **keys: Any) -> Config:
@@ -99,7 +102,10 @@ def _declared_experiments(user: Json) -> list[str]:
 
 
 def _drop_entries_with_replaced_learners(shipped: Json, user_learners: Mapping[str, Any]) -> None:
-    """A user's own `forest` of another kind cannot stand in the paper's experiments."""
+    """Remove from `shipped` the entries whose learner the user has redefined as another kind.
+
+    A user's own `forest` of another kind cannot stand in the paper's experiments.
+    """
     replaced = {
         name
         for name, entry in user_learners.items()
@@ -137,4 +143,5 @@ def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Json:
 
 
 def _is_same_kind(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
+    """Whether `new` keeps a learner's `kind` or a dataset's `source`, or does not name it."""
     return all(new[tag] == old.get(tag) for tag in ("kind", "source") if tag in new)

@@ -1,4 +1,7 @@
-"""What each job asks of a cluster. Time and memory follow its cost, and double on each retry."""
+"""What each job asks of a cluster. Time and memory follow its cost, and double on each retry.
+
+`attempt` counts from 1. A job's `seconds` are for one core, and its `extent` is its dataset's size.
+"""
 
 import math
 import re
@@ -46,7 +49,11 @@ def wall_minutes(job: Job, settings: Config) -> float:
 
 
 def split_to_fit_time_limit(share: Share, settings: Config) -> list[Share]:
-    """Return the share, or as many equal parts of it as fit the cluster's time limit safely."""
+    """Return the share, or as many equal parts of it as fit the cluster's time limit safely.
+
+    A share is the part of a curve's models that one job trains. A "+2of4" in its selector narrows
+    it to the second of four parts.
+    """
     usable_minutes = max(settings.slurm.max_minutes - _START_MINUTES, _UNBROKEN_MINUTES)
     needed_minutes = _SAFETY_FACTOR * wall_minutes(TrainingJob.of([share]), settings)
     count = min(math.ceil(needed_minutes / usable_minutes), len(share.cells))
@@ -76,6 +83,7 @@ def megabytes(job: Job, settings: Config, attempt: int) -> int:
     data_megabytes = 0.0
     if job.extent:
         data_megabytes = _BYTES_PER_VALUE * job.extent.rows * math.prod(job.extent.shape) / 2**20
+    # The factors allow for copies of the data. Without torch, each worker process has its own.
     if job.uses_torch:
         first_attempt = _TORCH_MEGABYTES + 3 * data_megabytes
     else:
@@ -137,6 +145,7 @@ def _doubled(amount: int, attempt: int, limit: int) -> int:
 
 
 def _one_gpu(model: str | None, cpus: int) -> Resources:
+    """Return the resources that ask for one GPU, of this model or of any, with its cores."""
     if model is None or re.fullmatch(r"[\w.]+", model, re.ASCII):
         return {"gpu": 1, "gpu_model": model, "cpus_per_gpu": cpus}
     # The plugin refuses a name such as a100-80gb, in `gpu_model` and in `gres` alike.

@@ -33,6 +33,7 @@ def even_shares(cells: Sequence[Cell], count: int) -> list[list[Cell]]:
     """
     groups = [list(group) for _, group in groupby(sorted(cells), key=lambda cell: cell.n)]
     fair_rows = _training_rows(cells) / count
+    # Halve the groups until none exceeds a fair share, or they could not be dealt out evenly.
     while True:
         too_large = [
             group for group in groups if len(group) > 1 and _training_rows(group) > fair_rows

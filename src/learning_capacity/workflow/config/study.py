@@ -2,6 +2,10 @@
 
 A target is a name that a user can ask for: a table or figure, an experiment, or a group of those.
 A method called `x_behind` returns the x that some targets are made from.
+
+A *record* is a folder of finished results that runs add to. A result is *due* unless the record
+holds it up to date. A *share* is the part of a curve's models that one job trains, and a *receipt*
+lists where the job stored them.
 """
 
 from collections.abc import Iterable, Sequence
@@ -98,6 +102,7 @@ class Study:
         return expanded
 
     def experiments_behind(self, targets: Iterable[str]) -> list[str]:
+        """Return the experiments that these targets show or name, as far as the config has them."""
         names: list[str] = []
         for target in self.expand(targets):
             if target not in TARGETS:
@@ -111,6 +116,7 @@ class Study:
         return [curve for name in self.experiments_behind(targets) for curve in self.curves[name]]
 
     def analyses_behind(self, targets: Iterable[str]) -> list[AnalysisJob]:
+        """Return every analysis of the sections, such as sgld, that these targets show."""
         sections: set[str] = set()
         for target in self.expand(targets):
             for output in TARGETS.get(target, {}).values():
@@ -188,7 +194,7 @@ class Study:
         """Return each curve's shares. A curve that two experiments ask for is trained once."""
         shares_by_curve = {}
         shares_by_settings: dict[str, list[Share]] = {}
-        for curve in self.curves_behind(["curves"]):
+        for curve in self.curves_behind(["curves"]):  # the group of all experiments
             settings = repr([curve.dataset, curve.learner, curve.kind.plain(), curve.protocol])
             if settings not in shares_by_settings:
                 shares_by_settings[settings] = [
@@ -200,12 +206,14 @@ class Study:
         return shares_by_curve
 
     def _training_jobs(self) -> list[TrainingJob]:
+        """Return the jobs for all distinct shares. Cheap curves go together, except in a record."""
         shares = list(dict.fromkeys(share for shares in self.shares.values() for share in shares))
         if self.settings.record:  # it may need one curve of an experiment and not the next
             return [TrainingJob.of([share]) for share in shares]
         return [TrainingJob.of(group) for group in cheap_curves_together(shares)]
 
     def _open_record(self) -> Record | None:
+        """Return the config's record, if it has one. Refuse one of another scale."""
         if not self.settings.record:
             return None
         results_dir = Path(self.settings.results_dir)

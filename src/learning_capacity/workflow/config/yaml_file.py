@@ -36,6 +36,7 @@ class _UniqueKeyLoader(yaml.SafeLoader):
         node = super().compose_mapping_node(anchor)
         seen = set()
         for key, _ in node.value:
+            # "<<" merges in another mapping, and may be repeated.
             if not isinstance(key, yaml.ScalarNode) or key.value == "<<":
                 continue
             if key.value in seen:
@@ -46,7 +47,10 @@ class _UniqueKeyLoader(yaml.SafeLoader):
 
 
 def _check_size(content: Any, path: Path) -> None:
-    """A few aliases can stand for billions of values, or for one that holds itself."""
+    """Refuse content with too many values or levels.
+
+    A few aliases can stand for billions of values, or for one that holds itself.
+    """
     waiting = [(content, 0)]
     count = 0
     while waiting:

@@ -35,6 +35,7 @@ def check_site_settings(settings: Config) -> None:
 
 def on_default_partition(site: Slurm) -> Slurm:
     """Return the site's settings for the cluster's default partition, and within its limits."""
+    # A "*" marks the default partition, and a "+" a value that some of its nodes exceed.
     for line in _query("sinfo", "--format=%P|%l|%c|%m"):
         partition, time_limit, cpus, megabytes = line.replace("+", "").split("|")
         if partition.endswith("*"):

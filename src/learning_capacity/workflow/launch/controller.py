@@ -96,6 +96,7 @@ def noting_signals(jobs_are_local: bool) -> Iterator[list[int]]:
 
 
 def _recover_from_killed_run() -> None:
+    """If the last controller was killed, end its local jobs and remove Snakemake's locks."""
     if not _TOKEN_FILE.exists():
         return
     token = _TOKEN_FILE.read_text(encoding="ascii", errors="replace")
@@ -124,6 +125,7 @@ def _kill_local_jobs(token: str) -> None:
 
 
 def _is_local_job(process: psutil.Process, token: str) -> bool:
+    """Whether a process was started on this machine by the controller with this token."""
     try:
         variables = process.environ()
     except (psutil.Error, OSError):

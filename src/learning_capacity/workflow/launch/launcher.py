@@ -1,4 +1,8 @@
-"""Starts Snakemake for `learning-capacity run`, after refusing what would fail later."""
+"""Starts Snakemake for `learning-capacity run`, after refusing what would fail later.
+
+A *record* is a folder of finished results that runs add to. A job is *due* unless the record holds
+its result up to date. The *store* keeps the predictions of every trained model.
+"""
 
 import os
 import shutil
@@ -54,6 +58,7 @@ def launch(
         _check_run(study, targets, options)
 
     with sole_controller():
+        # These three options have been applied above, so Snakemake must not apply them again.
         options.configfile = [_frozen_copy(user_config)]
         options.config = None
         options.directory = None
@@ -91,6 +96,7 @@ def _check_run(study: Study, targets: Sequence[str], options: Namespace) -> None
 
 
 def _announce_due_results(study: Study, targets: Sequence[str]) -> None:
+    """Say what will be trained and why, and warn if no commit could reproduce it."""
     due = study.due_results(targets)
     for result in due:
         to_stderr(f"To train: {result.name} ({study.why_due(result)}).")
@@ -119,6 +125,7 @@ def run_snakemake(parser: ArgumentParser, options: Namespace) -> bool:
     """Return whether it succeeded. A signal, or a job's refusal of its input, is raised."""
     from snakemake.cli import args_to_api
 
+    # A job writes its refusal here, where it is not lost in the log.
     error_file = (STATE / "error.txt").resolve()
     error_file.unlink(missing_ok=True)
     os.environ[ERROR_FILE_VARIABLE] = str(error_file)

@@ -96,6 +96,7 @@ def uses_conda(options: Namespace) -> bool:
 
 
 def _profile_folder(profile: str | None) -> Path:
+    """Return the folder of a shipped profile by its name, or else take the name as a path."""
     shipped = {path.name: path for path in (workflow_folder() / "profiles").iterdir()}
     name = profile or "default"
     folder = shipped.get(name, Path(name))

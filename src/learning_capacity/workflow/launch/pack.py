@@ -6,6 +6,9 @@ FOLDER/data/       the prepared datasets
 FOLDER/jobs/       each job's arguments
 FOLDER/results/    the store and the analyses' tables, to be copied back over `results/`
 FOLDER/scratch/    what else the jobs write
+
+The *store* keeps each trained model's predictions, as a *cell*. A *manifest* describes a prepared
+dataset.
 """
 
 import io
@@ -64,6 +67,7 @@ def pack(study: Study, targets: Sequence[str], folder: Path) -> list[Job]:
     packed_jobs: list[Job] = []
     commands = []
     for job in jobs:
+        # Its data is unavailable.
         if job.dataset and read_json(folder / _manifest(job.dataset))["status"] != "ok":
             continue
         if isinstance(job, TrainingJob):
@@ -106,6 +110,7 @@ def _paths_in_pack(study: Study, job: Job) -> Json:
 
 
 def _prepare_and_check_data(study: Study, targets: Sequence[str], folder: Path) -> None:
+    """Prepare the datasets inside the pack, and refuse here what would fail over there."""
     settings = study.settings
     datasets = {job.dataset for job in study.due_jobs(targets) if job.dataset}
     with redirect_stdout(io.StringIO()):  # a step says everything twice, once for its log

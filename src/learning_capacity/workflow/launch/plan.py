@@ -1,4 +1,9 @@
-"""What a run would train, how much of it is done, and how long the rest should take."""
+"""What a run would train, how much of it is done, and how long the rest should take.
+
+A *cell* is one model to train, and a *share* the part of a curve's cells that one job trains. The
+*store* keeps finished cells. A *record* is a folder of finished results, and `study.why_due` is
+empty for those that it holds up to date.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -53,6 +58,7 @@ def plan(study: Study, targets: Sequence[str]) -> list[PlanRow]:
 
 
 def print_plan(study: Study, targets: Sequence[str]) -> None:
+    """Print the plan as a table with its total, and the time that it takes on this machine."""
     from rich.console import Console
     from rich.table import Table
 
@@ -88,7 +94,7 @@ class StoredShare:
         curve = share.curve
         layout = share.protocol.on_data(data, curve.seed, curve.source.whole_rows(len(data)))
         self.cells = select_cells(share.selector, layout.cells)
-        self.files = {}
+        self.files = {}  # the file of each cell that is stored
         stores = [Store(study.store)]
         if study.record:
             stores.append(unfinished_store(study.record.folder))

@@ -25,6 +25,7 @@ class StatusQuery:
         self.last_absent: set[str] = set()
 
     async def __call__(self, command: str, logger: Any) -> tuple[States | None, float | None]:
+        """Return the jobs' states with the ends filled in, and the seconds that the query took."""
         uses_squeue = command.startswith("squeue")
         if uses_squeue:
             command += " --all"  # with hidden partitions

@@ -2,6 +2,8 @@
 
 Snakemake takes over a process's signals and output, so it gets one of its own, which runs this
 module.
+
+A *cell* is the predictions of one training, and the *store* is the folder that keeps them.
 """
 
 import shutil
@@ -54,7 +56,11 @@ class TableRun:
         return settings
 
     def train(self, models: Sequence[ModelJobs], progress: Progress) -> list[dict]:
-        """Put the models' cells into the store. Return what each model's check of it found."""
+        """Put the models' cells into the store. Return what each model's check of it found.
+
+        A model's check is a dict with the store's `folders` that it may use, and `notes` for the
+        user.
+        """
         settings = self.check()
         self.folder.mkdir(parents=True, exist_ok=True)
         # It holds copies of the data, so it does not outlast the run.
@@ -94,6 +100,7 @@ class TableRun:
         if process.returncode == 0:
             return
         text = log.read_text(encoding="utf-8", errors="replace")
+        # The child ends its log with "Error: " and the message, if it refuses its input.
         _, is_refusal, message = f"\n{text}".rpartition("\nError: ")
         if process.returncode == _BAD_INPUT_STATUS and is_refusal:
             raise InputError(message.strip())
@@ -104,6 +111,7 @@ class TableRun:
 
 
 def _has_ended(process: subprocess.Popen) -> bool:
+    """Wait a moment for the process, and return whether it has ended."""
     try:
         process.wait(_POLL_SECONDS)
     except subprocess.TimeoutExpired:

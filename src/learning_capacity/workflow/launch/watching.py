@@ -68,6 +68,7 @@ def _unfinished_work(study: Study, targets: Sequence[str]) -> dict[Path, float]:
 def _watch_files(
     seconds_by_file: dict[Path, float], progress: Progress, stop: threading.Event
 ) -> None:
+    """Until `stop` is set, report as done the estimated seconds of the files that exist."""
     total = sum(seconds_by_file.values())
     reported = 0.0
     progress(1e-9, total)  # any work above zero starts the clock

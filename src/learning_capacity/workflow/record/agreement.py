@@ -8,6 +8,10 @@ gives a z of variance at most 2. It is clipped to ±3, as a network now and then
 
 over k models is then at worst about a standard normal. The second term holds because either of two
 such models is as likely to be the better. It finds a common shift that is small beside the scatter.
+
+A table of `cells` has a row for each model, with its training rows `n` and its held-out loss
+`energy`. U is the mean of that at one size. A replicate is the models that share their held-out
+rows.
 """
 
 import math
@@ -43,7 +47,10 @@ class Differences:
     largest_gap: float = 0.0
 
     def add(self, recorded: float, fresh: float, scatter: float, expects_same: bool) -> None:
-        """Count one model. `scatter` is the standard deviation of the loss between seeds."""
+        """Count one model. `scatter` is the standard deviation of the loss between seeds.
+
+        `expects_same` says that both trainings round alike, so their digits must match.
+        """
         gap = fresh - recorded if math.isfinite(fresh) else math.inf
         is_same = abs(gap) <= _LOSS_TOLERANCE * abs(recorded)
         if is_same:
@@ -113,6 +120,8 @@ def means_follow(cells: pd.DataFrame, sizes: np.ndarray, energy: np.ndarray) -> 
     """Whether U is the mean over the models, or over the replicates.
 
     The two differ only if some models failed.
+
+    `energy` is the recorded U at each of `sizes`.
     """
     over_models = cells.groupby("n")["energy"].mean()
     over_replicates = cells.groupby(_REPLICATE_COLUMNS)["energy"].mean().groupby("n").mean()

@@ -5,6 +5,9 @@ RECORD/numbers/EXPERIMENT/energy.json       an entry for each curve
 RECORD/numbers/EXPERIMENT/cells.csv.gz      a row for each model
 RECORD/numbers/SECTION/NAME.{json,csv.gz}   an analysis's setup and table
 RECORD/TARGET.provenance.json               what an output was drawn from
+
+A *record* is a folder of finished results that runs add to. `energy` is the held-out loss, and a
+*cell* is one model. A *setup* says what a result was made from: its settings, data and code.
 """
 
 import zlib
@@ -105,6 +108,7 @@ class Record:
         return cells[(cells[NAMES] == list(names)).all(axis=1)]
 
     def analyses(self) -> list[str]:
+        """Return the names, such as sgld/lenet, of the analyses that have a table and a setup."""
         tables = sorted(self.numbers.glob("*/*.csv.gz"))
         names = [f"{path.parent.name}/{path.name.removesuffix('.csv.gz')}" for path in tables]
         return [name for name in names if self.analysis(name)]
@@ -198,6 +202,7 @@ class Record:
             }
 
     def _read_cells(self, experiment: str) -> pd.DataFrame:
+        """Return an experiment's cells.csv.gz, or an empty table if it has none."""
         path = self.numbers / experiment / "cells.csv.gz"
         if not path.exists():
             return _no_cells()
@@ -214,6 +219,7 @@ def _no_cells() -> pd.DataFrame:
 
 
 def _curve_setup(entry: Json) -> CurveSetup:
+    """Return the setup in an entry of energy.json. Raise if a part of its settings is lost."""
     setup = typed(CurveSetup, entry)
     for part in NAMES:
         if not isinstance(setup.settings[part], dict):
@@ -222,7 +228,10 @@ def _curve_setup(entry: Json) -> CurveSetup:
 
 
 def _why_worse(new: Setup, old: Setup, is_same_recipe: bool) -> str:
-    """Return why the new result must not replace the old one, or "" if it may."""
+    """Return why the new result must not replace the old one, or "" if it may.
+
+    Fewer rows count as worse only with `is_same_recipe`, as other settings are a deliberate change.
+    """
     if old.status != "ok":
         return ""
     if new.status == "unavailable":

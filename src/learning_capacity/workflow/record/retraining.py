@@ -1,6 +1,7 @@
 """Train a recorded curve's models again, from what the record says of them alone.
 
 A *record* is a folder of finished results, which is committed or copied, and which runs add to.
+Its cells.csv.gz has a row for each model, whose held-out loss is the column `energy`.
 """
 
 import math
@@ -60,6 +61,7 @@ class Retraining:
             return recheck.compare(self.layout.splits(cells), losses)
 
     def _mean_loss(self, outcome: Outcome) -> float:
+        """Return a model's held-out loss on the record's scale, which divides by any noise."""
         if not len(outcome.rows):  # it diverged
             return math.nan
         return float(self.loss.parts(Scored(outcome, self.data)).mean()) / self.noise_std**2

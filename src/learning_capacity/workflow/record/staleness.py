@@ -5,6 +5,7 @@ data. It is current while those are what the config gives now. As in the store, 
 also pass a recheck.
 
 A *record* is a folder of finished results, which is committed or copied, and which runs add to.
+A *cell* is one trained model, and the *store* keeps the cells' predictions under their keys.
 """
 
 import math
@@ -99,7 +100,9 @@ class StalenessCheck:
     ) -> str:
         """Return the reason to train, once the data at hand is taken into account.
 
-        Other data is a reason of its own. Fewer rows than were recorded cancel any reason.
+        `reason` is the one found so far, or "". Other data is a reason of its own. Fewer rows than
+        were recorded cancel any reason, if the data's and the learner's settings are the recorded
+        ones (`is_same_recipe`).
         """
         if result.dataset is None:
             return reason
@@ -155,11 +158,13 @@ class StalenessCheck:
         if data is None or data.checksum != recorded.checksum:
             return False
         retraining = Retraining(self.record, curve.experiment, curve.names, data)
+        # A learner with no revision number is recorded by the hash of itself and its data.
         if Cells(retraining.learner, data).study != recorded.revision:
             return True
         if not recheck.is_enabled():
             return False
         cells = self.record.cells_of(curve.experiment, curve.names)
+        # Code can change behind an equal hash, so the cheapest model is trained again.
         (losses,) = retraining.compare(cells[cells["used"]].nsmallest(1, "n"))
         return not math.isclose(losses.fresh, losses.recorded, rel_tol=recheck.TOLERANCE)
 
@@ -172,6 +177,7 @@ class StalenessCheck:
         return all(setup.status == "unavailable" for setup in setups if setup.dataset in datasets)
 
     def _files_at_hand(self, dataset: str) -> list[Path]:
+        """Return those of a dataset's files that are on this machine."""
         source = self.config.datasets[dataset]
         paths = source.files(self.data_dir) or source.files(cache_folder())
         return [path for path in paths if path.exists()]

@@ -1,6 +1,8 @@
 """Train a random sample of a record's models again, and check each mean against its models.
 
 A *record* is a folder of finished results, which is committed or copied, and which runs add to.
+Its cells.csv.gz has a row for each model, or *cell*. An *origin* is the engine, hardware and
+libraries that trained one. A model's z is its change in loss over the scatter between seeds.
 """
 
 import json
@@ -127,6 +129,7 @@ class Verification:
         return True if self.pooled.models else None
 
     def run(self, progress: Progress) -> None:
+        """Retrain models curve by curve. A turn is short, unless its models leave a doubt."""
         for curve in self._turns():
             turn_started = time.monotonic()
             while self._retrain_next(curve):
@@ -192,6 +195,7 @@ class Verification:
 
     def _retrain_next(self, curve: CurveCheck) -> bool:
         """Train a curve's next model again, or its next stack. Return whether there was one."""
+        # Drop the models that would take too much of the budget.
         share = min(_LARGEST_SHARE_OF_BUDGET, _MOST_FAIR_SHARES / len(self.curves))
         most_seconds = share * self.budget
         is_affordable = curve.waiting["seconds"] * curve.slowness <= most_seconds
@@ -256,6 +260,7 @@ def _next_as_first_trained(curve: CurveCheck, most_seconds: float) -> tuple[pd.D
     """
     row = curve.waiting.iloc[0]
     engine = curve.origin_of(row).engine
+    # The engine is a description in words, which names its threads and its stack.
     named_threads = re.search(r"(\d+) threads", engine)
     threads = min(int(named_threads[1]), joblib.cpu_count()) if named_threads else 1
     same_size = curve.waiting[curve.waiting["n"] == row["n"]]

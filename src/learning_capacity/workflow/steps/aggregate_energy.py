@@ -1,6 +1,8 @@
 """The step from stored cells to U(N), the mean held-out loss at each training size.
 
 A *cell* is one trained model. A training job's *receipt* lists where its cells are stored.
+A *manifest* describes a prepared dataset, and a *record* is a folder of finished results that runs
+add to. An *origin* is the engine, hardware and libraries that trained a model.
 """
 
 import json
@@ -118,6 +120,7 @@ def _measure(
         floored=scoring.probability_floor,
     )
     curve_record = CurveRecord.of(models, Question(metric=scoring.metric).metric_for(data))
+    # Further forms of the loss show how much of it comes from overconfidence.
     if data.task.has_probabilities:
         if not scoring.probability_floor:
             curve_record.other_losses["floored"] = models.measure(LOG_LOSS).measurement
@@ -127,6 +130,7 @@ def _measure(
 
 
 def _setup(curve: CurveSpec, manifest: Json) -> CurveSetup:
+    """Return what a curve is made from, as far as that is known before its models are read."""
     return CurveSetup(
         dataset=curve.dataset,
         learner=curve.learner,
@@ -152,6 +156,7 @@ def _with_warnings(setup: CurveSetup, warnings: list[str]) -> CurveSetup:
 
 
 def _read_outcomes(store: Store, cells: list[StoredCell], data: Dataset) -> Outcomes:
+    """Return the cells' predictions, which may spill to disk. Refuse if any has been lost."""
     path_by_key = {stored.key: store.root / stored.file for stored in cells}
     lost_paths = {path for path in set(path_by_key.values()) if not store.check(path)}
     if lost_paths:

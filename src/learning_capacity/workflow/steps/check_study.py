@@ -1,4 +1,7 @@
-"""The step between data and training: refuse a run that its data cannot serve."""
+"""The step between data and training: refuse a run that its data cannot serve.
+
+A *manifest* describes a prepared dataset. Its status is "ok", or "unavailable".
+"""
 
 from pathlib import Path
 
@@ -29,6 +32,7 @@ def check_study(
 
 
 def _require_some_data(experiment: str, datasets: list[str], data_dir: Path) -> None:
+    """Refuse an experiment none of whose datasets is available, and say why for each."""
     reasons = []
     for dataset in datasets:
         manifest = read_json(data_dir / dataset / "manifest.json")
@@ -40,6 +44,7 @@ def _require_some_data(experiment: str, datasets: list[str], data_dir: Path) -> 
 
 
 def _check_curve(curve: CurveSpec, manifest_path: Path) -> None:
+    """Refuse a curve with too few sizes, or whose learner or metric does not suit its data."""
     manifest = read_json(manifest_path)
     if manifest["status"] != "ok":
         return
@@ -51,4 +56,4 @@ def _check_curve(curve: CurveSpec, manifest_path: Path) -> None:
         )
     curve.kind.check(data)
     question = Question(metric=curve.scoring.metric, pos_label=curve.scoring.pos_label)
-    question.settled(data, type(curve.protocol))
+    question.settled(data, type(curve.protocol))  # only for its refusals

@@ -1,4 +1,8 @@
-"""The last step: draw a target's tables and figures from `numbers/`, and note their provenance."""
+"""The last step: draw a target's tables and figures from `numbers/`, and note their provenance.
+
+A target's *provenance* is a JSON file with what it was drawn from, and a hash of that, `made_from`.
+A *record* is a folder of finished results that runs add to.
+"""
 
 from pathlib import Path
 
@@ -123,6 +127,7 @@ def _sources(numbers: Numbers) -> Json:
 
 
 def _number_files(folder: Path, experiments: list[str], analyses: list[str]) -> list[Path]:
+    """Return the files whose content decides a drawing of these experiments and analyses."""
     record = Record(folder)
     files: list[Path] = []
     for name in experiments:
@@ -142,6 +147,7 @@ def _made_from(number_files: list[Path]) -> str:
 
 
 def _recorded_made_from(provenance: Path) -> str | None:
+    """Return the hash from the last drawing, or None if its file is missing or damaged."""
     try:
         return read_json(provenance)["made_from"]
     except (OSError, ValueError, KeyError, TypeError):

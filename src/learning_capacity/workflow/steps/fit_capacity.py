@@ -1,4 +1,8 @@
-"""The step that fits the sigmoid (Eq. 16) and the polynomial, and finds the regime and advice."""
+"""The step that fits the sigmoid (Eq. 16) and the polynomial, and finds the regime and advice.
+
+Both fit the held-out loss against the size, which energy.json holds. The regime is the trend of the
+learning capacity: growing, flat, falling or undetermined.
+"""
 
 from pathlib import Path
 
@@ -40,7 +44,9 @@ def fit_capacity(folder: Path, fitting: Fitting) -> list[Path]:
 
 
 def _fit(curve: CurveRecord, fitting: Fitting) -> Json:
-    result = Result("", [], curve, fitting.goal, fitting.threshold)
+    result = Result(
+        name="", warnings=[], record=curve, goal=fitting.goal, threshold=fitting.threshold
+    )
     return as_plain(Fits.of(result, with_paper_protocol=fitting.estimate_paper_protocol))
 
 

@@ -1,4 +1,8 @@
-"""The step for experiments that give a table of their own: SGLD, PAC-Bayes and the dynamics."""
+"""The step for experiments that give a table of their own: SGLD, PAC-Bayes and the dynamics.
+
+A *setup* notes what a table was made from, and its *origins* the software and hardware. A *record*
+is a folder of finished results that runs add to.
+"""
 
 import io
 import json
@@ -112,6 +116,7 @@ def _load_finished(saved: Checkpoints, key: str) -> tuple[bytes, list[Origin]] |
 
 
 def _warn_of_divergence(name: str, table: bytes, remedy: str) -> None:
+    """Warn of the rows of a gzipped table whose training diverged."""
     statuses = pd.read_csv(io.BytesIO(table), compression="gzip")["status"]
     diverged = int((statuses == "diverged").sum())
     if diverged:
@@ -122,7 +127,10 @@ def _warn_of_divergence(name: str, table: bytes, remedy: str) -> None:
 
 
 def _write(folder: Path, name: str, setup: AnalysisSetup, table: bytes) -> list[Path]:
-    """Outside a record, Snakemake has deleted any earlier result, so none is kept in its place."""
+    """Write the setup and the table unless a better result is there, and return their paths.
+
+    Outside a record, Snakemake has deleted any earlier result, so none is kept in its place.
+    """
     record = Record(folder)
     refusal = record.add_analysis(name, setup, table)
     if refusal:

@@ -15,6 +15,7 @@ def size_and_time(path: Path) -> list[int]:
 
 
 def write_stamp(stamp: Path, key: str, files: Iterable[Path]) -> None:
+    """Note that the job with the hash `key` has finished, and the state of its files."""
     states = {
         str(path): {"size_and_time": size_and_time(path), "checksum": file_digest(path)}
         for path in files

@@ -55,6 +55,7 @@ def explain_kills() -> str:
 
     The words are in a variable, because Snakemake shows the whole of any command that fails.
     """
+    # 137 is a shell's status for SIGKILL: 128 + 9.
     os.environ["ON_137"] = (
         "Error: a job was killed, most likely for lack of memory. "
         "Run again with fewer jobs at once, as in `-- --cores 1`, or with more memory."
@@ -96,6 +97,11 @@ def _parse_flags(step: Step) -> Namespace:
 
 
 def _call_and_stamp(step: Step, call: Json, flags: Namespace) -> None:
+    """Call the step with the JSON's arguments, converted to its parameters' types.
+
+    Then write the stamp, the file by which a later run sees that this call is done. The old one
+    goes first, so that a step which fails leaves none.
+    """
     values = {"device": flags.device, "threads": flags.threads} | call["arguments"]
     parameter_types = get_type_hints(step)
     parameter_types.pop("return", None)
@@ -118,6 +124,7 @@ def _show_warning(message: Any, category: type, *_: Any, **__: Any) -> None:
 
 
 def _report_bad_input(error: InputError) -> None:
+    """Leave the message where the launcher will print it, or else print it here."""
     try:
         Path(os.environ[ERROR_FILE_VARIABLE]).write_text(str(error), encoding="utf-8")
     except (KeyError, OSError):  # there is no launcher, or the disk is full

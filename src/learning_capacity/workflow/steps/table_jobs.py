@@ -54,6 +54,7 @@ def dump(content: object, path: Path) -> None:
 
 
 def _load(path: Path) -> Any:
+    """Read what `dump` wrote. The paths come first, as unpickling the content imports from them."""
     with path.open("rb") as file:
         sys.path += [entry for entry in pickle.load(file) if entry not in sys.path]
         return pickle.load(file)

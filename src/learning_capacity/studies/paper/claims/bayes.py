@@ -1,6 +1,8 @@
 """The claims of Figures 5 and 9, which set C beside PAC-Bayes and beside Langevin chains (SGLD).
 
 U is the held-out loss at the sample size N, and C = -N² dU/dN is the learning capacity.
+A `View` reads the results by one method: the paper's, or the best evidence.
+A `Case` holds (True), fails (False) or cannot tell (None), by 95% intervals.
 """
 
 from collections.abc import Iterator
@@ -22,6 +24,7 @@ _OUR_CHAINS = Departure("a step size and a prior of our own", AUTHORS_SETTINGS)
 
 
 def _like_pac_bayes(view: View) -> list[Case]:
+    """Set each PAC-Bayes dimension beside the C of its network, briefly and fully trained."""
     cases = []
     for result in view.analyses("pac_bayes"):
         learner = result.setup.learner
@@ -34,6 +37,7 @@ def _like_pac_bayes(view: View) -> list[Case]:
 
 
 def _compare_with_dimension(curve: Curve, result: AnalysisResult) -> Case:
+    """Test whether C is of the order of the dimension, at every size that both reach."""
     ratios = {
         size: scaled(curve.capacity(size), 1 / dimension)
         for size, dimension in pac_bayes_table(result)[["N", "dimension"]].to_numpy()
@@ -67,11 +71,13 @@ def _sgld_values(view: View, column: str) -> Iterator[_SgldValue]:
         table = sgld_table(result, as_printed=view.is_papers_method).dropna(subset=f"{column}_low")
         rows = [row for _, row in table.iterrows() if curve.reaches(row[size_column])]
         if rows:
-            value = Interval(*rows[-1][[column, f"{column}_low", f"{column}_high"]])
-            yield _SgldValue(curve, rows[-1][size_column], value)
+            largest = rows[-1]
+            value = Interval(*largest[[column, f"{column}_low", f"{column}_high"]])
+            yield _SgldValue(curve, largest[size_column], value)
 
 
 def _sgld_is_larger(view: View, column: str) -> list[Case]:
+    """Test whether SGLD's "energy", which is U, or its "capacity" is above that of SGD."""
     cases = []
     for curve, size, by_sgld in _sgld_values(view, column):
         by_sgd = curve.loss(size) if column == "energy" else curve.capacity(size)
@@ -82,6 +88,7 @@ def _sgld_is_larger(view: View, column: str) -> list[Case]:
 
 
 def _sgld_is_a_tiny_share(view: View) -> list[Case]:
+    """Test whether SGLD's C is a tiny share of the number of weights p."""
     cases = []
     for curve, size, capacity in _sgld_values(view, "capacity"):
         share = scaled(capacity, 1 / curve.weights)

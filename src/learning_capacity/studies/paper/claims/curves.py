@@ -1,4 +1,9 @@
-"""The claims of Figures 2 and 3, about the curves of networks."""
+"""The claims of Figures 2 and 3, about the curves of networks.
+
+U is the held-out loss at the sample size N, and C = -N² dU/dN is the learning capacity. A `View`
+reads the results by one method: the paper's, or the best evidence. A `Case` holds (True), fails
+(False) or cannot tell (None), by 95% intervals.
+"""
 
 from functools import partial
 from itertools import pairwise
@@ -27,6 +32,7 @@ def _allcnn_is_lower_at_most_sizes(view: View, quantity: str, from_size: int) ->
     ]
     if not sizes:
         return [Case("", "none of the paper's sizes was reached", None, pair, lacks="more sizes")]
+    # Each is a method that gives the quantity at a size.
     allcnn, wide_resnet = (getattr(curve, quantity) for curve in pair)
     answers = [is_above(wide_resnet(size), allcnn(size)) for size in sizes]
     holds = None
@@ -42,6 +48,7 @@ def _allcnn_is_lower_at_most_sizes(view: View, quantity: str, from_size: int) ->
 
 
 def _falls_with_kappa(view: View) -> list[Case]:
+    """Test whether C falls as κ, which makes the synthetic data simpler, grows."""
     curves = view.curves("synthetic")
     if len(curves) < 2:
         return []

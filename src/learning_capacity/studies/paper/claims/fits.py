@@ -3,6 +3,8 @@
 The paper's method has both fits unweighted. The best evidence weighs them by the standard errors.
 
 U is the held-out loss at the sample size N, and C = -N² dU/dN is the learning capacity.
+Tables call U `energy`.
+A `Case` holds (True), fails (False) or cannot tell (None), by 95% intervals.
 """
 
 import numpy as np
@@ -38,6 +40,7 @@ def _sigmoid_fits(curve: Curve) -> Case:
     elif misses.max() > _FAR:
         holds = False
 
+    # With no miss at all, the text gives the largest size.
     worst = int(misses.argmax()) if misses.any() else len(misses) - 1
     r_squared = 1 - np.mean((fitted - measured) ** 2) / measured.var()
     text = (
@@ -45,6 +48,7 @@ def _sigmoid_fits(curve: Curve) -> Case:
         f"{fitted[worst]:.3f} for a measured {measured[worst]:.3f}"
     )
     if curve.as_printed and curve.fits.weighted_sigmoid:
+        # One value, or none if that fit failed.
         for weighted in curve.fits.weighted_sigmoid.predict(table["n"].iloc[worst])["energy"]:
             text += f". Weighted by standard errors, it would give {weighted:.3f}"
     return Case(short_name(curve), text, holds, [curve], lacks="a sharper claim")
@@ -60,6 +64,7 @@ def _fits_agree(curve: Curve) -> Case:
         [scaled(Interval(*ends), curve.size_per_row) for ends in table[CAPACITY_COLUMNS].to_numpy()]
         for table in tables
     )
+    # At each size, the lower C and then the higher.
     pairs = [sorted(pair) for pair in zip(polynomial, sigmoid, strict=True)]
     are_similar = [higher.value <= SIMILAR * lower.value for lower, higher in pairs]
     holds = None

@@ -1,6 +1,12 @@
 """Tests of the shape and the order of curves, which claims about networks and tables share.
 
 U is the held-out loss at the sample size N, and C = -N² dU/dN is the learning capacity.
+A `Case` holds (True), fails (False) or cannot tell (None), by 95% intervals.
+
+A curve's C comes from its `fit`, or without one from its chords, each of which is C between two
+neighbouring sizes. The authors judge by their fitted lines, so with a fit the line alone can
+confirm a shape. C *freezes* on a plateau, where it changes by less than N to the power
+`FLAT_SLOPE`.
 """
 
 import math
@@ -138,7 +144,7 @@ def loss_falls(curve: Curve) -> Case:
     """Test whether U falls in general. A single rise does not count against that."""
     size = smallest_size(curve)
     chords = curve.chords[curve.chords["N"] > size]
-    rises = int((chords["capacity_high"] < 0).sum())
+    rises = int((chords["capacity_high"] < 0).sum())  # a negative C is a rising U
     first = curve.loss(size)
     last = curve.loss()
     holds = is_above(first, last)
@@ -227,15 +233,18 @@ def _step_of_chords(curve: Curve, start: float) -> Step | None:
     They share their middle size, so their differences are taken from the curve's covariance.
     """
     wanted_sizes = start * _STEP ** np.arange(3)
-    ends = np.unique(np.abs(np.log(curve.sizes[:, None] / wanted_sizes)).argmin(axis=0))
+    log_distances = np.abs(np.log(curve.sizes[:, None] / wanted_sizes))  # (measured, wanted)
+    ends = np.unique(log_distances.argmin(axis=0))
     if len(ends) < len(wanted_sizes):
         return None
     sizes = curve.sizes[ends]
     loss = curve.measurement
+    # Each chord is kept as weights on the measured losses, which `interval` then evaluates.
     before, after = (
         loss.contrast(pair, [1, -1]) / (1 / curve.sizes[pair[0]] - 1 / curve.sizes[pair[1]])
         for pair in pairwise(ends)
     )
+    # The chords' centres lie the root of the whole span apart.
     factor = math.sqrt(sizes[2] / sizes[0]) ** FLAT_SLOPE
     return Step(
         before=loss.interval(before),

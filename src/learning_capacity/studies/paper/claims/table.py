@@ -55,6 +55,7 @@ def claims_table(numbers: Numbers) -> tuple[pd.DataFrame, pd.DataFrame, str]:
 
 
 def _csv_row(judged: JudgedClaim) -> dict[str, str]:
+    """Return a claim with each method's verdict, cases, needs and measurements as columns."""
     claim, verdicts = judged
     row = {"where": claim.where, "claim": claim.text, "paper": claim.stated}
     row |= {method: verdict.word for method, verdict in verdicts.items()}
@@ -66,6 +67,7 @@ def _csv_row(judged: JudgedClaim) -> dict[str, str]:
 
 
 def _shown_row(judged: JudgedClaim) -> dict[str, str]:
+    """Return a claim as it is read: the short columns first, and then those of long text."""
     claim, verdicts = judged
     row = {"Claim": claim.text, "Where": claim.where}
     for method, verdict in verdicts.items():

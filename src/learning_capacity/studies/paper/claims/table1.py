@@ -1,4 +1,9 @@
-"""The claims of Table 1."""
+"""The claims of Table 1.
+
+U is the held-out loss, C the learning capacity, and p the number of weights. A `View` reads the
+results by one method: the paper's, or the best evidence. A `Case` holds (True), fails (False) or
+cannot tell (None), by 95% intervals.
+"""
 
 from functools import partial
 
@@ -34,7 +39,7 @@ def matches_table(curve: Curve, quantity: str, name: str) -> Case:
     if not curve.reaches(published.LARGEST_SIZE):
         return Case(name, text, None, [curve])
 
-    if is_within(ours, low, high) is not False:
+    if is_within(ours, low, high) is not False:  # the intervals overlap
         is_precise = ours.high - ours.low < 2 * high  # a wide interval would overlap anything
         return Case(name, text, is_precise or None, [curve])
     is_higher = ours.value > theirs.value
@@ -54,6 +59,7 @@ def _tiny_on_synthetic_data(view: View) -> list[Case]:
 
 
 def _row_matches(view: View, key: tuple[str, str], quantities: list[str]) -> list[Case]:
+    """Test these quantities against the table's row for `key`, a dataset and a learner."""
     curves = [curve for curve in view.image_networks() if published.key_of(curve) == key]
     return [
         matches_table(curve, quantity, name=_TITLES[quantity])
@@ -71,6 +77,7 @@ def _synthetic_capacities_match(view: View) -> list[Case]:
 
 
 def _larger_on_cifar(view: View) -> list[Case]:
+    """Test whether each C on CIFAR-10 is above FC-1-100's on MNIST, at a size both reach."""
     cases = []
     for on_mnist in view.curves("mnist-printed"):
         for on_cifar in view.curves("cifar10"):

@@ -1,4 +1,9 @@
-"""The claims of Figures 6, 7 and 10, about forests and nearest neighbours on tables."""
+"""The claims of Figures 6, 7 and 10, about forests and nearest neighbours on tables.
+
+U is the held-out loss at the sample size N, and C = -N² dU/dN is the learning capacity. C *freezes*
+if it stops changing with N. A `View` reads the results by one method: the paper's, or the best
+evidence. A `Case` holds (True), fails (False) or cannot tell (None), by 95% intervals.
+"""
 
 from dataclasses import replace
 from functools import partial
@@ -30,6 +35,7 @@ def _if_large(case: Case) -> Case:
 
 
 def _plotted_tables(view: View, experiment: str) -> dict[str, Curve]:
+    """Return an experiment's curves on the three tables that the paper plots, by dataset."""
     curves = view.curves(experiment)
     return {curve.dataset: curve for curve in curves if curve.dataset in published.PLOTTED_TABLES}
 
@@ -59,6 +65,7 @@ def _does_not_freeze(view: View, experiment: str) -> list[Case]:
 
 
 def _miniboone_is_easiest(view: View, experiment: str) -> list[Case]:
+    """Test whether MiniBooNE has a lower U, and a lower C, than each other plotted table."""
     curves = _plotted_tables(view, experiment)
     miniboone = curves.get("miniboone")
     cases = []
@@ -78,10 +85,12 @@ def _miniboone_is_easiest(view: View, experiment: str) -> list[Case]:
 
 
 def _numerai_rises(view: View) -> list[Case]:
+    """Test whether the forest's C on Numerai ends far above its start, and above k-NN's."""
     forest = _plotted_tables(view, "forests").get("numerai")
     neighbours = _plotted_tables(view, "knn").get("numerai")
     if forest is None or neighbours is None:
         return [Case("", "the table was not at hand", None, lacks="Numerai")]
+    # At least 1, as any value would be a sharp rise from a C near or under 0.
     start = max(forest.capacity(shapes.smallest_size(forest)).value, 1)
     sharply_higher = scaled(Interval(start, start, start), _SHARP_RISE)
     end = forest.capacity()
@@ -94,7 +103,9 @@ def _numerai_rises(view: View) -> list[Case]:
 
 
 def _share_of_leaves(view: View) -> list[Case]:
+    """Test whether C is near the paper's share of a forest's leaves, on each large table."""
     curves = {curve.dataset: curve for curve in view.large_tables("forests")}
+    # Where a table also has a forest with more trees, that one counts.
     curves |= {curve.dataset: curve for curve in view.curves("large-forest")}
     cases = []
     for curve in curves.values():
@@ -110,6 +121,7 @@ def _capacity_grows(view: View) -> list[Case]:
 
 
 def _limit_holds_capacity_down(view: View) -> list[Case]:
+    """Test whether a limit on the leaves at least halves a forest's C, on each large table."""
     unlimited = {curve.dataset: curve for curve in view.curves("forests")}
     cases = []
     for limited in view.large_tables("small-forests"):

@@ -1,4 +1,8 @@
-"""From the cases of a claim to a verdict, in a way that is fair to the authors."""
+"""From the cases of a claim to a verdict, in a way that is fair to the authors.
+
+A *case* is what one network, table or size says of a claim. A *departure* is a way in which our run
+differs from the paper's recipe. A *stand-in* is a small dataset in place of the paper's.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -106,6 +110,7 @@ def _weigh(case: Case, claim: Claim) -> Finding:
     if case.holds is None:
         return Finding(case, "open")
     if case.holds:
+        # Data that was tuned to match the paper cannot confirm its values.
         if claim.about == "a value" and any(map(is_calibrated, case.curves)):
             text = f"{case.text}, but our settings were calibrated to the paper's losses"
             return Finding(replace(case, text=text, lacks=AUTHORS_SETTINGS), "open")

@@ -1,4 +1,9 @@
-"""The claims of Figures 1 and 4, about networks of many widths."""
+"""The claims of Figures 1 and 4, about networks of many widths.
+
+U is the held-out loss at the sample size N, which tables call `energy`, and C = -N² dU/dN is the
+learning capacity. A `View` reads the results by one method: the paper's, or the best evidence. A
+`Case` holds (True), fails (False) or cannot tell (None), by 95% intervals.
+"""
 
 import math
 from collections.abc import Sequence
@@ -22,6 +27,10 @@ _SMALLEST_FALL = 0.1
 
 
 def _capacity_falls_with_weights(view: View) -> list[Case]:
+    """Test whether the slope of C on the weights is negative.
+
+    It fails only if it is clearly above the paper's slope.
+    """
     curves = view.curves("widths")
     if not curves:
         return []
@@ -46,7 +55,7 @@ def _double_descent(view: View) -> list[Case]:
     texts = []
     for depth, networks in by_depth(curves).items():
         losses = _losses_by_fold(networks)
-        if min(losses.shape) < 2:
+        if min(losses.shape) < 2:  # too few folds or networks to compare
             continue
         means = losses.mean(axis=0)
         margin = _tukey_margin(losses)
@@ -65,7 +74,7 @@ def _double_descent(view: View) -> list[Case]:
     holds = None
     if True in answers:
         holds = True
-    elif len(answers) == len(texts):
+    elif len(answers) == len(texts):  # every depth rules it out
         holds = False
     return [Case("", ", and ".join(texts), holds, curves)]
 
@@ -103,6 +112,7 @@ def _describe(line: Line) -> str:
 
 
 def _loss_rises_with_capacity(view: View) -> list[Case]:
+    """Test the slope of U on C at each of Figure 4's sizes but the largest."""
     curves = view.curves("widths")
     cases = []
     for size, line in list(_lines_of_loss_on_capacity(curves).items())[:-1]:
@@ -114,6 +124,7 @@ def _loss_rises_with_capacity(view: View) -> list[Case]:
 
 
 def _no_slope_at_the_largest_size(view: View) -> list[Case]:
+    """Test whether the slope of U on C is insignificant at Figure 4's largest size."""
     curves = view.curves("widths")
     lines = list(_lines_of_loss_on_capacity(curves).values())
     return [

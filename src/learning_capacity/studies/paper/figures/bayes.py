@@ -1,4 +1,8 @@
-"""The paper's Figure 5 (PAC-Bayes) and Figure 9 (Langevin chains, or SGLD)."""
+"""The paper's Figure 5 (PAC-Bayes) and Figure 9 (Langevin chains, or SGLD).
+
+U is the held-out loss at the sample size N, which tables call `energy`, and C = -N² dU/dN is the
+learning capacity. A `View` reads the results by one method: the paper's, or the best evidence.
+"""
 
 from collections.abc import Sequence
 
@@ -32,6 +36,7 @@ _PAPERS_SGLD_NETWORKS = {
 
 
 def figure5(view: View) -> Drawn:
+    """Draw each briefly trained network's C beside its PAC-Bayes dimension, against N."""
     curves = view.curves("certified")
     results = view.analyses("pac_bayes")
     figure, ((axes,),) = lettered_panels(1, 1)
@@ -105,7 +110,10 @@ def figure9(view: View) -> Drawn:
 def _draw_chains(
     loss_axes: Axes, capacity_axes: Axes, results: Sequence[AnalysisResult], as_printed: bool
 ) -> list[pd.DataFrame]:
-    """Draw the networks of one dataset, and return what is plotted."""
+    """Draw the networks of one dataset, and return what is plotted.
+
+    With `as_printed`, U is the paper's mean of 1 - p, and else the log-loss.
+    """
     form = "Eq. 17 as printed" if as_printed else "by the log-loss"
     tables = []
     for result, colour in zip(results, colours_of(results), strict=True):
@@ -130,6 +138,7 @@ def _draw_chains(
 
 
 def _describe_sgld(view: View) -> str:
+    """Return Figure 9's footnote: the forms of U and C, the chains, and what was not run."""
     if view.is_papers_method:
         notes = [
             "U is the mean of 1 − p, as Eq. 17 is printed, where p is the label's probability."

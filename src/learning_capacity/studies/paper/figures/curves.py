@@ -1,4 +1,8 @@
-"""The paper's figures of the loss U and the capacity C against N: 2, 3, 6, 8 and 10."""
+"""The paper's figures of the loss U and the capacity C against N: 2, 3, 6, 8 and 10.
+
+U is the held-out loss, and C = -N² dU/dN. A `View` reads the results by one method: the paper's, or
+the best evidence.
+"""
 
 from collections.abc import Sequence
 
@@ -23,6 +27,7 @@ _NARROWER_NETWORKS = ("fc-1-10", "fc-1-50")
 
 
 def figure2(view: View) -> Drawn:
+    """Draw the networks' U and C beside the authors' values, in a row for each dataset."""
     narrower = [curve for curve in view.curves("widths") if curve.learner in _NARROWER_NETWORKS]
     groups = {"MNIST": narrower + view.mnist_networks(), "CIFAR-10": view.curves("cifar10")}
     figure, grid = lettered_panels(2, 2)
@@ -43,6 +48,7 @@ def figure2(view: View) -> Drawn:
 
 
 def figure3(view: View) -> Drawn:
+    """Draw U and C on each synthetic dataset, beside the authors' values."""
     curves = view.curves("synthetic")
     figure, (row,) = lettered_panels(1, 2)
     panels = CurvePanels(*row)
@@ -55,6 +61,7 @@ def figure3(view: View) -> Drawn:
 
 
 def figure6(view: View) -> Drawn:
+    """Draw U and C on the tables, in a row for the forest and one for k-NN."""
     groups = {
         "Random forest": plotted_tables(view, "forests", stand_in="coin-flips"),
         "k-nearest neighbours": plotted_tables(view, "knn", stand_in="coin-flips-knn"),
@@ -74,6 +81,7 @@ def figure6(view: View) -> Drawn:
 
 
 def figure8(view: View) -> Drawn:
+    """Draw Table 1's image networks with the polynomial in place of the sigmoid."""
     groups = {"MNIST": view.mnist_networks(), "CIFAR-10": view.curves("cifar10")}
     figure, grid = lettered_panels(2, 2)
     tables = []
@@ -93,6 +101,7 @@ def figure8(view: View) -> Drawn:
 
 
 def figure10(view: View) -> Drawn:
+    """Draw the U of forests with and without a limit on their leaves, and C with the limit."""
     unlimited = view.large_tables("forests")
     limited = view.large_tables("small-forests")
     figure, (row,) = lettered_panels(1, 2)
@@ -149,6 +158,7 @@ def describe_tables(view: View, curves: Sequence[Curve]) -> str:
 
 
 def _image_title(curves: Sequence[Curve], default: str) -> str:
+    """Return the dataset's name, with a remark if any curve is only an estimate."""
     if not curves:
         return default
     title = data_name(curves[0]).removeprefix("scikit-learn ")
@@ -167,7 +177,7 @@ def _add_published(panels: CurvePanels, view: View, looks: dict[Curve, Look]) ->
 
 
 def _move_legend_to_capacity(panels: CurvePanels) -> None:
-    """For flat curves of U, which leave no corner free."""
+    """Move the legend to the panel of C, as flat curves of U leave no corner free."""
     legend = panels.loss_axes.get_legend()
     if legend:
         legend.remove()

@@ -1,6 +1,8 @@
 """Three figures that the paper lacks: what the fit, the leak and overconfidence do to C.
 
 U is the held-out loss at the sample size N, and C = -N² dU/dN is the learning capacity.
+Tables call U `energy`. A chord is C between two neighbouring sizes.
+The leak is that the paper's protocol tests a model on some rows that it trained on.
 """
 
 import math
@@ -100,7 +102,11 @@ def leak(numbers: Numbers) -> Drawn:
 
 
 def by_kind_of_loss(curve: Curve) -> dict[str, Curve]:
-    """Return a curve with its "exact", "floored" and "calibrated" loss, as far as it has them."""
+    """Return a curve with its "exact", "floored" and "calibrated" loss, as far as it has them.
+
+    The floor is a least probability, which caps a row's loss. Calibration rescales the
+    probabilities.
+    """
     other_losses = curve.record.other_losses
     # An experiment keeps a floored loss beside its own only if that has no floor.
     leading = "exact" if "floored" in other_losses else "floored"

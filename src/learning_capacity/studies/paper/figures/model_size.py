@@ -1,4 +1,9 @@
-"""The paper's figures that set the capacity against a model's size: 1, 4 and 7."""
+"""The paper's figures that set the capacity against a model's size: 1, 4 and 7.
+
+U is the held-out loss at the sample size N, which tables call `energy`, and C = -N² dU/dN is the
+learning capacity. A `View` reads the results by one method: the paper's, or the best evidence. A
+`sweep_table` has a row for each network, at one N.
+"""
 
 from collections.abc import Sequence
 
@@ -31,6 +36,7 @@ _LEAST_CAPACITY_SHOWN = 5
 
 
 def figure1(view: View) -> Drawn:
+    """Draw C against the number of weights, for the networks of many widths."""
     curves = view.curves("widths")
     figure, ((axes,),) = lettered_panels(1, 1)
     table = draw_capacity_against_weights(axes, curves)
@@ -59,6 +65,7 @@ def draw_capacity_against_weights(axes: Axes, curves: Sequence[Curve]) -> pd.Dat
 
 
 def figure4(view: View) -> Drawn:
+    """Draw U against the number of weights, and beside it U against C at six sizes."""
     curves = view.curves("widths")
     figure, ((left, right),) = lettered_panels(1, 2)
     if not curves:
@@ -96,6 +103,7 @@ def figure4(view: View) -> Drawn:
 
 
 def figure7(view: View) -> Drawn:
+    """Draw each forest's C against its leaves as N grows, with the paper's 0.1% as a line."""
     curves = plotted_tables(view, "forests", stand_in="coin-flips")
     curves = [curve for curve in curves if "leaves" in curve.table]
     figure, ((axes,),) = lettered_panels(1, 1)

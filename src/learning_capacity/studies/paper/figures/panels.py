@@ -1,6 +1,7 @@
 """Lettered panels in the paper's style: linear axes over log N, with the legend inside.
 
 U is the held-out loss at the sample size N, and C = -N² dU/dN is the learning capacity.
+Tables call U `energy`. A chord is C between two neighbouring sizes.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -155,7 +156,7 @@ class CurvePanels:
             draw_stars(self.loss_axes, table["N"], table["energy"], colour)
             self._losses += list(table["energy"])
         else:
-            table = table.iloc[-1:]
+            table = table.iloc[-1:]  # the largest size alone
             if key in published.TABLE1:
                 draw_stars(self.loss_axes, table["N"], table["energy"], colour)
         self.tables.append(labelled(curve, table, "the authors'", protocol="paper"))
@@ -178,6 +179,7 @@ class CurvePanels:
             self.loss_axes.legend(loc="upper right")
 
     def _fitted_line(self, curve: Curve) -> pd.DataFrame | None:
+        """Return the fit's U and C at the sizes that are shown, or None if there is no fit."""
         fit = self.fit_of(curve)
         if fit is None or fit.table.empty:
             return None
@@ -197,7 +199,7 @@ def draw_chords(axes: Axes, curve: Curve, look: Look) -> list[float]:
     marks = {"color": look["color"], "marker": look["marker"], "markersize": 3.5}
     draw_points(axes, chords, "capacity", "N", linestyle=look.get("linestyle", "-"), **marks)
 
-    end = curve.read_by("chords").table.iloc[-1:]
+    end = curve.read_by("chords").table.iloc[-1:]  # the row of the largest size
     link = pd.concat([chords.iloc[-1:], end])
     axes.plot(link["N"], link["capacity"], ":", color=look["color"], linewidth=1)
     draw_points(axes, end, "capacity", "N", markerfacecolor="white", **marks)

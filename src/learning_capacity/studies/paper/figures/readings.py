@@ -1,4 +1,9 @@
-"""Every curve's C under both protocols and by every estimator, so one thing changes at a time."""
+"""Every curve's C under both protocols and by every estimator, so one thing changes at a time.
+
+C is the learning capacity at the sample size N. An estimator reads it off the held-out losses U, by
+a fit or by their slopes. The leak is that the paper's protocol tests a model on some rows that it
+trained on.
+"""
 
 from collections.abc import Sequence
 
@@ -40,7 +45,7 @@ def _readings(curves: Sequence[Curve], is_in_table1: bool) -> pd.DataFrame:
     theirs = np.nan
     if is_in_table1 and round(size) == published.LARGEST_SIZE:
         theirs = published.CAPACITIES.get(published.key_of(curves[0]), np.nan)
-    curves = sorted(curves, key=lambda curve: not curve.as_printed)
+    curves = sorted(curves, key=lambda curve: not curve.as_printed)  # the paper's protocol first
     readings = [curve.read_by(estimator) for estimator in ESTIMATORS for curve in curves]
     rows = []
     for curve in readings:
@@ -70,6 +75,7 @@ def _readings(curves: Sequence[Curve], is_in_table1: bool) -> pd.DataFrame:
 
 
 def _caveats(curve: Curve) -> list[str]:
+    """List the reasons to doubt a curve's C."""
     caveats = []
     if curve.is_estimate:
         caveats.append("estimated from the models without the leak")
@@ -81,6 +87,7 @@ def _caveats(curve: Curve) -> list[str]:
 
 
 def readings(numbers: Numbers) -> Drawn:
+    """Draw the `reading_table`, in a panel for each family of models."""
     table = reading_table(numbers)
     figure, (row,) = panels(1, 3)
     figure.set_size_inches(16, 11)
@@ -117,7 +124,8 @@ def _draw_group(axes: Axes, table: pd.DataFrame) -> None:
         rows = table[
             (table["estimator"] == estimator) & (table["split"] == PROTOCOL_VALUES[protocol])
         ]
-        heights = line_of_row[rows.index] + _MARK_SPACING * (order - (len(kinds) - 1) / 2)
+        places_from_centre = order - (len(kinds) - 1) / 2
+        heights = line_of_row[rows.index] + _MARK_SPACING * places_from_centre
         shown = rows[["capacity", "capacity_low", "capacity_high"]].clip(lower=_LEAST_SHOWN)
         look = look_at(ESTIMATORS.index(estimator))
         look["markerfacecolor"] = look["color"] if protocol == "paper" else "white"

@@ -1,4 +1,8 @@
-"""The law in model size and data, applied to the sweep of networks behind Figures 1 and 4."""
+"""The law in model size and data, applied to the sweep of networks behind Figures 1 and 4.
+
+A table of `runs` has a row for each network and number of training rows `n`, with its held-out loss
+`energy`.
+"""
 
 import numpy as np
 import pandas as pd
@@ -69,6 +73,7 @@ def _law_of(runs: pd.DataFrame) -> Surface | None:
 
 
 def _draw_misses(axes: Axes, runs: pd.DataFrame) -> None:
+    """Draw how far each network's loss lies above the column `law`, in percent."""
     for depth, of_depth in runs.sort_values("weights").groupby("hidden_layers"):
         label = counted(depth, "hidden layer")
         percent = 100 * (of_depth["energy"] / of_depth["law"] - 1)

@@ -1,6 +1,7 @@
 """Figures of many panels, which set both protocols side by side and show every chord.
 
 U is the held-out loss at the sample size N, and C = -N² dU/dN is the learning capacity.
+Tables call U `energy`. A chord is C between two neighbouring sizes.
 """
 
 from collections.abc import Callable, Sequence
@@ -52,6 +53,7 @@ def tables(numbers: Numbers) -> Drawn:
 
 
 def widths(numbers: Numbers) -> Drawn:
+    """Draw Figure 1's panel for each protocol and each estimator of C."""
     figure, grid = panels(len(PROTOCOL_TITLES), len(ESTIMATORS))
     plotted = []
     for row, (protocol, title) in zip(grid, PROTOCOL_TITLES.items(), strict=True):
@@ -64,6 +66,7 @@ def widths(numbers: Numbers) -> Drawn:
 
 
 def bounds(numbers: Numbers) -> Drawn:
+    """Draw each network's PAC-Bayes bounds and its test error, against the training rows."""
     results = [result for result in numbers.analyses("pac_bayes") if result.ok]
     figure, ((axes,),) = panels(1, 1)
     plotted = []
