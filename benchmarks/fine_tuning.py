@@ -2,7 +2,7 @@
 
 python -m benchmarks.fine_tuning FOLDER
 
-It needs user-files/banking77.csv.gz under $LEARNING_CAPACITY_DATA, takes about 15 minutes on one
+It needs user-files/banking77.csv.gz under $LEARNING_CAPACITY_DATA, takes about 25 minutes on one
 core, and resumes in FOLDER. The task is the 25 commonest of banking77's intents.
 """
 

@@ -28,6 +28,7 @@ def scored(curve: Curve, series: Series, factor: int) -> dict[str, float]:
         "error": abs(math.log(value / true)),
         "too little": value > true,
         "covers": low <= true <= high,
+        "better than the interval": true < low,
         "80% met": true <= likely,
     }
     if factor == 4 and true < (1 - LEAST_FALL) * series.truth(curve.rows):

@@ -44,16 +44,20 @@ class Predictions:
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Return the fields of `Predictions` by name."""
-        return {array.name: getattr(self, array.name) for array in fields(Predictions)}
+        return {name: getattr(self, name) for name in _ARRAY_NAMES}
 
     def at(self, positions: np.ndarray) -> "Predictions":
         """Return the predictions at these positions among `rows`."""
-        kept = {
-            name: array.reshape(len(self.rows), -1)[positions].ravel()
-            for name, array in self.arrays().items()
-            if array.size
-        }
+        kept = self.arrays()
+        for name, array in kept.items():
+            if array.size > len(self.rows):  # it has several values for each row
+                kept[name] = array.reshape(len(self.rows), -1).take(positions, axis=0).ravel()
+            elif array.size:
+                kept[name] = array.take(positions)
         return Predictions(**kept)
+
+
+_ARRAY_NAMES = [array.name for array in fields(Predictions)]
 
 
 @dataclass(eq=False, kw_only=True)

@@ -10,7 +10,7 @@ its best value, and the *baseline* is a model that ignores the features.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -116,7 +116,7 @@ class TrainedModels:
         `is_corrected` asks for the value that a large test set would give, and not for that of
         these very rows. `only_class` restricts a mean over the classes to one.
         """
-        edges = np.cumsum([0, *(len(model.rows) for model in models)])
+        edges = accumulate((len(model.rows) for model in models), initial=0)
         rows_by_model = [slice(start, stop) for start, stop in pairwise(edges)]
         with np.errstate(divide="ignore", invalid="ignore"):
             scored = Scored(
@@ -141,7 +141,7 @@ class TrainedModels:
         """Measure a metric's curve: on all rows or a `segment`, for all classes or `only_class`."""
         self._check_can_give(metric)
         sizes = sorted({cell.n for cell in self.kept})
-        baseline = self._baseline(metric, segment, only_class)
+        baseline, mean_baseline = self._baseline(metric, segment, only_class)
         means: dict[Cell, float] = {}
         replicates: dict[ReplicateKey, Replicate] = {}
         for cells in self.test_sets:  # one at a time, as all the rows' scores may not fit
@@ -159,7 +159,7 @@ class TrainedModels:
         if not means:
             raise InputError(f"{warnings[0]} None is left. Choose another metric, or add rows.")
 
-        curve = self.estimator.measure(means, list(replicates.values()), np.nanmean(baseline))
+        curve = self.estimator.measure(means, list(replicates.values()), mean_baseline)
         if replicates and metric.counts_mistakes:
             curve = _allow_for_few_mistakes(curve, self._cases(metric, segment, only_class))
         return Measured(curve, replicates, warnings)
@@ -222,20 +222,28 @@ class TrainedModels:
 
     def _baseline(
         self, metric: Metric, segment: Segment | None, only_class: int | None
-    ) -> np.ndarray:
-        """Return the shortfall of ignoring the features, for each row that counts, and else NaN."""
+    ) -> tuple[np.ndarray, float]:
+        """Return the shortfall of ignoring the features: for each row, and its mean.
+
+        A row that does not count has NaN.
+        """
         data = self.data
         if segment is not None:
-            rows = segment.rows
+            constant = self._constant_model.at(segment.rows)
         elif self.estimator.SCORES_ALL_ROWS:
-            rows = np.arange(len(data))
+            constant = data.task.baseline(data.y, data.weights, np.arange(len(data)))
         else:
-            rows = self.scored_rows
-        constant = data.task.baseline(data.y, data.weights, rows)
+            constant = data.task.baseline(data.y, data.weights, self.scored_rows)
         parts = self.parts(metric, constant, is_corrected=False, only_class=only_class)
         shortfalls = np.full(len(data), np.nan)
-        shortfalls[rows] = metric.shortfall(parts)
-        return shortfalls
+        shortfalls[constant.rows] = metric.shortfall(parts)
+        return shortfalls, float(np.nanmean(shortfalls[constant.rows]))
+
+    @cached_property
+    def _constant_model(self) -> Predictions:
+        """The baseline's predictions for all rows. It is kept, so that no segment refits it."""
+        data = self.data
+        return data.task.baseline(data.y, data.weights, np.arange(len(data)))
 
     def _cases(self, metric: Metric, segment: Segment | None, only_class: int | None) -> int:
         """Count the held-out rows in which a mistake could show."""

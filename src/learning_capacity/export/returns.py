@@ -10,6 +10,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from ..errors import InputError
 from ..estimate.metrics.base import Scale
 from ..files import file_digest
@@ -31,7 +33,7 @@ _LONGEST_SCORE_BYTES = 200
 
 @dataclass
 class Returns:
-    """Every job is in one of the first three, or is named in `missing` or in `problems`."""
+    """Every job is in `outcomes` or in `scores`, or is named in `missing` or in `problems`."""
 
     outcomes: dict[Cell, Outcome] = field(default_factory=dict)
     # In the leading metric.
@@ -82,7 +84,7 @@ def _copies_among(jobs: Sequence[ExportedJob]) -> dict[ExportedJob, str]:
             # A perfect model gives the same predictions for the same test rows.
             replicate = exported.job.split.cell.replicate
             others = [other for other in same if other.job.split.cell.replicate != replicate]
-            if others and (others[0].job.split.test[:20] != exported.job.split.test[:20]).any():
+            if others and not np.array_equal(others[0].job.split.test, exported.job.split.test):
                 copies[exported] = others[0].folder.name
     return copies
 

@@ -113,7 +113,7 @@ class MetricResult(MetricCurve):
             The most to spend on new rows.
         goal_value : float, optional
             What reaching the goal is worth, in that currency. The plan then has the highest
-            expected gain. Without it, nothing is bought for a goal whose chance stays under a quarter.
+            expected gain. Without it, nothing is bought for a goal whose chance stays under 25%.
 
         Examples
         --------

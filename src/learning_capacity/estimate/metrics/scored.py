@@ -137,6 +137,8 @@ def join_predictions(models: Sequence[Predictions], data: Dataset) -> Prediction
     if data.classes == 2:  # only some of the models may have a decision function
         for model, by_name in zip(models, arrays, strict=True):
             by_name["decisions"] = _binary_scores(model, data.y[model.rows])
+    if len(arrays) == 1:
+        return Predictions(**arrays[0])
     joined = {name: np.concatenate([by_name[name] for by_name in arrays]) for name in arrays[0]}
     return Predictions(**joined)
 

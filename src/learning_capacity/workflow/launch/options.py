@@ -1,6 +1,7 @@
 """Snakemake's own options: those of a profile, and those that the user passes after `--`."""
 
 import io
+import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from contextlib import redirect_stderr
@@ -35,6 +36,8 @@ _OPTIONS_THAT_RUN_NOTHING = (
 )
 _DEFAULT_RATE_LIMIT = (100, 1)  # jobs in so many seconds
 
+_SETS_CORES = re.compile(r"--(cores|jobs)\b|-[cj]")
+
 
 def parse_options(
     profile: str | None, snakemake_arguments: Sequence[str], snakefile: Path | None = None
@@ -48,8 +51,7 @@ def parse_options(
         *snakemake_arguments,
     ]
     parser, options = _parse(arguments)
-    core_flags = ("--cores", "-c", "--jobs", "-j")
-    user_sets_cores = any(argument.startswith(core_flags) for argument in snakemake_arguments)
+    user_sets_cores = any(map(_SETS_CORES.match, snakemake_arguments))
     profile_sets_cores = profile and (options.cores or options.jobs)
     if runs_locally(options) and not (user_sets_cores or profile_sets_cores):
         # Unlike Snakemake, joblib heeds a container's CPU quota.

@@ -99,12 +99,11 @@ def _tukey_margin(losses: np.ndarray) -> float:
     return float(stats.studentized_range.ppf(0.95, networks, degrees_of_freedom) * standard_error)
 
 
-def _lines_of_loss_on_capacity(curves: Sequence[Curve]) -> dict[float, Line]:
-    """Return Figure 4's regression at each of its sizes."""
+def _lines_of_loss_on_capacity(curves: Sequence[Curve]) -> dict[float, Line | None]:
+    """Return Figure 4's regression at each of its sizes, or None where there can be none."""
     if not curves:
         return {}
-    lines = {size: loss_on_capacity(sweep_table(curves, size)) for size in figure4_sizes(curves)}
-    return {size: line for size, line in lines.items() if line}
+    return {size: loss_on_capacity(sweep_table(curves, size)) for size in figure4_sizes(curves)}
 
 
 def _describe(line: Line) -> str:
@@ -116,6 +115,8 @@ def _loss_rises_with_capacity(view: View) -> list[Case]:
     curves = view.curves("widths")
     cases = []
     for size, line in list(_lines_of_loss_on_capacity(curves).items())[:-1]:
+        if line is None:
+            continue
         holds = None
         if line.p_value < published.FIGURE4_P_VALUE:
             holds = bool(line.slope.value > 0)
@@ -130,6 +131,7 @@ def _no_slope_at_the_largest_size(view: View) -> list[Case]:
     return [
         Case("", _describe(line), bool(line.p_value >= published.FIGURE4_P_VALUE), curves)
         for line in lines[-1:]
+        if line
     ]
 
 
