@@ -115,7 +115,7 @@ def in_time():
     table = read("user-files/bike_sharing_hourly.csv.gz")
     x = table.drop(columns=["target", "time"])
     y = table["target"]
-    model = build_model("boosting", x, "regression")
+    model = build_model("linear", x, "regression")  # it has no randomness, so both can agree
     result = estimate_capacity(model, x, y, order=pd.to_datetime(table["time"]), progress=False)
     edges = np.linspace(len(y) * 2 // 3, len(y), 11).astype(int)
     windows = np.split(np.arange(len(y)), edges)[1:-1]

@@ -9,6 +9,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
+from benchmarks.pilots.tables import data_folder
 from learning_capacity import CapacityWarning, InputError, advise, estimate_capacity, load
 from learning_capacity.advisor.rounds import ChosenRows
 from learning_capacity.labelling.choice import choose
@@ -266,3 +267,13 @@ def test_corrections_do_not_flatter_a_weak_model(tmp_path):
         table.loc[checked, "y"] = true[checked]
         flattery.append(overestimate(advise(table, "y", **options)) - at_first)
     assert abs(np.mean(flattery)) < 0.02
+
+
+@pytest.mark.slow
+def test_the_errors_of_a_model_that_is_still_learning_are_not_blamed_on_the_labels():
+    path = data_folder() / "tables/covertype_60000.csv.gz"
+    if not path.exists():
+        pytest.skip("Covertype is not in $LEARNING_CAPACITY_DATA")
+    table = pd.read_csv(path).sample(frac=1, random_state=0)[:1500]
+    report = advise(table, "class", **QUICK | {"model": "forest"})
+    assert report.decision.action == "buy"

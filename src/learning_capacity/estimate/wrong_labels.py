@@ -21,6 +21,9 @@ _MANY = 0.05
 _LEAST_FLATNESS = 0.45
 # and that at most this share of the error from always giving the commonest label.
 _MOST_OF_BASELINE = 0.55
+# The weaker a model, the more of its own errors reach its surest rows. So the first of those shares
+# must also be so many times the second.
+_BEYOND_WEAKNESS = 1.25
 _MOST_ROWS = 50_000
 _MOST_PROBABILITIES = 20_000_000
 
@@ -61,8 +64,12 @@ def share_of_wrong_labels(models: TrainedModels) -> Interval | None:
     low, high = special.betaincinv(errors + 0.5, len(surest) - errors + 0.5, [0.025, 0.975])
     baseline_error = 1 - np.bincount(y).max() / len(y)
     is_many = share >= _MANY and low >= _MANY / 2
-    is_flat = share >= _LEAST_FLATNESS * is_error.mean()
-    has_learnt = is_error.mean() <= _MOST_OF_BASELINE * baseline_error
-    if not (is_many and is_flat and has_learnt):
+    if not is_many or not baseline_error:
+        return None
+    share_of_baseline = is_error.mean() / baseline_error
+    least_flatness = max(_LEAST_FLATNESS, _BEYOND_WEAKNESS * share_of_baseline)
+    is_flat = share >= least_flatness * is_error.mean()
+    has_learnt = share_of_baseline <= _MOST_OF_BASELINE
+    if not (is_flat and has_learnt):
         return None
     return Interval(float(share), float(low), float(high))
