@@ -116,7 +116,9 @@ def in_time():
     x = table.drop(columns=["target", "time"])
     y = table["target"]
     model = build_model("linear", x, "regression")  # it has no randomness, so both can agree
-    result = estimate_capacity(model, x, y, order=pd.to_datetime(table["time"]), progress=False)
+    times = pd.to_datetime(table["time"])
+    # The loop below has no guard against duplicates either.
+    result = estimate_capacity(model, x, y, order=times, independent=True, progress=False)
     edges = np.linspace(len(y) * 2 // 3, len(y), 11).astype(int)
     windows = np.split(np.arange(len(y)), edges)[1:-1]
     for n, value in result.metric().curve[["n", "value"]].itertuples(index=False):

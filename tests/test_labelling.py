@@ -181,6 +181,13 @@ def test_rows_that_were_labelled_since_are_not_offered_again():
     assert sorted(picks.index) == list(range(200, 230))
 
 
+def test_a_row_with_no_feature_is_never_offered():
+    pool = unlabelled(30)
+    pool.iloc[0] = np.nan
+    picks = advise(rows(200, 0), "y", pool=pool, batch=30, **QUICK).to_label
+    assert sorted(picks.index) == list(range(1, 30))
+
+
 def test_the_list_keeps_a_files_text_and_runs_no_formula(tmp_path):
     notes = ["=1+1", " two  spaces\nand “quotes”", "007", "-3,5", "@home"]
     pool = unlabelled(20).assign(note=notes * 4)

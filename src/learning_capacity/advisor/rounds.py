@@ -103,7 +103,7 @@ class NextRound:
         if pool is None or not (self.batch or decision.action == "buy"):
             return None, "", []
         keys = memory.keys_of(pool.table.features)
-        candidates = np.flatnonzero(~repeats_labelled_rows(pool))
+        candidates = np.flatnonzero(~repeats_labelled_rows(pool) & ~pool.is_blank)
         count = self.batch or min(decision.rows, round_size(self.data.rows_in_hand))
         count = min(count, len(candidates))
         if not count:

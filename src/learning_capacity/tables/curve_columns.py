@@ -261,7 +261,8 @@ def _no_value_column(names: list[str], metric: str | None) -> InputError:
 
 
 def _missing_column(usual_name: str, names: list[str], content: str, option: str) -> InputError:
-    sentences = [f"The curve has no column {usual_name!r}; it has {quoted(names, 12)}."]
+    others = f"; it has {quoted(names, 12)}" if names else ""
+    sentences = [f"The curve has no column {usual_name!r}{others}."]
     hint = suggest(usual_name, [name for name in names if split_of(name) not in TRAINING_SPLITS])
     if hint.startswith("Did you mean"):
         sentences.append(hint)

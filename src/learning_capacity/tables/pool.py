@@ -53,6 +53,11 @@ class Pool:
     def labelled_count(self) -> int:
         return len(self.table.features) - len(self.numbers)
 
+    @property
+    def is_blank(self) -> np.ndarray:
+        """For each candidate, whether it has no feature at all, as a line of units has not."""
+        return self.table.features[self.labelled_count :].isna().all(axis=1).to_numpy()
+
 
 def read_pool(table: UserTable, pool: Any, batch: int | None, seed: int) -> Pool | None:
     """Read a path or a data frame or, with no `pool`, take the table's rows that have no target."""
