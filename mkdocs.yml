@@ -3,6 +3,7 @@ site_name: learning-capacity
 use_directory_urls: false # so that it can be read from the disk
 strict: true
 hooks: [scripts/maintenance/site_hooks.py]
+extra_css: [wide.css] # made by the hooks
 theme:
   name: material
   font: false

@@ -1,6 +1,6 @@
 """Which of two models is better, now and later?
 
-Naive Bayes learns quickly and soon stops. A logistic regression starts behind it, and goes on.
+Naive Bayes soon stops learning. A logistic regression overfits at first, and then pulls ahead.
 Two results on the same rows are compared row by row, which cancels most of the noise.
 """
 

@@ -17,6 +17,8 @@ from mkdocs.structure.files import File, Files
 
 ROOT = Path(__file__).parents[2]
 GALLERY = "docs/gallery.md"
+# The theme's own width cuts off lines of 100 characters.
+WIDE_CSS = ".md-grid { max-width: 76rem; }"
 _LINK = re.compile(r"\]\((?!https?:)([^)#]+)")
 
 
@@ -35,6 +37,7 @@ def on_files(files: Files, config: Any) -> Files:
         for name, content in images.items():
             site.append(File.generated(config, f"docs/{name}", content=content))
     site.append(File.generated(config, GALLERY, content=page))
+    site.append(File.generated(config, "wide.css", content=WIDE_CSS))
     return site
 
 
