@@ -1,7 +1,7 @@
 """The default models against good ones: `python -m benchmarks.default_models FOLDER`.
 
 The reference is the best of CatBoost, 100 extra trees and a linear model, each with its library's
-settings. It needs `pip install catboost`, takes about half an hour on one core, and resumes in
+settings. It needs `pip install catboost`, takes about 5 minutes on one core, and resumes in
 FOLDER. The defaults were chosen on the pilots' tables, and are scored here on others.
 """
 
