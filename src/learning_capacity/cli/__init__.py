@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so `--help` answers at once."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -42,5 +43,7 @@ def _global_options(
 
 
 def main() -> None:
+    # Arrow's own allocator holds on to hundreds of MB after reading a large table.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     with exit_on_bad_input():
         app(prog_name="learning-capacity")

@@ -18,6 +18,7 @@ from typing import Any
 
 import joblib
 import numpy as np
+import pyarrow as pa
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 from threadpoolctl import threadpool_limits
 
@@ -32,6 +33,7 @@ from .base import Batches, Learner, ModelError, Work, recorded_warnings
 WORKER_START_SECONDS = 3  # a smaller saving is lost while the workers import their libraries
 _TIMED_CELLS = 3
 _SECONDS_TO_SEND_A_JOB = 0.003
+_MANY_ROWS = 50_000
 # A cell seeds the global generators and sets the warning filters, so threads must take turns.
 _ONE_CELL_AT_A_TIME = threading.RLock()
 
@@ -58,6 +60,7 @@ class OneByOne(Learner):
         """Fit and predict. The global generators are seeded, and errors and warnings are caught."""
 
     def train(self, data: Dataset, splits: Sequence[Split], work: Work) -> Batches:
+        _release_memory(len(data))
         worker_count = joblib.effective_n_jobs(work.n_jobs or -1)
         largest_first = sorted(splits, key=lambda split: -split.cell.n)
         if worker_count == 1:
@@ -161,7 +164,15 @@ class OneByOne(Learner):
             outcome.seconds = time.perf_counter() - started
         outcome.warnings += messages
         outcome.origin = origin_here(self.engine)
+        _release_memory(job.split.cell.n)
         return outcome
+
+
+def _release_memory(rows: int) -> None:
+    """Give freed memory back after work on many rows, or each process would keep its own peak."""
+    if rows >= _MANY_ROWS:
+        pa.default_memory_pool().release_unused()
+        pa.system_memory_pool().release_unused()  # this trims the C library's heap
 
 
 def _should_use_workers(seconds: list[float], waiting_count: int, worker_count: int) -> bool:
