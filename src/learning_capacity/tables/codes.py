@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from .column_names import named_like_code, named_like_row_time, time_words
+from .column_names import named_like_amount, named_like_code, named_like_row_time, time_words
 
 _FEWEST_ROWS = 20
 _FEWEST_CODES = 5
@@ -34,11 +34,11 @@ def is_row_number(values: pd.Series) -> bool:
 def holds_codes(numbers: pd.Series, rows: np.ndarray, target: np.ndarray) -> bool:
     """Whether a feature's numbers are categories. `target` has a row for each of these `rows`.
 
-    A name such as `region` makes them so unless they act as an amount. Any other name leaves them
-    an amount unless they clearly act as codes.
+    A name such as `region` makes them so unless they act as an amount. Under a name such as
+    `percent` they never are. Any other name leaves them an amount unless they clearly act as codes.
     """
     name = str(numbers.name)
-    if not are_whole(numbers) or time_words(name):
+    if not are_whole(numbers) or time_words(name) or named_like_amount(name):
         return False
     count = numbers.nunique()
     # A value that fills most of the column, such as 0, gives the others no rows to be judged by.

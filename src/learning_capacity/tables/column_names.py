@@ -31,6 +31,9 @@ _CODE_WORD = re.compile(
     r"code|cd|zip|zipcode|postcode|postalcode|plz|fips|region|district|state|county|country|province"
     r"|precinct|category|type|brand|store|shop|branch|department|dept"
 )
+_AMOUNT_WORD = re.compile(
+    r"pct|percent|percentage|share|ratio|count|total|mean|avg|average|median|age|price|amount"
+)
 _TIME_WORD = re.compile(
     r"(date|datetime|time|timestamp|ts|t|clock|year|quarter|month|week|day|hour|minute|second|sec"
     r"|ms|step|tick|frame|epoch|period|cycle|elapsed|created|datum|zeit|tag|fecha|tiempo|temps)s?"
@@ -65,6 +68,12 @@ def named_like_code(name: str) -> bool:
     words = _words(name)
     is_rate = "per" in words or "of" in words
     return bool(words and _CODE_WORD.fullmatch(words[-1])) and not is_rate
+
+
+def named_like_amount(name: str) -> bool:
+    """Whether the name says that its numbers measure something, as `pctCollege` does."""
+    is_measure = "%" in name or any(map(_AMOUNT_WORD.fullmatch, _words(name)))
+    return is_measure and not named_like_code(name)
 
 
 def time_words(name: str) -> list[str]:
