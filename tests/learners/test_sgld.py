@@ -107,6 +107,12 @@ def test_eq_17_as_printed_misses_the_capacity_of_the_add_half_rule():
     assert first["capacity_printed"] == pytest.approx(0.21, abs=0.005)
 
 
+@pytest.mark.parametrize(("chains", "largest"), [(3, 49_998), (7, 49_994), (10, 50_000)])
+def test_rounding_to_equal_folds_keeps_the_largest_size(chains, largest):
+    sizes = sgld.sgld_sizes(settings(chains=chains), 50_000)
+    assert (len(sizes), sizes[-1]) == (63, largest)
+
+
 def test_default_sizes_and_folds():
     sizes = sgld.sgld_sizes(settings(), 60_000)
     assert (len(sizes), sizes[0], sizes[-1]) == (63, 100, 50_000)

@@ -142,8 +142,8 @@ def _baselines(curves: Mapping[str, MetricCurve]) -> dict[str, str]:
     cells = {}
     for name, curve in curves.items():
         if curve.baseline is not None:
-            is_in_targets_units = curve.metric.family == "root"
-            cells[name] = figure(curve.baseline, 4 if is_in_targets_units else 3)
+            is_size_of_error = curve.metric.family == "root"  # as RMSE and MAE are
+            cells[name] = figure(curve.baseline, 4 if is_size_of_error else 3)
     return cells
 
 

@@ -70,7 +70,7 @@ TABLE1 = {
 }
 # fmt: on
 
-# These are model-read from the main figure of the paper's second version. The losses are good to
+# An AI model read these off the main figure of the paper's second version. The losses are good to
 # about 0.03, or 0.1 on CIFAR-10.
 PLOTTED_SIZES = (200, 500, 1000, 2000, 4000, 10_000, 50_000)
 PLOTTED_LOSSES = {

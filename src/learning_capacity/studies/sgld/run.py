@@ -68,13 +68,16 @@ def run_sgld(
 def sgld_sizes(settings: Sgld, available_rows: int) -> list[int]:
     """Return sizes that are evenly spaced in log N, and rounded so that the folds are equal."""
     exact = np.geomspace(settings.smallest, settings.largest, settings.size_count)
-    rounded = np.unique(np.rint(exact / settings.chains).astype(int)) * settings.chains
-    if rounded[0] > available_rows:
+    rounded = np.rint(exact / settings.chains).astype(int) * settings.chains
+    # A size that only the rounding takes past the data is rounded down instead.
+    fits = np.minimum(np.rint(exact), rounded) <= available_rows
+    if not fits.any():
         raise InputError(
             f"The smallest SGLD size is {rounded[0]:,}, and the dataset has {available_rows:,} "
             "rows. Lower `smallest`."
         )
-    return rounded[rounded <= available_rows].tolist()
+    most_rows = available_rows - available_rows % settings.chains
+    return np.unique(np.minimum(rounded[fits], most_rows)).tolist()
 
 
 def folds(rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -85,7 +88,11 @@ def folds(rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def energies(log_p: Tensor) -> dict[str, float]:
-    """Return Eq. 17's mean(1 - p), and -log mean(p), from the labels' log p by (sample, row)."""
+    """Return two held-out losses, from the log-probabilities of the labels by (sample, row).
+
+    Let p be a label's probability, averaged over the samples. `energy` is the mean of -log p over
+    the rows. `energy_printed` is the mean of 1 - p, which the paper's Eq. 17 prints in its place.
+    """
     log_mean = log_p.logsumexp(0) - math.log(len(log_p))
     return {"energy_printed": 1 - log_mean.exp().mean().item(), "energy": -log_mean.mean().item()}
 
@@ -125,7 +132,8 @@ def _sample_one_size(
     count, n = train.shape
     noise_seed, *order_seeds = np.random.SeedSequence([seed, n]).generate_state(count + 1).tolist()
     generator = torch.Generator(x.device).manual_seed(noise_seed)
-    # The batches are even, as a short last one would shake the chain just before it is sampled.
+    # The batches are of equal size, as a short last one would shake the chain just before it is
+    # sampled. Each has at least two rows, which BatchNorm needs.
     steps_per_epoch = min(math.ceil(n / settings.batch_size), n // 2)
 
     samples: list[list[tuple[float, Tensor]]] = [[] for _ in range(count)]

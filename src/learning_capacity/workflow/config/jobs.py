@@ -62,7 +62,8 @@ class Job:
     """What is known of a job's cost before it runs.
 
     `seconds` is an estimate for one core, and `megabytes` one for a model beyond its data.
-    `speed` is the factor that the compiled kernels contribute to `seconds`.
+    `speed` is how many times as fast as torch our CPU kernels are. `seconds` allows for it
+    already, so a GPU gains that much less.
     `resumes` says whether a job that was cut off goes on where it stopped.
     """
 
@@ -95,6 +96,7 @@ class TrainingJob(Job):
             extent=first.extent,
             seconds=sum(share.seconds for share in shares),
             megabytes=max(share.megabytes for share in shares),
+            # The largest speed gives the longest estimate of the time on a GPU.
             speed=max(share.curve.kind.SPEED for share in shares),
             uses_torch=first.curve.kind.uses_torch,
             shares=shares,
@@ -213,7 +215,7 @@ def estimated_seconds(kind: LearnerKind, extent: Extent, cells: list[Cell]) -> f
     counts: Counter[tuple[int, int]] = Counter()  # by training rows and held-out rows
     for cell in cells:
         # The paper's protocol holds out the rest of the nominal size, and the others one fold.
-        test_rows = cell.nominal_n - cell.n or extent.rows // FOLDS
+        test_rows = (cell.nominal_n - cell.n) or (extent.rows // FOLDS)
         counts[cell.n, test_rows] += 1
     return sum(count * kind.seconds(extent, n, test) for (n, test), count in counts.items())
 

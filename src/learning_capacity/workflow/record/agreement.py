@@ -6,8 +6,10 @@ gives a z of variance at most 2. It is clipped to ±3, as a network now and then
 
     T = Σ z / √min(2 k, Σ z² + k/20)
 
-over k models is then at worst about a standard normal. The second term holds because either of two
-such models is as likely to be the better. It finds a common shift that is small beside the scatter.
+over k models is then at worst about a standard normal. 2 k bounds the variance of Σ z. Σ z² also
+estimates it, as either of two such models is as likely to be the better, and lets T find a common
+shift that is small beside the scatter. k/20 keeps a negligible shift from counting: without it,
+k equal z would give |T| = √k, however tiny they were.
 
 A table of `cells` has a row for each model, with its training rows `n` and its held-out loss
 `energy`. U is the mean of that at one size. A replicate is the models that share their held-out
@@ -20,7 +22,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-LIMIT = 4.5  # of |T|: with a hundred curves, under 1% of runs pass it by chance
+LIMIT = 4.5  # of |T|: with a hundred curves, under 1% of runs exceed it by chance
 _LARGEST_Z = 3.0
 _LEAST_Z_VARIANCE = 1 / 20
 _LEAST_SCATTER = 0.01  # as a share of the loss
@@ -117,7 +119,7 @@ def scatter_by_size(cells: pd.DataFrame) -> pd.Series:
 
 
 def means_follow(cells: pd.DataFrame, sizes: np.ndarray, energy: np.ndarray) -> bool:
-    """Whether U is the mean over the models, or over the replicates.
+    """Whether the recorded U matches the cells' mean, taken either over models or replicates.
 
     The two differ only if some models failed.
 
