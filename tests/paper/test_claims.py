@@ -1,5 +1,6 @@
 """Every claim, on made-up results where it is plainly true and where it is plainly false."""
 
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -113,8 +114,15 @@ def with_u_falling_in_c():
     return numbers_of(sweep(RISING, [50, 40, 30, 20, 10]))
 
 
+@cache
+def with_one_narrow_network():
+    return numbers_of(sweep([6000, 500, 400], [0.1, 0.1, 0.1]))
+
+
+SMALL_FRACTION = "C is a small fraction of the weights, at every width"
 # Where the general counter-example does not contradict a claim, this one does.
 COUNTER_EXAMPLES = {
+    SMALL_FRACTION: with_one_narrow_network,
     "U falls with N on MNIST": with_rising_losses,
     "U falls with N on CIFAR-10": with_rising_losses,
     "U rises with C up to N = 10,000, with no double descent": with_u_falling_in_c,
@@ -255,3 +263,30 @@ def test_the_leaves_of_a_smaller_forest_are_counted_as_for_the_papers():
     made = tables("forests", FOREST | {"trees": 100}, {"higgs": (power(1000), 0.5)}, leaves=1e5)
     (finding,) = verdict_on("C is near 0.1% of a forest's leaves", numbers_of(made)).findings
     assert finding.case.text.startswith("0.1% (")
+
+
+def test_only_the_exceptions_among_the_widths_are_named():
+    verdict = verdict_on(SMALL_FRACTION, with_one_narrow_network())
+    assert verdict.breakdown == "holds for 2 networks; fails for w"
+
+
+def test_a_misfit_that_weights_would_mend_does_not_contradict_the_paper():
+    pairs = zip(fc(power(609), fit_offset=0.1), fc(power(609)), strict=True)
+    made = [
+        replace(missed, fits=replace(missed.fits, weighted_sigmoid=met.fits.sigmoid))
+        for missed, met in pairs
+    ]
+    verdict = verdict_on("The sigmoid fits U accurately", numbers_of(made), PAPERS_METHOD)
+    assert (verdict.breakdown, verdict.lacks) == ("leans against", "the authors' weighting")
+
+
+def test_a_verdict_says_that_it_rests_on_an_estimate():
+    made = curves("cifar10", "cifar10", "allcnn", power(609))
+    estimates = [replace(curve, is_estimate=True) for curve in made]
+    verdict = verdict_on("U falls with N on CIFAR-10", numbers_of(estimates), PAPERS_METHOD)
+    assert (verdict.word, verdict.breakdown) == ("confirmed", "by an estimate")
+
+
+def test_a_capacity_says_that_it_is_extrapolated():
+    (finding,) = verdict_on(TABLES_C, numbers_of(fc(power(609)))).findings
+    assert "extrapolated from a last measured slope of 609 (" in finding.case.text

@@ -50,6 +50,10 @@ TWIN_SUFFIX = "_leak_free"
 _IMAGES = ("mnist-printed", "mnist", "cifar10")
 _TABLES = ("forests", "knn", "small-forests", "large-forest")
 _COIN_FLIPS = ("coin-flips", "coin-flips-knn")
+_IN_PLACE_OF_NUMERAI = (
+    "Where Numerai is not at hand, simulated coin flips take its place. They say nothing of the "
+    "authors' result on it."
+)
 _JUDGED = (*_IMAGES, "synthetic", "widths", "certified", *_TABLES)
 
 
@@ -86,7 +90,8 @@ PAPER = {
     "figure3": _as_in_the_paper(
         "paper.figures.curves:figure3",
         "Test loss (a) and learning capacity (b) of a student network on synthetic data. A larger "
-        "κ makes the data simpler. Stars are the authors' values.",
+        "κ makes the data simpler. Stars are the authors' values. The data's settings were chosen "
+        "to come near their losses.",
         ("synthetic",),
     ),
     "figure4": _as_in_the_paper(
@@ -98,19 +103,20 @@ PAPER = {
     "figure5": _as_in_the_paper(
         "paper.figures.bayes:figure5",
         "Learning capacity (solid) and the effective dimensionality of a PAC-Bayes posterior "
-        "(dotted), on MNIST.",
+        "(dotted), for briefly trained networks on MNIST.",
         ("certified",),
         ("pac_bayes",),
     ),
     "figure6": _as_in_the_paper(
         "paper.figures.curves:figure6",
         "Test loss (a, c) and learning capacity (b, d) of a random forest and of k-nearest "
-        "neighbours, on tabular datasets.",
+        f"neighbours, on tabular datasets. {_IN_PLACE_OF_NUMERAI}",
         ("forests", "knn", *_COIN_FLIPS),
     ),
     "figure7": _as_in_the_paper(
         "paper.figures.model_size:figure7",
-        "A random forest's learning capacity against its number of leaves, as the sample grows.",
+        "A random forest's learning capacity against its number of leaves, as the sample grows. "
+        f"{_IN_PLACE_OF_NUMERAI}",
         ("forests", "coin-flips"),
     ),
     "figure8": _as_in_the_paper(
@@ -134,7 +140,8 @@ PAPER = {
     "two_fits": Output(
         "paper.figures.findings:two_fits",
         "One network's test loss (a) and learning capacity (b). The paper's sigmoid is fitted to "
-        "our losses twice: with all sizes alike, and weighted by their standard errors.",
+        "our losses twice: with all sizes alike, which is how we read the paper, and weighted by "
+        "their standard errors.",
         ("mnist-printed",),
     ),
     "leak": Output(

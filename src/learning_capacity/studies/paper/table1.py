@@ -17,7 +17,19 @@ from ..formatting import plus_minus, ranged
 from . import published
 from .methods import PROTOCOL_VALUES, View, data_name
 
-_OUR_COLUMNS = ("N", "Accuracy (%)", "Test loss U", "Weights p", "Capacity C", "C/p (%)")
+_COLUMNS = (
+    "Architecture",
+    "Dataset",
+    "N",
+    "Accuracy (%)",
+    "Paper's accuracy",
+    "Test loss U",
+    "Paper's U",
+    "Weights p",
+    "Capacity C",
+    "Paper's C",
+    "C/p (%)",
+)
 # By the prefix of its columns in the CSV file, each quantity of a `Curve` and of a published row.
 _QUANTITIES = {"accuracy": "accuracy", "energy": "loss", "capacity": "capacity"}
 
@@ -36,7 +48,7 @@ def _shown_row(theirs: published.Row, curve: Curve | None) -> dict[str, str]:
     """Return a row as text: our values, if we have the `curve`, beside the paper's (`theirs`)."""
     row = {"Architecture": theirs.model, "Dataset": theirs.data}
     if curve is None:
-        row |= dict.fromkeys(_OUR_COLUMNS, "") | {"N": "missing"}
+        row["N"] = "missing"
     else:
         capacity = curve.capacity()
         row |= {
@@ -48,11 +60,12 @@ def _shown_row(theirs: published.Row, curve: Curve | None) -> dict[str, str]:
             "Capacity C": ranged(capacity, ".0f"),
             "C/p (%)": f"{100 * capacity.value / curve.weights:.1f}".replace("-", "−"),
         }
-    return row | {
+    row |= {
         "Paper's accuracy": _accuracy(theirs.accuracy),
         "Paper's U": plus_minus(theirs.loss, ".2f"),
         "Paper's C": plus_minus(theirs.capacity, ",.0f"),
     }
+    return {column: row.get(column, "") for column in _COLUMNS}
 
 
 def _accuracy(accuracy: Interval) -> str:
@@ -106,5 +119,7 @@ def _footnote(view: View, curves: list[Curve]) -> str:
     ]
     if slower:
         notes.append(f"{listed(slower)}, as ours trains badly at the printed one.")
-    notes.append("For the synthetic data, the paper repeats the number of weights on MNIST.")
+    notes.append(
+        "For the synthetic data, the paper lists MNIST's number of weights. Ours is for 200 inputs."
+    )
     return " ".join([*notes, view.numbers.describe(curves)])

@@ -10,9 +10,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 from ...results.leak_estimate import estimate_paper_protocol
-from ..comparisons import scaled
 from ..curve import Curve
-from ..formatting import plus_minus, ranged, ranged_percent
+from ..formatting import plus_minus, ranged
 from ..numbers import Numbers
 from ..paper import published
 from ..paper.methods import METHODS, PAPERS_METHOD, PROTOCOL_TITLES, View, data_name
@@ -86,25 +85,6 @@ def _our_losses(curve: Curve) -> list[str]:
     for size in published.PLOTTED_SIZES:
         row.append(f"{curve.loss(size).value:.2f}" if curve.reaches(size) else "")
     return row
-
-
-def narrowest_network(numbers: Numbers) -> pd.DataFrame:
-    """Return the C of FC-1-10, which is far from a tiny share of its weights."""
-    key = ("mnist", "fc-1-10")
-    rows = []
-    for method in METHODS.values():
-        for curve in View(numbers, method).curves("widths"):
-            if published.key_of(curve) == key:
-                theirs = published.CAPACITIES[key]
-                rows.append(
-                    {
-                        f"{curve.learner_label}, by the": method.name,
-                        "C": ranged(curve.capacity()),
-                        "C/p": ranged_percent(scaled(curve.capacity(), 1 / curve.weights)),
-                        "In the authors' figure": f"{theirs:,.0f}, or {theirs / curve.weights:.0%}",
-                    }
-                )
-    return pd.DataFrame(rows)
 
 
 def check_of_the_estimate(numbers: Numbers) -> pd.DataFrame:

@@ -28,7 +28,7 @@ _SECTIONS = {
     "figure5": "Figure 5: PAC-Bayes",
     "figure6": "Figure 6: forests and k-NN",
     "figure7": "Figure 7: capacity and leaves",
-    "figure8": "Figure 8: the two fits",
+    "figure8": "Figure 8: a polynomial fit",
     "figure9": "Figure 9: Langevin chains",
     "figure10": "Figure 10: a limit on the leaves",
 }
@@ -76,7 +76,6 @@ def _further_tables(numbers: Numbers) -> dict[str, tuple[str, pd.DataFrame]]:
     beside = "Our losses beside the authors'"
     images = ("mnist-printed", "mnist", "widths", "cifar10")
     return {
-        "figure1": ("The narrowest network", appendix.narrowest_network(numbers)),
         "figure2": (beside, appendix.losses_beside_the_authors(numbers, *images)),
         "figure3": (beside, appendix.losses_beside_the_authors(numbers, "synthetic")),
         "figure7": ("The number of trees", appendix.effect_of_the_trees(numbers)),

@@ -19,10 +19,10 @@ from ..paper import published
 from ..paper.claims.shapes import TINY, last_step
 from ..paper.claims.table import JudgedClaim, count_verdicts
 from ..paper.figures.findings import by_kind_of_loss
-from ..paper.methods import BEST_EVIDENCE, METHODS, PAPERS_METHOD, View
+from ..paper.methods import BEST_EVIDENCE, METHODS, PAPERS_METHOD, View, short_name
 from ..paper.sweep import capacity_on_weights, sweep_table
 
-_GAP_MAY_BE_OURS = "We rebuilt the networks from a short description, so a gap may be ours."
+_GAP_MAY_BE_OURS = "We have neither their code nor all their settings, so a gap may be ours."
 # Calibration counts as raising C if it adds this share.
 _NOTABLE_RISE = 0.1
 
@@ -59,8 +59,9 @@ def abstract(findings: Sequence[Finding], judged: Sequence[JudgedClaim]) -> str:
     papers, best = (count_verdicts(judged, method) for method in METHODS)
     counts = (
         f"Of the paper's {len(judged)} claims, its own method confirms "
-        f"{papers['confirmed']} and contradicts {papers['contradicted']}. The best evidence "
-        f"confirms {best['confirmed']} and contradicts {best['contradicted']}. Our runs leave the "
+        f"{papers['confirmed']} and contradicts {papers['contradicted'] or 'none'}. The best "
+        "evidence, with no leak and no fitted curve, confirms "
+        f"{best['confirmed']} and contradicts {best['contradicted'] or 'none'}. Our runs leave the "
         "rest undecided."
     )
     results = [finding.in_abstract for finding in findings if finding.in_abstract]
@@ -88,11 +89,21 @@ def _few_weights_are_used(papers: View, best: View) -> Finding | None:
         heading="A network uses few of its weights, as the paper says.",
         text=f"For {listed([curve.learner_label for curve in curves])} on MNIST, its method gives "
         f"us a C of {_percentages(ours)} of the weights, where it has {_percentages(theirs)}. The "
-        f"best evidence gives {_percentages(by_best_evidence)}.",
+        f"best evidence gives {_percentages(by_best_evidence)}.{_exception_among_widths(best)}",
         output="table1",
         in_abstract="The central result stands: on MNIST, the capacity of their main networks is "
         f"under {math.ceil(100 * max(ours + by_best_evidence))}% of their number of weights.",
     )
+
+
+def _exception_among_widths(best: View) -> str:
+    """Return a sentence on the network with the largest C per weight, unless that is tiny."""
+    curves = best.curves("widths")
+    shares = _shares_of_weights(curves)
+    if not curves or max(shares) <= TINY:
+        return ""
+    name = curves[shares.index(max(shares))].learner_label
+    return f" Narrow networks use far more: for {name}, it gives {max(shares):.0%}."
 
 
 def _capacity_has_not_frozen(papers: View, best: View) -> Finding | None:
@@ -125,12 +136,13 @@ def _capacity_has_not_frozen(papers: View, best: View) -> Finding | None:
         f"fit: it ends at U = {unweighted_end:.3f}, where we measure "
         f"{unweighted.loss().value:.3f}. "
         f"Weighted by standard errors, the same law ends at {weighted_end:.3f}. Its C is "
-        f"{ranged(weighted.capacity())}, and grows {rise:.1f}-fold over the last threefold step. "
+        f"{ranged(weighted.capacity())}, and has grown {rise:.1f}-fold since a third of that N. "
         f"Without the leak and with no fit at all, {measured_step}.",
         output="two_fits",
-        in_abstract="On MNIST, the “freezing” at large N does not stand. Once the fit follows "
-        f"the measured losses, a fully connected network's capacity still grows {rise:.1f}-fold "
-        "over the last threefold step in N.",
+        in_abstract="The paper also finds that the capacity levels off, or “freezes”, at large "
+        "N. On MNIST that does not stand. With each loss weighted by its precision, a fully "
+        f"connected network's capacity still grows {rise:.1f}-fold as N triples to "
+        f"{unweighted.largest_size:,.0f}.",
     )
 
 
@@ -145,11 +157,13 @@ def _protocol_leaks(papers: View, best: View) -> Finding | None:
         f"rows. On labels that are nearly coin flips, a forest then seems right on {with_leak:.0%} "
         f"of them in place of {without_leak:.0%}."
     )
+    text += _leak_on_higgs(papers, best)
     for result in papers.analyses("memorisation")[:1]:
         accuracy = result.table.set_index("part")["accuracy"]
         text += (
-            f" A {result.setup.learner_label} on {result.setup.data} scores {accuracy['all']:.0%}, "
-            f"but {accuracy['unseen']:.0%} on the images that are new to it."
+            f" One {result.setup.learner_label} of ours, trained for {result.settings['epochs']} "
+            f"epochs on {result.setup.data}, scores {accuracy['all']:.0%}, but "
+            f"{accuracy['unseen']:.0%} on the images that are new to it."
         )
     return Finding(
         heading="The protocol leaks, as the text describes it.",
@@ -158,6 +172,21 @@ def _protocol_leaks(papers: View, best: View) -> Finding | None:
         in_abstract="The protocol, as printed, also leaks training rows into the test folds. We "
         "have not seen the authors' code, so that may be true of the text alone.",
     )
+
+
+def _leak_on_higgs(papers: View, best: View) -> str:
+    """Return a sentence on a forest's C with and without the leak, both read off the chords."""
+    pair = [
+        curve.read_by("chords")
+        for view in (papers, best)
+        for curve in view.curves("forests")
+        if curve.dataset == "higgs"
+    ]
+    if len(pair) < 2:
+        return ""
+    size = largest_common_size(pair)
+    with_leak, without_leak = (number(curve.capacity(size).value) for curve in pair)
+    return f" On Higgs at N = {size:,.0f}, a forest's C is {with_leak} in place of {without_leak}."
 
 
 def _on_cifar(papers: View, best: View) -> Finding | None:
@@ -179,7 +208,7 @@ def _on_cifar(papers: View, best: View) -> Finding | None:
 
     if round(size) < published.LARGEST_SIZE:
         their_losses = listed([f"{published.plotted_loss(curve, size):.1f}" for curve in curves])
-        heading = f"CIFAR-10 stops at N = {size:,.0f} of {published.LARGEST_SIZE:,}."
+        heading = f"Our CIFAR-10 curves stop at N = {size:,.0f} of {published.LARGEST_SIZE:,}."
         text += f" The authors' U is about {their_losses} there. {_GAP_MAY_BE_OURS}"
         return Finding(heading, text, "figure2")
 
@@ -219,7 +248,7 @@ def _overconfidence(best: View) -> Finding | None:
         return None
     text = (
         f"Rescaling the probabilities to match the accuracy removes {min(shares):.0%} to "
-        f"{max(shares):.0%} of C in {len(shares)} networks."
+        f"{max(shares):.0%} of C in {listed([short_name(curve) for curve in curves])}."
     )
     on_synthetic_data = _shares_that_calibration_removes(best.curves("synthetic"))
     raised = sum(share < -_NOTABLE_RISE for share in on_synthetic_data)

@@ -135,7 +135,7 @@ CLAIMS = [
         test=lambda view: list(map(shapes.freezes_at_small_sizes, view.mnist_networks())),
     ),
     _figure2(
-        text="Architectures have the same C at small N on MNIST",
+        text="Architectures have the same C at small N on MNIST, seen on a linear axis",
         where="§3.1",
         stated="the same",
         rule=f"{shapes.ALIKE_RULE} Both networks have LeNet's learning rate.",
@@ -159,7 +159,7 @@ CLAIMS = [
         needs_full_size=False,
     ),
     _figure3(
-        text="All κ give the same C at small N",
+        text="All κ give the same C at small N, seen on a linear axis",
         where="Fig. 3",
         stated="the same",
         rule=shapes.ALIKE_RULE,

@@ -8,12 +8,15 @@ A `Case` holds (True), fails (False) or cannot tell (None), by 95% intervals.
 """
 
 import numpy as np
+import pandas as pd
 
+from ....estimate.laws.fit_result import TabulatedFit
 from ....stats.interval import CAPACITY_COLUMNS, Interval
 from ...comparisons import is_above, scaled
 from ...curve import Curve
 from ...formatting import ranged
 from ..methods import View, short_name
+from ..recipe import Departure
 from .claim import Case, Claim
 from .shapes import SIMILAR, smallest_size
 
@@ -23,17 +26,17 @@ _FAR = 0.25
 _COMPARED_FROM = 1000
 # The leak-free size nearest to the paper's smallest is a little under it.
 _SIZE_TOLERANCE = 0.95
+_UNWEIGHTED = Departure("our own choice to weight all sizes alike", "the authors' weighting")
 
 
 def _sigmoid_fits(curve: Curve) -> Case:
     """Test the claim that the sigmoid fits, by how far it falls outside the measured intervals."""
     table = curve.table[curve.table["N"] > _SIZE_TOLERANCE * smallest_size(curve)]
-    fitted = curve.fits.sigmoid.predict(table["n"])["energy"].to_numpy()
+    fitted = _fitted_losses(curve.fits.sigmoid, table)
     if not len(fitted):
         return _no_fit(curve)
     measured = table["energy"].to_numpy()
-    nearest_possible = np.clip(fitted, table["energy_low"], table["energy_high"]).to_numpy()
-    misses = np.abs(fitted - nearest_possible) / measured
+    misses = _misses(fitted, table)
     holds = None
     if misses.max() <= _CLOSE:
         holds = True
@@ -47,11 +50,26 @@ def _sigmoid_fits(curve: Curve) -> Case:
         f"R² is {r_squared:.3f}, and at N = {table['N'].iloc[worst]:,.0f} the fit gives "
         f"{fitted[worst]:.3f} for a measured {measured[worst]:.3f}"
     )
+    departure = None
     if curve.as_printed and curve.fits.weighted_sigmoid:
-        # One value, or none if that fit failed.
-        for weighted in curve.fits.weighted_sigmoid.predict(table["n"].iloc[worst])["energy"]:
-            text += f". Weighted by standard errors, it would give {weighted:.3f}"
-    return Case(short_name(curve), text, holds, [curve], lacks="a sharper claim")
+        weighted = _fitted_losses(curve.fits.weighted_sigmoid, table)
+        if len(weighted):
+            text += f". Weighted by standard errors, it would give {weighted[worst]:.3f}"
+            if _misses(weighted, table).max() <= _FAR:  # the authors may have weighted theirs
+                departure = _UNWEIGHTED
+    lacks = f"a clear result, as the miss is between {_CLOSE:.0%} and {_FAR:.0%}"
+    return Case(short_name(curve), text, holds, [curve], lacks=lacks, departure=departure)
+
+
+def _fitted_losses(fit: TabulatedFit, table: pd.DataFrame) -> np.ndarray:
+    """Return a fit's U at the table's sizes. It is empty if the fit failed."""
+    return fit.predict(table["n"])["energy"].to_numpy()
+
+
+def _misses(fitted: np.ndarray, table: pd.DataFrame) -> np.ndarray:
+    """Return how far each fitted U lies outside the measured interval, as a share of U."""
+    nearest_possible = np.clip(fitted, table["energy_low"], table["energy_high"])
+    return (np.abs(fitted - nearest_possible) / table["energy"]).to_numpy()
 
 
 def _fits_agree(curve: Curve) -> Case:
@@ -97,9 +115,10 @@ CLAIMS = [
         output="figure8",
         where="App. B",
         stated="accurate fits, with small uncertainties",
-        rule=f"At every size, the fit is within {_CLOSE:.0%} of the interval of the measured U. It "
-        f"fails beyond {_FAR:.0%}. The text names no weights, so the paper's fit has none. For the "
-        "best evidence, each size is weighted by its standard error.",
+        rule=f"At every size, the fit lies at most {_CLOSE:.0%} outside the interval of the "
+        f"measured U. It fails beyond {_FAR:.0%}. The paper does not say how its sizes are "
+        "weighted, so a failure counts only if a fit that is weighted by standard errors fails "
+        "too. The best evidence uses that fit.",
         test=lambda view: [_sigmoid_fits(curve) for curve in _full_curves(view)],
     ),
     Claim(

@@ -70,6 +70,8 @@ class Step(NamedTuple):
     # By how much C rises more, and falls more, than it would on a plateau.
     excess_rise: Interval
     excess_fall: Interval
+    # The largest factor by which C may change over this step on a plateau.
+    plateau_factor: float
 
     def __str__(self) -> str:
         return (
@@ -100,7 +102,7 @@ def freezes(curve: Curve) -> Case:
         holds = False
     elif step.excess_rise.high < 0 or (curve.fit and step.excess_rise.value <= 0):
         holds = True
-    return Case(short_name(curve), str(step), holds, [curve])
+    return Case(short_name(curve), _beside_a_plateau(step), holds, [curve])
 
 
 def keeps_growing(curve: Curve) -> Case:
@@ -111,7 +113,7 @@ def keeps_growing(curve: Curve) -> Case:
     holds = is_positive(step.excess_rise)
     if curve.fit and step.excess_rise.value > 0:
         holds = True
-    return Case(short_name(curve), str(step), holds, [curve])
+    return Case(short_name(curve), _beside_a_plateau(step), holds, [curve])
 
 
 def freezes_at_small_sizes(curve: Curve) -> Case:
@@ -199,6 +201,14 @@ def ordered_like_the_losses(curves: Sequence[Curve]) -> list[Case]:
     return cases
 
 
+def _beside_a_plateau(step: Step) -> str:
+    """Describe a step, with its factor and the one that a plateau allows."""
+    if min(step.before.value, step.after.value) <= 0:
+        return str(step)
+    factor = step.after.value / step.before.value
+    return f"{step}: a factor of {factor:.2f}, where a plateau allows {step.plateau_factor:.2f}"
+
+
 def _is_invisible(gap: Interval, curves: Sequence[Curve]) -> bool | None:
     """Whether a gap in C is too small to see beside these curves. Fitted lines can show that."""
     limit = INVISIBLE * max(abs(curve.capacity().value) for curve in curves)
@@ -224,6 +234,7 @@ def _step_of_fit(curve: Curve, start: float) -> Step:
         change=difference(after, before),
         excess_rise=difference(after, scaled(before, factor)),
         excess_fall=difference(before, scaled(after, factor)),
+        plateau_factor=factor,
     )
 
 
@@ -254,4 +265,5 @@ def _step_of_chords(curve: Curve, start: float) -> Step | None:
         change=loss.interval(after - before),
         excess_rise=loss.interval(after - factor * before),
         excess_fall=loss.interval(before - factor * after),
+        plateau_factor=factor,
     )

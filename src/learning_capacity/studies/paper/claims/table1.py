@@ -5,15 +5,15 @@ results by one method: the paper's, or the best evidence. A `Case` holds (True),
 cannot tell (None), by 95% intervals.
 """
 
+from dataclasses import replace
 from functools import partial
 
-from ....stats.interval import Interval
+from ....stats.interval import CAPACITY_COLUMNS, Interval
 from ...comparisons import is_above, is_within, scaled
 from ...curve import Curve, largest_common_size
 from ...formatting import plus_minus, ranged
 from .. import published
 from ..methods import View, short_name
-from ..recipe import AUTHORS_SETTINGS
 from .claim import Case, Claim
 from .shapes import NEAR, TINY, share_of_weights
 
@@ -30,6 +30,15 @@ _MATCH_RULE = (
 
 def matches_table(curve: Curve, quantity: str, name: str) -> Case:
     """Test a curve's "accuracy", "loss" or "capacity" against its row of the table."""
+    case = _compare_with_table(curve, quantity, name)
+    if quantity != "capacity" or curve.fit:
+        return case
+    last_chord = ranged(Interval(*curve.chords[CAPACITY_COLUMNS].iloc[-1]))
+    remark = f"It is extrapolated from a last measured slope of {last_chord}"
+    return replace(case, text=f"{case.text}. {remark}")
+
+
+def _compare_with_table(curve: Curve, quantity: str, name: str) -> Case:
     ours: Interval = getattr(curve, quantity)()
     theirs: Interval = getattr(published.TABLE1[published.key_of(curve)], quantity)
     low = theirs.low - _ROUNDING[quantity]
@@ -45,7 +54,7 @@ def matches_table(curve: Curve, quantity: str, name: str) -> Case:
     is_higher = ours.value > theirs.value
     if (quantity == "accuracy" and is_higher) or (quantity == "loss" and not is_higher):
         text += ", which is better than the paper's"
-        return Case(name, text, None, [curve], lacks=f"{AUTHORS_SETTINGS}, as ours is better")
+        return Case(name, text, None, [curve], lacks="a known cause for our better result")
     side = "above" if is_higher else "under"
     return Case(name, f"{text}, which is {side} the paper's", False, [curve])
 

@@ -112,6 +112,7 @@ def _share_of_leaves(view: View) -> list[Case]:
         share = scaled(curve.capacity(), 1 / leaves_at_full_size(curve).iloc[-1])
         holds = is_within(share, _SHARE_OF_LEAVES / shapes.NEAR, _SHARE_OF_LEAVES * shapes.NEAR)
         text = f"{ranged_percent(share)} at N = {curve.largest_size:,.0f}"
+        text += f", or {share.value / _SHARE_OF_LEAVES:.2g} times the paper's"
         cases.append(_if_large(Case(short_name(curve), text, holds, [curve])))
     return cases
 
@@ -151,7 +152,7 @@ def _figure6_claims(experiment: str, learner: str, subject: str) -> list[Claim]:
             test=partial(_ordered_like_the_losses, experiment=experiment),
         ),
         claim(
-            text=f"All tables give {learner} the same C at small N",
+            text=f"All tables give {learner} the same C at small N, seen on a linear axis",
             stated="the same",
             rule=shapes.ALIKE_RULE,
             test=lambda view: shapes.alike_at_small_sizes(view.curves(experiment)),

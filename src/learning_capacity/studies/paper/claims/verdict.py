@@ -78,6 +78,8 @@ class Verdict:
         statuses = {finding.status for finding in self.findings}
         if statuses == {"leans against"}:
             return "leans against"
+        if statuses == {"holds"} and self._rests_on_an_estimate:
+            return "by an estimate"
         if len(statuses) == 1:
             return ""
         return "; ".join(
@@ -85,6 +87,10 @@ class Verdict:
             for status, opening in _BEFORE_NAMES.items()
             if status in statuses
         )
+
+    @property
+    def _rests_on_an_estimate(self) -> bool:
+        return any(curve.is_estimate for finding in self.findings for curve in finding.case.curves)
 
     def names(self, status: Status) -> list[str]:
         """Return the names of the cases that have this status."""

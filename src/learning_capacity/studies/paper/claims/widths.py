@@ -21,9 +21,26 @@ from .. import published
 from ..methods import View
 from ..sweep import by_depth, capacity_on_weights, figure4_sizes, loss_on_capacity, sweep_table
 from .claim import Case, Claim
+from .shapes import share_of_weights
 
 # Double descent is ruled out if U cannot fall with the width by this share of itself.
 _SMALLEST_FALL = 0.1
+# The paper's own figure has up to 13% of the weights, and calls that small.
+_SMALL_FRACTION = 0.25
+_USUAL_P_VALUE = 0.05
+
+
+def _small_fraction_of_weights(view: View) -> list[Case]:
+    """Test each network's C against its weights. Those for which it holds share one case."""
+    curves = sorted(view.curves("widths"), key=lambda curve: curve.weights)
+    cases = [share_of_weights(curve, -_SMALL_FRACTION, _SMALL_FRACTION) for curve in curves]
+    exceptions = [case for case in cases if not case.holds]
+    small = [curve for curve, case in zip(curves, cases, strict=True) if case.holds]
+    if not small:
+        return exceptions
+    shares = [curve.capacity().value / curve.weights for curve in small]
+    text = f"C/p is {min(shares):.1%} to {max(shares):.1%}"
+    return [Case(counted(len(small), "network"), text, True, small), *exceptions]
 
 
 def _capacity_falls_with_weights(view: View) -> list[Case]:
@@ -128,14 +145,27 @@ def _no_slope_at_the_largest_size(view: View) -> list[Case]:
     """Test whether the slope of U on C is insignificant at Figure 4's largest size."""
     curves = view.curves("widths")
     lines = list(_lines_of_loss_on_capacity(curves).values())
-    return [
-        Case("", _describe(line), bool(line.p_value >= published.FIGURE4_P_VALUE), curves)
-        for line in lines[-1:]
-        if line
-    ]
+    if not lines or lines[-1] is None:
+        return []
+    line = lines[-1]
+    holds = None
+    if line.p_value >= _USUAL_P_VALUE:
+        holds = True
+    elif line.p_value < published.FIGURE4_P_VALUE:
+        holds = False
+    return [Case("", _describe(line), holds, curves)]
 
 
 CLAIMS = [
+    Claim(
+        text="C is a small fraction of the weights, at every width",
+        output="figure1",
+        where="Fig. 1",
+        stated="a small fraction; for FC-1-10, its figure has 13%",
+        rule=f"At the largest N, C is under {_SMALL_FRACTION:.0%} of the number of weights p.",
+        test=_small_fraction_of_weights,
+        about="a value",
+    ),
     Claim(
         text="C falls with the number of weights",
         output="figure1",
@@ -145,7 +175,7 @@ CLAIMS = [
         test=_capacity_falls_with_weights,
     ),
     Claim(
-        text="Double descent: past its peak, U falls as weights are added",
+        text="Double descent, in that U falls as weights are added",
         output="figure4",
         where="§3.2, Fig. 4",
         stated="at N = 50,000, the loss falls as weights are added",
@@ -168,7 +198,8 @@ CLAIMS = [
         output="figure4",
         where="§3.2, Fig. 4",
         stated="not significant",
-        rule=f"Its p-value is at least {published.FIGURE4_P_VALUE}, the paper's own level.",
+        rule=f"Its p-value is at least {_USUAL_P_VALUE}. It fails under "
+        f"{published.FIGURE4_P_VALUE}, which the paper reports for the other slopes.",
         test=_no_slope_at_the_largest_size,
     ),
 ]

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ....plots.curves import draw_points, log_x
+from ....plots.curves import draw_points, log_x, plain_ticks
 from ....plots.style import Look, mark_missing, plain
 from ....wording import counted, listed
 from ...drawing import Drawn, joined, labelled
@@ -27,6 +27,7 @@ from .panels import (
     linear_y,
 )
 
+_LEAST_DIMENSION_SHOWN = 5
 _PAPERS_SGLD_NETWORKS = {
     "fc": "FC-1-100",
     "lenet": "LeNet",
@@ -63,7 +64,11 @@ def figure5(view: View) -> Drawn:
 
     if tables:
         log_x(axes, SIZE_LABEL)
-        linear_y(axes, "Effective dimensionality", values)
+        # On a log axis, values of the same order lie close together.
+        highest = max(*values, 10 * _LEAST_DIMENSION_SHOWN)
+        axes.set(yscale="log", ylim=(_LEAST_DIMENSION_SHOWN, 3 * highest))
+        axes.set_ylabel("Effective dimensionality")
+        plain_ticks(axes.yaxis, highest / _LEAST_DIMENSION_SHOWN)
         axes.legend(loc="upper left")
     else:
         mark_missing(axes, ["the PAC-Bayes networks"])
@@ -144,7 +149,9 @@ def _describe_sgld(view: View) -> str:
             "U is the mean of 1 − p, as Eq. 17 is printed, where p is the label's probability."
         ]
     else:
-        notes = ["U is the log-loss of the chains' mean prediction."]
+        notes = [
+            "The chains never leak, so only U differs: it is the log-loss of their mean prediction."
+        ]
     notes += [
         "C is Eq. 18, across a tenth of the range of sizes. Bands are 95% intervals over chains.",
         "The paper gives neither the step size nor the prior, so those are ours.",

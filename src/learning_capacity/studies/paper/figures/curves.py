@@ -88,13 +88,15 @@ def figure8(view: View) -> Drawn:
     for row, (name, curves) in zip(grid, groups.items(), strict=True):
         panels = CurvePanels(*row, fit_of=lambda curve: curve.fits.polynomial)
         for curve in curves:
-            panels.add(curve, by_network(curve))
+            panels.add_loss(curve, by_network(curve))
+            panels.add_capacity(curve, by_network(curve), with_band=False)
         panels.finish(_image_title(curves, name), missing=[name])
         tables += panels.tables
     weighting = "all sizes alike" if view.is_papers_method else "each size by its standard error"
     footnote = (
         f"{DOTS} Lines are a polynomial in log N of order up to 7, with U falling and C rising. It "
-        f"weighs {weighting}. Its band is that of the fit without those constraints. "
+        f"weighs {weighting}. Its band is that of the fit without those constraints. For C, that "
+        "band would fill the panel at the largest sizes, so it is only in the CSV file. "
         f"{view.numbers.describe(view.image_networks())}"
     )
     return Drawn(figure, joined(tables), footnote)
@@ -118,7 +120,7 @@ def figure10(view: View) -> Drawn:
         loss_axes.set_title("Random forest")
         capacity_axes.set_title(f"At most {leaves:,} leaves per tree")
         for curve in limited:
-            add_to_legend(capacity_axes, by_dataset(curve) | {"marker": "D"})
+            add_to_legend(capacity_axes, by_dataset(curve) | {"marker": "" if curve.fit else "D"})
         capacity_axes.legend(loc="upper left")
         keys = [
             *loss_axes.plot([], [], "o--", color="0.3", label="no limit"),

@@ -30,7 +30,7 @@ from .panels import (
 )
 
 _FIT_LOOKS: dict[str, Look] = {
-    "sigmoid": {"color": ORANGE, "label": "sigmoid, as in the paper"},
+    "sigmoid": {"color": ORANGE, "label": "sigmoid, unweighted"},
     "weighted sigmoid": {"color": BLUE, "label": "sigmoid, weighted"},
 }
 _PROTOCOL_COLOURS = {"paper": RED, "halving": BLUE}

@@ -20,7 +20,7 @@ _BY_DATASET = {
     "coin-flips": GREEN,
     "covertype": PURPLE,
     "jannis": RED,
-    "connect": BROWN,
+    "connect": LIGHT_BLUE,
     "breast-cancer": BLUE,
     "digits": ORANGE,
 }

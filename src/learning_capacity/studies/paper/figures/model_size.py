@@ -40,7 +40,10 @@ def figure1(view: View) -> Drawn:
     curves = view.curves("widths")
     figure, ((axes,),) = lettered_panels(1, 1)
     table = draw_capacity_against_weights(axes, curves)
-    footnote = f"Each dot is a network at the largest size. {view.method.description}"
+    footnote = (
+        "Each dot is a network at the largest size. FC-1-100 has fewer models here than in "
+        f"Table 1, so its C differs. {view.method.description}"
+    )
     return Drawn(figure, table, f"{footnote} {view.numbers.describe(curves)}")
 
 
@@ -56,12 +59,22 @@ def draw_capacity_against_weights(axes: Axes, curves: Sequence[Curve]) -> pd.Dat
         fitted = line.intercept + line.slope.value * table["weights"]
         label = f"slope {plus_minus(line.slope, '.3f')}".replace("-", "−")
         axes.plot(table["weights"], fitted, color="0.2", linewidth=1.2, label=label)
+        _draw_papers_slope(axes, table)
         slope, low, high = line.slope
         table = table.assign(slope=slope, slope_low=low, slope_high=high)
     # Higher than the dots need, as the legend lies above them.
     linear_y(axes, CAPACITY_LABEL, 1.3 * table["capacity"])
     axes.legend(loc="upper right", frameon=True, edgecolor="none", framealpha=0.9)
     return table
+
+
+def _draw_papers_slope(axes: Axes, table: pd.DataFrame) -> None:
+    """Draw a line with the paper's slope through the middle of our dots."""
+    slope = published.FIGURE1_SLOPE.value
+    weights = table["weights"]
+    capacities = table["capacity"].mean() + slope * (weights - weights.mean())
+    label = f"the paper's slope, {number(slope)}"
+    axes.plot(weights, capacities, "--", color="0.5", linewidth=1.2, label=label)
 
 
 def figure4(view: View) -> Drawn:
@@ -121,15 +134,16 @@ def figure7(view: View) -> Drawn:
         ends = plotted["leaves_of_1000_trees"].agg(["min", "max"])
         axes.plot(ends, ends / 1000, ":", color="0.3", label="0.1% of the leaves")
         highest = max(plotted["capacity"].max(), ends["max"] / 1000)
-        axes.set(yscale="log", ylim=(1, 2 * max(highest, 1)), ylabel=CAPACITY_LABEL)
+        axes.set(yscale="log", ylim=(0.7, 2 * max(highest, 1)), ylabel=CAPACITY_LABEL)
         plain_ticks(axes.yaxis, highest)
         log_x(axes, f"Leaves in a forest of {published.TREES:,} trees")
         axes.legend(loc="upper left")
     else:
         mark_missing(axes, view.numbers.missing("forests"))
     footnote = (
-        "Each dot is a sample size. C hardly depends on the number of trees, so a smaller forest's "
-        f"leaves are counted as for {published.TREES:,} trees. {view.method.description}"
+        "Each dot is a sample size, with the C that is read there. C hardly depends on the number "
+        f"of trees, so a smaller forest's leaves are counted as for {published.TREES:,} trees. "
+        f"{view.method.description}"
     )
     return Drawn(figure, plotted, f"{footnote} {describe_tables(view, curves)}")
 

@@ -112,7 +112,7 @@ class CurvePanels:
     def add(self, curve: Curve, look: Look, *, with_scatter: bool = True) -> None:
         """Draw a curve in both panels. Without its scatter, it has only its means and its lines."""
         self.add_loss(curve, look, with_scatter=with_scatter)
-        self._add_capacity(curve, look, with_scatter)
+        self.add_capacity(curve, look, with_band=with_scatter)
 
     def add_loss(self, curve: Curve, look: Look, *, with_scatter: bool = True) -> None:
         """Draw single models as faint dots, their means with error bars, and the line."""
@@ -131,7 +131,7 @@ class CurvePanels:
         self._losses += list(measured["energy"])
         self.tables.append(labelled(curve, measured, "measured"))
 
-    def _add_capacity(self, curve: Curve, look: Look, with_band: bool) -> None:
+    def add_capacity(self, curve: Curve, look: Look, *, with_band: bool) -> None:
         """Draw the fitted C with its band, or else the chords."""
         fitted = self._fitted_line(curve)
         if fitted is None:
