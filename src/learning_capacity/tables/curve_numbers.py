@@ -154,9 +154,9 @@ def parse_amounts(cells: pd.Series, style: FileStyle) -> pd.Series:
 
 def split_suffixes(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
     """Return the cells without a suffix such as the k of 10k, and the factors that those mean."""
-    pattern = rf"(?<=[0-9]) ?([{''.join(_SIZE_SUFFIXES)}])$"
-    factors = cells.str.extract(pattern)[0].map(_SIZE_SUFFIXES).astype(float).fillna(1)
-    return cells.str.replace(pattern, "", regex=True), factors
+    pattern = rf"([0-9]) ?([{''.join(_SIZE_SUFFIXES)}])$"  # the last digit, and the suffix
+    factors = cells.str.extract(pattern)[1].map(_SIZE_SUFFIXES).astype(float).fillna(1)
+    return cells.str.replace(pattern, r"\1", regex=True), factors
 
 
 def _decimal_marks_to_try(sizes: pd.Series, style: FileStyle) -> list[str]:
