@@ -71,6 +71,7 @@ class OneByOne(Learner):
             for batch in batches:
                 yield batch
                 work.advance(sum(split.cell.n for split, _ in batch))
+                _release_memory(len(data))
 
     def _train_here(self, data: Dataset, largest_first: list[Split]) -> Batches:
         """Train all the cells in this process, the smallest first."""
@@ -100,7 +101,7 @@ class OneByOne(Learner):
             if workers.cluster_backend_name():  # Dask would wait for ever, and raise no error
                 smallest = make_job(data, waiting[-1], one_thread=True, scikit_config=config)
                 workers.require_picklable((self, smallest))
-            for index, outcome in self._run_in_workers(jobs, worker_count):
+            for index, outcome in self._run_in_workers(jobs, worker_count, len(data)):
                 workers.mark_warm()
                 yield [(unfinished.pop(index), outcome)]
         except TerminatedWorkerError as error:
@@ -113,7 +114,7 @@ class OneByOne(Learner):
             yield from self._train_here(data, list(unfinished.values()))
 
     def _run_in_workers(
-        self, jobs: Iterator[Job], worker_count: int
+        self, jobs: Iterator[Job], worker_count: int, rows: int
     ) -> Iterator[tuple[int, Outcome]]:
         """Yield each job's position and outcome as it finishes.
 
@@ -127,7 +128,8 @@ class OneByOne(Learner):
                     return
                 yield joblib.delayed(self._run_in_worker)(index, job)
 
-        for index, result in workers.parallel(worker_count)(calls()):
+        parallel = workers.parallel(worker_count, has_large_jobs=rows >= _MANY_ROWS)
+        for index, result in parallel(calls()):
             if isinstance(result, ModelError):
                 failures.append(result)
             else:

@@ -39,12 +39,16 @@ def require_picklable(payload: Any) -> None:
         raise pickle.PicklingError(str(error)) from error
 
 
-def parallel(worker_count: int) -> joblib.Parallel:
-    """Return a `joblib.Parallel` that gives results as they finish, if its backend can."""
+def parallel(worker_count: int, has_large_jobs: bool = False) -> joblib.Parallel:
+    """Return a `joblib.Parallel` that gives results as they finish, if its backend can.
+
+    Large jobs are not prepared ahead of a free worker, as each holds a copy of its rows.
+    """
+    queue = {"pre_dispatch": "n_jobs", "batch_size": 1} if has_large_jobs else {}
     with _backend_config():
         backend, _ = get_active_backend()
         return_as = "generator_unordered" if backend.supports_return_generator else "list"
-        return joblib.Parallel(worker_count, return_as=return_as, max_nbytes=None)
+        return joblib.Parallel(worker_count, return_as=return_as, max_nbytes=None, **queue)
 
 
 def _backend_config() -> AbstractContextManager[Any]:

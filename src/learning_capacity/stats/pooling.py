@@ -154,11 +154,14 @@ def _row_deviations(
         totals[positions] += np.where(has_statistic, replicate.contributions.T, 0)
         times_scored[positions] += has_statistic
 
-    row_means = totals / np.maximum(times_scored, 1)
     is_scored = times_scored > 0
     row_counts = is_scored.sum(axis=0)
-    centred = row_means - row_means.sum(axis=0) / row_counts
-    return rows, is_scored * centred / row_counts
+    # In place, as a large table makes this array large.
+    by_row = np.divide(totals, times_scored, out=totals, where=is_scored)
+    by_row -= by_row.sum(axis=0) / row_counts
+    by_row *= is_scored
+    by_row /= row_counts
+    return rows, by_row
 
 
 def _bessel_correction(count: np.ndarray | int) -> np.ndarray:

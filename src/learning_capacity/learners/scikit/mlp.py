@@ -8,18 +8,20 @@ import copy
 import math
 import warnings
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from sklearn import config_context
 from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.utils import gen_batches
 
 from .early_stopping import EarlyStopped, EarlyStoppedClassifier, EarlyStoppedRegressor, Rows
 
 _SETTINGS = {"hidden_layer_sizes": (128,), "learning_rate_init": 0.02, "alpha": 0.1}
 _LARGEST_BATCH = 1024
+_ROWS_AT_ONCE = 2**14
 _MOST_EPOCHS = 100
 # Training stops after so many epochs that each fail to cut the validation loss by this share.
 _PATIENCE = 5
@@ -89,16 +91,21 @@ class MlpRegressor(_Mlp, EarlyStoppedRegressor):
         network.partial_fit(rows.x, rows.y, sample_weight=rows.weights)
 
     def _losses(self, network: Any, rows: Rows) -> np.ndarray:
-        return (network.predict(rows.x) - rows.y) ** 2
+        return (_in_chunks(network.predict, rows.x) - rows.y) ** 2
 
     def _outputs(self, x: np.ndarray) -> np.ndarray:
-        return self.best_estimator_.predict(x)
+        return _in_chunks(self.best_estimator_.predict, x)
 
 
 def _probabilities(network: Any, x: np.ndarray) -> np.ndarray:
     """Return the probabilities. One that single precision has rounded to 0 is made positive."""
-    probabilities = network.predict_proba(x).astype(float) + np.finfo(np.float32).eps
+    probabilities = _in_chunks(network.predict_proba, x).astype(float) + np.finfo(np.float32).eps
     return probabilities / probabilities.sum(axis=1, keepdims=True)
+
+
+def _in_chunks(predict: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> np.ndarray:
+    """Predict some rows at a time, as the hidden layer's output for all would take much memory."""
+    return np.concatenate([predict(x[rows]) for rows in gen_batches(x.shape[0], _ROWS_AT_ONCE)])
 
 
 def _moved_towards(averaged: Any, network: Any) -> Any:
