@@ -119,7 +119,7 @@ def with_one_narrow_network():
     return numbers_of(sweep([6000, 500, 400], [0.1, 0.1, 0.1]))
 
 
-SMALL_FRACTION = "C is a small fraction of the weights, at every width"
+SMALL_FRACTION = "C is a small fraction of the weights, for Figure 1's networks"
 # Where the general counter-example does not contradict a claim, this one does.
 COUNTER_EXAMPLES = {
     SMALL_FRACTION: with_one_narrow_network,
@@ -290,3 +290,13 @@ def test_a_verdict_says_that_it_rests_on_an_estimate():
 def test_a_capacity_says_that_it_is_extrapolated():
     (finding,) = verdict_on(TABLES_C, numbers_of(fc(power(609)))).findings
     assert "extrapolated from a last measured slope of 609 (" in finding.case.text
+
+
+def test_an_extrapolation_alone_does_not_contradict_the_table():
+    verdict = verdict_on(TABLES_C, numbers_of(fc(power(1550, 0.9))))
+    assert verdict.breakdown == "leans against"
+
+
+def test_a_negative_capacity_is_no_small_share_of_the_weights():
+    verdict = verdict_on(SMALL_FRACTION, numbers_of(sweep([-20], [0.1])))
+    assert verdict.lacks == "a loss that still falls"

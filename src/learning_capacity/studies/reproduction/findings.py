@@ -6,7 +6,6 @@ A finding is left out unless the results bear out its heading.
 the held-out loss, and C the learning capacity.
 """
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -60,7 +59,7 @@ def abstract(findings: Sequence[Finding], judged: Sequence[JudgedClaim]) -> str:
     counts = (
         f"Of the paper's {len(judged)} claims, its own method confirms "
         f"{papers['confirmed']} and contradicts {papers['contradicted'] or 'none'}. The best "
-        "evidence, with no leak and no fitted curve, confirms "
+        "evidence, which is the measured slopes without the leak, confirms "
         f"{best['confirmed']} and contradicts {best['contradicted'] or 'none'}. Our runs leave the "
         "rest undecided."
     )
@@ -92,7 +91,7 @@ def _few_weights_are_used(papers: View, best: View) -> Finding | None:
         f"best evidence gives {_percentages(by_best_evidence)}.{_exception_among_widths(best)}",
         output="table1",
         in_abstract="The central result stands: on MNIST, the capacity of their main networks is "
-        f"under {math.ceil(100 * max(ours + by_best_evidence))}% of their number of weights.",
+        f"at most about {max(ours + by_best_evidence):.0%} of their number of weights.",
     )
 
 
@@ -136,13 +135,13 @@ def _capacity_has_not_frozen(papers: View, best: View) -> Finding | None:
         f"fit: it ends at U = {unweighted_end:.3f}, where we measure "
         f"{unweighted.loss().value:.3f}. "
         f"Weighted by standard errors, the same law ends at {weighted_end:.3f}. Its C is "
-        f"{ranged(weighted.capacity())}, and has grown {rise:.1f}-fold since a third of that N. "
+        f"{ranged(weighted.capacity())}, which is {rise:.1f} times its C at a third of that N. "
         f"Without the leak and with no fit at all, {measured_step}.",
         output="two_fits",
         in_abstract="The paper also finds that the capacity levels off, or “freezes”, at large "
-        "N. On MNIST that does not stand. With each loss weighted by its precision, a fully "
-        f"connected network's capacity still grows {rise:.1f}-fold as N triples to "
-        f"{unweighted.largest_size:,.0f}.",
+        "N. On MNIST that does not stand. For a fully connected network, we measure a C of "
+        f"{number(measured_step.before.value)} {measured_step.place_before}, and "
+        f"{number(measured_step.after.value)} {measured_step.place_after}.",
     )
 
 
@@ -154,8 +153,8 @@ def _protocol_leaks(papers: View, best: View) -> Finding | None:
     with_leak, without_leak = (curve.accuracy().value for curve in pair)
     text = (
         "It cuts test folds from a bootstrap, so duplicates of training rows are among the test "
-        f"rows. On labels that are nearly coin flips, a forest then seems right on {with_leak:.0%} "
-        f"of them in place of {without_leak:.0%}."
+        f"rows. On labels that are nearly coin flips, a forest scores {with_leak:.0%} with that "
+        f"leak and {without_leak:.0%} without."
     )
     text += _leak_on_higgs(papers, best)
     for result in papers.analyses("memorisation")[:1]:
@@ -166,11 +165,11 @@ def _protocol_leaks(papers: View, best: View) -> Finding | None:
             f"{accuracy['unseen']:.0%} on the images that are new to it."
         )
     return Finding(
-        heading="The protocol leaks, as the text describes it.",
+        heading="Followed as printed, the protocol puts training rows into the test folds.",
         text=f"{text} Whether the authors' code did so is not known.",
         output="leak",
         in_abstract="The protocol, as printed, also leaks training rows into the test folds. We "
-        "have not seen the authors' code, so that may be true of the text alone.",
+        "have not seen the authors' code, so their own runs may not have leaked.",
     )
 
 
@@ -186,7 +185,10 @@ def _leak_on_higgs(papers: View, best: View) -> str:
         return ""
     size = largest_common_size(pair)
     with_leak, without_leak = (number(curve.capacity(size).value) for curve in pair)
-    return f" On Higgs at N = {size:,.0f}, a forest's C is {with_leak} in place of {without_leak}."
+    return (
+        f" On {pair[0].data_label}, a forest's measured slope at N = {size:,.0f} is {with_leak} "
+        f"in place of {without_leak}."
+    )
 
 
 def _on_cifar(papers: View, best: View) -> Finding | None:

@@ -98,7 +98,10 @@ def _sgld_is_a_tiny_share(view: View) -> list[Case]:
     return cases
 
 
-_SGLD_FORMS = "The paper's method takes U as Eq. 17's 1 − p, and the best evidence as the log-loss."
+_SGLD_FORMS = (
+    "The paper's method takes SGLD's U as Eq. 17's 1 − p, which is always under the log-loss of "
+    "the same predictions. The best evidence takes the log-loss."
+)
 
 CLAIMS = [
     Claim(

@@ -142,6 +142,20 @@ CLAIMS = [
         test=lambda view: shapes.alike_at_small_sizes(view.curves("mnist")),
     ),
     _figure2(
+        text="C freezes at small N on CIFAR-10",
+        where="Abstract, §3.1",
+        stated="a plateau",
+        rule=shapes.FREEZES_AT_SMALL_SIZES_RULE,
+        test=lambda view: list(map(shapes.freezes_at_small_sizes, view.curves("cifar10"))),
+    ),
+    _figure2(
+        text="Architectures have the same C at small N on CIFAR-10, seen on a linear axis",
+        where="§3.1",
+        stated="the same",
+        rule=shapes.ALIKE_RULE,
+        test=lambda view: shapes.alike_at_small_sizes(view.curves("cifar10")),
+    ),
+    _figure2(
         text="A smaller C goes with a smaller loss on MNIST",
         where="§3.1, Fig. 2",
         stated="LeNet has 0.04 and 231; FC-1-100 has 0.09 and 609",

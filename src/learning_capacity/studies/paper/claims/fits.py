@@ -48,7 +48,8 @@ def _sigmoid_fits(curve: Curve) -> Case:
     r_squared = 1 - np.mean((fitted - measured) ** 2) / measured.var()
     text = (
         f"R² is {r_squared:.3f}, and at N = {table['N'].iloc[worst]:,.0f} the fit gives "
-        f"{fitted[worst]:.3f} for a measured {measured[worst]:.3f}"
+        f"{fitted[worst]:.3f} for a measured {measured[worst]:.3f}. That is "
+        f"{misses[worst]:.0%} outside its interval"
     )
     departure = None
     if curve.as_printed and curve.fits.weighted_sigmoid:
@@ -57,7 +58,7 @@ def _sigmoid_fits(curve: Curve) -> Case:
             text += f". Weighted by standard errors, it would give {weighted[worst]:.3f}"
             if _misses(weighted, table).max() <= _FAR:  # the authors may have weighted theirs
                 departure = _UNWEIGHTED
-    lacks = f"a clear result, as the miss is between {_CLOSE:.0%} and {_FAR:.0%}"
+    lacks = f"a miss of under {_CLOSE:.0%} or over {_FAR:.0%}"
     return Case(short_name(curve), text, holds, [curve], lacks=lacks, departure=departure)
 
 

@@ -37,7 +37,7 @@ _STEP = 3
 
 FREEZES_RULE = (
     f"Over the last threefold step of N, C changes by less than a factor of "
-    f"{_STEP**FLAT_SLOPE:.2f}. The chords span somewhat wider steps, with a factor to match."
+    f"{_STEP**FLAT_SLOPE:.2f}. The chords' steps differ a little, with a factor to match."
 )
 KEEPS_GROWING_RULE = FREEZES_RULE.replace("changes by less", "grows by more")
 FREEZES_AT_SMALL_SIZES_RULE = (
@@ -163,6 +163,8 @@ def share_of_weights(curve: Curve, low: float, high: float) -> Case:
     """Test whether C over the number of weights lies between `low` and `high`."""
     share = scaled(curve.capacity(), 1 / curve.weights)
     text = f"C/p is {ranged_percent(share)} at N = {curve.largest_size:,.0f}"
+    if share.value < 0:
+        return Case(short_name(curve), text, None, [curve], lacks="a loss that still falls")
     return Case(short_name(curve), text, is_within(share, low, high), [curve])
 
 

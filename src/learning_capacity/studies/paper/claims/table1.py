@@ -14,17 +14,20 @@ from ...curve import Curve, largest_common_size
 from ...formatting import plus_minus, ranged
 from .. import published
 from ..methods import View, short_name
-from .claim import Case, Claim
+from ..recipe import Departure
+from .claim import MORE_REPEATS, Case, Claim
 from .shapes import NEAR, TINY, share_of_weights
 
 _ONE_PERCENT = 0.01
 # Half of the last digit that the table prints.
 _ROUNDING = {"accuracy": 0.0005, "loss": 0.005, "capacity": 0.5}
 _TITLES = {"capacity": "C", "loss": "loss", "accuracy": "accuracy"}
+_EXTRAPOLATION = Departure("that extrapolation against it", MORE_REPEATS)
 _NEAR_RULE = f"At the largest N, C over the number of weights p is within a factor of {NEAR} of 1%."
 _MATCH_RULE = (
-    "Our interval overlaps the paper's, allowing for its rounding, and is narrower than twice the "
-    "upper end of that. A better accuracy or loss than the paper's is not held against it."
+    "Our interval must overlap the paper's, allowing for its rounding, and be narrower than twice "
+    "the paper's upper limit. A better accuracy or loss than the paper's is not held against it. "
+    "An extrapolated C fails only if the last measured slope does too."
 )
 
 
@@ -33,9 +36,12 @@ def matches_table(curve: Curve, quantity: str, name: str) -> Case:
     case = _compare_with_table(curve, quantity, name)
     if quantity != "capacity" or curve.fit:
         return case
-    last_chord = ranged(Interval(*curve.chords[CAPACITY_COLUMNS].iloc[-1]))
-    remark = f"It is extrapolated from a last measured slope of {last_chord}"
-    return replace(case, text=f"{case.text}. {remark}")
+    last_chord = Interval(*curve.chords[CAPACITY_COLUMNS].iloc[-1])
+    text = f"{case.text}. It is extrapolated from a last measured slope of {ranged(last_chord)}"
+    theirs = published.TABLE1[published.key_of(curve)].capacity
+    if is_within(last_chord, theirs.low, theirs.high) is False:
+        return replace(case, text=text)
+    return replace(case, text=text, departure=_EXTRAPOLATION)  # what was measured overlaps theirs
 
 
 def _compare_with_table(curve: Curve, quantity: str, name: str) -> Case:

@@ -25,7 +25,7 @@ from .shapes import share_of_weights
 
 # Double descent is ruled out if U cannot fall with the width by this share of itself.
 _SMALLEST_FALL = 0.1
-# The paper's own figure has up to 13% of the weights, and calls that small.
+# The authors' own figure has up to 13% of the weights, and they call that small.
 _SMALL_FRACTION = 0.25
 _USUAL_P_VALUE = 0.05
 
@@ -158,10 +158,10 @@ def _no_slope_at_the_largest_size(view: View) -> list[Case]:
 
 CLAIMS = [
     Claim(
-        text="C is a small fraction of the weights, at every width",
+        text="C is a small fraction of the weights, for Figure 1's networks",
         output="figure1",
         where="Fig. 1",
-        stated="a small fraction; for FC-1-10, its figure has 13%",
+        stated="a small fraction. For FC-1-10, a figure of its second version shows about 13%",
         rule=f"At the largest N, C is under {_SMALL_FRACTION:.0%} of the number of weights p.",
         test=_small_fraction_of_weights,
         about="a value",

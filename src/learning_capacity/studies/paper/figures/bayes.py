@@ -150,7 +150,7 @@ def _describe_sgld(view: View) -> str:
         ]
     else:
         notes = [
-            "The chains never leak, so only U differs: it is the log-loss of their mean prediction."
+            "The chains never leak. This twin takes U as the log-loss of their mean prediction."
         ]
     notes += [
         "C is Eq. 18, across a tenth of the range of sizes. Bands are 95% intervals over chains.",
