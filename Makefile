@@ -15,8 +15,8 @@ quick: $(INSTALLED)
 
 install: $(INSTALLED)
 
-# The tests start many processes, which need not each compile the package. The files keep their
-# order, so that the cluster's tests, which mostly wait, do not come last.
+# The tests start many processes, which need not each compile the package. The files keep the order
+# that tests/conftest.py gives them.
 test: $(INSTALLED)
 	$(BIN)/python -m compileall -q src
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder

@@ -33,6 +33,7 @@ def test_each_parameter_is_documented(name):
     assert parameters <= set(", ".join(documented).split(", "))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::learning_capacity.CapacityWarning")
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_the_example_holds(name, monkeypatch):

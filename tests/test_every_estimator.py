@@ -85,6 +85,7 @@ def scikit_learns_own(model, y, classify):
     return p[range(len(p)), np.searchsorted(model.classes_, y[SPLIT.test])]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model", [*bare_estimators(), *AROUND_ANOTHER], ids=lambda m: type(m).__name__
 )

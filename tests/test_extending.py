@@ -67,6 +67,7 @@ def test_a_new_learner_protocol_and_figure_run_through_the_workflow(extended):
     )
 
 
+@pytest.mark.slow
 def test_a_new_metric_and_protocol_work_in_python(extended):
     ours, plain = map(float, subprocess.check_output([sys.executable, "-c", IN_PYTHON]).split())
     assert ours == pytest.approx(plain)

@@ -53,6 +53,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
 
 
+@pytest.mark.slow
 def test_the_plan_buys_and_is_checked():
     found = python("plan")
     assert 300 < found["plan"].next_rows <= 1700 and Path("plan.png").exists()

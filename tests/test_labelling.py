@@ -136,6 +136,7 @@ def test_the_plan_follows_what_chosen_rows_were_worth():
     assert not ChosenRows(100, 500, Interval(80, -50, 400)).has_not_paid
 
 
+@pytest.mark.slow
 def test_rows_that_harm_lead_back_to_random_ones():
     harmful = rows(300, 2).assign(chosen_by="model", y="yes")
     table = pd.concat([rows(600, 0), harmful], ignore_index=True)
@@ -204,6 +205,7 @@ def test_the_list_keeps_a_files_text_and_runs_no_formula(tmp_path):
     assert (tmp_path / "out/to_label-1.csv").read_text() == "filled in"
 
 
+@pytest.mark.slow
 def test_many_wrong_labels_come_before_any_purchase(tmp_path):
     table, true = clusters(800, wrong_share=0.2)
     report = advise(table, "y", goal=0.9, out=tmp_path, **QUICK)

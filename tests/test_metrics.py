@@ -129,6 +129,7 @@ def shifted(rows, shares, shift, rng):
     return y, log_softmax(shift * z + np.log(shares), axis=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "shares", "shift", "pilots"),
     [

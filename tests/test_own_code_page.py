@@ -15,6 +15,7 @@ PAGE = (Path(__file__).parents[1] / "docs/how-to/own-code.md").read_text(encodin
 FUNCTION, MODULE, PROGRAM, ON_DASK = re.findall(r"```python\n(.*?)```", PAGE, re.S)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", [FUNCTION, MODULE], ids=["function", "module"])
 def test_an_example_in_python_learns(source, tmp_path):
     (tmp_path / "example.py").write_text(source)

@@ -205,6 +205,7 @@ def test_few_trainings_allow_for_the_luck_of_a_seed():
     assert np.mean(covered) >= 0.85
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("count", "replicates"), [(2500, 10), (2501, 5), (30_000, 3), (210_000, 1)]
 )

@@ -58,6 +58,7 @@ def test_a_default_that_beats_the_users_model_is_named_with_its_worth(command, m
     assert ("would need over 6,400 rows to match it" in found["verdict"]) == is_beaten
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::learning_capacity.errors.CapacityWarning")
 @pytest.mark.parametrize("seed", range(3))
 def test_on_coin_flips_nothing_is_bought_and_no_goal_is_met(seed):

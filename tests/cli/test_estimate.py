@@ -258,6 +258,7 @@ def test_every_model_is_checked_before_any_is_trained(estimate, monkeypatch):
     assert estimate(patients(), "--model", "mine:missing").status == 2
 
 
+@pytest.mark.slow
 def test_the_whole_command_without_torch_in_an_ascii_locale(tmp_path):
     patients().to_csv(tmp_path / "table.csv", index=False)
     (tmp_path / "torch.py").write_text("raise ModuleNotFoundError('hidden', name='torch')")

@@ -117,6 +117,7 @@ def test_results_in_any_order_and_of_both_kinds_are_used(command, table):
     assert [point["n"] for point in result["metric"]["curve"]] == [60, 120, 240, 480]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

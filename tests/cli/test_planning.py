@@ -49,6 +49,7 @@ def test_from_a_pilot_through_a_plan_to_the_check(command):
     assert earlier.curve.to_dict("records") == pilot["results"][1]["metric"]["curve"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("offset", "known"), [(0, "accuracy"), (4, "AUC")])
 def test_a_loss_stands_beside_a_metric_that_people_know(command, offset, known):
     write_table(300, offset)
@@ -58,6 +59,7 @@ def test_a_loss_stands_beside_a_metric_that_people_know(command, offset, known):
     assert "nats" not in verdict
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_report", [False, True])
 def test_ctrl_c_keeps_the_first_answer_and_any_whole_report(command, has_report):
     write_table(200)
@@ -72,6 +74,7 @@ def test_ctrl_c_keeps_the_first_answer_and_any_whole_report(command, has_report)
     assert not has_report or Path("capacity-report/result.json").read_text() == before
 
 
+@pytest.mark.slow
 def test_a_long_run_mentions_the_budget_once(command, monkeypatch):
     write_table(200)
     assert "--budget" not in command(*ESTIMATE, "--model", "knn").err

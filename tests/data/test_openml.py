@@ -135,6 +135,7 @@ def test_replies_recorded_from_openml(server, tmp_path):
     assert data.x[0].tolist() == [1, 0, 0, 1, 0, 0, 1, 1, 1, 1, 0, 0, 4, 0, 0, 1]  # the aardvark
 
 
+@pytest.mark.slow
 def test_with_downloads_off_the_cache_is_read_and_nothing_is_asked(server, tmp_path):
     with pytest.raises(Unavailable, match="Downloads are off"):
         load(TOY, tmp_path, download=False)

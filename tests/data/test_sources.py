@@ -216,6 +216,7 @@ def test_the_relative_spectrum_falls_by_kappa_over_all_features_and_scale_keeps_
     assert (scaled.x == data.x / 4).all() and (scaled.y == data.y).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["mnist", "cifar10", "higgs", "covertype", "jannis", "connect"])
 def test_the_real_files_fit_the_shipped_settings(name):
     if not (folder := os.environ.get("LEARNING_CAPACITY_DATA")):

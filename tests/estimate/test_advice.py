@@ -151,6 +151,7 @@ def test_a_badly_calibrated_model_is_told_so(model, data):
     assert result.record.diagnosis.calibrated_loss == pytest.approx(calibrated, rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_small_pilot_with_signal_is_never_said_to_have_none():
     for seed in range(10):
         x = np.random.default_rng(seed).normal(size=(80, 6))
@@ -169,6 +170,7 @@ def test_a_flawless_model_needs_no_data_and_may_have_a_leak(metric):
     assert finding(fit_curve(N, np.minimum(N / 1000, 1), metric="accuracy").case) == "no loss"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classify", [True, False])
 def test_pure_noise_has_no_signal_though_its_loss_falls(classify):
     for seed in range(3):

@@ -59,6 +59,7 @@ def test_every_scorer_that_fits_equals_scikit_learns(task):
     assert served >= (11 if task == "regression" else 30)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(
     ("name", "task", "function"),

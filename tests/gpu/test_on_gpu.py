@@ -73,6 +73,7 @@ def test_cells_run_from_graphs_equal_the_cpus_and_repeat_exactly(spec, recording
     np.testing.assert_array_equal(found, scores(spec, PARITY, GPU))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["allcnn", "wide_resnet"])
 def test_bfloat16_is_near_float32_and_repeats_exactly(kind):
     spec = {"kind": kind, "precision": "bfloat16"}

@@ -95,6 +95,7 @@ def test_a_command_gives_what_the_same_function_gives_and_an_edit_retrains_it(tm
     assert not run(2).equals(run(1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "message"),
     [
@@ -184,6 +185,7 @@ def test_a_metric_settles_the_task_of_a_function():
     assert result.metric().curve["value"].iloc[-1] == pytest.approx(1.2, abs=0.15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "answer",
     [

@@ -34,6 +34,7 @@ def test_a_forest_grown_in_parts_is_the_same_forest():
     assert parts.leaves == sum(tree.get_n_leaves() for tree in whole[-1].estimators_)
 
 
+@pytest.mark.slow
 def test_workers_give_what_one_process_gives(monkeypatch):
     monkeypatch.setattr(one_by_one, "WORKER_START_SECONDS", 0.0)
     one, two = (

@@ -81,6 +81,7 @@ def test_a_bag_draws_by_the_weights_for_members_that_take_none():
     assert outcome.right[HEAVY[outcome.rows]].mean() > 0.75
 
 
+@pytest.mark.slow
 def test_workers_have_the_callers_config(monkeypatch):
     monkeypatch.setattr(one_by_one, "WORKER_START_SECONDS", 0.0)
     by_name = ColumnTransformer([("a", "passthrough", ["a"])])

@@ -113,6 +113,7 @@ def test_each_claim_has_a_verdict_and_an_undecided_one_says_what_it_lacks(method
 PANELS = {1: 1, 2: 4, 3: 2, 4: 2, 5: 1, 6: 4, 7: 1, 8: 4, 9: 2, 10: 2}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["", TWIN_SUFFIX])
 @pytest.mark.parametrize("number", PANELS)
 def test_a_figure_has_the_papers_panels_and_no_footnote(number, suffix):

@@ -28,6 +28,7 @@ def classifier():
     return estimate_capacity(LogisticRegression(), X[:200], Y[:200] > 0, goal=0.2, **QUIET)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", METRICS)
 def test_a_result_pickles_with_every_metric_and_without_the_features(classifier, name):
     result = regression(100) if METRICS[name].task == "regression" else classifier

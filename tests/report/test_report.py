@@ -105,6 +105,7 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_list", [True, False], ids=["with its checksums", "without"])
 @pytest.mark.parametrize("name", FILES)
 def test_a_users_own_file_is_neither_overwritten_nor_deleted(folder, tmp_path, name, has_list):

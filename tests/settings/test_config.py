@@ -56,6 +56,7 @@ def test_a_bad_config_gets_one_line_with_the_cause(study, text, message):
     assert "\n" not in str(caught.value)
 
 
+@pytest.mark.slow
 def test_later_layers_win(study):
     def epochs(text, scale):
         return study(text, scale).settings.learner("lenet", "mnist").epochs

@@ -34,6 +34,7 @@ def assert_read_as(texts, dates):
     assert list(read_order(cells(texts), NO_HINT).values) == days(dates)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["%d/%m/%y", "%m/%d/%y", "%y/%m/%d", "%y.%m.%d", "%d-%b-%y"])
 @pytest.mark.parametrize(
     ("start", "periods", "step"),

@@ -111,6 +111,7 @@ def assert_is_orders(table):
     np.testing.assert_array_equal(table.features[["amount", "rate", "day"]], expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", SAVED)
 def test_saved_another_way(load, way):
     table = load(SAVED[way])

@@ -77,6 +77,7 @@ def start(seed):
     return rng, int(rng.choice([0, 2, 3, 19]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_any_chain_on_dense_rows(seed):
     rng, classes = start(seed)
@@ -98,6 +99,7 @@ def test_any_chain_on_a_constant_plus_sparse_rows(seed):
     check(module, x, classes, random_recipe(rng), rng, steps.sparse_steps)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(16))
 def test_any_stages_like_lenets(seed):
     rng, classes = start(seed)

@@ -108,6 +108,7 @@ def test_ctrl_c_stops_training_that_would_not_end(epochs, threads):
         signal.signal(signal.SIGINT, before)
 
 
+@pytest.mark.slow
 def test_a_kernel_is_used_only_where_it_repays_compiling_whatever_is_cached(monkeypatch, tmp_path):
     def chosen(steps, module=None):
         x, y = torch.tensor(X, dtype=torch.float32), torch.tensor(Y)
