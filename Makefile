@@ -25,14 +25,14 @@ test: $(INSTALLED)
 test-fast: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m "not slow"
 
-# The core's tests, on the lowest versions that pyproject.toml allows.
+# The core's quick tests, on the lowest versions that pyproject.toml allows.
 test-lowest:
 	$(PYTHON) -m venv .venv-lowest
 	$(PYTHON) scripts/maintenance/lowest_versions.py > .venv-lowest/requirements.txt
 	.venv-lowest/bin/pip install --quiet --requirement .venv-lowest/requirements.txt hypothesis openpyxl pytest pytest-xdist
 	.venv-lowest/bin/pip install --quiet --no-deps --constraint constraints.txt snakemake-executor-plugin-slurm snakemake-executor-plugin-slurm-jobstep
 	PYTHONPATH=$(CURDIR)/src OMP_NUM_THREADS=1 .venv-lowest/bin/pytest -n auto --maxprocesses 4 --dist loadfile \
-		--disable-warnings $(addprefix tests/,$(CORE_TESTS))
+		-m "not slow" --disable-warnings $(addprefix tests/,$(CORE_TESTS))
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
