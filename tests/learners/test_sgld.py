@@ -55,11 +55,11 @@ def test_chains_recover_the_posterior_and_predictive_loss_of_bayesian_linear_reg
     covariance = (x[:n].T @ x[:n] + torch.eye(3) / prior_std**2).inverse()
     mean = covariance @ (x[:n].T @ y[:n] + centre / prior_std**2)
 
-    chains = Chains([copy.deepcopy(module) for _ in range(count)], x, 0.01, prior_std)
+    modules = [copy.deepcopy(module) for _ in range(count)]
+    chains = Chains(modules, x, y, step_size=0.01, prior_std=prior_std, steps=6000)
     generator, samples = torch.Generator().manual_seed(0), []
     for step in range(6000):
-        batch = torch.randint(n, (count, 8))
-        chains.step(x[batch], y[batch], n, generator)
+        chains.step(torch.randint(n, (count, 8)), n, generator)
         if step >= 1000 and step % 100 == 0:
             samples += [m[0].weight.detach()[0].clone() for m in chains.modules]
     samples = torch.stack(samples)
@@ -79,14 +79,34 @@ def test_a_step_is_the_langevin_update_of_each_chain(learner):
     x, y = torch.randn(2, 6, 1, 16, 16).double(), torch.randint(2, (2, 6))
     modules = [kind_of(learner).module(x.shape[2:], 2).double() for _ in range(2)]
     plain = copy.deepcopy(modules)
-    chains = Chains(modules, x[0], step_size=0.1, prior_std=0.5)
-    chains.step(x, y, 40, torch.Generator().manual_seed(1))
+    chains = Chains(modules, x.flatten(0, 1), y.flatten(), step_size=0.1, prior_std=0.5, steps=1)
+    chains.step(torch.arange(12).view(2, 6), 40, torch.Generator().manual_seed(1))
     noise = torch.empty_like(chains.weights).normal_(generator=torch.Generator().manual_seed(1))
     chains.weights -= noise * (2 * 0.1 / 40) ** 0.5
     for chain, module in enumerate(plain):
         nn.functional.cross_entropy(module(x[chain]), y[chain]).backward()
         for before, after in zip(module.parameters(), modules[chain].parameters(), strict=True):
             torch.testing.assert_close(after, before - 0.1 * before.grad)
+
+
+@pytest.mark.slow
+def test_chains_on_a_compiled_kernel_take_the_steps_of_those_on_torch(monkeypatch):
+    def weights_after_steps(kernels):
+        monkeypatch.setenv("LEARNING_CAPACITY_KERNELS", kernels)
+        torch.manual_seed(0)
+        x = torch.randn(200, 1, 20, 16)
+        y = torch.randint(3, (200,))
+        modules = [kind_of({"kind": "lenet"}).module(x.shape[1:], 3) for _ in range(3)]
+        chains = Chains(modules, x, y, step_size=0.3, prior_std=0.5, steps=6)
+        if kernels == "always":
+            chains.fill_gradients = None  # so that torch cannot step in
+        generator = torch.Generator().manual_seed(1)
+        for batch_size in (2, 17, 16, 70, 64, 3):
+            chains.step(torch.randint(200, (3, batch_size)), 10_000, generator)
+        return chains.weights
+
+    compiled = weights_after_steps("always")
+    torch.testing.assert_close(compiled, weights_after_steps("never"), atol=2e-5, rtol=0)
 
 
 def test_eq_17_as_printed_misses_the_capacity_of_the_add_half_rule():

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -10,9 +11,13 @@ from torch import Tensor, nn
 from ...learners.networks.dense_engine import DenseEngine, is_dense
 from ...learners.networks.engines import Trainee
 from ...learners.networks.graphs import Graphed
+from ...learners.networks.kernels.choice import choose_kernel
 from ...learners.networks.modules import mean_loss, predict
 from ...learners.networks.recipe import Recipe
 from ..classifier import trainable_weights, without_randomness
+
+if TYPE_CHECKING:
+    from ...learners.networks.kernels.gradients import KernelGradients
 
 _BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
 _CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d)
@@ -20,19 +25,30 @@ _CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d)
 _CALIBRATION_ROWS = 512
 # On fewer rows a sound posterior is still close to its prior, and may do worse than a guess.
 _ROWS_TO_BEAT_CHANCE = 1000
+_USUAL_BATCH_SIZE = 64  # only for estimating what a kernel would save
 
 
 class Chains:
     """Each samples exp(-n H(w)) times a Gaussian prior about its module's initial weights.
 
     H is the mean loss on n training rows. The modules' trainable parameters become views of
-    `weights`, so they always hold the current sample.
+    `weights`, so they always hold the current sample. `steps` is roughly how many steps each chain
+    will take, which decides whether compiling a kernel pays.
     """
 
     def __init__(
-        self, modules: Sequence[nn.Module], x: Tensor, step_size: float, prior_std: float
+        self,
+        modules: Sequence[nn.Module],
+        x: Tensor,
+        y: Tensor,
+        *,
+        step_size: float,
+        prior_std: float,
+        steps: int,
     ) -> None:
         self.modules = modules
+        self.x = x
+        self.y = y
         self.step_size = step_size
         self.prior_std = prior_std
         parameters = [p for module in modules for p in trainable_weights(module).values()]
@@ -53,13 +69,19 @@ class Chains:
             parameter.data = view.view_as(parameter)
         self.centre = self.weights.clone()
 
+        self._by_kernel = [] if self._dense_engine else self._kernel_gradients(steps)
         self._can_vmap = _may_gain_from_vmap(modules[0])
         # BatchNorm's running statistics change too, but `score_sample` replaces them.
         self.fill_gradients = Graphed(self._fill_gradients, lambda: [self.grads], x.device.type)
 
-    def step(self, x: Tensor, y: Tensor, n: int, generator: torch.Generator) -> None:
-        """Move w to w - η (∇H + (w - w₀)/(n σ²)) + √(2η/n) ξ. The first axis is the chain."""
-        self.fill_gradients(x, y)
+    def step(self, batches: Tensor, n: int, generator: torch.Generator) -> None:
+        """Move w to w - η (∇H + (w - w₀)/(n σ²)) + √(2η/n) ξ. Each chain has a row of `batches`."""
+        if self._by_kernel:
+            for gradients, rows in zip(self._by_kernel, batches.numpy(), strict=True):
+                gradients.fill(rows)
+        else:
+            inputs = self.x.index_select(0, batches.flatten()).unflatten(0, batches.shape)
+            self.fill_gradients(inputs, self.y[batches])
         self.weights.lerp_(self.centre, self.step_size / (n * self.prior_std**2))
         self.weights.sub_(self.grads, alpha=self.step_size)
         noise = self.grads.normal_(generator=generator)  # the spent buffer is still in the cache
@@ -67,7 +89,7 @@ class Chains:
 
     @torch.no_grad()
     def score_sample(
-        self, chain: int, x: Tensor, y: Tensor, shuffled_train: np.ndarray, test: np.ndarray
+        self, chain: int, shuffled_train: np.ndarray, test: np.ndarray
     ) -> tuple[float, Tensor]:
         """Return the current sample's loss on some training rows, and its log p on the test rows.
 
@@ -80,11 +102,27 @@ class Chains:
                 layer.reset_running_stats()
                 layer.momentum = 1.0  # so the next batch alone sets them
         rows = shuffled_train[:_CALIBRATION_ROWS]
-        training_loss = mean_loss(module(x[rows]), y[rows]).item()
-        return training_loss, predict(module, x, test).log_softmax(1)
+        training_loss = mean_loss(module(self.x[rows]), self.y[rows]).item()
+        return training_loss, predict(module, self.x, test).log_softmax(1)
+
+    def _kernel_gradients(self, steps: int) -> list["KernelGradients"]:
+        """Return what gives each chain its gradient from a compiled kernel, if one is worth it."""
+        all_steps = steps * len(self.modules)
+        kernel = choose_kernel(self.modules[0], self.x, self.y, _USUAL_BATCH_SIZE, all_steps)
+        if kernel is None:
+            return []
+        from ...learners.networks.kernels.gradients import KernelGradients  # it needs numba
+
+        by_chain = []
+        for module, grads in zip(self.modules, self.grads.chunk(len(self.modules)), strict=True):
+            parameters = list(trainable_weights(module).values())
+            parts = grads.split([parameter.numel() for parameter in parameters])
+            shaped = list(map(Tensor.view_as, parts, parameters))
+            by_chain.append(KernelGradients(kernel, module, shaped))
+        return by_chain
 
     def _fill_gradients(self, x: Tensor, y: Tensor) -> None:
-        """Write each chain's gradient on its own batch into `grads`, in the fastest way."""
+        """Write each chain's gradient on its own batch into `grads`, in torch's fastest way."""
         if self._dense_engine is not None:
             self._dense_engine.gradients(x, y)
             return

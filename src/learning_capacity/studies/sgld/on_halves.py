@@ -92,10 +92,17 @@ def _held_out_losses(
             narrowest = math.sqrt(step_size / splits[-1].cell.n)
             prior_std = max(_PRIOR_WIDTH * _typical_distance(initial, trained), narrowest)
 
-        chains = Chains(initial, classifier.x, step_size, prior_std)
+        chains = Chains(
+            initial,
+            classifier.x,
+            classifier.y,
+            step_size=step_size,
+            prior_std=prior_std,
+            steps=_BURN_IN_STEPS + _SAMPLES * _STEPS_PER_SAMPLE,
+        )
         for module, start in zip(chains.modules, trained, strict=True):
             module.load_state_dict(start.state_dict())  # which spares them a long burn-in
-        losses += _sample(chains, classifier, stack)
+        losses += _sample(chains, stack)
     return losses
 
 
@@ -120,27 +127,25 @@ def _typical_distance(initial: Sequence[nn.Module], trained: Sequence[nn.Module]
     return torch.cat(moves).square().mean().sqrt().item()
 
 
-def _sample(chains: Chains, classifier: Classifier, splits: Sequence[Split]) -> list[np.ndarray]:
+def _sample(chains: Chains, splits: Sequence[Split]) -> list[np.ndarray]:
     """Run the chains, and return the loss of each one's mean prediction on its held-out rows."""
-    x = classifier.x
-    y = classifier.y
+    device = chains.x.device
     n = splits[0].cell.n
-    generator = torch.Generator(x.device).manual_seed(splits[0].model_seed)
+    generator = torch.Generator(device).manual_seed(splits[0].model_seed)
     batches = _endless_batches(splits)
 
     def advance(steps: int) -> None:
         for _ in range(steps):
-            batch = torch.from_numpy(next(batches)).to(x.device)
-            chains.step(x[batch], y[batch], n, generator)
+            chains.step(torch.from_numpy(next(batches)).to(device), n, generator)
 
     advance(_BURN_IN_STEPS)
     samples: list[list[tuple[float, Tensor]]] = [[] for _ in splits]
     for _ in range(_SAMPLES):
         advance(_STEPS_PER_SAMPLE)
         for chain, split in enumerate(splits):
-            samples[chain].append(chains.score_sample(chain, x, y, split.train, split.test))
+            samples[chain].append(chains.score_sample(chain, split.train, split.test))
 
-    labels = y.cpu()
+    labels = chains.y.cpu()
     losses = []
     for split, chain_samples in zip(splits, samples, strict=True):
         training_losses, predictions = zip(*chain_samples, strict=True)

@@ -21,7 +21,7 @@ from ...learners.networks.devices import seed_generators
 from ...learners.networks.recipe import epoch_order
 from ...store.checkpoints import Checkpoints
 from ..analyses import Row, Sgld, network_revision
-from ..classifier import Classifier, classifier_of
+from ..classifier import classifier_of
 from .chains import Chains, has_diverged
 
 COLUMNS = ["nominal_n", "n", "chain", "energy_printed", "energy", "accuracy", "status"]
@@ -45,7 +45,14 @@ def run_sgld(
 
     seed_generators(seed)
     modules = [classifier.new_module() for _ in range(settings.chains)]
-    chains = Chains(modules, classifier.x, settings.step_size, settings.prior_std)
+    chains = Chains(
+        modules,
+        classifier.x,
+        classifier.y,
+        step_size=settings.step_size,
+        prior_std=settings.prior_std,
+        steps=sum(sizes) * settings.epochs // settings.batch_size,
+    )
     rows = _restore(chains, checkpoints, key)
     finished_sizes = len(rows) // settings.chains
     for size in sizes[finished_sizes:]:
@@ -53,7 +60,7 @@ def run_sgld(
         train, test = folds(row_order[:size], settings.chains)
         scores = {}
         if len(diverged) < settings.chains:
-            scores = _sample_one_size(chains, classifier, train, test, settings, seed)
+            scores = _sample_one_size(chains, train, test, settings, seed)
         for chain in range(settings.chains):
             row: Row = {"nominal_n": size, "n": train.shape[1], "chain": chain}
             if chain in scores and chain not in diverged:
@@ -117,7 +124,6 @@ def _save(chains: Chains, rows: list[Row], checkpoints: Checkpoints, key: str) -
 
 def _sample_one_size(
     chains: Chains,
-    classifier: Classifier,
     train: np.ndarray,
     test: np.ndarray,
     settings: Sgld,
@@ -127,11 +133,10 @@ def _sample_one_size(
 
     `train` and `test` have a row of indices for each chain.
     """
-    x = classifier.x
-    y = classifier.y
+    device = chains.x.device
     count, n = train.shape
     noise_seed, *order_seeds = np.random.SeedSequence([seed, n]).generate_state(count + 1).tolist()
-    generator = torch.Generator(x.device).manual_seed(noise_seed)
+    generator = torch.Generator(device).manual_seed(noise_seed)
     # The batches are of equal size, as a short last one would shake the chain just before it is
     # sampled. Each has at least two rows, which BatchNorm needs.
     steps_per_epoch = min(math.ceil(n / settings.batch_size), n // 2)
@@ -139,16 +144,13 @@ def _sample_one_size(
     samples: list[list[tuple[float, Tensor]]] = [[] for _ in range(count)]
     for epoch in range(settings.epochs):
         shuffled = np.stack([epoch_order(train[c], order_seeds[c], epoch) for c in range(count)])
-        for batch in torch.from_numpy(shuffled).to(x.device).tensor_split(steps_per_epoch, dim=1):
-            inputs = x.index_select(0, batch.flatten()).unflatten(0, batch.shape)
-            chains.step(inputs, y[batch], n, generator)
+        for batches in torch.from_numpy(shuffled).to(device).tensor_split(steps_per_epoch, dim=1):
+            chains.step(batches, n, generator)
         if epoch >= settings.epochs - settings.samples:
             for chain in range(count):
-                samples[chain].append(
-                    chains.score_sample(chain, x, y, shuffled[chain], test[chain])
-                )
+                samples[chain].append(chains.score_sample(chain, shuffled[chain], test[chain]))
 
-    labels = y.cpu()
+    labels = chains.y.cpu()
     scores = {}
     for chain in range(count):
         training_losses, predictions = zip(*samples[chain], strict=True)

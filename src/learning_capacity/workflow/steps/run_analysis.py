@@ -92,7 +92,8 @@ def run_analysis(
                 checkpoints=saved,
             )
         table = summary_bytes(frame)
-        origins = [origin_here("torch", precision_of(setup.learner), device_name(torch_device))]
+        engine = ""  # left unknown, as one analysis may use several
+        origins = [origin_here(engine, precision_of(setup.learner), device_name(torch_device))]
         saved.save(f"{key}-table", 0, table)
         saved.save(f"{key}-origins", 0, as_json(origins).encode())
 

@@ -57,6 +57,13 @@ class Kernel:
     def trainer(self, trainees: Sequence[Trainee], recipe: Recipe) -> "CompiledTrainer":
         return CompiledTrainer(self, trainees, recipe)
 
+    def network(self, trainee: Trainee, batch_size: int) -> Network:
+        """Copy a trainee into the kernel's matrices, for batches of up to this size."""
+        chain = chain_of(trainee.module, self.x)
+        if chain is None or bool(chain.convolutions) != self.convolves:
+            raise ValueError("the factory builds different kinds of network for different seeds")
+        return Network(trainee, chain, self.x.shape[1:], batch_size, self.is_sparse)
+
     def on(self, x: Tensor, y: Tensor) -> "Kernel":
         """Return the same kernel for other data."""
         return self if x is self.x else Kernel(self.function, x, y)
@@ -102,15 +109,7 @@ class CompiledTrainer:
         self.edges = np.array([*batch_starts, row_count], np.int64)
         largest_batch = int(np.diff(self.edges).max())
 
-        self.networks = []
-        for trainee in trainees:
-            chain = chain_of(trainee.module, kernel.x)
-            if chain is None or bool(chain.convolutions) != kernel.convolves:
-                raise ValueError(
-                    "the factory builds different kinds of network for different seeds"
-                )
-            network = Network(trainee, chain, kernel.x.shape[1:], largest_batch, kernel.is_sparse)
-            self.networks.append(network)
+        self.networks = [kernel.network(trainee, largest_batch) for trainee in trainees]
         self.arguments = [
             kernel.arguments(network.layers, largest_batch) for network in self.networks
         ]

@@ -18,6 +18,23 @@ from .vectors import LANES
 View = Callable[[np.ndarray], np.ndarray]  # the part of a matrix that holds one parameter
 
 
+class Mirror:
+    """A view of our matrices that starts as a copy of one of torch's tensors."""
+
+    def __init__(self, view: np.ndarray, tensor: Tensor) -> None:
+        self.view = view
+        self.tensor = tensor
+        self.read()
+
+    def read(self) -> None:
+        """Copy the tensor into the view."""
+        self.view[...] = self.tensor.detach().numpy().reshape(self.view.shape)
+
+    def write(self) -> None:
+        """Copy the view into the tensor."""
+        self.tensor.detach().numpy()[...] = self.view.reshape(self.tensor.shape)
+
+
 class Network:
     """One model's layers, for batches of up to `batch_size` examples of this `shape`.
 
@@ -30,7 +47,8 @@ class Network:
         self._velocity_of = {
             parameter: trainee.velocity[name] for name, parameter in trainee.trainable().items()
         }
-        self._mirrored: list[tuple[np.ndarray, Tensor]] = []  # our views, and torch's tensors
+        self._state: list[Mirror] = []  # the weights, and BatchNorm's statistics
+        self._velocities: list[Mirror] = []
         self._batch_counters: list[Tensor] = []
         self._rows = padded(batch_size)
         self.layers: list[Layer] = []
@@ -53,15 +71,21 @@ class Network:
 
     def write_back(self, steps: int) -> None:
         """Copy the weights, velocities and statistics to the trainee, after so many more steps."""
-        for view, tensor in self._mirrored:
-            tensor.detach().numpy()[...] = view.reshape(tensor.shape)
+        for mirror in self._state:
+            mirror.write()
+        self.write_velocity()
         for counter in self._batch_counters:
             counter += steps
 
-    def _mirror(self, view: np.ndarray, tensor: Tensor) -> None:
-        """Copy a tensor into a view of our matrices, and remember to copy it back."""
-        view[...] = tensor.detach().numpy().reshape(view.shape)
-        self._mirrored.append((view, tensor))
+    def write_velocity(self) -> None:
+        """Copy the velocities alone to the trainee."""
+        for mirror in self._velocities:
+            mirror.write()
+
+    def read_weights(self) -> None:
+        """Copy the trainee's weights and statistics again, after something else has moved them."""
+        for mirror in self._state:
+            mirror.read()
 
     def _parameters(
         self, module: Any, shape: tuple[int, int], weight: View, bias: View
@@ -71,8 +95,8 @@ class Network:
         velocity = matrix(*shape)
         for parameter, view in ((module.weight, weight), (module.bias, bias)):
             if parameter is not None:
-                self._mirror(view(weights), parameter)
-                self._mirror(view(velocity), self._velocity_of[parameter])
+                self._state.append(Mirror(view(weights), parameter))
+                self._velocities.append(Mirror(view(velocity), self._velocity_of[parameter]))
         return weights, velocity
 
     def _append(
@@ -172,8 +196,8 @@ class Network:
         if norm.weight is None:
             weights[0, :units] = 1
         statistics = matrix(BATCH_NORM_ROWS, units)
-        self._mirror(statistics[RUNNING_MEAN, :units], norm.running_mean)
-        self._mirror(statistics[RUNNING_VARIANCE, :units], norm.running_var)
+        self._state.append(Mirror(statistics[RUNNING_MEAN, :units], norm.running_mean))
+        self._state.append(Mirror(statistics[RUNNING_VARIANCE, :units], norm.running_var))
         self._batch_counters.append(norm.num_batches_tracked)
         spec = LayerSpec(
             tables.BATCH_NORM,
