@@ -185,6 +185,10 @@ class Curve:
         n = (size or self.largest_size) / self.size_per_row
         return scaled(self.measurement.capacity(n), self.size_per_row)
 
+    def capacity_per_weight(self) -> Interval:
+        """Return C at the largest size, as a share of the number of weights."""
+        return scaled(self.capacity(), 1 / self.weights)
+
     def accuracy(self, size: float | None = None) -> Interval:
         """Return the measured accuracy, give or take two standard errors."""
         accuracy = self.table["accuracy"]

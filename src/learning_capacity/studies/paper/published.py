@@ -91,6 +91,7 @@ CAPACITIES = {
     ("mnist", "fc-1-50"): 490.0,
     **{key: row.capacity.value for key, row in TABLE1.items()},
 }
+WEIGHTS_OF_FC_1_10 = 7892  # counted as Table 1 counts those of FC-1-100
 # The paper's dataset in each of our experiments, which the quick scale replaces by a stand-in.
 _DATASETS = {"mnist-printed": "mnist", "mnist": "mnist", "widths": "mnist", "cifar10": "cifar10"}
 

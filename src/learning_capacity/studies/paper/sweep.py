@@ -4,6 +4,7 @@ U is the held-out loss at the sample size N, which tables call `energy`, and C =
 learning capacity.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -53,6 +54,28 @@ def by_depth(curves: Sequence[Curve]) -> dict[int, list[Curve]]:
     for curve in sorted(curves, key=lambda curve: (depth_of(curve), curve.weights)):
         groups.setdefault(depth_of(curve), []).append(curve)
     return groups
+
+
+def losses_by_fold(networks: Sequence[Curve]) -> np.ndarray:
+    """Return U at the largest size, with a row for each held-out fold and a column per network."""
+    columns = []
+    for curve in networks:
+        models = curve.model_losses
+        largest = models[models["N"] == models["N"].max()]
+        columns.append(largest.groupby(["bootstrap", "fold"])["energy"].mean())
+    return pd.concat(columns, axis=1).dropna().to_numpy()
+
+
+def tukey_margin(losses: np.ndarray) -> float:
+    """Return the 95% margin for the differences between all pairs of columns, paired by row."""
+    from scipy.stats import studentized_range  # slow to import, and few outputs need it
+
+    folds, networks = losses.shape
+    residuals = losses - losses.mean(axis=0)
+    residuals -= residuals.mean(axis=1, keepdims=True)
+    degrees_of_freedom = (networks - 1) * (folds - 1)
+    standard_error = math.sqrt((residuals**2).sum() / degrees_of_freedom / folds)
+    return float(studentized_range.ppf(0.95, networks, degrees_of_freedom) * standard_error)
 
 
 def figure4_sizes(curves: Sequence[Curve]) -> list[float]:

@@ -58,7 +58,7 @@ def _shown_row(theirs: published.Row, curve: Curve | None) -> dict[str, str]:
             "Test loss U": plus_minus(curve.loss(), ".3f"),
             "Weights p": f"{curve.weights:,}",
             "Capacity C": ranged(capacity, ".0f"),
-            "C/p (%)": f"{100 * capacity.value / curve.weights:.1f}".replace("-", "−"),
+            "C/p (%)": f"{100 * curve.capacity_per_weight().value:.1f}".replace("-", "−"),
         }
     row |= {
         "Paper's accuracy": _accuracy(theirs.accuracy),
@@ -86,7 +86,7 @@ def _csv_row(theirs: published.Row, curve: Curve | None) -> dict[str, Any]:
             "recipe": curve.setup.recipe,
             "N": round(curve.largest_size),
             "weights": curve.weights,
-            "capacity_per_weight": curve.capacity().value / curve.weights,
+            "capacity_per_weight": curve.capacity_per_weight().value,
         }
         for prefix, quantity in _QUANTITIES.items():
             row |= _interval_columns(prefix, getattr(curve, quantity)())

@@ -72,7 +72,7 @@ def _percentages(shares: Sequence[float]) -> str:
 
 
 def _shares_of_weights(curves: Sequence[Curve]) -> list[float]:
-    return [curve.capacity().value / curve.weights for curve in curves]
+    return [curve.capacity_per_weight().value for curve in curves]
 
 
 def _few_weights_are_used(papers: View, best: View) -> Finding | None:

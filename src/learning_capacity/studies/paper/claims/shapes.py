@@ -159,9 +159,12 @@ def loss_falls(curve: Curve) -> Case:
     return Case(short_name(curve), text, holds, [curve])
 
 
-def share_of_weights(curve: Curve, low: float, high: float) -> Case:
-    """Test whether C over the number of weights lies between `low` and `high`."""
-    share = scaled(curve.capacity(), 1 / curve.weights)
+def share_of_weights(curve: Curve, *, high: float, low: float = -math.inf) -> Case:
+    """Test whether C over the number of weights lies between `low` and `high`.
+
+    A negative C means that the loss rises, which says nothing of how many weights are in use.
+    """
+    share = curve.capacity_per_weight()
     text = f"C/p is {ranged_percent(share)} at N = {curve.largest_size:,.0f}"
     if share.value < 0:
         return Case(short_name(curve), text, None, [curve], lacks="a loss that still falls")

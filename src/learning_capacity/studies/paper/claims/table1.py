@@ -33,29 +33,31 @@ _MATCH_RULE = (
 
 def matches_table(curve: Curve, quantity: str, name: str) -> Case:
     """Test a curve's "accuracy", "loss" or "capacity" against its row of the table."""
-    case = _compare_with_table(curve, quantity, name)
+    value, low, high = getattr(published.TABLE1[published.key_of(curve)], quantity)
+    theirs = Interval(value, low - _ROUNDING[quantity], high + _ROUNDING[quantity])
+    case = _compare(curve, quantity, theirs, name)
     if quantity != "capacity" or curve.fit:
         return case
     last_chord = Interval(*curve.chords[CAPACITY_COLUMNS].iloc[-1])
     text = f"{case.text}. It is extrapolated from a last measured slope of {ranged(last_chord)}"
-    theirs = published.TABLE1[published.key_of(curve)].capacity
-    if is_within(last_chord, theirs.low, theirs.high) is False:
-        return replace(case, text=text)
-    return replace(case, text=text, departure=_EXTRAPOLATION)  # what was measured overlaps theirs
+    if _overlap(last_chord, theirs):
+        return replace(case, text=text, departure=_EXTRAPOLATION)
+    return replace(case, text=text)
 
 
-def _compare_with_table(curve: Curve, quantity: str, name: str) -> Case:
+def _overlap(ours: Interval, theirs: Interval) -> bool:
+    return is_within(ours, theirs.low, theirs.high) is not False
+
+
+def _compare(curve: Curve, quantity: str, theirs: Interval, name: str) -> Case:
     ours: Interval = getattr(curve, quantity)()
-    theirs: Interval = getattr(published.TABLE1[published.key_of(curve)], quantity)
-    low = theirs.low - _ROUNDING[quantity]
-    high = theirs.high + _ROUNDING[quantity]
     shown = scaled(ours, 100) if quantity == "accuracy" else ours
     text = f"{ranged(shown)} at N = {curve.largest_size:,.0f}"
     if not curve.reaches(published.LARGEST_SIZE):
         return Case(name, text, None, [curve])
 
-    if is_within(ours, low, high) is not False:  # the intervals overlap
-        is_precise = ours.high - ours.low < 2 * high  # a wide interval would overlap anything
+    if _overlap(ours, theirs):
+        is_precise = ours.high - ours.low < 2 * theirs.high  # a wide interval overlaps anything
         return Case(name, text, is_precise or None, [curve])
     is_higher = ours.value > theirs.value
     if (quantity == "accuracy" and is_higher) or (quantity == "loss" and not is_higher):
@@ -66,11 +68,14 @@ def _compare_with_table(curve: Curve, quantity: str, name: str) -> Case:
 
 
 def _near_one_percent(curves: list[Curve]) -> list[Case]:
-    return [share_of_weights(curve, _ONE_PERCENT / NEAR, _ONE_PERCENT * NEAR) for curve in curves]
+    return [
+        share_of_weights(curve, low=_ONE_PERCENT / NEAR, high=_ONE_PERCENT * NEAR)
+        for curve in curves
+    ]
 
 
 def _tiny_on_synthetic_data(view: View) -> list[Case]:
-    return [share_of_weights(curve, -TINY, TINY) for curve in view.curves("synthetic")]
+    return [share_of_weights(curve, high=TINY) for curve in view.curves("synthetic")]
 
 
 def _row_matches(view: View, key: tuple[str, str], quantities: list[str]) -> list[Case]:

@@ -5,13 +5,8 @@ learning capacity. A `View` reads the results by one method: the paper's, or the
 `Case` holds (True), fails (False) or cannot tell (None), by 95% intervals.
 """
 
-import math
 from collections.abc import Sequence
 from itertools import combinations
-
-import numpy as np
-import pandas as pd
-from scipy import stats
 
 from ....wording import counted
 from ...comparisons import Line
@@ -19,26 +14,35 @@ from ...curve import Curve, largest_common_size
 from ...formatting import number, plus_minus, ranged
 from .. import published
 from ..methods import View
-from ..sweep import by_depth, capacity_on_weights, figure4_sizes, loss_on_capacity, sweep_table
+from ..sweep import (
+    by_depth,
+    capacity_on_weights,
+    figure4_sizes,
+    loss_on_capacity,
+    losses_by_fold,
+    sweep_table,
+    tukey_margin,
+)
 from .claim import Case, Claim
 from .shapes import share_of_weights
 
 # Double descent is ruled out if U cannot fall with the width by this share of itself.
 _SMALLEST_FALL = 0.1
-# The authors' own figure has up to 13% of the weights, and they call that small.
+# About twice the share that the authors' own figure gives FC-1-10, which they call small.
 _SMALL_FRACTION = 0.25
+_SHARE_OF_FC_1_10 = published.CAPACITIES["mnist", "fc-1-10"] / published.WEIGHTS_OF_FC_1_10
 _USUAL_P_VALUE = 0.05
 
 
 def _small_fraction_of_weights(view: View) -> list[Case]:
     """Test each network's C against its weights. Those for which it holds share one case."""
     curves = sorted(view.curves("widths"), key=lambda curve: curve.weights)
-    cases = [share_of_weights(curve, -_SMALL_FRACTION, _SMALL_FRACTION) for curve in curves]
+    cases = [share_of_weights(curve, high=_SMALL_FRACTION) for curve in curves]
     exceptions = [case for case in cases if not case.holds]
     small = [curve for curve, case in zip(curves, cases, strict=True) if case.holds]
     if not small:
         return exceptions
-    shares = [curve.capacity().value / curve.weights for curve in small]
+    shares = [curve.capacity_per_weight().value for curve in small]
     text = f"C/p is {min(shares):.1%} to {max(shares):.1%}"
     return [Case(counted(len(small), "network"), text, True, small), *exceptions]
 
@@ -71,11 +75,11 @@ def _double_descent(view: View) -> list[Case]:
     answers = []
     texts = []
     for depth, networks in by_depth(curves).items():
-        losses = _losses_by_fold(networks)
+        losses = losses_by_fold(networks)
         if min(losses.shape) < 2:  # too few folds or networks to compare
             continue
         means = losses.mean(axis=0)
-        margin = _tukey_margin(losses)
+        margin = tukey_margin(losses)
         fall = max(narrower - wider for narrower, wider in combinations(means, 2))
         if fall > margin:
             answers.append(True)
@@ -94,26 +98,6 @@ def _double_descent(view: View) -> list[Case]:
     elif len(answers) == len(texts):  # every depth rules it out
         holds = False
     return [Case("", ", and ".join(texts), holds, curves)]
-
-
-def _losses_by_fold(networks: Sequence[Curve]) -> np.ndarray:
-    """Return U at the largest size, with a row for each held-out fold and a column per network."""
-    columns = []
-    for curve in networks:
-        models = curve.model_losses
-        largest = models[models["N"] == models["N"].max()]
-        columns.append(largest.groupby(["bootstrap", "fold"])["energy"].mean())
-    return pd.concat(columns, axis=1).dropna().to_numpy()
-
-
-def _tukey_margin(losses: np.ndarray) -> float:
-    """Return the 95% margin for the differences between all pairs of columns, paired by row."""
-    folds, networks = losses.shape
-    residuals = losses - losses.mean(axis=0)
-    residuals -= residuals.mean(axis=1, keepdims=True)
-    degrees_of_freedom = (networks - 1) * (folds - 1)
-    standard_error = math.sqrt((residuals**2).sum() / degrees_of_freedom / folds)
-    return float(stats.studentized_range.ppf(0.95, networks, degrees_of_freedom) * standard_error)
 
 
 def _lines_of_loss_on_capacity(curves: Sequence[Curve]) -> dict[float, Line | None]:
@@ -161,7 +145,8 @@ CLAIMS = [
         text="C is a small fraction of the weights, for Figure 1's networks",
         output="figure1",
         where="Fig. 1",
-        stated="a small fraction. For FC-1-10, a figure of its second version shows about 13%",
+        stated="a small fraction. For FC-1-10, a figure of its second version shows about "
+        f"{_SHARE_OF_FC_1_10:.0%}",
         rule=f"At the largest N, C is under {_SMALL_FRACTION:.0%} of the number of weights p.",
         test=_small_fraction_of_weights,
         about="a value",

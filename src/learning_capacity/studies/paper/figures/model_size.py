@@ -7,7 +7,6 @@ learning capacity. A `View` reads the results by one method: the paper's, or the
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -20,7 +19,15 @@ from ...formatting import number, plus_minus
 from .. import published
 from ..methods import View
 from ..recipe import leaves_at_full_size
-from ..sweep import capacity_on_weights, figure4_sizes, loss_on_capacity, sweep_table
+from ..sweep import (
+    by_depth,
+    capacity_on_weights,
+    figure4_sizes,
+    loss_on_capacity,
+    losses_by_fold,
+    sweep_table,
+    tukey_margin,
+)
 from .curves import describe_tables, plotted_tables
 from .looks import BLUE, BROWN, GREEN, ORANGE, PURPLE, RED, by_dataset
 from .panels import CAPACITY_LABEL, LOSS_LABEL, from_smallest_size, lettered_panels, linear_y
@@ -31,8 +38,6 @@ _LOOK_BY_DEPTH: dict[int, Look] = {
 }
 # As the caption of the paper's Figure 4 names them.
 _COLOUR_BY_SIZE = (BLUE, ORANGE, GREEN, RED, PURPLE, BROWN)
-# A fit can give a C near 0, which a log axis must not follow.
-_LEAST_CAPACITY_SHOWN = 5
 
 
 def figure1(view: View) -> Drawn:
@@ -40,11 +45,15 @@ def figure1(view: View) -> Drawn:
     curves = view.curves("widths")
     figure, ((axes,),) = lettered_panels(1, 1)
     table = draw_capacity_against_weights(axes, curves)
-    footnote = (
-        "Each dot is a network at the largest size. FC-1-100 has fewer models here than in "
-        f"Table 1, so its C differs. {view.method.description}"
-    )
-    return Drawn(figure, table, f"{footnote} {view.numbers.describe(curves)}")
+    notes = ["Each dot is a network at the largest size."]
+    for in_table in view.curves("mnist-printed"):
+        for here in curves:
+            if here.learner == in_table.learner and here.models < in_table.models:
+                notes.append(
+                    f"{here.learner_label} has fewer models here than in Table 1, so its C differs."
+                )
+    notes += [view.method.description, view.numbers.describe(curves)]
+    return Drawn(figure, table, " ".join(notes))
 
 
 def draw_capacity_against_weights(axes: Axes, curves: Sequence[Curve]) -> pd.DataFrame:
@@ -88,7 +97,11 @@ def figure4(view: View) -> Drawn:
     figure.set_size_inches(8.8, 3.3)
 
     largest = largest_common_size(curves)
-    _draw_against_weights(left, sweep_table(curves, largest), "energy", linestyle="-")
+    losses = sweep_table(curves, largest)
+    losses["energy_bar"] = losses["hidden_layers"].map(_comparison_bars(curves)).astype(float)
+    losses["energy_low"] = losses["energy"] - losses["energy_bar"]
+    losses["energy_high"] = losses["energy"] + losses["energy_bar"]
+    _draw_against_weights(left, losses, "energy", linestyle="-")
     left.set(ylabel=LOSS_LABEL, title=f"$N$ = {largest:,.0f}")
     left.legend(loc="upper right")
 
@@ -97,22 +110,30 @@ def figure4(view: View) -> Drawn:
         _draw_loss_against_capacity(right, sweep_table(curves, size), colour)
         for size, colour in zip(sizes, _COLOUR_BY_SIZE, strict=True)
     )
-    least = max(table["capacity"].min(), _LEAST_CAPACITY_SHOWN)
-    right.set(xlim=(least / 1.3, max(table["capacity"].max(), least) * 1.5), yscale="log")
-    right.set_ylabel(LOSS_LABEL)
-    log_x(right, CAPACITY_LABEL)
-    plain_ticks(right.yaxis, table["energy"].max() / table["energy"].min())
+    linear_y(right, LOSS_LABEL, table["energy"])
+    right.set_xlabel(CAPACITY_LABEL)
+    right.xaxis.set_major_formatter(plain_number)
+    right.locator_params("x", nbins=5)
     right.legend(loc="upper right", title="$N$", handletextpad=0.2, labelspacing=0.25)
 
     footnote = (
-        "In (a), the networks share their test rows, so their differences are known better than "
-        "the bars suggest. In (b), each dot is a network, and the lines are linear regressions, "
-        f"which bend on the log axes. {view.method.description}"
+        "In (a), the networks share their test rows, and the bars are for comparing them: two "
+        "networks of one depth differ at the 95% level if their bars do not overlap (Tukey's "
+        "test). In (b), each dot is a network, and the lines are linear regressions. "
+        f"{view.method.description} {view.numbers.describe(curves)}"
     )
-    hidden = int((table["capacity"] < least / 1.3).sum())
-    if hidden:
-        footnote += f" Off the axis, with C near or under 0: {counted(hidden, 'dot')}."
-    return Drawn(figure, table, f"{footnote} {view.numbers.describe(curves)}")
+    bars = losses[["model", "nominal_n", "energy_bar"]]
+    return Drawn(figure, table.merge(bars, how="left"), footnote)
+
+
+def _comparison_bars(curves: Sequence[Curve]) -> dict[int, float]:
+    """Return half a bar's length for each depth, without the scatter that its networks share."""
+    half_lengths = {}
+    for depth, networks in by_depth(curves).items():
+        losses = losses_by_fold(networks)
+        if min(losses.shape) >= 2:  # enough folds and networks to compare
+            half_lengths[depth] = tukey_margin(losses) / 2
+    return half_lengths
 
 
 def figure7(view: View) -> Drawn:
@@ -174,6 +195,6 @@ def _draw_loss_against_capacity(axes: Axes, table: pd.DataFrame, colour: str) ->
     line = loss_on_capacity(table)
     if line is None:
         return table
-    capacities = np.linspace(table["capacity"].min(), table["capacity"].max(), 30)
+    capacities = table["capacity"].agg(["min", "max"])
     axes.plot(capacities, line.intercept + line.slope.value * capacities, color=colour)
     return table.assign(slope=line.slope.value, p_value=line.p_value)
