@@ -211,7 +211,7 @@ scales:
       knn: {halving: {replicates: 10}}
       large-forest: {}
       coin-flips: {override: {trees: 100}, paper: {bootstraps: 1}}
-      coin-flips-knn: {paper: {bootstraps: 1}}
+      coin-flips-knn: {}
     pac_bayes: {fc: {}, lenet: {}}
     memorisation:
       wide-resnet: {epochs: 80, learner: wide-resnet-bfloat16}
