@@ -29,7 +29,7 @@ test-fast: $(INSTALLED)
 test-lowest:
 	$(PYTHON) -m venv .venv-lowest
 	$(PYTHON) scripts/maintenance/lowest_versions.py > .venv-lowest/requirements.txt
-	.venv-lowest/bin/pip install --quiet --no-compile --requirement .venv-lowest/requirements.txt hypothesis openpyxl pytest pytest-xdist
+	.venv-lowest/bin/pip install --quiet --requirement .venv-lowest/requirements.txt hypothesis openpyxl pytest pytest-xdist
 	.venv-lowest/bin/pip install --quiet --no-deps --constraint constraints.txt snakemake-executor-plugin-slurm snakemake-executor-plugin-slurm-jobstep
 	PYTHONPATH=$(CURDIR)/src OMP_NUM_THREADS=1 .venv-lowest/bin/pytest -n auto --maxprocesses 4 --dist loadfile \
 		-m "not slow" --disable-warnings $(addprefix tests/,$(CORE_TESTS))
@@ -65,9 +65,8 @@ gpu-check:
 	$(RUN) -m pytest tests/gpu tests/learners/test_stacked.py -k "test_on_gpu or cuda"
 	$(RUN) benchmarks/training_speed.py --device $(DEVICE) $(if $(filter cpu,$(DEVICE)),--brief)
 
-# Few of the libraries' modules are ever imported, so Python compiles those as it needs them.
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Python 3.11 or later is needed: make PYTHON=python3.11')"
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".[torch,embed,dev]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[torch,embed,dev]"
 	touch $@
