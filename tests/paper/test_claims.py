@@ -244,11 +244,27 @@ def test_calibrated_data_confirms_a_shape_but_not_the_values_that_it_was_calibra
 
 
 @pytest.mark.parametrize(
-    ("loss", "word"), [(0.104, "confirmed"), (0.11, "contradicted"), (0.05, "undecided")]
+    ("loss", "word"), [(0.104, "confirmed"), (0.11, "contradicted"), (0.05, "confirmed")]
 )
 def test_neither_rounding_nor_a_better_loss_is_held_against_the_paper(loss, word):
     numbers = numbers_of(fc(power(609), loss=loss))
-    assert verdict_on("Table 1's loss for FC-1-100 on MNIST", numbers).word == word
+    assert verdict_on("Table 1's loss for FC-1-100 on MNIST is reached", numbers).word == word
+
+
+def test_a_verdict_says_that_our_loss_is_better():
+    numbers = numbers_of(fc(power(609), loss=0.05))
+    verdict = verdict_on("Table 1's loss for FC-1-100 on MNIST is reached", numbers)
+    assert verdict.breakdown == "ours is better"
+
+
+@pytest.mark.parametrize(
+    "text", [FREEZES, "C freezes at small N on MNIST", "C grows with N for FC-1-100 on MNIST"]
+)
+def test_a_fit_that_is_constant_where_the_slopes_grow_decides_no_shape(text):
+    pairs = zip(fc(power(800, 0.5)), fc(power(200)), strict=True)
+    made = [replace(growing, fits=constant.fits) for growing, constant in pairs]
+    verdict = verdict_on(text, numbers_of(made), PAPERS_METHOD)
+    assert (verdict.word, verdict.lacks) == ("undecided", "a fit that follows the losses")
 
 
 def test_one_frozen_table_of_four_does_not_contradict_a_claim_about_most():

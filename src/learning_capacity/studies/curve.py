@@ -9,6 +9,7 @@ U is the held-out loss, which tables call `energy`, and C the learning capacity.
 tests.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -26,7 +27,7 @@ from ..results.record import CurveRecord
 from ..settings import Json
 from ..stats.interval import CAPACITY_COLUMNS, COLUMNS, Interval
 from ..stats.measurement import Measurement
-from .comparisons import scaled
+from .comparisons import is_above, scaled
 from .setups import NAMES, CurveSetup
 
 TRAINING_SHARE = 1 - 1 / FOLDS
@@ -36,6 +37,7 @@ Estimator = Literal["sigmoid", "weighted sigmoid", "chords"]
 ESTIMATORS: tuple[Estimator, ...] = ("sigmoid", "weighted sigmoid", "chords")
 # Sizes are rounded to whole rows, so one within this share of a curve's end counts as reached.
 _SIZE_TOLERANCE = 0.01
+_CONSTANT_WITHIN = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,6 +145,16 @@ class Curve:
             fits = {"sigmoid": self.fits.printed_sigmoid, "weighted sigmoid": self.fits.sigmoid}
         fit = fits.get(self.estimator)
         return fit if fit and len(fit.table) else None
+
+    @property
+    def fit_has_collapsed(self) -> bool:
+        """Whether the fit has one C at every size, although the chords end clearly above it."""
+        if not self.fit:
+            return False
+        first = self.capacity(self.sizes[0])
+        last = self.capacity()
+        is_constant = math.isclose(first.value, last.value, rel_tol=_CONSTANT_WITHIN)
+        return is_constant and bool(is_above(self.read_by("chords").capacity(), last))
 
     def line_of(self, fit: TabulatedFit) -> pd.DataFrame:
         """Return a fit's U and C at many sizes."""

@@ -123,10 +123,19 @@ class Numbers:
         sentences += _describe_protocols([curve for curve in curves if not curve.is_estimate])
         sentences.append(_describe_estimates([curve for curve in curves if curve.is_estimate]))
         sentences.append(_describe_single_models(curves))
+        sentences += [
+            f"The sigmoid for {curve.learner_label} on {curve.data_label} has collapsed to one C at "
+            "every N, although the measured slopes grow."
+            for curve in curves
+            if curve.fit_has_collapsed
+        ]
         failed_models = sum(int(curve.record.scores["failed"].sum()) for curve in curves)
         if failed_models:
             count = counted(failed_models, "model")
-            sentences.append(f"{count} diverged (left out) or ended at chance (kept).")
+            sentences.append(
+                f"Training failed for {count}. A model that diverges is left out, and one that "
+                "ends at chance is kept."
+            )
         sentences.append(_sentence("Missing", missing))
         sentences.append("Intervals are 95%.")
         return " ".join(filter(None, sentences))

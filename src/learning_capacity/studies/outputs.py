@@ -50,10 +50,6 @@ TWIN_SUFFIX = "_leak_free"
 _IMAGES = ("mnist-printed", "mnist", "cifar10")
 _TABLES = ("forests", "knn", "small-forests", "large-forest")
 _COIN_FLIPS = ("coin-flips", "coin-flips-knn")
-_IN_PLACE_OF_NUMERAI = (
-    "Where Numerai is not at hand, simulated coin flips take its place. They say nothing of the "
-    "authors' result on it."
-)
 _JUDGED = (*_IMAGES, "synthetic", "widths", "certified", *_TABLES)
 
 
@@ -84,7 +80,8 @@ PAPER = {
     "figure2": _as_in_the_paper(
         "paper.figures.curves:figure2",
         "Test loss (a, c) and learning capacity (b, d) against the sample size, on MNIST and "
-        "CIFAR-10. Stars are the authors' values.",
+        "CIFAR-10. Stars are the authors' values: those of Table 1, and others model-read from a "
+        "figure of the paper's second version.",
         (*_IMAGES, "widths"),
     ),
     "figure3": _as_in_the_paper(
@@ -110,19 +107,20 @@ PAPER = {
     "figure6": _as_in_the_paper(
         "paper.figures.curves:figure6",
         "Test loss (a, c) and learning capacity (b, d) of a random forest and of k-nearest "
-        f"neighbours, on tabular datasets. {_IN_PLACE_OF_NUMERAI}",
+        "neighbours, on tabular datasets. Where Numerai is not at hand, simulated coin flips take "
+        "its place, and say nothing of the authors' result on it. A forest seems to learn those "
+        "only through the leak.",
         ("forests", "knn", *_COIN_FLIPS),
     ),
     "figure7": _as_in_the_paper(
         "paper.figures.model_size:figure7",
-        "A random forest's learning capacity against its number of leaves, as the sample grows. "
-        f"{_IN_PLACE_OF_NUMERAI}",
-        ("forests", "coin-flips"),
+        "A random forest's learning capacity against its number of leaves, as the sample grows.",
+        ("forests",),
     ),
     "figure8": _as_in_the_paper(
         "paper.figures.curves:figure8",
         "Test loss (a, c) and learning capacity (b, d) from a constrained polynomial in place of "
-        "the sigmoid.",
+        "the sigmoid. The dotted end of a line of C is so uncertain that its band reaches 0.",
         _IMAGES,
     ),
     "figure9": _as_in_the_paper(
@@ -139,9 +137,9 @@ PAPER = {
     ),
     "two_fits": Output(
         "paper.figures.findings:two_fits",
-        "One network's test loss (a) and learning capacity (b). The paper's sigmoid is fitted to "
-        "our losses twice: with all sizes alike, which is how we read the paper, and weighted by "
-        "their standard errors.",
+        "One network's test loss (a) and learning capacity (b), by the paper's protocol, leak "
+        "included. Its sigmoid is fitted to our losses twice: with all sizes alike, which is how "
+        "we read the paper, and weighted by their standard errors.",
         ("mnist-printed",),
     ),
     "leak": Output(

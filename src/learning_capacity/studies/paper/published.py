@@ -17,6 +17,7 @@ LARGEST_SIZE = 50_000
 EPOCHS = 200
 LEARNING_RATE = 0.5
 TREES = 1000
+MODELS = 100  # at each size
 # A table that ends below this size says nothing about the paper's large N.
 LARGE_SIZE = 10_000
 # The three tables of two classes, which Figures 6 and 7 show.

@@ -9,14 +9,18 @@ the held-out loss, and C the learning capacity.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...wording import listed
+from ...wording import counted, listed
 from ..comparisons import is_above, is_positive
 from ..curve import Curve, largest_common_size
 from ..formatting import number, plus_minus, ranged
 from ..numbers import Numbers
 from ..paper import published
-from ..paper.claims.shapes import TINY, last_step
+from ..paper.claims.bayes import LIKE_PAC_BAYES
+from ..paper.claims.claim import Claim
+from ..paper.claims.shapes import SAME_ORDER, TINY, freezes, freezes_at_small_sizes, last_step
 from ..paper.claims.table import JudgedClaim, count_verdicts
+from ..paper.claims.verdict import judge
+from ..paper.claims.widths import LOSS_RISES_WITH_CAPACITY
 from ..paper.figures.findings import by_kind_of_loss
 from ..paper.methods import BEST_EVIDENCE, METHODS, PAPERS_METHOD, View, short_name
 from ..paper.sweep import capacity_on_weights, sweep_table
@@ -44,6 +48,8 @@ def main_findings(numbers: Numbers) -> list[Finding]:
     best = View(numbers, BEST_EVIDENCE)
     findings = [
         _few_weights_are_used(papers, best),
+        _like_pac_bayes(papers, best),
+        _no_double_descent(papers, best),
         _capacity_has_not_frozen(papers, best),
         _protocol_leaks(papers, best),
         _on_cifar(papers, best),
@@ -56,10 +62,15 @@ def main_findings(numbers: Numbers) -> list[Finding]:
 def abstract(findings: Sequence[Finding], judged: Sequence[JudgedClaim]) -> str:
     """Return the sentences that follow the abstract's fixed opening."""
     papers, best = (count_verdicts(judged, method) for method in METHODS)
+    by_papers_method = [verdicts[PAPERS_METHOD.name] for _, verdicts in judged]
+    estimated = sum(
+        verdict.word == "confirmed" and verdict.rests_on_an_estimate for verdict in by_papers_method
+    )
+    remark = f" ({estimated} of them by an estimate)" if estimated else ""
     counts = (
-        f"Of the paper's {len(judged)} claims, its own method confirms "
-        f"{papers['confirmed']} and contradicts {papers['contradicted'] or 'none'}. The best "
-        "evidence, which is the measured slopes without the leak, confirms "
+        f"Of the paper's {len(judged)} claims, its own method confirms {papers['confirmed']}"
+        f"{remark} and contradicts {papers['contradicted'] or 'none'}. The best "
+        "evidence, which has no leak and follows the measured slopes, confirms "
         f"{best['confirmed']} and contradicts {best['contradicted'] or 'none'}. Our runs leave the "
         "rest undecided."
     )
@@ -88,7 +99,8 @@ def _few_weights_are_used(papers: View, best: View) -> Finding | None:
         heading="A network uses few of its weights, as the paper says.",
         text=f"For {listed([curve.learner_label for curve in curves])} on MNIST, its method gives "
         f"us a C of {_percentages(ours)} of the weights, where it has {_percentages(theirs)}. The "
-        f"best evidence gives {_percentages(by_best_evidence)}.{_exception_among_widths(best)}",
+        "best evidence, which extends the measured slopes to the largest N, gives "
+        f"{_percentages(by_best_evidence)}.{_exception_among_widths(best)}",
         output="table1",
         in_abstract="The central result stands: on MNIST, the capacity of their main networks is "
         f"at most about {max(ours + by_best_evidence):.0%} of their number of weights.",
@@ -103,6 +115,37 @@ def _exception_among_widths(best: View) -> str:
         return ""
     name = curves[shares.index(max(shares))].learner_label
     return f" Narrow networks use far more: for {name}, it gives {max(shares):.0%}."
+
+
+def _is_confirmed(claim: Claim, *views: View) -> bool:
+    return all(judge(claim, view).word == "confirmed" for view in views)
+
+
+def _like_pac_bayes(papers: View, best: View) -> Finding | None:
+    """Report that C agrees with the PAC-Bayes dimension, if both methods find it."""
+    if not _is_confirmed(LIKE_PAC_BAYES, papers, best):
+        return None
+    return Finding(
+        heading="C is of the order of the PAC-Bayes dimension, as the paper says.",
+        text=f"By both methods, the two are within a factor of {SAME_ORDER} at every size.",
+        output="figure5",
+        in_abstract="As they report, the capacity is of the order of the PAC-Bayes dimension.",
+    )
+
+
+def _no_double_descent(papers: View, best: View) -> Finding | None:
+    """Report that the loss rises with C across the widths, if both methods find it."""
+    if not _is_confirmed(LOSS_RISES_WITH_CAPACITY, papers, best):
+        return None
+    verdict = judge(LOSS_RISES_WITH_CAPACITY, best)
+    return Finding(
+        heading="Against C, the loss shows no double descent, as the paper says.",
+        text="By the best evidence, networks with a larger C clearly have a larger loss at "
+        f"{len(verdict.names('holds'))} of {len(verdict.findings)} sizes, and a smaller one at "
+        "none.",
+        output="figure4",
+        in_abstract="Against the capacity, the loss shows no double descent.",
+    )
 
 
 def _capacity_has_not_frozen(papers: View, best: View) -> Finding | None:
@@ -128,7 +171,7 @@ def _capacity_has_not_frozen(papers: View, best: View) -> Finding | None:
     unweighted_end = unweighted.fit.table["energy"].iloc[-1]  # the fitted U at the largest size
     weighted_end = weighted.fit.table["energy"].iloc[-1]
     return Finding(
-        heading="The capacity has not frozen.",
+        heading="On MNIST, the capacity has not frozen at large N.",
         text=f"At N = {unweighted.largest_size:,.0f}, the paper's method gives our {name} a C of "
         f"{ranged(unweighted.capacity())}, where the paper has "
         f"{plus_minus(theirs.capacity, ',.0f')}. But the large losses at small N dominate that "
@@ -136,13 +179,42 @@ def _capacity_has_not_frozen(papers: View, best: View) -> Finding | None:
         f"{unweighted.loss().value:.3f}. "
         f"Weighted by standard errors, the same law ends at {weighted_end:.3f}. Its C is "
         f"{ranged(weighted.capacity())}, which is {rise:.1f} times its C at a third of that N. "
-        f"Without the leak and with no fit at all, {measured_step}.",
+        f"Without the leak and with no fit at all, {measured_step}."
+        f"{_weighted_fit_without_the_leak(leak_free)}{_where_it_freezes(leak_free, best)}",
         output="two_fits",
         in_abstract="The paper also finds that the capacity levels off, or “freezes”, at large "
-        "N. On MNIST that does not stand. For a fully connected network, we measure a C of "
+        "N. On MNIST that does not stand. For a fully connected network, scored only on rows that "
+        "are new to it, we measure a C of "
         f"{number(measured_step.before.value)} {measured_step.place_before}, and "
         f"{number(measured_step.after.value)} {measured_step.place_after}.",
     )
+
+
+def _weighted_fit_without_the_leak(leak_free: Curve) -> str:
+    """Return a sentence on the weighted sigmoid's C, if that fit misses the measured U."""
+    weighted = leak_free.read_by("weighted sigmoid")
+    if not weighted.fit:
+        return ""
+    measured = weighted.table
+    fitted = weighted.fit.predict(measured["n"])["energy"].to_numpy()
+    misses = ((fitted < measured["energy_low"]) | (fitted > measured["energy_high"])).sum()
+    if not misses:
+        return ""
+    return (
+        f" A weighted fit there gives {ranged(weighted.capacity())}, but it misses the measured U "
+        f"at {misses} of {len(measured)} sizes."
+    )
+
+
+def _where_it_freezes(on_mnist: Curve, best: View) -> str:
+    """Return a sentence on the plateaus that the best evidence does show, if there are any."""
+    places = []
+    if freezes_at_small_sizes(on_mnist).holds:
+        places.append("at small N on MNIST")
+    frozen = [short_name(curve) for curve in best.curves("synthetic") if freezes(curve).holds]
+    if frozen:
+        places.append(f"at large N on the synthetic data with {listed(frozen)}")
+    return f" C does freeze {', and '.join(places)}." if places else ""
 
 
 def _protocol_leaks(papers: View, best: View) -> Finding | None:
@@ -211,7 +283,9 @@ def _on_cifar(papers: View, best: View) -> Finding | None:
     if round(size) < published.LARGEST_SIZE:
         their_losses = listed([f"{published.plotted_loss(curve, size):.1f}" for curve in curves])
         heading = f"Our CIFAR-10 curves stop at N = {size:,.0f} of {published.LARGEST_SIZE:,}."
-        text += f" The authors' U is about {their_losses} there. {_GAP_MAY_BE_OURS}"
+        text += (
+            f" Read off a figure, the authors' U is about {their_losses} there. {_GAP_MAY_BE_OURS}"
+        )
         return Finding(heading, text, "figure2")
 
     rows = [published.TABLE1[published.key_of(curve)] for curve in curves]
@@ -245,27 +319,28 @@ def _wider_is_smaller(papers: View, best: View) -> Finding | None:
 def _overconfidence(best: View) -> Finding | None:
     """Report how much of C calibration removes, if it lowers C for every MNIST network."""
     curves = best.curves("mnist-printed", "mnist")
-    shares = _shares_that_calibration_removes(curves)
+    pairs = filter(None, map(_last_chord_before_and_after_calibration, curves))
+    shares = [(before - after) / abs(before) for before, after in pairs]
     if not shares or len(shares) < len(curves) or min(shares) <= 0:
         return None
     text = (
         f"Rescaling the probabilities to match the accuracy removes {min(shares):.0%} to "
-        f"{max(shares):.0%} of C in {listed([short_name(curve) for curve in curves])}."
+        f"{max(shares):.0%} of C in the {counted(len(curves), 'network')} that we checked."
     )
-    on_synthetic_data = _shares_that_calibration_removes(best.curves("synthetic"))
-    raised = sum(share < -_NOTABLE_RISE for share in on_synthetic_data)
-    if raised:
-        text += f" That is not general: it raises C on {raised} of the synthetic datasets."
+    for curve in best.curves("synthetic"):
+        chords = _last_chord_before_and_after_calibration(curve)
+        if chords and 0 < (1 + _NOTABLE_RISE) * chords[0] < chords[1]:
+            text += (
+                f" That is not general: on the synthetic data with {short_name(curve)}, it raises "
+                f"the last measured slope from {number(chords[0])} to {number(chords[1])}."
+            )
+            break
     return Finding("On MNIST, much of C is overconfidence.", text, "overconfidence")
 
 
-def _shares_that_calibration_removes(curves: Sequence[Curve]) -> list[float]:
-    """Return the fall of each curve's last chord under calibration, as a share of its size."""
-    shares = []
-    for curve in curves:
-        losses = by_kind_of_loss(curve)
-        if "calibrated" in losses:
-            before = curve.chords["capacity"].iloc[-1]
-            after = losses["calibrated"].chords["capacity"].iloc[-1]
-            shares.append(float((before - after) / abs(before)))
-    return shares
+def _last_chord_before_and_after_calibration(curve: Curve) -> tuple[float, float] | None:
+    """Return the two values of C, or None if the curve has no calibrated loss."""
+    calibrated = by_kind_of_loss(curve).get("calibrated")
+    if calibrated is None:
+        return None
+    return curve.chords["capacity"].iloc[-1], calibrated.chords["capacity"].iloc[-1]

@@ -103,17 +103,18 @@ _SGLD_FORMS = (
     "the same predictions. The best evidence takes the log-loss."
 )
 
+LIKE_PAC_BAYES = Claim(
+    text="C is of the order of the PAC-Bayes dimension",
+    output="figure5",
+    where="Abstract, §3.3",
+    stated="the same order",
+    rule=f"At each size, the two are within a factor of {SAME_ORDER}. The dimension is that of "
+    "a briefly trained network, which the bound certifies. C is taken after brief training "
+    "and after full training.",
+    test=_like_pac_bayes,
+)
 CLAIMS = [
-    Claim(
-        text="C is of the order of the PAC-Bayes dimension",
-        output="figure5",
-        where="Abstract, §3.3",
-        stated="the same order",
-        rule=f"At each size, the two are within a factor of {SAME_ORDER}. The dimension is that of "
-        "a briefly trained network, which the bound certifies. C is taken after brief training "
-        "and after full training.",
-        test=_like_pac_bayes,
-    ),
+    LIKE_PAC_BAYES,
     Claim(
         text="SGLD gives a larger U than SGD",
         output="figure9",

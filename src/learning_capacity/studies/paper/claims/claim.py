@@ -27,6 +27,8 @@ class Case:
     lacks: str = MORE_REPEATS
     # How its run departs from the paper's, beyond what its curves show.
     departure: Departure | None = None
+    # What a reader should see beside the verdict.
+    remark: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

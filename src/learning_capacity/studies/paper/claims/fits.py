@@ -58,7 +58,7 @@ def _sigmoid_fits(curve: Curve) -> Case:
             text += f". Weighted by standard errors, it would give {weighted[worst]:.3f}"
             if _misses(weighted, table).max() <= _FAR:  # the authors may have weighted theirs
                 departure = _UNWEIGHTED
-    lacks = f"a miss of under {_CLOSE:.0%} or over {_FAR:.0%}"
+    lacks = "a clearer fit or misfit"
     return Case(short_name(curve), text, holds, [curve], lacks=lacks, departure=departure)
 
 

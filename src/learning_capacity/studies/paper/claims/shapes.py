@@ -20,7 +20,7 @@ from ....stats.interval import Interval
 from ....stats.regime import FLAT_SLOPE
 from ...comparisons import difference, is_above, is_positive, is_within, scaled
 from ...curve import Curve, largest_common_size
-from ...formatting import ranged, ranged_percent
+from ...formatting import number, ranged, ranged_percent
 from .. import published
 from ..methods import short_name
 from .claim import Case
@@ -49,7 +49,7 @@ GROWS_RULE = (
     "does not clearly rise fails if its band rules out a doubling."
 )
 FALLS_RULE = (
-    "U is lower at the largest N than at the smallest, and rises in under a third of the steps."
+    "U is lower at the largest N than at the smallest, and rises along under a third of the chords."
 )
 ALIKE_RULE = (
     f"At the smallest N, the values of C differ by under {INVISIBLE:.0%} of the highest C at the "
@@ -94,6 +94,8 @@ def last_step(curve: Curve) -> Step | None:
 
 def freezes(curve: Curve) -> Case:
     """Test whether C has stopped changing at the largest sizes."""
+    if curve.fit_has_collapsed:
+        return _collapsed(curve)
     step = last_step(curve)
     if step is None:
         return _too_few_sizes(curve)
@@ -107,6 +109,8 @@ def freezes(curve: Curve) -> Case:
 
 def keeps_growing(curve: Curve) -> Case:
     """Test whether C still grows at the largest sizes."""
+    if curve.fit_has_collapsed:
+        return _collapsed(curve)
     step = last_step(curve)
     if step is None:
         return _too_few_sizes(curve)
@@ -118,6 +122,8 @@ def keeps_growing(curve: Curve) -> Case:
 
 def freezes_at_small_sizes(curve: Curve) -> Case:
     """Test whether C looks flat at the smallest sizes."""
+    if curve.fit_has_collapsed:
+        return _collapsed(curve)
     take_step = _step_of_fit if curve.fit else _step_of_chords
     step = take_step(curve, start=smallest_size(curve))
     if step is None:
@@ -127,6 +133,8 @@ def freezes_at_small_sizes(curve: Curve) -> Case:
 
 def capacity_grows(curve: Curve) -> Case:
     """Test whether C is higher at the largest size than at the smallest."""
+    if curve.fit_has_collapsed:
+        return _collapsed(curve)
     size = smallest_size(curve)
     first = curve.capacity(size)
     last = curve.capacity()
@@ -154,7 +162,7 @@ def loss_falls(curve: Curve) -> Case:
         holds = False
     text = (
         f"U goes from {first.value:.2f} at N = {size:,.0f} to {last.value:.2f} at N = "
-        f"{curve.largest_size:,.0f}, and clearly rises in {rises} of {len(chords)} steps"
+        f"{curve.largest_size:,.0f}, and clearly rises along {rises} of {len(chords)} chords"
     )
     return Case(short_name(curve), text, holds, [curve])
 
@@ -220,6 +228,15 @@ def _is_invisible(gap: Interval, curves: Sequence[Curve]) -> bool | None:
     if all(curve.fit for curve in curves) and abs(gap.value) <= limit:
         return True
     return is_within(gap, -limit, limit)
+
+
+def _collapsed(curve: Curve) -> Case:
+    """Leave a shape open, as a fit that has collapsed shows none."""
+    text = (
+        f"our fit has collapsed to a C of {number(curve.capacity().value)} at every N, although "
+        f"the measured slopes grow to {ranged(curve.read_by('chords').capacity())}"
+    )
+    return Case(short_name(curve), text, None, [curve], lacks="a fit that follows the losses")
 
 
 def _too_few_sizes(curve: Curve) -> Case:

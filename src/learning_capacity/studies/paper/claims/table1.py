@@ -26,7 +26,7 @@ _EXTRAPOLATION = Departure("that extrapolation against it", MORE_REPEATS)
 _NEAR_RULE = f"At the largest N, C over the number of weights p is within a factor of {NEAR} of 1%."
 _MATCH_RULE = (
     "Our interval must overlap the paper's, allowing for its rounding, and be narrower than twice "
-    "the paper's upper limit. A better accuracy or loss than the paper's is not held against it. "
+    "the paper's upper limit. A better accuracy or loss than the paper's reaches it too. "
     "An extrapolated C fails only if the last measured slope does too."
 )
 
@@ -62,7 +62,7 @@ def _compare(curve: Curve, quantity: str, theirs: Interval, name: str) -> Case:
     is_higher = ours.value > theirs.value
     if (quantity == "accuracy" and is_higher) or (quantity == "loss" and not is_higher):
         text += ", which is better than the paper's"
-        return Case(name, text, None, [curve], lacks="a known cause for our better result")
+        return Case(name, text, True, [curve], remark="ours is better")
     side = "above" if is_higher else "under"
     return Case(name, f"{text}, which is {side} the paper's", False, [curve])
 
@@ -118,8 +118,11 @@ def _row_claim(key: tuple[str, str], quantities: list[str]) -> Claim:
         "capacity": f"C = {plus_minus(row.capacity, ',.0f')}",
     }
     subject = _TITLES[quantities[0]] if len(quantities) == 1 else "row"
+    text = f"Table 1's {subject} for {row.model} on {row.data}"
+    if "capacity" not in quantities:
+        text += " is reached"
     return Claim(
-        text=f"Table 1's {subject} for {row.model} on {row.data}",
+        text=text,
         output="table1",
         where="Table 1",
         stated="; ".join(stated[quantity] for quantity in quantities),

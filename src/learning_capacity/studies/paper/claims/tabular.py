@@ -102,15 +102,15 @@ def _numerai_rises(view: View) -> list[Case]:
     return [Case("", text, holds, [forest, neighbours])]
 
 
-def _share_of_leaves(view: View) -> list[Case]:
-    """Test whether C is near the paper's share of a forest's leaves, on each large table."""
+def _share_of_leaves(view: View, *, high: float, low: float = 0) -> list[Case]:
+    """Test whether C over a forest's leaves lies between `low` and `high`, on each large table."""
     curves = {curve.dataset: curve for curve in view.large_tables("forests")}
     # Where a table also has a forest with more trees, that one counts.
     curves |= {curve.dataset: curve for curve in view.curves("large-forest")}
     cases = []
     for curve in curves.values():
         share = scaled(curve.capacity(), 1 / leaves_at_full_size(curve).iloc[-1])
-        holds = is_within(share, _SHARE_OF_LEAVES / shapes.NEAR, _SHARE_OF_LEAVES * shapes.NEAR)
+        holds = is_within(share, low, high)
         text = f"{ranged_percent(share)} at N = {curve.largest_size:,.0f}"
         text += f", or {share.value / _SHARE_OF_LEAVES:.2g} times the paper's"
         cases.append(_if_large(Case(short_name(curve), text, holds, [curve])))
@@ -186,6 +186,14 @@ CLAIMS = [
         test=_numerai_rises,
     ),
     Claim(
+        text="C is much smaller than a forest's number of leaves",
+        output="figure7",
+        where="§3.4, Fig. 7",
+        stated="much smaller",
+        rule=f"At the largest N, it is under {shapes.TINY:.0%} of them. {_ONLY_LARGE}",
+        test=partial(_share_of_leaves, high=shapes.TINY),
+    ),
+    Claim(
         text="C is near 0.1% of a forest's leaves",
         output="figure7",
         where="§3.4, Fig. 7",
@@ -193,7 +201,11 @@ CLAIMS = [
         rule=f"At the largest N, the share is within a factor of {shapes.NEAR} of 0.1%. C hardly "
         f"depends on the number of trees, so the leaves are counted as for {published.TREES:,} "
         f"trees. {_ONLY_LARGE}",
-        test=_share_of_leaves,
+        test=partial(
+            _share_of_leaves,
+            low=_SHARE_OF_LEAVES / shapes.NEAR,
+            high=_SHARE_OF_LEAVES * shapes.NEAR,
+        ),
         about="a value",
     ),
     Claim(

@@ -28,7 +28,7 @@ RULES = (
     "A claim has one or more cases, such as its networks or tables. A case holds, or fails, only "
     "beyond its 95% interval. There is one exception, in the authors' favour. They read growth, "
     "plateaus and likenesses off their fitted lines. So by their method, the lines alone can "
-    "confirm those.",
+    "confirm those. A fit that has collapsed to one C at every N says nothing of a curve's shape.",
     "A claim is confirmed if it holds in more than half of its cases, and no case is against it. "
     "It is contradicted if a case fails. Otherwise it is undecided, and says what it lacks.",
     "A run that departs from the printed recipe can confirm a claim, but cannot contradict it: "
@@ -78,8 +78,11 @@ class Verdict:
         statuses = {finding.status for finding in self.findings}
         if statuses == {"leans against"}:
             return "leans against"
-        if statuses == {"holds"} and self._rests_on_an_estimate:
-            return "by an estimate"
+        if statuses == {"holds"}:
+            remarks = [finding.case.remark for finding in self.findings]
+            if self.rests_on_an_estimate:
+                remarks.append("by an estimate")
+            return "; ".join(dict.fromkeys(filter(None, remarks)))
         if len(statuses) == 1:
             return ""
         return "; ".join(
@@ -89,7 +92,8 @@ class Verdict:
         )
 
     @property
-    def _rests_on_an_estimate(self) -> bool:
+    def rests_on_an_estimate(self) -> bool:
+        """Whether a case has a curve by the paper's protocol that was estimated, and not run."""
         return any(curve.is_estimate for finding in self.findings for curve in finding.case.curves)
 
     def names(self, status: Status) -> list[str]:

@@ -140,6 +140,15 @@ def _no_slope_at_the_largest_size(view: View) -> list[Case]:
     return [Case("", _describe(line), holds, curves)]
 
 
+LOSS_RISES_WITH_CAPACITY = Claim(
+    text="U rises with C up to N = 10,000, with no double descent",
+    output="figure4",
+    where="Abstract, §3.2, Fig. 4",
+    stated=f"slopes above 0 at five sizes, with p < {published.FIGURE4_P_VALUE}",
+    rule="At each size, the slope of U on C is above 0 at the paper's p. A size fails if the "
+    "slope is as clearly under 0.",
+    test=_loss_rises_with_capacity,
+)
 CLAIMS = [
     Claim(
         text="C is a small fraction of the weights, for Figure 1's networks",
@@ -169,15 +178,7 @@ CLAIMS = [
         f"descent is asked for. It fails if neither depth allows a fall of {_SMALLEST_FALL:.0%}.",
         test=_double_descent,
     ),
-    Claim(
-        text="U rises with C up to N = 10,000, with no double descent",
-        output="figure4",
-        where="Abstract, §3.2, Fig. 4",
-        stated=f"slopes above 0 at five sizes, with p < {published.FIGURE4_P_VALUE}",
-        rule="At each size, the slope of U on C is above 0 at the paper's p. A size fails if the "
-        "slope is as clearly under 0.",
-        test=_loss_rises_with_capacity,
-    ),
+    LOSS_RISES_WITH_CAPACITY,
     Claim(
         text="The slope of U on C is not significant at the largest N",
         output="figure4",

@@ -63,8 +63,8 @@ def figure3(view: View) -> Drawn:
 def figure6(view: View) -> Drawn:
     """Draw U and C on the tables, in a row for the forest and one for k-NN."""
     groups = {
-        "Random forest": plotted_tables(view, "forests", stand_in="coin-flips"),
-        "k-nearest neighbours": plotted_tables(view, "knn", stand_in="coin-flips-knn"),
+        "Random forest": _plotted_tables(view, "forests", stand_in="coin-flips"),
+        "k-nearest neighbours": _plotted_tables(view, "knn", stand_in="coin-flips-knn"),
     }
     figure, grid = lettered_panels(2, 2)
     tables = []
@@ -76,7 +76,7 @@ def figure6(view: View) -> Drawn:
         _move_legend_to_capacity(panels)
         tables += panels.tables
     curves = [curve for group in groups.values() for curve in group]
-    footnote = f"{describe_marks(view)} {describe_tables(view, curves)}"
+    footnote = f"{describe_marks(view)} {_describe_tables(view, curves)}"
     return Drawn(figure, joined(tables), footnote)
 
 
@@ -134,7 +134,7 @@ def figure10(view: View) -> Drawn:
     return Drawn(figure, joined(panels.tables), footnote)
 
 
-def plotted_tables(view: View, experiment: str, stand_in: str) -> list[Curve]:
+def _plotted_tables(view: View, experiment: str, stand_in: str) -> list[Curve]:
     """Return the curves on the paper's three tables, with simulated data if Numerai is missing.
 
     Where none of the three was run, all of the experiment's tables take their place.
@@ -148,8 +148,8 @@ def plotted_tables(view: View, experiment: str, stand_in: str) -> list[Curve]:
     return plotted
 
 
-def describe_tables(view: View, curves: Sequence[Curve]) -> str:
-    """Describe the runs behind `plotted_tables`."""
+def _describe_tables(view: View, curves: Sequence[Curve]) -> str:
+    """Describe the runs behind `_plotted_tables`."""
     description = view.numbers.describe(curves)
     if all(curve.dataset != "coin-flips" for curve in curves):
         return description

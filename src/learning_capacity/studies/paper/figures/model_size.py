@@ -28,7 +28,6 @@ from ..sweep import (
     sweep_table,
     tukey_margin,
 )
-from .curves import describe_tables, plotted_tables
 from .looks import BLUE, BROWN, GREEN, ORANGE, PURPLE, RED, by_dataset
 from .panels import CAPACITY_LABEL, LOSS_LABEL, from_smallest_size, lettered_panels, linear_y
 
@@ -45,13 +44,11 @@ def figure1(view: View) -> Drawn:
     curves = view.curves("widths")
     figure, ((axes,),) = lettered_panels(1, 1)
     table = draw_capacity_against_weights(axes, curves)
+    if curves:  # the bars leave no corner free
+        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
     notes = ["Each dot is a network at the largest size."]
-    for in_table in view.curves("mnist-printed"):
-        for here in curves:
-            if here.learner == in_table.learner and here.models < in_table.models:
-                notes.append(
-                    f"{here.learner_label} has fewer models here than in Table 1, so its C differs."
-                )
+    if curves and curves[0].models < published.MODELS:
+        notes.append("Each has few models, so its C may differ from that in Table 1.")
     notes += [view.method.description, view.numbers.describe(curves)]
     return Drawn(figure, table, " ".join(notes))
 
@@ -71,9 +68,7 @@ def draw_capacity_against_weights(axes: Axes, curves: Sequence[Curve]) -> pd.Dat
         _draw_papers_slope(axes, table)
         slope, low, high = line.slope
         table = table.assign(slope=slope, slope_low=low, slope_high=high)
-    # Higher than the dots need, as the legend lies above them.
-    linear_y(axes, CAPACITY_LABEL, 1.3 * table["capacity"])
-    axes.legend(loc="upper right", frameon=True, edgecolor="none", framealpha=0.9)
+    linear_y(axes, CAPACITY_LABEL, 1.3 * table["capacity"])  # with room for most of the bars
     return table
 
 
@@ -138,8 +133,10 @@ def _comparison_bars(curves: Sequence[Curve]) -> dict[int, float]:
 
 def figure7(view: View) -> Drawn:
     """Draw each forest's C against its leaves as N grows, with the paper's 0.1% as a line."""
-    curves = plotted_tables(view, "forests", stand_in="coin-flips")
-    curves = [curve for curve in curves if "leaves" in curve.table]
+    curves = [curve for curve in view.curves("forests") if "leaves" in curve.table]
+    papers_tables = [curve for curve in curves if curve.dataset in published.PLOTTED_TABLES]
+    if len(papers_tables) == len(published.PLOTTED_TABLES):  # or else the others fill in
+        curves = papers_tables
     figure, ((axes,),) = lettered_panels(1, 1)
     tables = []
     for curve in curves:
@@ -166,7 +163,11 @@ def figure7(view: View) -> Drawn:
         f"of trees, so a smaller forest's leaves are counted as for {published.TREES:,} trees. "
         f"{view.method.description}"
     )
-    return Drawn(figure, plotted, f"{footnote} {describe_tables(view, curves)}")
+    return Drawn(
+        figure,
+        plotted,
+        f"{footnote} {view.numbers.describe(curves, view.numbers.missing('forests'))}",
+    )
 
 
 def _draw_against_weights(

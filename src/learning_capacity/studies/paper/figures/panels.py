@@ -73,6 +73,13 @@ def _draw_line(axes: Axes, table: pd.DataFrame, column: str, look: Look, x: str 
     axes.plot(table[x], table[column], color=look["color"], linestyle=look.get("linestyle", "-"))
 
 
+def _draw_with_dotted_end(axes: Axes, table: pd.DataFrame, look: Look) -> None:
+    """Draw C as a line, which is dotted from the last size at which its band is clear of 0."""
+    last_clear = max(table.loc[table["capacity_low"] > 0, "N"], default=0)
+    _draw_line(axes, table[table["N"] <= last_clear], "capacity", look)
+    _draw_line(axes, table[table["N"] >= last_clear], "capacity", look | {"linestyle": ":"})
+
+
 def add_to_legend(axes: Axes, look: Look) -> None:
     """Give the legend an entry that no drawn line has."""
     axes.plot([], [], **look | {"label": plain(look["label"])})
@@ -138,10 +145,14 @@ class CurvePanels:
             self._capacities += draw_chords(self.capacity_axes, curve, look)
             self.tables.append(labelled(curve, from_smallest_size(curve.chords, curve), "chords"))
             return
-        draw = draw_line_with_band if with_band else _draw_line
-        draw(self.capacity_axes, fitted, "capacity", look)
-        self._capacities += list(fitted["capacity"])
         law = "polynomial" if self.fit_of(curve) is curve.fits.polynomial else curve.estimator
+        if with_band:
+            draw_line_with_band(self.capacity_axes, fitted, "capacity", look)
+        elif law == "polynomial":
+            _draw_with_dotted_end(self.capacity_axes, fitted, look)
+        else:
+            _draw_line(self.capacity_axes, fitted, "capacity", look)
+        self._capacities += list(fitted["capacity"])
         self.tables.append(labelled(curve, fitted, law))
 
     def add_published(self, curve: Curve, colour: str) -> None:

@@ -61,6 +61,8 @@ def widths(numbers: Numbers) -> Drawn:
         for axes, estimator in zip(row, ESTIMATORS, strict=True):
             readings = [curve.read_by(estimator) for curve in curves]
             plotted.append(draw_capacity_against_weights(axes, readings))
+            if readings:
+                axes.legend(loc="upper right", frameon=True, edgecolor="none", framealpha=0.9)
             axes.set_title(f"{estimator.capitalize()}, {title}")
     return Drawn(figure, joined(plotted), numbers.footnote("widths"))
 
