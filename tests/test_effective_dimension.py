@@ -155,6 +155,14 @@ def test_a_step_that_is_too_long_for_the_inputs_is_shortened(measure, monkeypatc
     assert abs(measure(chain(nn.ReLU))["value"]["sgld_capacity"]) < 100
 
 
+def test_classes_that_were_read_as_a_quantity_are_named_as_the_cause():
+    learner = TorchLearner(lambda: nn.Linear(3, 10), epochs=1, device="cpu")
+    with pytest.raises(InputError, match="if they are classes, give them as text"):
+        effective_dimension(
+            learner, np.random.default_rng(0).normal(size=(60, 3)), np.arange(60) % 10, n_jobs=1
+        )
+
+
 def test_another_model_is_refused():
     with pytest.raises(InputError, match="must be a TorchLearner, not Linear"):
         effective_dimension(nn.Linear(8, 2), X, Y)
@@ -165,7 +173,7 @@ def test_chains_that_advance_in_one_pass_have_each_their_own_gradient():
     modules = [chain(lambda: nn.LayerNorm(6), nn.Dropout)() for _ in range(3)]
     x = torch.randn(3, 5, 8)
     y = torch.randint(2, (3, 5))
-    chains = Chains(modules, x[0], step_size=0.1, prior_std=1)
+    chains = Chains(modules, x[0], y[0], step_size=0.1, prior_std=1, steps=1)
     chains.fill_gradients(x, y)
     for network, inputs, labels, gradient in zip(
         modules, x, y, chains.grads.view(3, -1), strict=True

@@ -316,3 +316,14 @@ def test_an_extrapolation_alone_does_not_contradict_the_table():
 def test_a_negative_capacity_is_no_small_share_of_the_weights():
     verdict = verdict_on(SMALL_FRACTION, numbers_of(sweep([-20], [0.1])))
     assert verdict.lacks == "a loss that still falls"
+
+
+def test_analyses_that_share_a_learner_are_told_apart_by_their_names():
+    result = sgld(capacity=100, floor=0.1)
+    entries = {"slow": "net", "fast": "net", "other": "LeNet"}
+    results = [
+        replace(result, name=f"sgld/{name}", setup=replace(result.setup, learner_label=label))
+        for name, label in entries.items()
+    ]
+    labels = [result.setup.learner_label for result in numbers_of([], results).analyses("sgld")]
+    assert labels == ["slow", "fast", "LeNet"]

@@ -6,6 +6,7 @@ some rows that it trained on. A curve `is_estimate` if it stands in for that pro
 without the leak.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -104,8 +105,20 @@ class Numbers:
         return list(dict.fromkeys(names))
 
     def analyses(self, section: str) -> list[AnalysisResult]:
-        """Return the analyses of a section of the config, such as "sgld"."""
-        return [result for result in self.all_analyses if result.name.startswith(f"{section}/")]
+        """Return the analyses of a section of the config, such as "sgld".
+
+        Those that would have the same label on the same data are labelled by their entry's name.
+        """
+        prefix = f"{section}/"
+        results = [result for result in self.all_analyses if result.name.startswith(prefix)]
+        uses = Counter((result.setup.learner_label, result.setup.data) for result in results)
+        distinct = []
+        for result in results:
+            setup = result.setup
+            if setup.learner_label and uses[setup.learner_label, setup.data] > 1:
+                setup = replace(setup, learner_label=result.name.removeprefix(prefix))
+            distinct.append(replace(result, setup=setup))
+        return distinct
 
     def footnote(self, *experiments: str) -> str:
         """Say which scale, data, training and protocols these experiments had."""
@@ -124,8 +137,8 @@ class Numbers:
         sentences.append(_describe_estimates([curve for curve in curves if curve.is_estimate]))
         sentences.append(_describe_single_models(curves))
         sentences += [
-            f"The sigmoid for {curve.learner_label} on {curve.data_label} has collapsed to one C at "
-            "every N, although the measured slopes grow."
+            f"The sigmoid for {curve.learner_label} on {curve.data_label} has collapsed to one C "
+            "at every N, although the measured slopes grow."
             for curve in curves
             if curve.fit_has_collapsed
         ]

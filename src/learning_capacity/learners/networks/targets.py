@@ -55,7 +55,7 @@ class Targets(ABC):
 
     def class_codes(self, purpose: str) -> np.ndarray:
         """Return the class codes, or refuse to serve a `purpose` that needs them."""
-        raise InputError(f"{purpose} needs classes, not real targets. Use another dataset.")
+        raise InputError(f"{purpose} needs classes, and these targets are real numbers.")
 
 
 class ClassTargets(Targets):
@@ -114,7 +114,7 @@ class RealTargets(Targets):
         key = find_key(output, lambda part: has_shape(part, shapes))
         values = select(output, key)
         if not has_shape(values, shapes):
-            raise _wrong_shape(values, "one value")
+            raise _wrong_shape(values, "one value", other_remedy=self._remedy_for_classes())
         head = ValueHead(key)
 
         # Standardising spares the user a learning rate that suits the target's units. But a custom
@@ -126,6 +126,15 @@ class RealTargets(Targets):
                 self.mean = float(self.y.mean())
                 self.scale = float(self.y.std()) or 1.0
         return head
+
+    def _remedy_for_classes(self) -> str:
+        """Say how to declare classes, as many whole numbers on few rows are read as a quantity."""
+        if np.any(self.y % 1):
+            return ""
+        return (
+            ". The targets were read as a quantity: if they are classes, give them as text, or "
+            "set the task to classification"
+        )
 
     def tensor(self, rows: np.ndarray, device: torch.device, dtype: torch.dtype) -> Tensor:
         return torch.tensor((self.y[rows] - self.mean) / self.scale).to(device, dtype)

@@ -92,7 +92,7 @@ def _refuse_learned_buffers(classifier: Classifier) -> None:
         raise InputError(
             f"The layer {describe_layer(module, names[0])} takes statistics from the data. A "
             "prior on the weights does not cover those, so no PAC-Bayes bound would hold. Use "
-            "LayerNorm or GroupNorm in its place. Of the paper's networks, use lenet, or fc with "
+            "LayerNorm or GroupNorm in its place, or for a learner of the kind fc, set "
             "batch_norm: false."
         )
 

@@ -32,8 +32,8 @@ class Chains:
     """Each samples exp(-n H(w)) times a Gaussian prior about its module's initial weights.
 
     H is the mean loss on n training rows. The modules' trainable parameters become views of
-    `weights`, so they always hold the current sample. `steps` is roughly how many steps each chain
-    will take, which decides whether compiling a kernel pays.
+    `weights`, so they always hold the current sample. `steps` is roughly how many steps all such
+    chains will take together, which decides whether compiling a kernel pays.
     """
 
     def __init__(
@@ -107,8 +107,7 @@ class Chains:
 
     def _kernel_gradients(self, steps: int) -> list["KernelGradients"]:
         """Return what gives each chain its gradient from a compiled kernel, if one is worth it."""
-        all_steps = steps * len(self.modules)
-        kernel = choose_kernel(self.modules[0], self.x, self.y, _USUAL_BATCH_SIZE, all_steps)
+        kernel = choose_kernel(self.modules[0], self.x, self.y, _USUAL_BATCH_SIZE, steps)
         if kernel is None:
             return []
         from ...learners.networks.kernels.gradients import KernelGradients  # it needs numba

@@ -98,7 +98,7 @@ def _held_out_losses(
             classifier.y,
             step_size=step_size,
             prior_std=prior_std,
-            steps=_BURN_IN_STEPS + _SAMPLES * _STEPS_PER_SAMPLE,
+            steps=len(splits) * (_BURN_IN_STEPS + _SAMPLES * _STEPS_PER_SAMPLE),
         )
         for module, start in zip(chains.modules, trained, strict=True):
             module.load_state_dict(start.state_dict())  # which spares them a long burn-in

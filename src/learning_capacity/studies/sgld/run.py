@@ -51,7 +51,7 @@ def run_sgld(
         classifier.y,
         step_size=settings.step_size,
         prior_std=settings.prior_std,
-        steps=sum(sizes) * settings.epochs // settings.batch_size,
+        steps=settings.chains * sum(sizes) * settings.epochs // settings.batch_size,
     )
     rows = _restore(chains, checkpoints, key)
     finished_sizes = len(rows) // settings.chains

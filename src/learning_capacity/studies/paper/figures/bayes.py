@@ -138,7 +138,7 @@ def _draw_chains(
         axes.set_title(plain(f"{title}, SGLD"))
         log_x(axes, SIZE_LABEL)
     capacity_axes.set_xlim(loss_axes.get_xlim())
-    loss_axes.legend(loc="upper right")
+    loss_axes.legend(loc="best")
     return tables
 
 
@@ -164,7 +164,7 @@ def _describe_sgld(view: View) -> str:
     tried_kinds = {result.setup.learner["kind"] for result in tried}
     absent = [name for kind, name in _PAPERS_SGLD_NETWORKS.items() if kind not in tried_kinds]
     if absent:
-        notes.append(f"Not run at this scale: {listed(absent)}.")
+        notes.append(f"Of the paper's networks, this run leaves out {listed(absent)}.")
     return " ".join(notes)
 
 
