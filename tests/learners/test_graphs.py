@@ -133,12 +133,13 @@ def test_replayed_chains_equal_eager_ones(tapes, factory):
     x, y = problem((6,) if factory is dense else (1, 4, 4), 3)
 
     def weights(replayed):
-        chains = Chains([t.module for t in trainees(factory, [1, 2])], x, 0.01, 0.1)
+        modules = [trainee.module for trainee in trainees(factory, [1, 2])]
+        chains = Chains(modules, x, y, step_size=0.01, prior_std=0.1, steps=12)
         if not replayed:
             chains.fill_gradients.record = None
         generator = torch.Generator().manual_seed(0)
         for rows in np.random.default_rng(0).integers(100, size=(6, 2, 8)):
-            chains.step(x[rows], y[rows], 100, generator)
+            chains.step(torch.from_numpy(rows), 100, generator)
         return chains.weights
 
     torch.testing.assert_close(weights(True), weights(False))
