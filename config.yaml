@@ -216,7 +216,6 @@ scales:
     memorisation:
       wide-resnet: {epochs: 80, learner: wide-resnet-bfloat16}
     sgld:
-      lenet: {largest: 8230, size_count: 45}  # the first 45 of the paper's 63 sizes
       allcnn: null
       wide-resnet: null
     dynamics:
