@@ -89,19 +89,29 @@ def test_a_step_is_the_langevin_update_of_each_chain(learner):
             torch.testing.assert_close(after, before - 0.1 * before.grad)
 
 
+def lenet():
+    return kind_of({"kind": "lenet"}).module((1, 20, 16), 3)
+
+
+def convolution_and_batch_norm():
+    stage = [nn.Conv2d(1, 3, 5), nn.Tanh(), nn.AvgPool2d(2), nn.Flatten()]
+    return nn.Sequential(*stage, nn.Linear(144, 7), nn.BatchNorm1d(7), nn.Tanh(), nn.Linear(7, 3))
+
+
 @pytest.mark.slow
-def test_chains_on_a_compiled_kernel_take_the_steps_of_those_on_torch(monkeypatch):
+@pytest.mark.parametrize("network", [lenet, convolution_and_batch_norm])
+def test_chains_on_a_compiled_kernel_take_the_steps_of_those_on_torch(network, monkeypatch):
     def weights_after_steps(kernels):
         monkeypatch.setenv("LEARNING_CAPACITY_KERNELS", kernels)
         torch.manual_seed(0)
         x = torch.randn(200, 1, 20, 16)
         y = torch.randint(3, (200,))
-        modules = [kind_of({"kind": "lenet"}).module(x.shape[1:], 3) for _ in range(3)]
-        chains = Chains(modules, x, y, step_size=0.3, prior_std=0.5, steps=6)
+        modules = [network() for _ in range(3)]
+        chains = Chains(modules, x, y, step_size=0.3, prior_std=0.5, steps=18)
         if kernels == "always":
             chains.fill_gradients = None  # so that torch cannot step in
         generator = torch.Generator().manual_seed(1)
-        for batch_size in (2, 17, 16, 70, 64, 3):
+        for batch_size in (5, 17, 16, 70, 64, 3):
             chains.step(torch.randint(200, (3, batch_size)), 10_000, generator)
         return chains.weights
 

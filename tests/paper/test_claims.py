@@ -20,6 +20,7 @@ from learning_capacity.studies.paper.claims.table import CLAIMS
 from learning_capacity.studies.paper.claims.verdict import judge
 from learning_capacity.studies.paper.methods import BEST_EVIDENCE, METHODS, PAPERS_METHOD, View
 from learning_capacity.studies.paper.published import TABLE1
+from learning_capacity.studies.reproduction.findings import main_findings
 
 KINDS = {"fc-1-100": "fc", "lenet": "lenet", "allcnn": "allcnn", "wide-resnet": "wide_resnet"}
 EXPERIMENTS = {"fc-1-100": ["mnist-printed", "mnist"], "lenet": ["mnist"]}
@@ -327,3 +328,12 @@ def test_analyses_that_share_a_learner_are_told_apart_by_their_names():
     ]
     labels = [result.setup.learner_label for result in numbers_of([], results).analyses("sgld")]
     assert labels == ["slow", "fast", "LeNet"]
+
+
+@pytest.mark.parametrize("subject", ["PAC-Bayes", "double descent"])
+def test_the_page_reports_a_result_of_the_paper_only_where_it_holds(subject):
+    def is_reported(numbers):
+        return any(subject in finding.heading for finding in main_findings(numbers))
+
+    assert is_reported(as_the_paper_says())
+    assert not is_reported(with_u_falling_in_c())

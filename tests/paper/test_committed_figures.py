@@ -130,6 +130,15 @@ def test_table_1_has_the_papers_eight_rows():
     assert len(pd.read_csv(FIGURES / "table1.csv")) == 8
 
 
+def test_the_bars_of_figure_4_part_exactly_where_its_claim_finds_a_fall():
+    plotted = pd.read_csv(FIGURES / "figure4.csv").dropna(subset="energy_bar")
+    claims = pd.read_csv(FIGURES / "claims.csv").set_index("claim")
+    measured = claims.filter(like="Double descent", axis=0)["paper's method: measured"].item()
+    margins = [float(margin) for margin in re.findall(r"± ([\d.]+)", measured)]
+    half_bars = plotted.groupby("hidden_layers")["energy_bar"].first()
+    np.testing.assert_allclose(2 * half_bars, margins, atol=0.0005)
+
+
 def test_a_chord_that_is_clearly_negative_is_in_view():
     figure, table, _ = OUTPUTS[f"figure3{TWIN_SUFFIX}"].draw(numbers_behind("figure3"))
     lowest = table.loc[table["capacity_high"] < 0, "capacity"].min()
