@@ -84,6 +84,13 @@ def test_a_rerun_after_sigkill_finishes_and_retrains_nothing(
     assert_same_losses(folder, undisturbed)
 
 
+def holds_the_lock(process):
+    try:
+        return any(file.path.endswith("controller.lock") for file in process.open_files())
+    except psutil.Error:  # it has ended
+        return False
+
+
 def test_a_second_controller_is_refused_and_the_jobs_of_a_dead_one_are_stopped(folder):
     with running(folder, *ARGUMENTS) as run:
         controller = psutil.Process(run.pid)
@@ -91,9 +98,11 @@ def test_a_second_controller_is_refused_and_the_jobs_of_a_dead_one_are_stopped(f
         def frozen_with_a_job():
             run.signal_all(signal.SIGSTOP)
             jobs = list(filter(is_alive, controller.children(recursive=True)))
-            if not jobs:
-                run.signal_all(signal.SIGCONT)
-            return jobs
+            # A child that is frozen between fork and exec would keep the controller's lock.
+            if jobs and not any(map(holds_the_lock, jobs)):
+                return jobs
+            run.signal_all(signal.SIGCONT)
+            return []
 
         run.reach(lambda: count(folder, "quick/logs/train/**/*.log"))
         jobs = run.reach(frozen_with_a_job)
