@@ -67,7 +67,7 @@ def test_arguments_reach_snakemake_and_only_the_targets_data_is_prepared(folder)
     said = run_to_end(folder, "figure7", "-n", "--cores", "12", "--config", "results_dir=elsewhere")
     prepared = set(re.findall(r"output: elsewhere/quick/data/(\S+)/manifest", said))
     assert prepared == {"breast-cancer", "digits"}
-    assert set(re.findall(r"threads: (\d+)", said)) == {"4"}
+    assert set(re.findall(r"threads: (\d+)", said)) == {"6"}  # the 12 cores, shared by two jobs
     assert not (folder / "elsewhere").exists()
 
 
