@@ -13,7 +13,7 @@ from support import kind_of
 from torch import nn
 
 from learning_capacity.data.dataset import Dataset
-from learning_capacity.learners.networks import graphs
+from learning_capacity.learners.networks import graphs, stacked
 from learning_capacity.measure.cells import Cells
 from learning_capacity.protocols.paper import Paper
 from learning_capacity.store.typed_json import typed
@@ -67,8 +67,7 @@ def analyse(name, settings, spec, data, device):
 @pytest.mark.slow
 def test_cells_run_from_graphs_equal_the_cpus_and_repeat_exactly(spec, recordings):
     found = scores(spec, PARITY, GPU)
-    stacks = 5 if spec["kind"] in ("allcnn", "wide_resnet") else 1
-    assert len(recordings) == (2 * stacks if GPU == "cuda" else 0)  # a full batch and a short one
+    assert len(recordings) == (2 if GPU == "cuda" else 0)  # a full batch and a short one
     np.testing.assert_allclose(found, scores(spec, PARITY, "cpu"), atol=5e-3)
     np.testing.assert_array_equal(found, scores(spec, PARITY, GPU))
 
@@ -80,6 +79,15 @@ def test_bfloat16_is_near_float32_and_repeats_exactly(kind):
     found, exact = (scores(own, SMALL, GPU) for own in (spec, {"kind": kind}))
     assert 1e-5 < np.abs(found - exact).mean() < 0.05
     np.testing.assert_array_equal(found, scores(spec, SMALL, GPU))
+
+
+@needs_gpu
+@pytest.mark.parametrize("kind", ["allcnn", "wide_resnet"])
+def test_networks_on_several_streams_end_exactly_as_they_do_alone(kind, monkeypatch):
+    spec = {"kind": kind, "precision": "bfloat16"}
+    side_by_side = scores(spec, PARITY, GPU)
+    monkeypatch.setattr(stacked, "_MAX_STREAMS", 1)
+    np.testing.assert_array_equal(side_by_side, scores(spec, PARITY, GPU))
 
 
 def test_regression_cells():

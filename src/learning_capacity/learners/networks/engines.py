@@ -12,6 +12,7 @@ from torch.optim.sgd import sgd
 
 from .modules import laid_out_like, mean_loss, use_channels_last
 from .recipe import Recipe
+from .streams import Streams
 
 # A learning rate. On a GPU it is a tensor, so that a recorded CUDA graph reads each step's value.
 Rate = float | Tensor
@@ -163,19 +164,20 @@ class VmapEngine:
 
 
 class ImageEngine:
-    """A single network of convolutions and BatchNorm, in the channels-last layout.
+    """Networks of convolutions and BatchNorm, each by itself in the channels-last layout.
 
     On a GPU such a network is bound by its memory traffic, which BatchNorm under vmap would double.
+    So each has a stream of its own instead.
     """
 
     def __init__(self, trainees: Sequence[Trainee], recipe: Recipe) -> None:
-        (trainee,) = trainees
+        self.trainees = trainees
         self.recipe = recipe
-        self.module = trainee.module.train().to(memory_format=torch.channels_last)
-        trainee.align_velocity()
-        self.weights: list[Tensor] = list(trainee.trainable().values())
-        self.velocity = list(trainee.velocity.values())
-        self.initial_python_state = _python_state(self.module)
+        for trainee in trainees:
+            trainee.module.train().to(memory_format=torch.channels_last)
+            trainee.align_velocity()
+        self.streams = Streams(len(trainees), next(trainees[0].module.parameters()).device)
+        self.initial_python_state = _python_state(trainees[0].module)
 
     @staticmethod
     def suits(module: nn.Module, x: Tensor) -> bool:
@@ -184,15 +186,24 @@ class ImageEngine:
         return has_batch_norm and use_channels_last(copy.deepcopy(module), x)
 
     def step(self, x: Tensor, y: Tensor, rate: Rate) -> None:
-        output = self.module(x[0].contiguous(memory_format=torch.channels_last))
-        grads = torch.autograd.grad(mean_loss(output, y[0]), self.weights)
-        aligned_grads = list(map(laid_out_like, self.weights, grads))
-        nesterov(self.weights, aligned_grads, self.velocity, self.recipe, rate)
+        self.streams.run(lambda i: self._step_one(self.trainees[i], x[i], y[i], rate))
+
+    def _step_one(self, trainee: Trainee, x: Tensor, y: Tensor, rate: Rate) -> None:
+        weights: list[Tensor] = list(trainee.trainable().values())
+        output = trainee.module(x.contiguous(memory_format=torch.channels_last))
+        grads = torch.autograd.grad(mean_loss(output, y), weights)
+        aligned_grads = list(map(laid_out_like, weights, grads))
+        nesterov(weights, aligned_grads, list(trainee.velocity.values()), self.recipe, rate)
 
     def state(self) -> list[Tensor] | None:
-        if _python_state(self.module) != self.initial_python_state:
+        if _python_state(self.trainees[0].module) != self.initial_python_state:
             return None
-        return [*self.weights, *self.module.buffers(), *self.velocity]
+        tensors: list[Tensor] = []
+        for trainee in self.trainees:
+            tensors += trainee.trainable().values()
+            tensors += trainee.module.buffers()
+            tensors += trainee.velocity.values()
+        return tensors
 
     def write_back(self) -> None:
-        """Do nothing, as the module and its velocity are updated in place."""
+        """Do nothing, as the modules and their velocities are updated in place."""

@@ -23,6 +23,7 @@ from .recipe import Recipe, epoch_order
 # A CPU stack is fastest while its working set stays in the last-level cache.
 _CPU_STACK_BYTES = 8 * 2**20
 _MAX_STACK = {"cpu": 64, "cuda": 1024}
+_MAX_STREAMS = 16  # more no longer speed a GPU up
 # Generous counts of the copies that exist at once: in the module, the engine and the backward pass.
 _COPIES_OF_WEIGHTS = 10
 _COPIES_OF_ACTIVATIONS = 3
@@ -49,7 +50,7 @@ def choose_engine(module: nn.Module, x: Tensor, y: Tensor) -> type[Engine] | Non
 
 def stack_limit(engine: type[Engine] | None, module: nn.Module, x: Tensor) -> int:
     """Return how many models to stack, from the memory that one needs for the batch `x`."""
-    if engine in (None, ImageEngine):
+    if engine is None:
         return 1
     activation_bytes = _activation_bytes(module, x)
     weight_bytes = sum(weights.nbytes for weights in module.parameters())
@@ -59,6 +60,8 @@ def stack_limit(engine: type[Engine] | None, module: nn.Module, x: Tensor) -> in
         working_set = 3 * weight_bytes + x.nbytes  # weights, gradients, velocity and the batch
         limit_by_cache = max(_CPU_STACK_BYTES // working_set, 2 * torch.get_num_threads())
         limit = min(limit, limit_by_cache)
+    if engine is ImageEngine:
+        limit = min(limit, _MAX_STREAMS)
     return max(limit, 1)
 
 
@@ -150,14 +153,11 @@ def _step(engine: Engine, x: Tensor, y: Tensor, rows: Tensor, rate: Rate) -> Non
 def train_stack(
     engine: type[Engine] | None, trainees: Sequence[Trainee], x: Tensor, y: Tensor, recipe: Recipe
 ) -> None:
-    """Train the models to the end: together, or in turn if the engine takes only one."""
+    """Train the models to the end: together, or in turn if there is no engine."""
     if engine is None:
         for trainee in trainees:
             loss = plain_loss(trainee.module, x, y)
             train_epochs(LoopTrainer(trainee, loss, recipe), [trainee], recipe)
-    elif engine is ImageEngine:
-        for trainee in trainees:
-            train_epochs(TorchTrainer(engine, [trainee], x, y, recipe), [trainee], recipe)
     else:
         train_epochs(TorchTrainer(engine, trainees, x, y, recipe), trainees, recipe)
 

@@ -9,11 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from ...learners.networks.dense_engine import DenseEngine, is_dense
-from ...learners.networks.engines import Trainee
+from ...learners.networks.engines import ImageEngine, Trainee
 from ...learners.networks.graphs import Graphed
 from ...learners.networks.kernels.choice import choose_kernel
 from ...learners.networks.modules import mean_loss, predict
 from ...learners.networks.recipe import Recipe
+from ...learners.networks.streams import Streams
 from ..classifier import trainable_weights, without_randomness
 
 if TYPE_CHECKING:
@@ -71,6 +72,8 @@ class Chains:
 
         self._by_kernel = [] if self._dense_engine else self._kernel_gradients(steps)
         self._can_vmap = _may_gain_from_vmap(modules[0])
+        self._streams = Streams(len(modules), x.device)
+        self._is_channels_last = x.is_cuda and ImageEngine.suits(modules[0], x[:2])
         # BatchNorm's running statistics change too, but `score_sample` replaces them.
         self.fill_gradients = Graphed(self._fill_gradients, lambda: [self.grads], x.device.type)
 
@@ -132,11 +135,15 @@ class Chains:
                 return
             except RuntimeError:  # control flow on values, or an operation with no batching rule
                 self._can_vmap = False
-        for chain, module in enumerate(self.modules):
-            loss = mean_loss(_in_sampling_mode(module)(x[chain]), y[chain])
-            parameters = list(trainable_weights(module).values())
-            grads = torch.autograd.grad(loss, parameters, materialize_grads=True)
-            torch.cat([grad.to_dense().flatten() for grad in grads], out=grads_by_chain[chain])
+        self._streams.run(lambda i: self._fill_one_gradient(i, x[i], y[i], grads_by_chain[i]))
+
+    def _fill_one_gradient(self, chain: int, x: Tensor, y: Tensor, out: Tensor) -> None:
+        module = _in_sampling_mode(self.modules[chain])
+        if self._is_channels_last:
+            x = x.contiguous(memory_format=torch.channels_last)
+        parameters = list(trainable_weights(module).values())
+        grads = torch.autograd.grad(mean_loss(module(x), y), parameters, materialize_grads=True)
+        torch.cat([grad.to_dense().flatten() for grad in grads], out=out)
 
     def _gradients_of_all(self, x: Tensor, y: Tensor) -> Tensor:
         """Return each chain's gradient as a row, from one pass through the first chain's module."""
