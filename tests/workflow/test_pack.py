@@ -1,5 +1,6 @@
 """Training on a node that has no network, Snakemake, pydantic or lmfit, and bringing it back."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -65,6 +66,20 @@ def test_a_bare_node_trains_everything_and_the_run_at_home_trains_nothing(tmp_pa
     assert len(pd.read_csv(home / "record/numbers/sgld/fc.csv.gz")) == 4
     (origin,) = read_json(home / "record/numbers/sgld/fc.json")["origins"]
     assert origin["commit"] == current_commit()
+
+
+@pytest.mark.parametrize("shares", [{"jobs": 3}, {"cells_per_job": 2}])
+def test_a_curve_is_one_job_so_that_its_networks_train_as_one_stack(tmp_path, monkeypatch, shares):
+    monkeypatch.chdir(tmp_path)
+    paper = {"sizes": [50, 100, 200], "bootstraps": 1, "seeds": 1} | shares
+    mine = {"dataset": "digits", "learner": "fc-1-10", "protocols": ["paper"], "paper": paper}
+    Path("mine.yaml").write_text(json.dumps({"experiments": {"mine": mine}}))
+    study = Study(load_config(Path("mine.yaml")))
+    assert len(study.due_jobs(["mine"])) >= 3
+
+    (job,) = pack(study, ["mine"], tmp_path / "job")
+    (share,) = read_json(tmp_path / "job/jobs" / f"{job.name}.json")["arguments"]["shares"]
+    assert (share["selector"], share["protocol"]["sizes"]) == ("1of1", [50, 100, 200])
 
 
 def test_a_folder_that_holds_something_is_refused(tmp_path):

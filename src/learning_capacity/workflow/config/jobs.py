@@ -7,7 +7,7 @@ classes. A source is `GUESSED` if its extent is not known until it is read.
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ...data.source import Extent
@@ -174,6 +174,30 @@ def cheap_curves_together(shares: list[Share]) -> list[list[Share]]:
             open_groups[key] = [share]
             groups.append(open_groups[key])
     return groups
+
+
+def with_whole_curves(jobs: list[Job]) -> list[Job]:
+    """Replace the training jobs by one for each curve, for a machine that runs one job at a time.
+
+    All networks of one size then train as one stack, which a GPU does several times as fast.
+    """
+    others = [job for job in jobs if not isinstance(job, TrainingJob)]
+    shares_by_curve: dict[str, list[Share]] = {}
+    for job in jobs:
+        if isinstance(job, TrainingJob):
+            for share in job.shares:
+                shares_by_curve.setdefault(share.curve.name, []).append(share)
+    whole_curves = [
+        replace(
+            shares[0],
+            name=name,
+            protocol=shares[0].curve.protocol,
+            selector="1of1",
+            cells=[cell for share in shares for cell in share.cells],
+        )
+        for name, shares in shares_by_curve.items()
+    ]
+    return [*(TrainingJob.of([share]) for share in whole_curves), *others]
 
 
 def analysis_job(config: Config, section: str, name: str, settings: Analysis) -> AnalysisJob:

@@ -28,7 +28,7 @@ from ...store.folder import Store
 from ...store.typed_json import as_plain
 from .. import calls
 from ..code_digest import PACKAGE
-from ..config.jobs import AnalysisJob, Job, TrainingJob
+from ..config.jobs import AnalysisJob, Job, TrainingJob, with_whole_curves
 from ..config.load import workflow_folder
 from ..config.study import Study
 from ..steps.check_study import check_study
@@ -61,7 +61,7 @@ def pack(study: Study, targets: Sequence[str], folder: Path) -> list[Job]:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not empty. Name a new folder.")
     targets = list(targets) or ["all"]
-    jobs = sorted(study.due_jobs(targets), key=lambda job: job.seconds)
+    jobs = sorted(with_whole_curves(study.due_jobs(targets)), key=lambda job: job.seconds)
     _prepare_and_check_data(study, targets, folder)
 
     packed_jobs: list[Job] = []
