@@ -16,7 +16,7 @@ from learning_capacity.errors import CapacityWarning
 from learning_capacity.learners.networks import architectures as networks
 from learning_capacity.learners.networks import graphs
 from learning_capacity.learners.networks.dense_engine import DenseEngine
-from learning_capacity.learners.networks.engines import ImageEngine, VmapEngine
+from learning_capacity.learners.networks.engines import VmapEngine
 from learning_capacity.learners.networks.recipe import Recipe
 from learning_capacity.learners.networks.stacked import train_stack
 from learning_capacity.studies.sgld.chains import Chains
@@ -66,7 +66,7 @@ def tapes(monkeypatch):
 
 def assert_equals_the_reference(factory, shape, classes, engine):
     x, y = problem(shape, classes)
-    stack = trainees(factory, [1] if engine in (None, ImageEngine) else [1, 2])
+    stack = trainees(factory, [1] if engine is None else [1, 2])
     plain = [copy.deepcopy(trainee.module) for trainee in stack]
     train_stack(engine, stack, x, y, LONGER)
     for trainee, module in zip(stack, plain, strict=True):

@@ -68,8 +68,13 @@ CASES = {
     "lenet": (lambda: networks.lenet((2, 20, 16), 3), (2, 20, 16), 3, None),
     "lenet by vmap": (lambda: networks.lenet((1, 16, 16), 3), (1, 16, 16), 3, VmapEngine),
     "allcnn": (lambda: networks.allcnn((3, 32, 32), 3), (3, 4, 4), 3, None),
-    "allcnn alone": (lambda: networks.allcnn((3, 32, 32), 3), (3, 4, 4), 3, ImageEngine),
-    "wide resnet alone": (lambda: networks.wide_resnet((1, 32, 32), 3), (1, 4, 4), 3, ImageEngine),
+    "allcnn in streams": (lambda: networks.allcnn((3, 32, 32), 3), (3, 4, 4), 3, ImageEngine),
+    "wide resnet in streams": (
+        lambda: networks.wide_resnet((1, 32, 32), 3),
+        (1, 4, 4),
+        3,
+        ImageEngine,
+    ),
     "wide resnet by vmap": (lambda: networks.wide_resnet((1, 32, 32), 3), (1, 4, 4), 3, VmapEngine),
 }
 
@@ -148,7 +153,7 @@ def test_the_engine_follows_the_module(factory, engine):
     assert choose_engine(factory().double(), *problem((6,), 3)) is engine
 
 
-def test_convolutions_use_the_loop_on_a_cpu_and_train_alone_elsewhere():
+def test_convolutions_use_the_loop_on_a_cpu_and_streams_elsewhere():
     elsewhere = networks.allcnn((1, 32, 32), 3).double().to("meta")
     assert choose_engine(elsewhere, *problem((1, 4, 4), 3, "meta")) is ImageEngine
     assert choose_engine(networks.allcnn((1, 32, 32), 3).double(), *problem((1, 4, 4), 3)) is None
@@ -183,7 +188,7 @@ class DeviceAudit(TorchDispatchMode):
         "own module",
         "dropout",
         "allcnn",
-        "allcnn alone",
+        "allcnn in streams",
         "lenet by vmap",
     ],
 )

@@ -137,7 +137,9 @@ def sgld(capacity, floor):
     ]
     settings = {"dataset": "mnist", "learner": "fc-1-100"}
     return AnalysisResult(
-        "sgld/fc", AnalysisSetup(settings=settings, status="ok"), pd.DataFrame(rows)
+        "sgld/fc",
+        AnalysisSetup(settings=settings, learner=NETWORK, status="ok"),
+        pd.DataFrame(rows),
     )
 
 

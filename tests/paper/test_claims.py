@@ -16,7 +16,7 @@ from paper.made_up import (
     sweep,
 )
 
-from learning_capacity.studies.paper.claims.table import CLAIMS
+from learning_capacity.studies.paper.claims.table import CLAIMS, judge_all
 from learning_capacity.studies.paper.claims.verdict import judge
 from learning_capacity.studies.paper.methods import BEST_EVIDENCE, METHODS, PAPERS_METHOD, View
 from learning_capacity.studies.paper.published import TABLE1
@@ -120,12 +120,18 @@ def with_one_narrow_network():
     return numbers_of(sweep([6000, 500, 400], [0.1, 0.1, 0.1]))
 
 
+@cache
+def with_the_last_losses_reversed():
+    return numbers_of(networks(lambda row: (power(100), 1 - row.loss.value, 0.5)))
+
+
 SMALL_FRACTION = "C is a small fraction of the weights, for Figure 1's networks"
 # Where the general counter-example does not contradict a claim, this one does.
 COUNTER_EXAMPLES = {
     SMALL_FRACTION: with_one_narrow_network,
     "U falls with N on MNIST": with_rising_losses,
     "U falls with N on CIFAR-10": with_rising_losses,
+    "The Wide-ResNet has the smaller loss at the largest N": with_the_last_losses_reversed,
     "U rises with C up to N = 10,000, with no double descent": with_u_falling_in_c,
 }
 
@@ -258,14 +264,32 @@ def test_a_verdict_says_that_our_loss_is_better():
     assert verdict.breakdown == "ours is better"
 
 
+def with_collapsed_fits():
+    """Both MNIST networks, whose slopes grow while their fits are constant."""
+    growing = fc(power(800, 0.5)) + lenet(power(800, 0.5))
+    constant = fc(power(200)) + lenet(power(200))
+    made = [replace(curve, fits=flat.fits) for curve, flat in zip(growing, constant, strict=True)]
+    return numbers_of(made + curves("mnist", "mnist", "fc-1-100", power(800, 0.5)))
+
+
 @pytest.mark.parametrize(
-    "text", [FREEZES, "C freezes at small N on MNIST", "C grows with N for FC-1-100 on MNIST"]
+    "text",
+    [
+        FREEZES,
+        "C freezes at small N on MNIST",
+        "C grows with N for FC-1-100 on MNIST",
+        "Architectures have the same C at small N on MNIST, seen on a linear axis",
+    ],
 )
 def test_a_fit_that_is_constant_where_the_slopes_grow_decides_no_shape(text):
-    pairs = zip(fc(power(800, 0.5)), fc(power(200)), strict=True)
-    made = [replace(growing, fits=constant.fits) for growing, constant in pairs]
-    verdict = verdict_on(text, numbers_of(made), PAPERS_METHOD)
+    verdict = verdict_on(text, with_collapsed_fits(), PAPERS_METHOD)
     assert (verdict.word, verdict.lacks) == ("undecided", "a fit that follows the losses")
+
+
+def test_a_value_from_such_a_fit_counts_and_the_verdict_says_so():
+    verdict = verdict_on("Table 1's C for LeNet on MNIST", with_collapsed_fits(), PAPERS_METHOD)
+    assert verdict.word == "confirmed"
+    assert verdict.breakdown == "by a fit for lenet that is constant in N"
 
 
 def test_one_frozen_table_of_four_does_not_contradict_a_claim_about_most():
@@ -333,7 +357,8 @@ def test_analyses_that_share_a_learner_are_told_apart_by_their_names():
 @pytest.mark.parametrize("subject", ["PAC-Bayes", "double descent"])
 def test_the_page_reports_a_result_of_the_paper_only_where_it_holds(subject):
     def is_reported(numbers):
-        return any(subject in finding.heading for finding in main_findings(numbers))
+        findings = main_findings(numbers, judge_all(numbers))
+        return any(subject in finding.heading for finding in findings)
 
     assert is_reported(as_the_paper_says())
     assert not is_reported(with_u_falling_in_c())

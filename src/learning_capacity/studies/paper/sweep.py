@@ -6,6 +6,7 @@ learning capacity.
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -56,7 +57,24 @@ def by_depth(curves: Sequence[Curve]) -> dict[int, list[Curve]]:
     return groups
 
 
-def losses_by_fold(networks: Sequence[Curve]) -> np.ndarray:
+class WidthComparison(NamedTuple):
+    """The U of one depth's networks, narrowest first, and the margin by which two must differ."""
+
+    losses: np.ndarray
+    margin: float
+
+
+def compare_widths(curves: Sequence[Curve]) -> dict[int, WidthComparison]:
+    """Compare the networks at the largest size, for each depth with two folds and two networks."""
+    comparisons = {}
+    for depth, networks in by_depth(curves).items():
+        losses = _losses_by_fold(networks)
+        if min(losses.shape) >= 2:
+            comparisons[depth] = WidthComparison(losses.mean(axis=0), _tukey_margin(losses))
+    return comparisons
+
+
+def _losses_by_fold(networks: Sequence[Curve]) -> np.ndarray:
     """Return U at the largest size, with a row for each held-out fold and a column per network."""
     columns = []
     for curve in networks:
@@ -66,7 +84,7 @@ def losses_by_fold(networks: Sequence[Curve]) -> np.ndarray:
     return pd.concat(columns, axis=1).dropna().to_numpy()
 
 
-def tukey_margin(losses: np.ndarray) -> float:
+def _tukey_margin(losses: np.ndarray) -> float:
     """Return the 95% margin for the differences between all pairs of columns, paired by row."""
     from scipy.stats import studentized_range  # slow to import, and few outputs need it
 

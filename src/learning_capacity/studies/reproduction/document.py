@@ -50,7 +50,7 @@ class Exhibit(NamedTuple):
 def document(numbers: Numbers) -> str:
     """Return the page. The figures that it shows must have been drawn."""
     judged = judge_all(numbers)
-    findings = main_findings(numbers)
+    findings = main_findings(numbers, judged)
     return render(
         __package__,
         "document.html",

@@ -16,10 +16,9 @@ from ..formatting import number, plus_minus, ranged
 from ..numbers import Numbers
 from ..paper import published
 from ..paper.claims.bayes import LIKE_PAC_BAYES
-from ..paper.claims.claim import Claim
 from ..paper.claims.shapes import SAME_ORDER, TINY, freezes, freezes_at_small_sizes, last_step
 from ..paper.claims.table import JudgedClaim, count_verdicts
-from ..paper.claims.verdict import judge
+from ..paper.claims.verdict import Verdict
 from ..paper.claims.widths import LOSS_RISES_WITH_CAPACITY
 from ..paper.figures.findings import by_kind_of_loss
 from ..paper.methods import BEST_EVIDENCE, METHODS, PAPERS_METHOD, View, short_name
@@ -40,16 +39,17 @@ class Finding(NamedTuple):
     in_abstract: str = ""
 
 
-def main_findings(numbers: Numbers) -> list[Finding]:
+def main_findings(numbers: Numbers, judged: Sequence[JudgedClaim]) -> list[Finding]:
     """Return the findings that these results bear out. The quick scale's stand-ins have none."""
     if numbers.scale == "quick":
         return []
     papers = View(numbers, PAPERS_METHOD)
     best = View(numbers, BEST_EVIDENCE)
+    verdicts = dict(judged)
     findings = [
         _few_weights_are_used(papers, best),
-        _like_pac_bayes(papers, best),
-        _no_double_descent(papers, best),
+        _like_pac_bayes(verdicts[LIKE_PAC_BAYES]),
+        _no_double_descent(verdicts[LOSS_RISES_WITH_CAPACITY]),
         _capacity_has_not_frozen(papers, best),
         _protocol_leaks(papers, best),
         _on_cifar(papers, best),
@@ -117,13 +117,13 @@ def _exception_among_widths(best: View) -> str:
     return f" Narrow networks use far more: for {name}, it gives {max(shares):.0%}."
 
 
-def _is_confirmed(claim: Claim, *views: View) -> bool:
-    return all(judge(claim, view).word == "confirmed" for view in views)
+def _both_confirm(verdicts: dict[str, Verdict]) -> bool:
+    return all(verdict.word == "confirmed" for verdict in verdicts.values())
 
 
-def _like_pac_bayes(papers: View, best: View) -> Finding | None:
+def _like_pac_bayes(verdicts: dict[str, Verdict]) -> Finding | None:
     """Report that C agrees with the PAC-Bayes dimension, if both methods find it."""
-    if not _is_confirmed(LIKE_PAC_BAYES, papers, best):
+    if not _both_confirm(verdicts):
         return None
     return Finding(
         heading="C is of the order of the PAC-Bayes dimension, as the paper says.",
@@ -133,11 +133,11 @@ def _like_pac_bayes(papers: View, best: View) -> Finding | None:
     )
 
 
-def _no_double_descent(papers: View, best: View) -> Finding | None:
+def _no_double_descent(verdicts: dict[str, Verdict]) -> Finding | None:
     """Report that the loss rises with C across the widths, if both methods find it."""
-    if not _is_confirmed(LOSS_RISES_WITH_CAPACITY, papers, best):
+    if not _both_confirm(verdicts):
         return None
-    verdict = judge(LOSS_RISES_WITH_CAPACITY, best)
+    verdict = verdicts[BEST_EVIDENCE.name]
     return Finding(
         heading="Against C, the loss shows no double descent, as the paper says.",
         text="By the best evidence, networks with a larger C clearly have a larger loss at "
@@ -327,14 +327,16 @@ def _overconfidence(best: View) -> Finding | None:
         f"Rescaling the probabilities to match the accuracy removes {min(shares):.0%} to "
         f"{max(shares):.0%} of C in the {counted(len(curves), 'network')} that we checked."
     )
+    rises = []
     for curve in best.curves("synthetic"):
         chords = _last_chord_before_and_after_calibration(curve)
         if chords and 0 < (1 + _NOTABLE_RISE) * chords[0] < chords[1]:
-            text += (
-                f" That is not general: on the synthetic data with {short_name(curve)}, it raises "
-                f"the last measured slope from {number(chords[0])} to {number(chords[1])}."
-            )
-            break
+            rises.append(f"from {number(chords[0])} to {number(chords[1])} at {short_name(curve)}")
+    if rises:
+        text += (
+            " That is not general: on the synthetic data, it raises the last measured slope "
+            f"{listed(rises)}."
+        )
     return Finding("On MNIST, much of C is overconfidence.", text, "overconfidence")
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
+from ....settings import Json
 from ....stats.interval import Interval
 from ...comparisons import all_hold, is_above, is_within, scaled
 from ...curve import Curve
@@ -18,7 +19,7 @@ from ..bayes_tables import pac_bayes_table, sgld_table
 from ..methods import View
 from ..recipe import AUTHORS_SETTINGS, Departure
 from .claim import Case, Claim
-from .shapes import SAME_ORDER, TINY
+from .shapes import SAME_ORDER, TINY, remark_on_collapsed_fits
 
 _OUR_CHAINS = Departure("a step size and a prior of our own", AUTHORS_SETTINGS)
 
@@ -60,12 +61,20 @@ class _SgldValue(NamedTuple):
     value: Interval
 
 
+def _architecture_on_data(dataset: str, learner: Json) -> tuple[str, ...]:
+    """Return what SGLD and SGD must share. Their recipes, and so their learners' names, differ."""
+    return (dataset, *(str(learner.get(key)) for key in ("kind", "hidden", "batch_norm")))
+
+
 def _sgld_values(view: View, column: str) -> Iterator[_SgldValue]:
     """Yield the "energy" or the "capacity" of each network that has both SGLD and SGD."""
-    curves = {(curve.dataset, curve.learner): curve for curve in view.image_networks()}
+    curves = {
+        _architecture_on_data(curve.dataset, curve.learner_settings): curve
+        for curve in view.image_networks()
+    }
     size_column = "N" if column == "energy" else "capacity_n"
     for result in view.analyses("sgld"):
-        curve = curves.get((result.settings["dataset"], result.settings["learner"]))
+        curve = curves.get(_architecture_on_data(result.settings["dataset"], result.setup.learner))
         if curve is None:
             continue
         table = sgld_table(result, as_printed=view.is_papers_method).dropna(subset=f"{column}_low")
@@ -82,6 +91,8 @@ def _sgld_is_larger(view: View, column: str) -> list[Case]:
     for curve, size, by_sgld in _sgld_values(view, column):
         by_sgd = curve.loss(size) if column == "energy" else curve.capacity(size)
         text = f"at N = {size:,.0f}, SGLD gives {ranged(by_sgld)}, and SGD {ranged(by_sgd)}"
+        if column == "capacity" and curve.fit_has_collapsed:
+            text += f", {remark_on_collapsed_fits([curve])}"
         holds = is_above(by_sgld, by_sgd)
         cases.append(Case(curve.learner_label, text, holds, [curve], departure=_OUR_CHAINS))
     return cases

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from ....protocols.paper import PAPER_SIZES
 from ...comparisons import is_above
-from ...curve import largest_common_size
+from ...curve import Curve, largest_common_size
 from ...formatting import ranged
 from ..methods import View, short_name
 from . import shapes
@@ -20,9 +20,24 @@ from .claim import Case, Claim
 _CAPACITIES_PART_FROM = 1000
 
 
+def _allcnn_and_wide_resnet(view: View) -> list[Curve]:
+    return view.curves("cifar10", kind="allcnn") + view.curves("cifar10", kind="wide_resnet")
+
+
+def _wide_resnet_ends_lower(view: View) -> list[Case]:
+    """Test whether the Wide-ResNet's loss is under ALLCNN's at the largest size."""
+    pair = _allcnn_and_wide_resnet(view)
+    if len(pair) != 2:
+        return []
+    size = largest_common_size(pair)
+    allcnn, wide_resnet = (curve.loss(size) for curve in pair)
+    text = f"at N = {size:,.0f}, its U is {ranged(wide_resnet)}, and ALLCNN's {ranged(allcnn)}"
+    return [Case("", text, is_above(allcnn, wide_resnet), pair)]
+
+
 def _allcnn_is_lower_at_most_sizes(view: View, quantity: str, from_size: int) -> list[Case]:
     """Test whether ALLCNN's "loss" or "capacity" is under the Wide-ResNet's, at most sizes."""
-    pair = view.curves("cifar10", kind="allcnn") + view.curves("cifar10", kind="wide_resnet")
+    pair = _allcnn_and_wide_resnet(view)
     if len(pair) != 2:
         return []
     sizes = [
@@ -90,6 +105,13 @@ CLAIMS = [
         rule="It is smaller at more than half of those of the paper's sizes that we reach.",
         test=partial(_allcnn_is_lower_at_most_sizes, quantity="loss", from_size=0),
         needs_full_size=False,
+    ),
+    _figure2(
+        text="The Wide-ResNet has the smaller loss at the largest N",
+        where="Fig. 2",
+        stated="at very large sizes",
+        rule="At the largest N, its U is under ALLCNN's.",
+        test=_wide_resnet_ends_lower,
     ),
     _figure2(
         text="C grows with N for FC-1-100 on MNIST",

@@ -10,7 +10,8 @@ confirm a shape. C *freezes* on a plateau, where it changes by less than N to th
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ import numpy as np
 
 from ....stats.interval import Interval
 from ....stats.regime import FLAT_SLOPE
+from ....wording import listed
 from ...comparisons import difference, is_above, is_positive, is_within, scaled
 from ...curve import Curve, largest_common_size
 from ...formatting import number, ranged, ranged_percent
@@ -92,10 +94,25 @@ def last_step(curve: Curve) -> Step | None:
     return _step_of_chords(curve, start=curve.largest_size / _STEP**2)
 
 
+def _open_if_the_fit_has_collapsed(test: Callable[[Curve], Case]) -> Callable[[Curve], Case]:
+    """Keep a test of a curve's shape from judging by a fit that shows none."""
+
+    @wraps(test)
+    def guarded(curve: Curve) -> Case:
+        return _collapsed(curve) if curve.fit_has_collapsed else test(curve)
+
+    return guarded
+
+
+def remark_on_collapsed_fits(curves: Sequence[Curve]) -> str:
+    """Name the collapsed fits behind a value of C. It still counts, as the method does give it."""
+    names = [short_name(curve) for curve in curves if curve.fit_has_collapsed]
+    return f"by a fit for {listed(names)} that is constant in N" if names else ""
+
+
+@_open_if_the_fit_has_collapsed
 def freezes(curve: Curve) -> Case:
     """Test whether C has stopped changing at the largest sizes."""
-    if curve.fit_has_collapsed:
-        return _collapsed(curve)
     step = last_step(curve)
     if step is None:
         return _too_few_sizes(curve)
@@ -107,10 +124,9 @@ def freezes(curve: Curve) -> Case:
     return Case(short_name(curve), _beside_a_plateau(step), holds, [curve])
 
 
+@_open_if_the_fit_has_collapsed
 def keeps_growing(curve: Curve) -> Case:
     """Test whether C still grows at the largest sizes."""
-    if curve.fit_has_collapsed:
-        return _collapsed(curve)
     step = last_step(curve)
     if step is None:
         return _too_few_sizes(curve)
@@ -120,10 +136,9 @@ def keeps_growing(curve: Curve) -> Case:
     return Case(short_name(curve), _beside_a_plateau(step), holds, [curve])
 
 
+@_open_if_the_fit_has_collapsed
 def freezes_at_small_sizes(curve: Curve) -> Case:
     """Test whether C looks flat at the smallest sizes."""
-    if curve.fit_has_collapsed:
-        return _collapsed(curve)
     take_step = _step_of_fit if curve.fit else _step_of_chords
     step = take_step(curve, start=smallest_size(curve))
     if step is None:
@@ -131,10 +146,9 @@ def freezes_at_small_sizes(curve: Curve) -> Case:
     return Case(short_name(curve), str(step), _is_invisible(step.change, [curve]), [curve])
 
 
+@_open_if_the_fit_has_collapsed
 def capacity_grows(curve: Curve) -> Case:
     """Test whether C is higher at the largest size than at the smallest."""
-    if curve.fit_has_collapsed:
-        return _collapsed(curve)
     size = smallest_size(curve)
     first = curve.capacity(size)
     last = curve.capacity()
@@ -183,6 +197,9 @@ def alike_at_small_sizes(curves: Sequence[Curve]) -> list[Case]:
     """Test whether these curves start from the same C."""
     if len(curves) < 2:
         return []
+    collapsed = [_collapsed(curve) for curve in curves if curve.fit_has_collapsed]
+    if collapsed:
+        return collapsed
     size = max(map(smallest_size, curves))
     capacities = [curve.capacity(size) for curve in curves]
     widest_gap = difference(max(capacities), min(capacities))
@@ -210,7 +227,8 @@ def ordered_like_the_losses(curves: Sequence[Curve]) -> list[Case]:
             for curve in (better, worse)
         )
         name = f"{short_name(better)} against {short_name(worse)}"
-        cases.append(Case(name, f"at N = {size:,.0f}, {values}", holds, pair))
+        text = f"at N = {size:,.0f}, {values}"
+        cases.append(Case(name, text, holds, pair, remark=remark_on_collapsed_fits(pair)))
     return cases
 
 

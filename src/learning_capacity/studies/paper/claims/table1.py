@@ -16,7 +16,7 @@ from .. import published
 from ..methods import View, short_name
 from ..recipe import Departure
 from .claim import MORE_REPEATS, Case, Claim
-from .shapes import NEAR, TINY, share_of_weights
+from .shapes import NEAR, TINY, remark_on_collapsed_fits, share_of_weights
 
 _ONE_PERCENT = 0.01
 # Half of the last digit that the table prints.
@@ -36,8 +36,10 @@ def matches_table(curve: Curve, quantity: str, name: str) -> Case:
     value, low, high = getattr(published.TABLE1[published.key_of(curve)], quantity)
     theirs = Interval(value, low - _ROUNDING[quantity], high + _ROUNDING[quantity])
     case = _compare(curve, quantity, theirs, name)
-    if quantity != "capacity" or curve.fit:
+    if quantity != "capacity":
         return case
+    if curve.fit:
+        return replace(case, remark=remark_on_collapsed_fits([curve]))
     last_chord = Interval(*curve.chords[CAPACITY_COLUMNS].iloc[-1])
     text = f"{case.text}. It is extrapolated from a last measured slope of {ranged(last_chord)}"
     if _overlap(last_chord, theirs):

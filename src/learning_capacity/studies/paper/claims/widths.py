@@ -15,13 +15,11 @@ from ...formatting import number, plus_minus, ranged
 from .. import published
 from ..methods import View
 from ..sweep import (
-    by_depth,
     capacity_on_weights,
+    compare_widths,
     figure4_sizes,
     loss_on_capacity,
-    losses_by_fold,
     sweep_table,
-    tukey_margin,
 )
 from .claim import Case, Claim
 from .shapes import share_of_weights
@@ -74,12 +72,7 @@ def _double_descent(view: View) -> list[Case]:
     curves = view.curves("widths")
     answers = []
     texts = []
-    for depth, networks in by_depth(curves).items():
-        losses = losses_by_fold(networks)
-        if min(losses.shape) < 2:  # too few folds or networks to compare
-            continue
-        means = losses.mean(axis=0)
-        margin = tukey_margin(losses)
+    for depth, (means, margin) in compare_widths(curves).items():
         fall = max(narrower - wider for narrower, wider in combinations(means, 2))
         if fall > margin:
             answers.append(True)

@@ -20,13 +20,11 @@ from .. import published
 from ..methods import View
 from ..recipe import leaves_at_full_size
 from ..sweep import (
-    by_depth,
     capacity_on_weights,
+    compare_widths,
     figure4_sizes,
     loss_on_capacity,
-    losses_by_fold,
     sweep_table,
-    tukey_margin,
 )
 from .looks import BLUE, BROWN, GREEN, ORANGE, PURPLE, RED, by_dataset
 from .panels import CAPACITY_LABEL, LOSS_LABEL, from_smallest_size, lettered_panels, linear_y
@@ -93,7 +91,9 @@ def figure4(view: View) -> Drawn:
 
     largest = largest_common_size(curves)
     losses = sweep_table(curves, largest)
-    losses["energy_bar"] = losses["hidden_layers"].map(_comparison_bars(curves)).astype(float)
+    # Two bars of half the margin just touch where their networks differ by all of it.
+    half_margins = {depth: widths.margin / 2 for depth, widths in compare_widths(curves).items()}
+    losses["energy_bar"] = losses["hidden_layers"].map(half_margins).astype(float)
     losses["energy_low"] = losses["energy"] - losses["energy_bar"]
     losses["energy_high"] = losses["energy"] + losses["energy_bar"]
     _draw_against_weights(left, losses, "energy", linestyle="-")
@@ -119,16 +119,6 @@ def figure4(view: View) -> Drawn:
     )
     bars = losses[["model", "nominal_n", "energy_bar"]]
     return Drawn(figure, table.merge(bars, how="left"), footnote)
-
-
-def _comparison_bars(curves: Sequence[Curve]) -> dict[int, float]:
-    """Return half a bar's length for each depth, without the scatter that its networks share."""
-    half_lengths = {}
-    for depth, networks in by_depth(curves).items():
-        losses = losses_by_fold(networks)
-        if min(losses.shape) >= 2:  # enough folds and networks to compare
-            half_lengths[depth] = tukey_margin(losses) / 2
-    return half_lengths
 
 
 def figure7(view: View) -> Drawn:
