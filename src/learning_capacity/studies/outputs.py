@@ -195,7 +195,8 @@ SUPPLEMENT = {
     ),
     "supplement_widths": Output(
         "paper.figures.supplement:widths",
-        "Figure 1 under both protocols, by all three estimators.",
+        "Figure 1 under both protocols, by all three estimators. The bars reach half-way to the "
+        "ends of the 95% intervals.",
         ("widths",),
     ),
     "supplement_scaling": Output(

@@ -4,7 +4,9 @@ U is the held-out loss, and C = -N² dU/dN. A `View` reads the results by one me
 the best evidence.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+
+from matplotlib.axes import Axes
 
 from ....plots.style import Look
 from ....wording import listed
@@ -75,6 +77,7 @@ def figure6(view: View) -> Drawn:
         panels.finish(title, missing=view.numbers.missing("forests", "knn"))
         _move_legend_to_capacity(panels)
         tables += panels.tables
+    _share_y_range(grid[:, 1])  # the paper sets a forest's C against k-NN's
     curves = [curve for group in groups.values() for curve in group]
     footnote = f"{describe_marks(view)} {_describe_tables(view, curves)}"
     return Drawn(figure, joined(tables), footnote)
@@ -176,6 +179,14 @@ def _add_published(panels: CurvePanels, view: View, looks: dict[Curve, Look]) ->
     for curve, look in looks.items():
         panels.add_published(curve, look["color"])
     add_stars_to_legend(panels.loss_axes)
+
+
+def _share_y_range(panels: Iterable[Axes]) -> None:
+    """Give the panels that have curves the widest of their ranges."""
+    drawn = [axes for axes in panels if axes.has_data()]
+    limits = [limit for axes in drawn for limit in axes.get_ylim()]
+    for axes in drawn:
+        axes.set_ylim(min(limits), max(limits))
 
 
 def _move_legend_to_capacity(panels: CurvePanels) -> None:

@@ -44,7 +44,10 @@ def figure1(view: View) -> Drawn:
     table = draw_capacity_against_weights(axes, curves)
     if curves:  # the bars leave no corner free
         axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
-    notes = ["Each dot is a network at the largest size."]
+    notes = [
+        "Each dot is a network at the largest size. As in the paper, the bars are of about one "
+        "standard deviation: they reach half-way to the ends of the 95% intervals."
+    ]
     if curves and curves[0].models < published.MODELS:
         notes.append("Each has few models, so its C may differ from that in Table 1.")
     notes += [view.method.description, view.numbers.describe(curves)]
@@ -57,7 +60,11 @@ def draw_capacity_against_weights(axes: Axes, curves: Sequence[Curve]) -> pd.Dat
         mark_missing(axes, ["the sweep of widths"])
         return joined([])
     table = sweep_table(curves, largest_common_size(curves))
-    _draw_against_weights(axes, table, "capacity")
+    with_half_bars = table.assign(
+        capacity_low=(table["capacity"] + table["capacity_low"]) / 2,
+        capacity_high=(table["capacity"] + table["capacity_high"]) / 2,
+    )
+    _draw_against_weights(axes, with_half_bars, "capacity")
     line = capacity_on_weights(table)
     if line:
         fitted = line.intercept + line.slope.value * table["weights"]
@@ -66,7 +73,9 @@ def draw_capacity_against_weights(axes: Axes, curves: Sequence[Curve]) -> pd.Dat
         _draw_papers_slope(axes, table)
         slope, low, high = line.slope
         table = table.assign(slope=slope, slope_low=low, slope_high=high)
-    linear_y(axes, CAPACITY_LABEL, 1.3 * table["capacity"])  # with room for most of the bars
+    # A bar that is far longer than the rest would flatten the dots.
+    bar_ends = with_half_bars["capacity_high"].clip(upper=2 * table["capacity"].max())
+    linear_y(axes, CAPACITY_LABEL, [*table["capacity"], *bar_ends])
     return table
 
 
