@@ -258,6 +258,31 @@ def test_neither_rounding_nor_a_better_loss_is_held_against_the_paper(loss, word
     assert verdict_on("Table 1's loss for FC-1-100 on MNIST is reached", numbers).word == word
 
 
+def test_a_verdict_says_that_it_rests_on_the_tables_rounding():
+    numbers = numbers_of(fc(power(609), loss=0.104))
+    verdict = verdict_on("Table 1's loss for FC-1-100 on MNIST is reached", numbers)
+    assert verdict.breakdown == "only within the table's rounding"
+
+
+def test_a_fitted_plateau_under_rising_slopes_is_confirmed_with_a_remark():
+    pairs = zip(fc(power(2000, 0.5)), fc(plateau(300)), strict=True)
+    made = [replace(growing, fits=frozen.fits) for growing, frozen in pairs]
+    verdict = verdict_on(FREEZES, numbers_of(made), PAPERS_METHOD)
+    assert verdict.word == "confirmed"
+    assert verdict.breakdown == "although the fit for fc-1-100 misses the last slope"
+
+
+def test_a_negative_capacity_does_not_count_against_the_order_in_kappa():
+    made = [
+        curve
+        for kappa, capacity in {0.1: -70, 1: 3000, 10: 60}.items()
+        for curve in curves("synthetic", f"κ = {kappa}", "fc", power(capacity), kappa=kappa)
+    ]
+    verdict = verdict_on("C falls with κ", numbers_of(made))
+    assert verdict.word == "confirmed"
+    assert verdict.breakdown == "without κ = 0.1, where our loss has stopped falling"
+
+
 def test_a_verdict_says_that_our_loss_is_better():
     numbers = numbers_of(fc(power(609), loss=0.05))
     verdict = verdict_on("Table 1's loss for FC-1-100 on MNIST is reached", numbers)

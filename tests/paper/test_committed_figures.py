@@ -174,6 +174,15 @@ def test_one_network_and_recipe_has_no_two_intervals_that_exclude_each_other():
     assert (readings["capacity_low"].max() <= readings["capacity_high"].min()).all()
 
 
+def test_the_weighted_sigmoid_passes_through_the_losses_and_not_under_them():
+    """Weighted least squares with a free floor leaves residuals whose weighted sum is 0."""
+    for curve in numbers_behind("table1").all_curves:
+        loss = curve.measurement
+        fitted = curve.fits.weighted_sigmoid.predict(loss.n)["energy"].to_numpy()
+        weights = 1 / np.diag(loss.level_covariance)
+        assert np.average(fitted - loss.levels, weights=weights) == pytest.approx(0, abs=1e-3)
+
+
 def test_wider_limits_on_the_sigmoid_hardly_move_c(monkeypatch):
     monkeypatch.setattr(sigmoid_search, "STEEPNESS_RANGE", (0.005, 80))
     monkeypatch.setattr(sigmoid_search, "LOGIT_RANGE", (-250, 600))

@@ -28,11 +28,13 @@ _PAPERS_FEWEST_ROWS = 150  # its N = 200 trains on 160
 class Laws:
     """The laws that were fitted to a curve. The fields' names are keys of `fits.json`."""
 
-    # These two are unweighted under the paper's protocol, as in the paper, and else weighted.
+    # These two are unweighted under the paper's protocol, as in the paper. Under any other, they
+    # are weighted by the losses' whole covariance.
     sigmoid: TabulatedFit
     polynomial: TabulatedFit
-    # The sigmoid with the other weighting, whichever that is.
+    # The paper's unweighted fit, to a curve of another protocol.
     printed_sigmoid: TabulatedFit | None = None
+    # The paper's fit with each size weighted by its standard error alone.
     weighted_sigmoid: TabulatedFit | None = None
 
 
@@ -54,7 +56,7 @@ class EstimatedCurve(Laws):
             record=record,
             sigmoid=_tabulated(fit_sigmoid(*points, weighted=False), loss),
             polynomial=_tabulated(fit_polynomial(*points, weighted=False), loss),
-            weighted_sigmoid=_tabulated(fit_sigmoid(*points), loss),
+            weighted_sigmoid=_tabulated(_sigmoid_by_standard_errors(loss), loss),
         )
 
 
@@ -75,11 +77,8 @@ class Fits(Laws):
         """Fit a result. `with_paper_protocol` adds the estimate to a curve without the leak."""
         record = result.record
         loss = record.loss
-        printed_sigmoid = weighted_sigmoid = paper_protocol = None
-        if record.as_printed:
-            weighted = fit_sigmoid(loss.n.astype(float), loss.levels, loss.level_covariance)
-            weighted_sigmoid = _tabulated(weighted, loss)
-        else:
+        printed_sigmoid = paper_protocol = None
+        if not record.as_printed:
             printed_sigmoid = _tabulated(_unweighted_sigmoid(loss), loss)
             if with_paper_protocol:
                 paper_protocol = EstimatedCurve.of(record)
@@ -90,7 +89,7 @@ class Fits(Laws):
             sigmoid=_tabulated(result.sigmoid, loss),
             polynomial=_tabulated(result.polynomial, loss),
             printed_sigmoid=printed_sigmoid,
-            weighted_sigmoid=weighted_sigmoid,
+            weighted_sigmoid=_tabulated(_sigmoid_by_standard_errors(loss), loss),
             paper_protocol=paper_protocol,
         )
 
@@ -111,3 +110,13 @@ def _unweighted_sigmoid(loss: Measurement) -> CurveFit:
     used = np.flatnonzero(loss.n >= smallest_size)
     covariance = loss.level_covariance[np.ix_(used, used)]
     return fit_sigmoid(loss.n[used].astype(float), loss.levels[used], covariance, weighted=False)
+
+
+def _sigmoid_by_standard_errors(loss: Measurement) -> CurveFit:
+    """Fit with each size weighted by its own error, and no regard to what the sizes share.
+
+    Sizes that share their test rows err together. A fit that knows this follows their differences,
+    and where the law does not quite hold, it may pass under every measured loss.
+    """
+    variances = np.diag(loss.level_covariance)
+    return fit_sigmoid(loss.n.astype(float), loss.levels, np.diag(variances))

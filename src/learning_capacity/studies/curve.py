@@ -138,11 +138,9 @@ class Curve:
     @property
     def fit(self) -> TabulatedFit | None:
         """The sigmoid that gives C. It is None where the chords do, also for want of a fit."""
-        if self.as_printed:
-            # `fits.sigmoid` is the protocol's own: unweighted under the paper's, else weighted.
-            fits = {"sigmoid": self.fits.sigmoid, "weighted sigmoid": self.fits.weighted_sigmoid}
-        else:
-            fits = {"sigmoid": self.fits.printed_sigmoid, "weighted sigmoid": self.fits.sigmoid}
+        # `fits.sigmoid` is the protocol's own, which is unweighted only under the paper's.
+        unweighted = self.fits.sigmoid if self.as_printed else self.fits.printed_sigmoid
+        fits = {"sigmoid": unweighted, "weighted sigmoid": self.fits.weighted_sigmoid}
         fit = fits.get(self.estimator)
         return fit if fit and len(fit.table) else None
 
@@ -196,6 +194,10 @@ class Curve:
             return self._interpolated(self.line_of(self.fit), "capacity", size)
         n = (size or self.largest_size) / self.size_per_row
         return scaled(self.measurement.capacity(n), self.size_per_row)
+
+    def last_chord(self) -> Interval:
+        """Return the slope between the two largest sizes, which is the last C that is measured."""
+        return Interval(*self.chords[CAPACITY_COLUMNS].iloc[-1])
 
     def capacity_per_weight(self) -> Interval:
         """Return C at the largest size, as a share of the number of weights."""

@@ -95,15 +95,17 @@ def _few_weights_are_used(papers: View, best: View) -> Finding | None:
     if not (ours and by_best_evidence and all(rows)) or max(ours + by_best_evidence) > TINY:
         return None
     theirs = [row.capacity.value / row.weights for row in rows if row]
+    exception = _exception_among_widths(best)
     return Finding(
         heading="A network uses few of its weights, as the paper says.",
         text=f"For {listed([curve.learner_label for curve in curves])} on MNIST, its method gives "
         f"us a C of {_percentages(ours)} of the weights, where it has {_percentages(theirs)}. The "
         "best evidence, which extends the measured slopes to the largest N, gives "
-        f"{_percentages(by_best_evidence)}.{_exception_among_widths(best)}",
+        f"{_percentages(by_best_evidence)}.{exception}",
         output="table1",
         in_abstract="The central result stands: on MNIST, the capacity of their main networks is "
-        f"at most about {max(ours + by_best_evidence):.0%} of their number of weights.",
+        f"{min(ours + by_best_evidence):.1%} to {max(ours + by_best_evidence):.1%} of their number "
+        f"of weights{', though very narrow networks use far more' if exception else ''}.",
     )
 
 
@@ -113,8 +115,11 @@ def _exception_among_widths(best: View) -> str:
     shares = _shares_of_weights(curves)
     if not curves or max(shares) <= TINY:
         return ""
-    name = curves[shares.index(max(shares))].learner_label
-    return f" Narrow networks use far more: for {name}, it gives {max(shares):.0%}."
+    curve = curves[shares.index(max(shares))]
+    return (
+        f" Our narrow networks use far more: the last measured slope of {curve.learner_label} is "
+        f"{curve.last_chord().value / curve.weights:.0%} of its weights."
+    )
 
 
 def _both_confirm(verdicts: dict[str, Verdict]) -> bool:
@@ -180,7 +185,8 @@ def _capacity_has_not_frozen(papers: View, best: View) -> Finding | None:
         f"Weighted by standard errors, the same law ends at {weighted_end:.3f}. Its C is "
         f"{ranged(weighted.capacity())}, which is {rise:.1f} times its C at a third of that N. "
         f"Without the leak and with no fit at all, {measured_step}."
-        f"{_weighted_fit_without_the_leak(leak_free)}{_where_it_freezes(leak_free, best)}",
+        f"{_weighted_fit_without_the_leak(leak_free)}{_authors_own_slopes(leak_free)}"
+        f"{_where_it_freezes(leak_free, best)}",
         output="two_fits",
         in_abstract="The paper also finds that the capacity levels off, or “freezes”, at large "
         "N. On MNIST that does not stand. For a fully connected network, scored only on rows that "
@@ -191,18 +197,29 @@ def _capacity_has_not_frozen(papers: View, best: View) -> Finding | None:
 
 
 def _weighted_fit_without_the_leak(leak_free: Curve) -> str:
-    """Return a sentence on the weighted sigmoid's C, if that fit misses the measured U."""
+    """Return a sentence on the weighted sigmoid's C, if that fit ends above the measured U."""
     weighted = leak_free.read_by("weighted sigmoid")
     if not weighted.fit:
         return ""
-    measured = weighted.table
-    fitted = weighted.fit.predict(measured["n"])["energy"].to_numpy()
-    misses = ((fitted < measured["energy_low"]) | (fitted > measured["energy_high"])).sum()
-    if not misses:
+    fitted_end = weighted.fit.table["energy"].iloc[-1]
+    measured_end = weighted.loss()
+    if fitted_end <= measured_end.high:
         return ""
     return (
-        f" A weighted fit there gives {ranged(weighted.capacity())}, but it misses the measured U "
-        f"at {misses} of {len(measured)} sizes."
+        f" A weighted fit there gives {ranged(weighted.capacity())}, but it ends at U = "
+        f"{fitted_end:.3f}, where we measure {measured_end.value:.3f}."
+    )
+
+
+def _authors_own_slopes(curve: Curve) -> str:
+    """Return a sentence on the last two chords of the losses in the authors' figure."""
+    points = published.plotted_table(published.key_of(curve)).iloc[-3:]
+    chords = (points["energy"].diff() / (1 / points["N"]).diff()).dropna()
+    earlier, later = (number(float(f"{chord:.2g}")) for chord in chords)
+    first, middle, last = points["N"]
+    return (
+        f" The authors' own losses, read off their figure, give about {earlier} from N = "
+        f"{first:,} to {middle:,}, and {later} from there to {last:,}."
     )
 
 
@@ -258,8 +275,8 @@ def _leak_on_higgs(papers: View, best: View) -> str:
     size = largest_common_size(pair)
     with_leak, without_leak = (number(curve.capacity(size).value) for curve in pair)
     return (
-        f" On {pair[0].data_label}, a forest's measured slope at N = {size:,.0f} is {with_leak} "
-        f"in place of {without_leak}."
+        f" On {pair[0].data_label}, the slopes give a forest a C of {with_leak} at N = "
+        f"{size:,.0f}, in place of {without_leak}."
     )
 
 
@@ -325,7 +342,8 @@ def _overconfidence(best: View) -> Finding | None:
         return None
     text = (
         f"Rescaling the probabilities to match the accuracy removes {min(shares):.0%} to "
-        f"{max(shares):.0%} of C in the {counted(len(curves), 'network')} that we checked."
+        f"{max(shares):.0%} of the last measured slope, in the {counted(len(curves), 'network')} "
+        "that we checked."
     )
     rises = []
     for curve in best.curves("synthetic"):
@@ -334,8 +352,7 @@ def _overconfidence(best: View) -> Finding | None:
             rises.append(f"from {number(chords[0])} to {number(chords[1])} at {short_name(curve)}")
     if rises:
         text += (
-            " That is not general: on the synthetic data, it raises the last measured slope "
-            f"{listed(rises)}."
+            f" That is not general: on the synthetic data, it raises that slope {listed(rises)}."
         )
     return Finding("On MNIST, much of C is overconfidence.", text, "overconfidence")
 
@@ -345,4 +362,4 @@ def _last_chord_before_and_after_calibration(curve: Curve) -> tuple[float, float
     calibrated = by_kind_of_loss(curve).get("calibrated")
     if calibrated is None:
         return None
-    return curve.chords["capacity"].iloc[-1], calibrated.chords["capacity"].iloc[-1]
+    return curve.last_chord().value, calibrated.last_chord().value

@@ -9,6 +9,7 @@ from functools import partial
 from itertools import pairwise
 
 from ....protocols.paper import PAPER_SIZES
+from ....wording import listed
 from ...comparisons import is_above
 from ...curve import Curve, largest_common_size
 from ...formatting import ranged
@@ -68,15 +69,19 @@ def _falls_with_kappa(view: View) -> list[Case]:
     if len(curves) < 2:
         return []
     curves.sort(key=lambda curve: curve.setup.settings["dataset"].get("kappa", 0))
-    capacities = [curve.capacity(largest_common_size(curves)) for curve in curves]
+    size = largest_common_size(curves)
+    by_name = {short_name(curve): curve.capacity(size) for curve in curves}
+    text = "C is " + ", ".join(f"{ranged(value)} at {name}" for name, value in by_name.items())
+    # A negative C means that the loss rises, which says nothing of how many weights are in use.
+    left_out = [name for name, capacity in by_name.items() if capacity.value < 0]
+    capacities = [capacity for name, capacity in by_name.items() if name not in left_out]
+    if len(capacities) < 2:
+        return [Case("", text, None, curves, lacks="a loss that still falls")]
     holds = is_above(capacities[0], capacities[-1])
     if any(is_above(later, earlier) for earlier, later in pairwise(capacities)):
         holds = False
-    values = ", ".join(
-        f"{ranged(capacity)} at {short_name(curve)}"
-        for curve, capacity in zip(curves, capacities, strict=True)
-    )
-    return [Case("", f"C is {values}", holds, curves)]
+    remark = f"without {listed(left_out)}, where our loss has stopped falling" if left_out else ""
+    return [Case("", text, holds, curves, remark=remark)]
 
 
 _figure2 = partial(Claim, output="figure2")
@@ -212,7 +217,8 @@ CLAIMS = [
         text="C falls with κ",
         where="§3.1, Fig. 3",
         stated="1,117; 870; 112; 70",
-        rule="At the largest N, C is higher at the least κ than at the greatest. No step rises.",
+        rule="At the largest N, C is higher at the least κ than at the greatest. No step rises. A "
+        "negative C is left out.",
         test=_falls_with_kappa,
     ),
 ]

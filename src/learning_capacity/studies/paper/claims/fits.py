@@ -1,6 +1,6 @@
 """The claims of Appendix B, about the sigmoid and the polynomial.
 
-The paper's method has both fits unweighted. The best evidence weighs them by the standard errors.
+The paper's method has both fits unweighted. The best evidence weighs them by the losses' errors.
 
 U is the held-out loss at the sample size N, and C = -N² dU/dN is the learning capacity.
 Tables call U `energy`.
@@ -29,10 +29,17 @@ _SIZE_TOLERANCE = 0.95
 _UNWEIGHTED = Departure("our own choice to weight all sizes alike", "the authors' weighting")
 
 
+def _sigmoid_of(curve: Curve) -> TabulatedFit:
+    """Return the paper's fit under its protocol, and else the one weighted by standard errors."""
+    if curve.as_printed:
+        return curve.fits.sigmoid
+    return curve.fits.weighted_sigmoid or curve.fits.sigmoid
+
+
 def _sigmoid_fits(curve: Curve) -> Case:
     """Test the claim that the sigmoid fits, by how far it falls outside the measured intervals."""
     table = curve.table[curve.table["N"] > _SIZE_TOLERANCE * smallest_size(curve)]
-    fitted = _fitted_losses(curve.fits.sigmoid, table)
+    fitted = _fitted_losses(_sigmoid_of(curve), table)
     if not len(fitted):
         return _no_fit(curve)
     measured = table["energy"].to_numpy()
@@ -76,7 +83,7 @@ def _misses(fitted: np.ndarray, table: pd.DataFrame) -> np.ndarray:
 def _fits_agree(curve: Curve) -> Case:
     """Test the claim that the polynomial and the sigmoid give similar capacities."""
     n = curve.measurement.n[curve.sizes >= _COMPARED_FROM]
-    tables = [fit.predict(n) for fit in (curve.fits.polynomial, curve.fits.sigmoid)]
+    tables = [fit.predict(n) for fit in (curve.fits.polynomial, _sigmoid_of(curve))]
     if any(table.empty for table in tables):
         return _no_fit(curve)
     polynomial, sigmoid = (

@@ -121,7 +121,12 @@ def freezes(curve: Curve) -> Case:
         holds = False
     elif step.excess_rise.high < 0 or (curve.fit and step.excess_rise.value <= 0):
         holds = True
-    return Case(short_name(curve), _beside_a_plateau(step), holds, [curve])
+    text = _beside_a_plateau(step)
+    remark = ""
+    if holds and curve.fit and is_above(curve.last_chord(), step.after):
+        text += f". But the last measured slope is {ranged(curve.last_chord())}"
+        remark = f"although the fit for {short_name(curve)} misses the last slope"
+    return Case(short_name(curve), text, holds, [curve], remark=remark)
 
 
 @_open_if_the_fit_has_collapsed
@@ -188,6 +193,9 @@ def share_of_weights(curve: Curve, *, high: float, low: float = -math.inf) -> Ca
     """
     share = curve.capacity_per_weight()
     text = f"C/p is {ranged_percent(share)} at N = {curve.largest_size:,.0f}"
+    if not curve.fit:
+        last_share = scaled(curve.last_chord(), 1 / curve.weights)
+        text += f", extrapolated from {ranged_percent(last_share)} at the last measured slope"
     if share.value < 0:
         return Case(short_name(curve), text, None, [curve], lacks="a loss that still falls")
     return Case(short_name(curve), text, is_within(share, low, high), [curve])
@@ -252,7 +260,7 @@ def _collapsed(curve: Curve) -> Case:
     """Leave a shape open, as a fit that has collapsed shows none."""
     text = (
         f"our fit has collapsed to a C of {number(curve.capacity().value)} at every N, although "
-        f"the measured slopes grow to {ranged(curve.read_by('chords').capacity())}"
+        f"the measured slopes grow to {ranged(curve.last_chord())}"
     )
     return Case(short_name(curve), text, None, [curve], lacks="a fit that follows the losses")
 

@@ -8,7 +8,7 @@ cannot tell (None), by 95% intervals.
 from dataclasses import replace
 from functools import partial
 
-from ....stats.interval import CAPACITY_COLUMNS, Interval
+from ....stats.interval import Interval
 from ...comparisons import is_above, is_within, scaled
 from ...curve import Curve, largest_common_size
 from ...formatting import plus_minus, ranged
@@ -33,14 +33,18 @@ _MATCH_RULE = (
 
 def matches_table(curve: Curve, quantity: str, name: str) -> Case:
     """Test a curve's "accuracy", "loss" or "capacity" against its row of the table."""
-    value, low, high = getattr(published.TABLE1[published.key_of(curve)], quantity)
+    as_printed = getattr(published.TABLE1[published.key_of(curve)], quantity)
+    value, low, high = as_printed
     theirs = Interval(value, low - _ROUNDING[quantity], high + _ROUNDING[quantity])
     case = _compare(curve, quantity, theirs, name)
+    ours = getattr(curve, quantity)()
+    if _overlap(ours, theirs) and not _overlap(ours, as_printed):
+        case = replace(case, remark="only within the table's rounding")
     if quantity != "capacity":
         return case
     if curve.fit:
-        return replace(case, remark=remark_on_collapsed_fits([curve]))
-    last_chord = Interval(*curve.chords[CAPACITY_COLUMNS].iloc[-1])
+        return replace(case, remark=remark_on_collapsed_fits([curve]) or case.remark)
+    last_chord = curve.last_chord()
     text = f"{case.text}. It is extrapolated from a last measured slope of {ranged(last_chord)}"
     if _overlap(last_chord, theirs):
         return replace(case, text=text, departure=_EXTRAPOLATION)

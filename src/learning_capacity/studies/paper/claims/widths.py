@@ -162,7 +162,7 @@ CLAIMS = [
         test=_capacity_falls_with_weights,
     ),
     Claim(
-        text="Double descent, in that U falls as weights are added",
+        text="Double descent, in that U falls from a peak as weights are added",
         output="figure4",
         where="§3.2, Fig. 4",
         stated="at N = 50,000, the loss falls as weights are added",

@@ -95,7 +95,7 @@ def figure8(view: View) -> Drawn:
             panels.add_capacity(curve, by_network(curve), with_band=False)
         panels.finish(_image_title(curves, name), missing=[name])
         tables += panels.tables
-    weighting = "all sizes alike" if view.is_papers_method else "each size by its standard error"
+    weighting = "all sizes alike" if view.is_papers_method else "the sizes by their covariance"
     footnote = (
         f"{DOTS} Lines are a polynomial in log N of order up to 7, with U falling and C rising. It "
         f"weighs {weighting}. Its band is that of the fit without those constraints. For C, that "
