@@ -144,6 +144,13 @@ def test_batch_norm_is_named_and_the_other_measures_are_still_taken(measure):
     assert table["value"].isna().tolist() == [False, False, False, True]
 
 
+def test_a_warning_about_the_training_points_to_the_callers_line(measure):
+    with pytest.warns(CapacityWarning) as caught:
+        measure(chain(nn.ReLU), lr=1e-9)
+    (at_chance,) = (warning for warning in caught if "chance" in str(warning.message))
+    assert at_chance.filename == __file__
+
+
 def test_a_regression_gets_its_weights_and_its_capacity(measure):
     with pytest.warns(CapacityWarning, match="needs classes"):
         table = measure(lambda: nn.Linear(8, 1), y=X[:, 0] + RNG.normal(size=len(X)))

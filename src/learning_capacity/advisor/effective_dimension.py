@@ -94,7 +94,10 @@ def effective_dimension(
             "TorchLearner(make_network). For any other model, use estimate_capacity."
         )
     replicates = _replicates_for(learner)
-    result = estimate_capacity(learner, X, y, replicates=replicates, seed=seed, n_jobs=n_jobs)
+    with warnings.catch_warnings(record=True) as caught:
+        result = estimate_capacity(learner, X, y, replicates=replicates, seed=seed, n_jobs=n_jobs)
+    for warning in caught:  # so that each points to the caller's line
+        warnings.warn(warning.message, stacklevel=2)
     weights = float(result.scores["weights"].iloc[-1])  # of the networks of the largest size
     curve = result.record.loss
     largest_size = curve.n[-1]
