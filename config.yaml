@@ -203,7 +203,7 @@ scales:
         override: {precision: bfloat16}
         protocols: [halving]
         estimate_paper_protocol: true
-        halving: {replicates: 1, max_rows: 10000, min_rows: 100, max_blocks: 4, one_model_from: 2500}
+        halving: {replicates: 1, max_rows: 40000, min_rows: 100, max_blocks: 4, one_model_from: 2500}
       synthetic: {halving: {replicates: 10}}
       widths: {paper: {bootstraps: 1}}
       forests: {override: {trees: 100}}
