@@ -125,7 +125,7 @@ experiments:
     probability_floor: false
   cifar10:
     dataset: cifar10
-    learner: [allcnn, wide-resnet]
+    learner: [allcnn]
     probability_floor: false
     calibration: true
   synthetic:
