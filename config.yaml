@@ -56,7 +56,6 @@ learners:
   lenet: {kind: lenet, lr: 0.05}                                          # trains badly at 0.5
   allcnn: {kind: allcnn}
   wide-resnet: {kind: wide_resnet}
-  allcnn-bfloat16: {kind: allcnn, precision: bfloat16}
   wide-resnet-bfloat16: {kind: wide_resnet, precision: bfloat16}
   fc-1-10: {kind: fc, hidden: [10]}
   fc-1-20: {kind: fc, hidden: [20]}
@@ -189,7 +188,7 @@ scales:
         widths: [8, 32, 128, 512]
         training: {rate: 0.001, steps: 10000, batch_size: 512}
 
-  # The paper's 200 epochs and 14 sizes, with fewer repeats. CIFAR-10 is best trained on a GPU.
+  # The paper's 200 epochs and 14 sizes on 2 cores, with fewer repeats.
   cpu:
     defaults:
       experiments:
@@ -200,11 +199,11 @@ scales:
       certified: {paper: {bootstraps: 1}}
       mnist: {}
       ten-classes: {halving: {replicates: 3}, paper: {bootstraps: 1}}
-      cifar10:               # 40,000 training rows are the paper's N = 50,000
+      cifar10:               # one model at each large size; 40,000 training rows are the paper's N = 50,000
         override: {precision: bfloat16}
         protocols: [halving]
         estimate_paper_protocol: true
-        halving: {replicates: 5, max_rows: 40000, min_rows: 100, max_blocks: 4, one_model_from: 2500}
+        halving: {replicates: 1, max_rows: 40000, min_rows: 100, max_blocks: 4, one_model_from: 2500}
       synthetic: {halving: {replicates: 10}}
       widths: {paper: {bootstraps: 1}}
       forests: {override: {trees: 100}}
@@ -215,11 +214,10 @@ scales:
       coin-flips-knn: {}
     pac_bayes: {fc: {}, lenet: {}}
     memorisation:
-      wide-resnet: {learner: wide-resnet-bfloat16}
-      allcnn: {dataset: cifar10, learner: allcnn-bfloat16}
+      wide-resnet: {epochs: 80, learner: wide-resnet-bfloat16}
     sgld:
-      allcnn: {learner: allcnn-bfloat16, chains: 5, size_count: 32}
-      wide-resnet: {learner: wide-resnet-bfloat16, chains: 5, size_count: 32}
+      allcnn: null
+      wide-resnet: null
     dynamics:
       normalisation: {pool: 4, training: {rate: 0.003, steps: 250}}
       width: {pool: 2, training: {rate: 0.005}}
