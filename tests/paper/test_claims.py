@@ -198,6 +198,12 @@ def test_a_rising_line_contradicts_a_plateau_only_beyond_its_band():
     assert verdict_on(FREEZES, numbers, PAPERS_METHOD).word == "undecided"
 
 
+def test_growth_that_stops_at_the_last_two_chords_does_not_contradict_a_plateau():
+    numbers = numbers_of(fc(lambda size: min(size, 12_500) / 10))
+    verdict = verdict_on(FREEZES, numbers)
+    assert (verdict.word, verdict.lacks) == ("undecided", "larger sizes")
+
+
 def test_a_flat_line_with_a_narrow_band_contradicts_growth():
     numbers = numbers_of(fc(power(800)))
     verdict = verdict_on("C grows with N for FC-1-100 on MNIST", numbers, PAPERS_METHOD)
@@ -223,7 +229,7 @@ def test_half_of_the_cases_do_not_confirm_a_claim():
         (
             {"settings": NETWORK | {"precision": "bfloat16"}},
             "contradicted",
-            "several runs in float32",
+            "the authors' settings",
         ),
         ({"rows": 50_000, "whole_rows": 90_000}, "the whole tables", "the whole tables"),
         ({"settings": NETWORK | {"epochs": 10}}, "200 epochs", "200 epochs"),

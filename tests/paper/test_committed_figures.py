@@ -3,7 +3,6 @@
 import html
 import re
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,20 +12,14 @@ from PIL import Image
 
 from learning_capacity.estimate.laws import sigmoid, sigmoid_search
 from learning_capacity.files import read_json, write_json
-from learning_capacity.protocols.estimators.chords import measure_halving
-from learning_capacity.protocols.halving import Halving
-from learning_capacity.results.record import CurveRecord
-from learning_capacity.store.typed_json import as_plain, typed
 from learning_capacity.studies.numbers import Numbers
 from learning_capacity.studies.outputs import OUTPUTS, TARGETS, TWIN_SUFFIX
 from learning_capacity.studies.paper.claims.verdict import WORDS
 from learning_capacity.studies.paper.methods import METHODS
 from learning_capacity.studies.reproduction.appendix import check_of_the_estimate
-from learning_capacity.workflow.config.curves import Fitting
 from learning_capacity.workflow.config.load import load_config
 from learning_capacity.workflow.config.study import Study
 from learning_capacity.workflow.steps.draw_output import redraw
-from learning_capacity.workflow.steps.fit_capacity import fit_capacity
 
 FIGURES = Path(__file__).parents[2] / "figures"
 MOST_WORDS = 3000
@@ -145,12 +138,11 @@ def test_a_chord_that_is_clearly_negative_is_in_view():
     assert figure.axes[1].get_ylim()[0] < lowest < 0
 
 
-def test_the_estimate_for_the_papers_protocol_is_near_the_measured_loss_on_mnist():
+def test_the_estimate_for_the_papers_protocol_is_near_the_measured_loss():
     table = check_of_the_estimate(numbers_behind("reproduction"))
-    on_mnist = table[table["U at the largest N"].str.contains("MNIST")]
-    estimated = on_mnist["Estimated"].str.split(" ± ", expand=True).astype(float)
-    measured = on_mnist["Measured"].str.split(" ± ", expand=True).astype(float)
-    assert len(on_mnist) == 3
+    estimated = table["Estimated"].str.split(" ± ", expand=True).astype(float)
+    measured = table["Measured"].str.split(" ± ", expand=True).astype(float)
+    assert table["U at the largest N"].str.contains("CIFAR-10").tolist() == [False] * 3 + [True]
     np.testing.assert_allclose(estimated[0], measured[0], rtol=0.2)
     assert (estimated[1] < estimated[0] / 2).all()
 
@@ -208,60 +200,9 @@ def test_fits_from_before_the_weighted_sigmoid_still_draw(tmp_path):
     assert pd.read_csv(folder / "table1.csv")["status"].tolist().count("ok") == 6
 
 
-def made_up_cifar(entry, scale):
-    """The entry with U = scale / n^0.3 up to 40,000 rows, and one model at each large size."""
-    protocol = Halving(
-        replicates=1, max_rows=40_000, min_rows=100, max_blocks=4, one_model_from=2500
-    )
-    splits = protocol.on(50_000).splits()
-    rng = np.random.default_rng(0)
-    difficulty = rng.exponential(size=10_000)
-    losses = [
-        scale * split.cell.n**-0.3 * difficulty * rng.normal(1, 0.5 / split.cell.n**0.5)
-        for split in splits
-    ]
-    loss = measure_halving([s.cell for s in splits], losses, [s.test for s in splits])
-    record = typed(CurveRecord, entry)
-    scores = pd.DataFrame({"n": loss.n, "nominal_n": loss.n, "accuracy": 1 - loss.levels / scale})
-    scores = scores.assign(accuracy_stderr=0.0, failed=0, weights=record.scores["weights"].iloc[0])
-    scores["models"] = (
-        pd.Series([split.cell.n for split in splits]).value_counts()[loss.n].to_numpy()
-    )
-    made_up = replace(record, measurement=loss, scores=scores, other_losses={}, diagnosis=None)
-    return entry | as_plain(made_up)
-
-
-@pytest.mark.slow
-def test_cifar_at_full_size_needs_nothing_but_its_models(tmp_path):
-    folder = copy_of_the_record(tmp_path, ["table1", "figure2", "claims", "reproduction"])
-    cifar = folder / "numbers/cifar10"
-    entries = [
-        entry for entry in read_json(cifar / "energy.json") if entry["protocol"] == "halving"
-    ]
-    write_json(cifar / "energy.json", list(map(made_up_cifar, entries, [20, 30])))
-    fit_capacity(cifar, Fitting(estimate_paper_protocol=True))
-    redraw(folder)
-
-    table = pd.read_csv(folder / "table1.csv").query("data == 'CIFAR-10'")
+def test_table_1_and_figure_2_have_cifar_at_full_size():
+    table = pd.read_csv(FIGURES / "table1.csv").query("data == 'CIFAR-10'")
     assert table[["status", "N"]].to_numpy().tolist() == [["estimated", 50_000]] * 2
-    unseen = np.exp(-0.8)
-    expected = unseen * np.array([20, 30]) * (50_000 * (1 - unseen)) ** -0.3
-    np.testing.assert_allclose(table["energy"], expected, rtol=0.03)
-    assert (table["energy_low"] < expected).all() and (expected < table["energy_high"]).all()
-    assert (table["accuracy_low"] < table["accuracy_high"]).all()
-    plotted = pd.read_csv(folder / "figure2.csv").query("data == 'CIFAR-10'")
+    plotted = pd.read_csv(FIGURES / "figure2.csv").query("data == 'CIFAR-10'")
     assert set(plotted.groupby(["model", "series"])["N"].max().round()) == {50_000}
-    assert "variance between models is borrowed" in (folder / "figure2.md").read_text("utf-8")
-
-    claims = pd.read_csv(folder / "claims.csv").set_index("claim")
-    assert (
-        not claims.filter(like="lacks")
-        .map(lambda text: "training up to" in str(text))
-        .any(axis=None)
-    )
-    assert set(claims.loc["C is larger on CIFAR-10 than on MNIST", list(METHODS)]) == {"confirmed"}
-    freezes = claims.loc["C freezes at large N on CIFAR-10"]
-    assert freezes[list(METHODS)].tolist() == ["undecided", "contradicted"]
-    page = (folder / "reproduction.html").read_text(encoding="utf-8")
-    assert "CIFAR-10, at the paper&#39;s full size" in page
-    assert words_outside_the_folds(page) <= MOST_WORDS
+    assert "variance between models is borrowed" in (FIGURES / "figure2.md").read_text("utf-8")

@@ -44,7 +44,7 @@ def departures(curve: Curve) -> list[Departure]:
         remedy = f"forests of {published.TREES:,} trees"
         differences.append(Departure(f"{trees:,} trees", remedy, is_slight=True))
     if precision != "float32":
-        differences.append(Departure(precision, "several runs in float32", is_slight=True))
+        differences.append(Departure(precision, AUTHORS_SETTINGS, is_slight=True))
     return differences
 
 

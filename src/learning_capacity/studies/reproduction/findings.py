@@ -27,6 +27,8 @@ from ..paper.sweep import capacity_on_weights, sweep_table
 _GAP_MAY_BE_OURS = "We have neither their code nor all their settings, so a gap may be ours."
 # Calibration counts as raising C if it adds this share.
 _NOTABLE_RISE = 0.1
+_MIDDLE_SIZE = 10_000
+_FAR_ABOVE = 1.25
 
 
 class Finding(NamedTuple):
@@ -48,11 +50,11 @@ def main_findings(numbers: Numbers, judged: Sequence[JudgedClaim]) -> list[Findi
     verdicts = dict(judged)
     findings = [
         _few_weights_are_used(papers, best),
+        _on_cifar(papers, best),
         _like_pac_bayes(verdicts[LIKE_PAC_BAYES]),
         _no_double_descent(verdicts[LOSS_RISES_WITH_CAPACITY]),
         _capacity_has_not_frozen(papers, best),
         _protocol_leaks(papers, best),
-        _on_cifar(papers, best),
         _wider_is_smaller(papers, best),
         _overconfidence(best),
     ]
@@ -312,8 +314,33 @@ def _on_cifar(papers: View, best: View) -> Finding | None:
         f"{_percentages([row.accuracy.value for row in rows])}. Ours are "
         f"{_percentages([curve.accuracy().value for curve in curves])} by its protocol, and "
         f"{_percentages([curve.accuracy().value for curve in leak_free])} without the leak."
+        f"{_gap_on_the_way(curves)} {_GAP_MAY_BE_OURS}"
     )
-    return Finding("CIFAR-10, at the paper's full size.", f"{text} {_GAP_MAY_BE_OURS}", "table1")
+    pairs = zip(curves, rows, strict=True)
+    if not all(is_above(curve.capacity(), row.capacity) for curve, row in pairs):
+        return Finding("CIFAR-10, at the paper's full size.", text, "table1")
+    shares = _shares_of_weights(curves + leak_free)
+    their_share = max(row.capacity.value / row.weights for row in rows)
+    return Finding(
+        heading="On CIFAR-10, our capacities are larger than the paper's.",
+        text=text,
+        output="table1",
+        in_abstract=f"On CIFAR-10 we find {min(shares):.0%} to {max(shares):.0%} of the weights, "
+        f"where they have about {their_share:.0%}, but our networks may differ from theirs.",
+    )
+
+
+def _gap_on_the_way(curves: Sequence[Curve]) -> str:
+    """Return a sentence on our losses at a middle size, if they are far above the authors'."""
+    ours = [curve.loss(_MIDDLE_SIZE).value for curve in curves]
+    theirs = [published.plotted_loss(curve, _MIDDLE_SIZE) for curve in curves]
+    if any(our < _FAR_ABOVE * their for our, their in zip(ours, theirs, strict=True)):
+        return ""
+    return (
+        f" Our losses fall later, which raises C: at N = {_MIDDLE_SIZE:,} they are "
+        f"{listed([f'{loss:.1f}' for loss in ours])}, and theirs about "
+        f"{listed([f'{loss:.1f}' for loss in theirs])}."
+    )
 
 
 def _wider_is_smaller(papers: View, best: View) -> Finding | None:

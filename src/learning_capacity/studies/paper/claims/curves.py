@@ -148,7 +148,7 @@ CLAIMS = [
         test=lambda view: [shapes.freezes(curve) for curve in view.mnist_networks()],
     ),
     _figure2(
-        text="C freezes at large N on CIFAR-10",
+        text="C freezes at large N for the Wide-ResNet on CIFAR-10",
         where="§3.1",
         stated="a plateau for the Wide-ResNet, but not for ALLCNN",
         rule=shapes.FREEZES_RULE,

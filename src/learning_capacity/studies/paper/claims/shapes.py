@@ -37,11 +37,15 @@ TINY = 0.05
 INVISIBLE = 0.1
 _STEP = 3
 
-FREEZES_RULE = (
-    f"Over the last threefold step of N, C changes by less than a factor of "
-    f"{_STEP**FLAT_SLOPE:.2f}. The chords' steps differ a little, with a factor to match."
+_PLATEAU_FACTOR = (
+    f"a factor of {_STEP**FLAT_SLOPE:.2f}. The chords' steps differ a little, with a factor to "
+    "match."
 )
-KEEPS_GROWING_RULE = FREEZES_RULE.replace("changes by less", "grows by more")
+FREEZES_RULE = (
+    f"Over the last threefold step of N, C changes by less than {_PLATEAU_FACTOR} It does not fail "
+    "if the last two chords are level."
+)
+KEEPS_GROWING_RULE = f"Over the last threefold step of N, C grows by more than {_PLATEAU_FACTOR}"
 FREEZES_AT_SMALL_SIZES_RULE = (
     f"Over the first threefold step from N = {published.SMALLEST_SIZE}, C changes by under "
     f"{INVISIBLE:.0%} of its value at the largest N. That looks flat on the paper's linear axis."
@@ -122,6 +126,10 @@ def freezes(curve: Curve) -> Case:
     elif step.excess_rise.high < 0 or (curve.fit and step.excess_rise.value <= 0):
         holds = True
     text = _beside_a_plateau(step)
+    if holds is False and not curve.fit and _last_two_chords_are_level(curve):
+        earlier, later = map(number, curve.chords["capacity"].iloc[-2:])
+        text += f". But its last two slopes are {earlier} and {later}, so a plateau may have begun"
+        return Case(short_name(curve), text, None, [curve], lacks="larger sizes")
     remark = ""
     if holds and curve.fit and is_above(curve.last_chord(), step.after):
         text += f". But the last measured slope is {ranged(curve.last_chord())}"
@@ -238,6 +246,13 @@ def ordered_like_the_losses(curves: Sequence[Curve]) -> list[Case]:
         text = f"at N = {size:,.0f}, {values}"
         cases.append(Case(name, text, holds, pair, remark=remark_on_collapsed_fits(pair)))
     return cases
+
+
+def _last_two_chords_are_level(curve: Curve) -> bool:
+    """Whether their values differ by no more than a plateau allows, whatever their intervals."""
+    (earlier_size, earlier), (later_size, later) = curve.chords[["N", "capacity"]].to_numpy()[-2:]
+    factor = (later_size / earlier_size) ** FLAT_SLOPE
+    return bool(earlier / factor <= later <= earlier * factor)
 
 
 def _beside_a_plateau(step: Step) -> str:
