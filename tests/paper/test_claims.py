@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
 import pytest
 from paper.made_up import (
     FOREST,
@@ -199,7 +200,7 @@ def test_a_rising_line_contradicts_a_plateau_only_beyond_its_band():
 
 
 def test_growth_that_stops_at_the_last_two_chords_does_not_contradict_a_plateau():
-    numbers = numbers_of(fc(lambda size: min(size, 12_500) / 10))
+    numbers = numbers_of(fc(lambda size: np.minimum(size, 12_500) / 10))
     verdict = verdict_on(FREEZES, numbers)
     assert (verdict.word, verdict.lacks) == ("undecided", "larger sizes")
 
