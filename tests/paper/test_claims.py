@@ -21,7 +21,7 @@ from learning_capacity.studies.paper.claims.table import CLAIMS, judge_all
 from learning_capacity.studies.paper.claims.verdict import judge
 from learning_capacity.studies.paper.methods import BEST_EVIDENCE, METHODS, PAPERS_METHOD, View
 from learning_capacity.studies.paper.published import TABLE1
-from learning_capacity.studies.reproduction.findings import main_findings
+from learning_capacity.studies.reproduction.findings.summary import main_findings
 
 KINDS = {"fc-1-100": "fc", "lenet": "lenet", "allcnn": "allcnn", "wide-resnet": "wide_resnet"}
 EXPERIMENTS = {"fc-1-100": ["mnist-printed", "mnist"], "lenet": ["mnist"]}
@@ -276,7 +276,7 @@ def test_a_fitted_plateau_under_rising_slopes_is_confirmed_with_a_remark():
     made = [replace(growing, fits=frozen.fits) for growing, frozen in pairs]
     verdict = verdict_on(FREEZES, numbers_of(made), PAPERS_METHOD)
     assert verdict.word == "confirmed"
-    assert verdict.breakdown == "although the fit for fc-1-100 misses the last slope"
+    assert verdict.breakdown == "although a fit misses the last slope"
 
 
 def test_a_negative_capacity_does_not_count_against_the_order_in_kappa():
@@ -286,8 +286,20 @@ def test_a_negative_capacity_does_not_count_against_the_order_in_kappa():
         for curve in curves("synthetic", f"κ = {kappa}", "fc", power(capacity), kappa=kappa)
     ]
     verdict = verdict_on("C falls with κ", numbers_of(made))
-    assert verdict.word == "confirmed"
-    assert verdict.breakdown == "without κ = 0.1, where our loss has stopped falling"
+    assert (verdict.breakdown, verdict.lacks) == ("", "a loss that still falls")
+
+
+def test_a_curve_that_only_looks_flat_at_small_sizes_says_that_it_grows():
+    text = "C looks frozen at small N on MNIST, seen on a linear axis"
+    verdict = verdict_on(text, numbers_of(fc(power(20_000, 0.9))))
+    assert (verdict.word, verdict.breakdown) == ("confirmed", "although it clearly grows there")
+
+
+def test_a_narrow_network_that_is_steeper_than_the_authors_only_leans_against_them():
+    made = curves("widths", "mnist", "fc-1-10", power(4000), scores={"weights": 7900})
+    verdict = verdict_on(SMALL_FRACTION, numbers_of(made), PAPERS_METHOD)
+    assert (verdict.breakdown, verdict.lacks) == ("leans against", "the authors' settings")
+    assert "is 51% of its weights, and theirs 19%" in verdict.findings[0].case.text
 
 
 def test_a_verdict_says_that_our_loss_is_better():
@@ -308,7 +320,7 @@ def with_collapsed_fits():
     "text",
     [
         FREEZES,
-        "C freezes at small N on MNIST",
+        "C looks frozen at small N on MNIST, seen on a linear axis",
         "C grows with N for FC-1-100 on MNIST",
         "Architectures have the same C at small N on MNIST, seen on a linear axis",
     ],

@@ -112,6 +112,12 @@ def plotted_loss(curve: Curve, size: float) -> float:
     return float(np.interp(np.log(size), np.log(PLOTTED_SIZES), PLOTTED_LOSSES[key_of(curve)]))
 
 
+def plotted_chords(key: tuple[str, str]) -> pd.Series:
+    """Return the C between the neighbouring losses of the authors' figure, by the larger N."""
+    losses = pd.Series(PLOTTED_LOSSES[key], index=PLOTTED_SIZES)
+    return (losses.diff() / (1 / losses.index.to_series()).diff()).dropna()
+
+
 def plotted_table(key: tuple[str, str]) -> pd.DataFrame:
     """Return the authors' U at each plotted size, and in the last row their C."""
     table = pd.DataFrame({"N": PLOTTED_SIZES, "energy": PLOTTED_LOSSES[key], "capacity": np.nan})

@@ -44,7 +44,8 @@ def departures(curve: Curve) -> list[Departure]:
         remedy = f"forests of {published.TREES:,} trees"
         differences.append(Departure(f"{trees:,} trees", remedy, is_slight=True))
     if precision != "float32":
-        differences.append(Departure(precision, AUTHORS_SETTINGS, is_slight=True))
+        description = f"settings of our own, such as {precision}"
+        differences.append(Departure(description, AUTHORS_SETTINGS, is_slight=True))
     return differences
 
 

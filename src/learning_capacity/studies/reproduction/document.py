@@ -16,7 +16,7 @@ from ..paper.claims.table import count_verdicts, judge_all
 from ..paper.claims.verdict import RULES
 from ..paper.methods import METHODS
 from . import appendix
-from .findings import abstract, main_findings
+from .findings.summary import abstract, main_findings
 
 # By the name of its output, the subject of each of the paper's tables and figures.
 _SECTIONS = {

@@ -16,7 +16,7 @@ from ...curve import Curve
 from ...formatting import ranged, ranged_percent
 from ...numbers import AnalysisResult
 from ..bayes_tables import pac_bayes_table, sgld_table
-from ..methods import View
+from ..methods import View, short_name
 from ..recipe import AUTHORS_SETTINGS, Departure
 from .claim import Case, Claim
 from .shapes import SAME_ORDER, TINY, remark_on_collapsed_fits
@@ -48,7 +48,7 @@ def _compare_with_dimension(curve: Curve, result: AnalysisResult) -> Case:
     values = ", ".join(
         f"{ranged(ratio, '.2g')} at N = {size:,.0f}" for size, ratio in ratios.items()
     )
-    network, _, _ = curve.learner_label.partition(",")
+    network, _, _ = short_name(curve).partition(",")
     name = f"{network} after {curve.learner_settings['epochs']} epochs"
     return Case(name, f"C over the dimension is {values}", holds, [curve])
 

@@ -75,13 +75,12 @@ def _falls_with_kappa(view: View) -> list[Case]:
     # A negative C means that the loss rises, which says nothing of how many weights are in use.
     left_out = [name for name, capacity in by_name.items() if capacity.value < 0]
     capacities = [capacity for name, capacity in by_name.items() if name not in left_out]
-    if len(capacities) < 2:
-        return [Case("", text, None, curves, lacks="a loss that still falls")]
-    holds = is_above(capacities[0], capacities[-1])
     if any(is_above(later, earlier) for earlier, later in pairwise(capacities)):
-        holds = False
-    remark = f"without {listed(left_out)}, where our loss has stopped falling" if left_out else ""
-    return [Case("", text, holds, curves, remark=remark)]
+        return [Case("", text, False, curves)]
+    if left_out:
+        text += f". Our loss has stopped falling at {listed(left_out)}"
+        return [Case("", text, None, curves, lacks="a loss that still falls")]
+    return [Case("", text, is_above(capacities[0], capacities[-1]), curves)]
 
 
 _figure2 = partial(Claim, output="figure2")
@@ -155,7 +154,7 @@ CLAIMS = [
         test=lambda view: list(map(shapes.freezes, view.curves("cifar10", kind="wide_resnet"))),
     ),
     _figure2(
-        text="C freezes at small N on MNIST",
+        text="C looks frozen at small N on MNIST, seen on a linear axis",
         where="Abstract, §3.1",
         stated="a plateau",
         rule=shapes.FREEZES_AT_SMALL_SIZES_RULE,
@@ -169,7 +168,7 @@ CLAIMS = [
         test=lambda view: shapes.alike_at_small_sizes(view.curves("mnist")),
     ),
     _figure2(
-        text="C freezes at small N on CIFAR-10",
+        text="C looks frozen at small N on CIFAR-10, seen on a linear axis",
         where="Abstract, §3.1",
         stated="a plateau",
         rule=shapes.FREEZES_AT_SMALL_SIZES_RULE,
@@ -218,7 +217,7 @@ CLAIMS = [
         where="§3.1, Fig. 3",
         stated="1,117; 870; 112; 70",
         rule="At the largest N, C is higher at the least κ than at the greatest. No step rises. A "
-        "negative C is left out.",
+        "negative C leaves it open.",
         test=_falls_with_kappa,
     ),
 ]

@@ -133,7 +133,7 @@ def freezes(curve: Curve) -> Case:
     remark = ""
     if holds and curve.fit and is_above(curve.last_chord(), step.after):
         text += f". But the last measured slope is {ranged(curve.last_chord())}"
-        remark = f"although the fit for {short_name(curve)} misses the last slope"
+        remark = "although a fit misses the last slope"
     return Case(short_name(curve), text, holds, [curve], remark=remark)
 
 
@@ -156,7 +156,9 @@ def freezes_at_small_sizes(curve: Curve) -> Case:
     step = take_step(curve, start=smallest_size(curve))
     if step is None:
         return _too_few_sizes(curve)
-    return Case(short_name(curve), str(step), _is_invisible(step.change, [curve]), [curve])
+    holds = _is_invisible(step.change, [curve])
+    remark = "although it clearly grows there" if is_positive(step.excess_rise) else ""
+    return Case(short_name(curve), _beside_a_plateau(step), holds, [curve], remark=remark)
 
 
 @_open_if_the_fit_has_collapsed

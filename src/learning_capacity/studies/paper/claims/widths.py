@@ -6,6 +6,7 @@ learning capacity. A `View` reads the results by one method: the paper's, or the
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 
 from ....wording import counted
@@ -14,6 +15,7 @@ from ...curve import Curve, largest_common_size
 from ...formatting import number, plus_minus, ranged
 from .. import published
 from ..methods import View
+from ..recipe import AUTHORS_SETTINGS, Departure
 from ..sweep import (
     capacity_on_weights,
     compare_widths,
@@ -36,13 +38,35 @@ def _small_fraction_of_weights(view: View) -> list[Case]:
     """Test each network's C against its weights. Those for which it holds share one case."""
     curves = sorted(view.curves("widths"), key=lambda curve: curve.weights)
     cases = [share_of_weights(curve, high=_SMALL_FRACTION) for curve in curves]
-    exceptions = [case for case in cases if not case.holds]
+    departure = _steeper_than_the_authors(curves[0]) if curves else None
+    exceptions = [replace(case, departure=departure) for case in cases if not case.holds]
     small = [curve for curve, case in zip(curves, cases, strict=True) if case.holds]
     if not small:
         return exceptions
     shares = [curve.capacity_per_weight().value for curve in small]
     text = f"C/p is {min(shares):.1%} to {max(shares):.1%}"
     return [Case(counted(len(small), "network"), text, True, small), *exceptions]
+
+
+def _steeper_than_the_authors(narrowest: Curve) -> Departure | None:
+    """Return a departure if the authors' own losses for this network pass the test, and ours fail.
+
+    Both are taken between the last two sizes of their figure. Our training must then differ.
+    """
+    key = published.key_of(narrowest)
+    start, end = published.PLOTTED_SIZES[-2:]
+    if key not in published.PLOTTED_LOSSES or not narrowest.reaches(end):
+        return None
+    fall = narrowest.loss(start).value - narrowest.loss(end).value
+    ours = fall / (1 / start - 1 / end) / narrowest.weights
+    theirs = published.plotted_chords(key).iloc[-1] / narrowest.weights
+    if not theirs <= _SMALL_FRACTION < ours:
+        return None
+    description = (
+        f"steeper losses than the authors': from N = {start:,} up, the slope of "
+        f"{narrowest.learner_label} is {ours:.0%} of its weights, and theirs {theirs:.0%}"
+    )
+    return Departure(description, AUTHORS_SETTINGS)
 
 
 def _capacity_falls_with_weights(view: View) -> list[Case]:
