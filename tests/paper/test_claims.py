@@ -202,7 +202,7 @@ def test_a_rising_line_contradicts_a_plateau_only_beyond_its_band():
 def test_growth_that_stops_at_the_last_two_chords_does_not_contradict_a_plateau():
     numbers = numbers_of(fc(lambda size: np.minimum(size, 12_500) / 10))
     verdict = verdict_on(FREEZES, numbers)
-    assert (verdict.word, verdict.lacks) == ("undecided", "larger sizes")
+    assert (verdict.word, verdict.lacks) == ("undecided", "closer sizes at large N")
 
 
 def test_a_flat_line_with_a_narrow_band_contradicts_growth():
@@ -292,7 +292,7 @@ def test_a_negative_capacity_does_not_count_against_the_order_in_kappa():
 def test_a_curve_that_only_looks_flat_at_small_sizes_says_that_it_grows():
     text = "C looks frozen at small N on MNIST, seen on a linear axis"
     verdict = verdict_on(text, numbers_of(fc(power(20_000, 0.9))))
-    assert (verdict.word, verdict.breakdown) == ("confirmed", "although it clearly grows there")
+    assert (verdict.word, verdict.breakdown) == ("confirmed", "although it grows there")
 
 
 def test_a_narrow_network_that_is_steeper_than_the_authors_only_leans_against_them():
@@ -353,6 +353,11 @@ def test_the_leaves_of_a_smaller_forest_are_counted_as_for_the_papers():
 def test_only_the_exceptions_among_the_widths_are_named():
     verdict = verdict_on(SMALL_FRACTION, with_one_narrow_network())
     assert verdict.breakdown == "holds for 2 networks; fails for w"
+
+
+def test_networks_that_share_a_case_each_count_towards_the_majority():
+    verdict = verdict_on(SMALL_FRACTION, numbers_of(sweep([-20, 500, 400], [0.1] * 3)))
+    assert (verdict.word, verdict.breakdown) == ("confirmed", "holds for 2 networks; open for w")
 
 
 def test_a_misfit_that_weights_would_mend_does_not_contradict_the_paper():

@@ -23,7 +23,7 @@ from .recipe import Recipe, epoch_order
 # A CPU stack is fastest while its working set stays in the last-level cache.
 _CPU_STACK_BYTES = 8 * 2**20
 _MAX_STACK = {"cpu": 64, "cuda": 1024}
-_MAX_STREAMS = 16  # more no longer speed a GPU up
+_MAX_STREAMS = 16  # the gain levels off by then
 # Generous counts of the copies that exist at once: in the module, the engine and the backward pass.
 _COPIES_OF_WEIGHTS = 10
 _COPIES_OF_ACTIVATIONS = 3

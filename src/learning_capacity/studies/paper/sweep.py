@@ -14,7 +14,7 @@ import pandas as pd
 from ...stats.interval import interval_columns
 from ..comparisons import Line, regress
 from ..curve import Curve, largest_common_size
-from .published import FIGURE4_SIZES
+from . import published
 
 
 def sweep_table(curves: Sequence[Curve], size: float) -> pd.DataFrame:
@@ -96,9 +96,32 @@ def _tukey_margin(losses: np.ndarray) -> float:
     return float(studentized_range.ppf(0.95, networks, degrees_of_freedom) * standard_error)
 
 
+class SlopesPerWeight(NamedTuple):
+    """A network's chord from `start` to the largest size, over its weights: ours and theirs."""
+
+    start: int
+    ours: float
+    theirs: float
+
+
+def slopes_beside_the_authors(curve: Curve) -> SlopesPerWeight | None:
+    """Take both between the last two sizes of their figure. Return None if either lacks them."""
+    key = published.key_of(curve)
+    start, end = published.PLOTTED_SIZES[-2:]
+    if key not in published.PLOTTED_LOSSES or not curve.reaches(end):
+        return None
+    ours = (curve.loss(start).value - curve.loss(end).value) / (1 / start - 1 / end)
+    theirs = published.plotted_chords(key).iloc[-1]
+    return SlopesPerWeight(start, ours / curve.weights, theirs / curve.weights)
+
+
 def figure4_sizes(curves: Sequence[Curve]) -> list[float]:
     """Return the paper's six sizes, or for shorter curves six that are evenly spaced in log N."""
-    if all(curve.reaches(size) for curve in curves for size in FIGURE4_SIZES):
-        return list(FIGURE4_SIZES)
+    if all(curve.reaches(size) for curve in curves for size in published.FIGURE4_SIZES):
+        return list(published.FIGURE4_SIZES)
     smallest = max(curve.sizes[0] for curve in curves)
-    return np.geomspace(smallest, largest_common_size(curves), len(FIGURE4_SIZES)).round().tolist()
+    return (
+        np.geomspace(smallest, largest_common_size(curves), len(published.FIGURE4_SIZES))
+        .round()
+        .tolist()
+    )

@@ -29,6 +29,8 @@ class Case:
     departure: Departure | None = None
     # What a reader should see beside the verdict.
     remark: str = ""
+    # How many like cases it stands for.
+    count: int = 1
 
 
 @dataclass(frozen=True, kw_only=True)

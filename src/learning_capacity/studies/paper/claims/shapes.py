@@ -48,7 +48,8 @@ FREEZES_RULE = (
 KEEPS_GROWING_RULE = f"Over the last threefold step of N, C grows by more than {_PLATEAU_FACTOR}"
 FREEZES_AT_SMALL_SIZES_RULE = (
     f"Over the first threefold step from N = {published.SMALLEST_SIZE}, C changes by under "
-    f"{INVISIBLE:.0%} of its value at the largest N. That looks flat on the paper's linear axis."
+    f"{INVISIBLE:.0%} of its value at the largest N. That looks flat on the paper's linear axis. "
+    "It can mean no more, as the paper's own sigmoid is a power of N at small N."
 )
 GROWS_RULE = (
     "C at the largest N is above C at the smallest. A fitted line that doubles is enough. One that "
@@ -129,7 +130,7 @@ def freezes(curve: Curve) -> Case:
     if holds is False and not curve.fit and _last_two_chords_are_level(curve):
         earlier, later = map(number, curve.chords["capacity"].iloc[-2:])
         text += f". But its last two slopes are {earlier} and {later}, so a plateau may have begun"
-        return Case(short_name(curve), text, None, [curve], lacks="larger sizes")
+        return Case(short_name(curve), text, None, [curve], lacks="closer sizes at large N")
     remark = ""
     if holds and curve.fit and is_above(curve.last_chord(), step.after):
         text += f". But the last measured slope is {ranged(curve.last_chord())}"
@@ -157,7 +158,7 @@ def freezes_at_small_sizes(curve: Curve) -> Case:
     if step is None:
         return _too_few_sizes(curve)
     holds = _is_invisible(step.change, [curve])
-    remark = "although it clearly grows there" if is_positive(step.excess_rise) else ""
+    remark = "although it grows there" if is_positive(step.excess_rise) else ""
     return Case(short_name(curve), _beside_a_plateau(step), holds, [curve], remark=remark)
 
 
@@ -227,7 +228,8 @@ def alike_at_small_sizes(curves: Sequence[Curve]) -> list[Case]:
     )
     highest = max(curve.capacity().value for curve in curves)
     text = f"at N = {size:,.0f}, C is {values}. Later it reaches {highest:,.0f}"
-    return [Case("", text, _is_invisible(widest_gap, curves), curves)]
+    remark = "although they differ" if is_positive(widest_gap) else ""
+    return [Case("", text, _is_invisible(widest_gap, curves), curves, remark=remark)]
 
 
 def ordered_like_the_losses(curves: Sequence[Curve]) -> list[Case]:

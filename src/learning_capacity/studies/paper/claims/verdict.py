@@ -33,7 +33,8 @@ RULES = (
     "It is contradicted if a case fails. Otherwise it is undecided, and says what it lacks.",
     "A run that departs from the printed recipe can confirm a claim, but cannot contradict it: "
     "such a case only leans against. Two departures are slight, bfloat16 and fewer trees. Those "
-    "runs can contradict the shape of a curve, but none of the authors' values.",
+    "runs can contradict the shape of a curve, but none of the authors' values. Our narrowest "
+    "networks only lean against a claim too, if the authors' own losses pass its test.",
 )
 
 
@@ -59,7 +60,8 @@ class Verdict:
     def word(self) -> Word:
         if self.names("fails"):
             return "contradicted"
-        is_majority = 2 * len(self.names("holds")) > len(self.findings)
+        holding = sum(finding.case.count for finding in self.findings if finding.status == "holds")
+        is_majority = 2 * holding > sum(finding.case.count for finding in self.findings)
         if is_majority and not self.names("leans against"):
             return "confirmed"
         return "undecided"

@@ -21,6 +21,7 @@ from ..sweep import (
     compare_widths,
     figure4_sizes,
     loss_on_capacity,
+    slopes_beside_the_authors,
     sweep_table,
 )
 from .claim import Case, Claim
@@ -45,26 +46,18 @@ def _small_fraction_of_weights(view: View) -> list[Case]:
         return exceptions
     shares = [curve.capacity_per_weight().value for curve in small]
     text = f"C/p is {min(shares):.1%} to {max(shares):.1%}"
-    return [Case(counted(len(small), "network"), text, True, small), *exceptions]
+    return [Case(counted(len(small), "network"), text, True, small, count=len(small)), *exceptions]
 
 
 def _steeper_than_the_authors(narrowest: Curve) -> Departure | None:
-    """Return a departure if the authors' own losses for this network pass the test, and ours fail.
-
-    Both are taken between the last two sizes of their figure. Our training must then differ.
-    """
-    key = published.key_of(narrowest)
-    start, end = published.PLOTTED_SIZES[-2:]
-    if key not in published.PLOTTED_LOSSES or not narrowest.reaches(end):
-        return None
-    fall = narrowest.loss(start).value - narrowest.loss(end).value
-    ours = fall / (1 / start - 1 / end) / narrowest.weights
-    theirs = published.plotted_chords(key).iloc[-1] / narrowest.weights
-    if not theirs <= _SMALL_FRACTION < ours:
+    """Return a departure if the authors' losses for this network pass the test, and ours fail."""
+    slopes = slopes_beside_the_authors(narrowest)
+    if slopes is None or not slopes.theirs <= _SMALL_FRACTION < slopes.ours:
         return None
     description = (
-        f"steeper losses than the authors': from N = {start:,} up, the slope of "
-        f"{narrowest.learner_label} is {ours:.0%} of its weights, and theirs {theirs:.0%}"
+        f"steeper losses than the authors': from N = {slopes.start:,} up, the slope of "
+        f"{narrowest.learner_label} is {slopes.ours:.0%} of its weights, and theirs "
+        f"{slopes.theirs:.0%}"
     )
     return Departure(description, AUTHORS_SETTINGS)
 

@@ -59,13 +59,16 @@ def on_cifar(papers: View, best: View) -> Finding | None:
     if not all(is_above(curve.capacity(), row.capacity) for curve, row in pairs):
         return Finding("CIFAR-10, at the paper's full size.", text, "table1")
     shares = shares_of_weights(leak_free)
+    leaky_shares = shares_of_weights(curves)
+    verb = "estimate" if curves[0].is_estimate else "get"
     their_share = max(row.capacity.value / row.weights for row in rows)
     return Finding(
         heading="On CIFAR-10, our capacities are larger than the paper's.",
         text=text,
         output="table1",
-        in_abstract=f"On CIFAR-10 we find {min(shares):.0%} to {max(shares):.0%} of the weights, "
-        f"where they have about {their_share:.0%}, but our networks may differ from theirs.",
+        in_abstract=f"On CIFAR-10, where they have about {their_share:.0%}, we find "
+        f"{min(shares):.0%} to {max(shares):.0%}, and {verb} {min(leaky_shares):.0%} to "
+        f"{max(leaky_shares):.0%} for their method. Our networks may differ from theirs.",
     )
 
 

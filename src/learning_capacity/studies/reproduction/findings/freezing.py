@@ -86,7 +86,8 @@ def _authors_own_slopes(curve: Curve) -> str:
 def _where_it_freezes(on_mnist: Curve, best: View) -> str:
     """Return a sentence on the plateaus that the best evidence does show, if there are any."""
     places = []
-    if freezes_at_small_sizes(on_mnist).holds:
+    at_small_sizes = freezes_at_small_sizes(on_mnist)
+    if at_small_sizes.holds and not at_small_sizes.remark:
         places.append("at small N on MNIST")
     frozen = [short_name(curve) for curve in best.curves("synthetic") if freezes(curve).holds]
     if frozen:

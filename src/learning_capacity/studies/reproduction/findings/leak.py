@@ -5,8 +5,7 @@ the held-out loss, and C the learning capacity.
 """
 
 from ...comparisons import is_above
-from ...curve import largest_common_size
-from ...formatting import number
+from ...paper import published
 from ...paper.methods import View
 from ...paper.recipe import leaves_at_full_size
 from .finding import Finding
@@ -23,7 +22,7 @@ def protocol_leaks(papers: View, best: View) -> Finding | None:
         f"rows. On labels that are nearly coin flips, a forest scores {with_leak:.0%} with that "
         f"leak and {without_leak:.0%} without."
     )
-    text += _leak_on_higgs(papers, best) + _leak_and_the_leaves(papers, best)
+    text += _leak_and_the_leaves(papers, best)
     for result in papers.analyses("memorisation")[:1]:
         accuracy = result.table.set_index("part")["accuracy"]
         text += (
@@ -40,26 +39,8 @@ def protocol_leaks(papers: View, best: View) -> Finding | None:
     )
 
 
-def _leak_on_higgs(papers: View, best: View) -> str:
-    """Return a sentence on a forest's C with and without the leak, both read off the chords."""
-    pair = [
-        curve.read_by("chords")
-        for view in (papers, best)
-        for curve in view.curves("forests")
-        if curve.dataset == "higgs"
-    ]
-    if len(pair) < 2:
-        return ""
-    size = largest_common_size(pair)
-    with_leak, without_leak = (number(curve.capacity(size).value) for curve in pair)
-    return (
-        f" On {pair[0].data_label}, the slopes give a forest a C of {with_leak} at N = "
-        f"{size:,.0f}, in place of {without_leak}."
-    )
-
-
 def _leak_and_the_leaves(papers: View, best: View) -> str:
-    """Return a sentence on a forest's C per leaf, if the leak raises it on every table."""
+    """Return a sentence on a forest's C per leaf, if the best evidence is lower on every table."""
     with_leak, without_leak = (
         [
             curve.capacity().value / leaves_at_full_size(curve).iloc[-1]
@@ -70,7 +51,7 @@ def _leak_and_the_leaves(papers: View, best: View) -> str:
     if not (with_leak and without_leak) or max(without_leak) >= min(with_leak):
         return ""
     return (
-        f" With the leak, a forest's C is {min(with_leak):.2%} to {max(with_leak):.2%} of its "
-        f"leaves, where the paper has 0.1%. Without, it is {min(without_leak):.2%} to "
-        f"{max(without_leak):.2%}."
+        f" Counted as for {published.TREES:,} trees, a forest's C is {min(with_leak):.2%} to "
+        f"{max(with_leak):.2%} of its leaves by the paper's method, and {min(without_leak):.2%} to "
+        f"{max(without_leak):.2%} by the best evidence."
     )

@@ -20,7 +20,7 @@ from ...paper.claims.verdict import Verdict
 from ...paper.claims.widths import LOSS_RISES_WITH_CAPACITY
 from ...paper.figures.findings import by_kind_of_loss
 from ...paper.methods import BEST_EVIDENCE, METHODS, PAPERS_METHOD, View, short_name
-from ...paper.sweep import capacity_on_weights, sweep_table
+from ...paper.sweep import capacity_on_weights, slopes_beside_the_authors, sweep_table
 from .cifar import on_cifar
 from .finding import Finding, percentages, shares_of_weights
 from .freezing import capacity_has_not_frozen
@@ -99,14 +99,13 @@ def _exception_among_widths(best: View) -> str:
     if not curves or max(shares) <= TINY:
         return ""
     curve = curves[shares.index(max(shares))]
-    text = (
-        f" Our narrow networks use far more: the last measured slope of {curve.learner_label} is "
-        f"{curve.last_chord().value / curve.weights:.0%} of its weights."
-    )
-    key = published.key_of(curve)
-    if key in published.PLOTTED_LOSSES:
-        theirs = published.plotted_chords(key).iloc[-1] / curve.weights
-        text += f" The authors' losses give about {theirs:.0%}, so our training may differ."
+    text = f" Our narrow networks use far more: {max(shares):.0%} for {curve.learner_label}."
+    slopes = slopes_beside_the_authors(curve)
+    if slopes:
+        text += (
+            f" From N = {slopes.start:,} up, its slope is {slopes.ours:.0%}, and that of the "
+            f"authors' model-read losses {slopes.theirs:.0%}, so our training may differ."
+        )
     return text
 
 
@@ -179,7 +178,7 @@ def _overconfidence(best: View) -> Finding | None:
         text += (
             f" That is not general: on the synthetic data, it raises that slope {listed(rises)}."
         )
-    return Finding("On MNIST, much of C is overconfidence.", text, "overconfidence")
+    return Finding("On MNIST, much of our C is overconfidence.", text, "overconfidence")
 
 
 def _last_chord_before_and_after_calibration(curve: Curve) -> tuple[float, float] | None:
