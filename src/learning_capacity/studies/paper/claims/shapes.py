@@ -159,7 +159,9 @@ def freezes_at_small_sizes(curve: Curve) -> Case:
         return _too_few_sizes(curve)
     holds = _is_invisible(step.change, [curve])
     remark = "although it grows there" if is_positive(step.excess_rise) else ""
-    return Case(short_name(curve), _beside_a_plateau(step), holds, [curve], remark=remark)
+    share = abs(step.change.value / curve.capacity().value)
+    text = f"{step}: a change of {share:.1%} of its last value, where {INVISIBLE:.0%} is allowed"
+    return Case(short_name(curve), text, holds, [curve], remark=remark)
 
 
 @_open_if_the_fit_has_collapsed

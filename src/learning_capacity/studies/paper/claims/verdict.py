@@ -34,7 +34,7 @@ RULES = (
     "A run that departs from the printed recipe can confirm a claim, but cannot contradict it: "
     "such a case only leans against. Two departures are slight, bfloat16 and fewer trees. Those "
     "runs can contradict the shape of a curve, but none of the authors' values. Our narrowest "
-    "networks only lean against a claim too, if the authors' own losses pass its test.",
+    "networks only lean against too, where their losses fall more steeply than the authors'.",
 )
 
 

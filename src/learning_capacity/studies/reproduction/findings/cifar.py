@@ -78,8 +78,9 @@ def _gap_on_the_way(curves: Sequence[Curve]) -> str:
     theirs = [published.plotted_loss(curve, _MIDDLE_SIZE) for curve in curves]
     if any(our < _FAR_ABOVE * their for our, their in zip(ours, theirs, strict=True)):
         return ""
+    kind = "estimated losses" if curves[0].is_estimate else "losses"
     return (
-        f" Our losses fall later, which raises C: at N = {_MIDDLE_SIZE:,} they are "
+        f" Our {kind} fall later, which raises C: at N = {_MIDDLE_SIZE:,} they are "
         f"{listed([f'{loss:.1f}' for loss in ours])}, and theirs about "
         f"{listed([f'{loss:.1f}' for loss in theirs])}."
     )

@@ -91,5 +91,6 @@ def _where_it_freezes(on_mnist: Curve, best: View) -> str:
         places.append("at small N on MNIST")
     frozen = [short_name(curve) for curve in best.curves("synthetic") if freezes(curve).holds]
     if frozen:
-        places.append(f"at large N on the synthetic data with {listed(frozen)}")
+        others = "" if len(frozen) == len(best.curves("synthetic")) else ", though not with every κ"
+        places.append(f"at large N on our synthetic data with {listed(frozen)}{others}")
     return f" C does freeze {', and '.join(places)}." if places else ""
