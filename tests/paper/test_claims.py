@@ -293,7 +293,13 @@ def test_a_curve_that_only_looks_flat_at_small_sizes_says_that_it_grows():
     text = "C looks frozen at small N on MNIST, seen on a linear axis"
     verdict = verdict_on(text, numbers_of(fc(power(20_000, 0.9))))
     assert (verdict.word, verdict.breakdown) == ("confirmed", "although it grows there")
-    assert "of its last value, where 10% is allowed" in verdict.findings[0].case.text
+    assert "where 10% of its last value, " in verdict.findings[0].case.text
+
+
+def test_a_fit_whose_capacity_is_zero_is_judged_at_small_sizes():
+    text = "C looks frozen at small N on MNIST, seen on a linear axis"
+    (finding,) = verdict_on(text, numbers_of(fc(power(0))), PAPERS_METHOD).findings
+    assert finding.status == "holds"
 
 
 def test_a_narrow_network_that_is_steeper_than_the_authors_only_leans_against_them():

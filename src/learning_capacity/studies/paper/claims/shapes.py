@@ -159,8 +159,10 @@ def freezes_at_small_sizes(curve: Curve) -> Case:
         return _too_few_sizes(curve)
     holds = _is_invisible(step.change, [curve])
     remark = "although it grows there" if is_positive(step.excess_rise) else ""
-    share = abs(step.change.value / curve.capacity().value)
-    text = f"{step}: a change of {share:.1%} of its last value, where {INVISIBLE:.0%} is allowed"
+    text = (
+        f"{step}: a change of {number(abs(step.change.value))}, where {INVISIBLE:.0%} of its last "
+        f"value, {number(curve.capacity().value)}, is allowed"
+    )
     return Case(short_name(curve), text, holds, [curve], remark=remark)
 
 
