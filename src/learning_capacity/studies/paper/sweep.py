@@ -120,8 +120,5 @@ def figure4_sizes(curves: Sequence[Curve]) -> list[float]:
     if all(curve.reaches(size) for curve in curves for size in published.FIGURE4_SIZES):
         return list(published.FIGURE4_SIZES)
     smallest = max(curve.sizes[0] for curve in curves)
-    return (
-        np.geomspace(smallest, largest_common_size(curves), len(published.FIGURE4_SIZES))
-        .round()
-        .tolist()
-    )
+    sizes = np.geomspace(smallest, largest_common_size(curves), len(published.FIGURE4_SIZES))
+    return sizes.round().tolist()

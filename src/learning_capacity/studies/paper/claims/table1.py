@@ -33,12 +33,12 @@ _MATCH_RULE = (
 
 def matches_table(curve: Curve, quantity: str, name: str) -> Case:
     """Test a curve's "accuracy", "loss" or "capacity" against its row of the table."""
-    as_printed = getattr(published.TABLE1[published.key_of(curve)], quantity)
-    value, low, high = as_printed
+    in_the_table = getattr(published.TABLE1[published.key_of(curve)], quantity)
+    value, low, high = in_the_table
     theirs = Interval(value, low - _ROUNDING[quantity], high + _ROUNDING[quantity])
     case = _compare(curve, quantity, theirs, name)
     ours = getattr(curve, quantity)()
-    if _overlap(ours, theirs) and not _overlap(ours, as_printed):
+    if _overlap(ours, theirs) and not _overlap(ours, in_the_table):
         case = replace(case, remark="only within the table's rounding")
     if quantity != "capacity":
         return case

@@ -33,8 +33,10 @@ RULES = (
     "It is contradicted if a case fails. Otherwise it is undecided, and says what it lacks.",
     "A run that departs from the printed recipe can confirm a claim, but cannot contradict it: "
     "such a case only leans against. Two departures are slight, bfloat16 and fewer trees. Those "
-    "runs can contradict the shape of a curve, but none of the authors' values. Our narrowest "
-    "networks only lean against too, where their losses fall more steeply than the authors'.",
+    "runs can contradict the shape of a curve, but none of the authors' values.",
+    "If the loss of our narrowest network falls more steeply than the authors' does, our training "
+    "may differ from theirs. Figure 1's networks then cannot contradict the claim that C is a "
+    "small fraction of the weights.",
 )
 
 

@@ -15,6 +15,7 @@ from ...paper.methods import View
 from .finding import Finding, percentages, shares_of_weights
 
 _GAP_MAY_BE_OURS = "We have neither their code nor all their settings, so a gap may be ours."
+# Our losses count as falling later if, at this size, they are so many times the authors'.
 _MIDDLE_SIZE = 10_000
 _FAR_ABOVE = 1.25
 
